@@ -1,0 +1,3 @@
+"""Governs saved coding-agent workflows."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from wfgov.cli import main
+
+main()

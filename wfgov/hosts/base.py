@@ -1,0 +1,91 @@
+"""What a host must tell the rest of wfgov."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from wfgov.permissions import Permissions, Remark, Spot
+from wfgov.tree import Obstacle, Tree
+
+ScopeName = Literal["bundled", "builtin", "project", "plugin", "personal"]
+
+
+class Machine(NamedTuple):
+    """The facts of one computer, which a check of the repository leaves out."""
+
+    cwd: Path
+    root: Path
+    main_root: Path
+    """The main checkout of a linked worktree; otherwise the root."""
+    in_git: bool
+    home: Path
+    environment: Mapping[str, str]
+
+    @property
+    def start(self) -> str:
+        """The current folder, as a path in the project."""
+        return "/".join(self.cwd.relative_to(self.root).parts)
+
+
+class View(NamedTuple):
+    """A project's files, as this machine's hosts see them or, with no machine, as anyone's may."""
+
+    tree: Tree
+    machine: Machine | None = None
+
+
+class Fault(NamedTuple):
+    """Why a host skips a file."""
+
+    rule: str | None
+    """The rule that reports it; None for a file that is not meant as a workflow."""
+    reason: str
+    spot: Spot = Spot(1)
+
+
+class Found(NamedTuple):
+    """A file in a place where a host looks, or a workflow inside the host itself."""
+
+    name: str
+    path: str | None
+    fault: Fault | None = None
+    doubt: str | None = None
+    """Why it is taken to load although that is not certain."""
+
+
+class Scope(NamedTuple):
+    name: ScopeName
+    tree: Tree | None
+    found: list[Found]
+    untrusted: str | None = None
+    """Why the host loads nothing from here."""
+
+
+class Analysis(NamedTuple):
+    description: str
+    permissions: Permissions
+    files: list[str]
+    """The repository's other files that decide what the workflow may do."""
+    obstacles: list[Obstacle]
+    remarks: list[Remark]
+
+
+class Host(Protocol):
+    name: str
+    title: str
+    folders: tuple[str, ...]
+    """Where its files are, under any folder in which it may be started."""
+    setup: tuple[str, ...]
+    """Patterns for the files that every agent takes in, and that no revision covers."""
+    call_budget: int
+    """How many agent calls the host allows one run by default."""
+
+    def scopes(self, view: View) -> list[Scope]:
+        """In the order in which they win."""
+
+    def claims(self, path: str) -> bool:
+        """Whether a loose file would be one of its workflows."""
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault: ...

@@ -1,0 +1,36 @@
+"""Grok Build, as release 1.0.41 behaves."""
+
+from __future__ import annotations
+
+from wfgov.hosts.base import Analysis, Fault, Scope, View
+from wfgov.hosts.grok import discovery, grants
+from wfgov.hosts.grok.facts import script_facts
+
+
+class Grok:
+    name = "grok"
+    title = "Grok Build"
+    folders: tuple[str, ...] = (".grok/workflows", ".grok/agents", ".grok/roles", ".claude/agents")
+    setup: tuple[str, ...] = (
+        "**/AGENTS.md",
+        "**/AGENT.md",
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.grok/config.toml",
+        "**/.grok/sandbox.toml",
+        "**/.grok/hooks/**",
+        "**/.grok/rules/**",
+        "**/.claude/settings.json",
+        "**/.claude/rules/**",
+    )
+    call_budget = 128
+
+    def scopes(self, view: View) -> list[Scope]:
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        return path.lower().endswith(".rhai")
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        facts = script_facts(content)
+        return facts if isinstance(facts, Fault) else grants.analyse(facts, view)

@@ -1,0 +1,175 @@
+"""Reads one agent definition or role.
+
+Grok skips a file that it cannot deserialise, and the next one in line applies. So a file's
+restrictions are `sure` only if every key in it is known to be well-formed.
+"""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from typing import Any, NamedTuple
+
+from wfgov.cache import remembered
+from wfgov.frontmatter import Field, read_front_matter
+from wfgov.hosts.grok.tools import EVERY, LISTED_TOOLS, MODES, NATIVE_TOOLS
+
+_CHOICES = {
+    "capabilityMode": set(MODES),
+    "isolation": {"none", "worktree"},
+    "permissionMode": {"default", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan"},
+    "effort": {"low", "medium", "high", "xhigh", "max"},
+    "promptMode": {"extend", "full"},
+    "memory": {"user", "project", "local"},
+} | {
+    key: {"true", "false"} for key in ("background", "agentsMd", "discoverSkills", "inheritSkills")
+}
+_UNCHECKED = frozenset(
+    "toolConfig injectDefaultTools mcpServers mcpInheritance hooks completionRequirement "
+    "toolOverrides userMessageTemplate".split()
+)
+_ENTRY = re.compile(r"(?i:agent|task)\([^)]*\)|[^,]+")
+_HARMLESS_ENTRY = re.compile(r"mcp__.*|(?i:agent|task)(\([^)]*\))?")
+_MEANT = {"capability_mode": "capabilityMode", "disallowed_tools": "disallowedTools"}
+
+
+class Definition(NamedTuple):
+    tools: frozenset[str] = EVERY
+    mode: str = "all"
+    isolated: bool = False
+    model: str | None = None
+    sure: bool = True
+    own_tools: bool = False
+    """It has a `toolConfig`, whose tools no mode takes away."""
+    runs_commands: bool = False
+    skips_prompts: bool = False
+    text: str = ""
+    line: int = 1
+    """Where it says what the agent may do."""
+    remarks: tuple[tuple[str, str, int], ...] = ()
+    prompt_file: str | None = None
+
+
+UNREADABLE = Definition(sure=False, own_tools=True, runs_commands=True)
+
+
+def read_definition(content: bytes) -> Definition | None:
+    """None if Grok is sure to skip the file."""
+    return remembered("grok-agent", content, lambda: _definition(content))
+
+
+def _definition(content: bytes) -> Definition | None:
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        return None
+    start = len(text) - len(text.lstrip())
+    end = text.find("\n---", start + 3)
+    if not text.startswith("---", start) or end < 0:
+        return None
+    body = text[end + 4 :].partition("\n")[2].strip().replace("\r\n", "\n")
+    matter = read_front_matter(text[start + 3 : end], text.count("\n", 0, start))
+    if matter is None:
+        return None
+    if not matter.readable:
+        return UNREADABLE._replace(text=body)
+    fields = matter.fields
+    if "name" not in fields or "description" not in fields:
+        return None
+    value = {key: field.value for key, field in fields.items()}
+    tools, remarks = _tools(fields)
+    remarks += (
+        ("ignored-option", f"Grok ignores the key {key}; it is spelt {meant}", fields[key].line)
+        for key, meant in _MEANT.items()
+        if key in fields
+    )
+    deciding = "hooks mcpServers toolConfig capabilityMode tools disallowedTools isolation".split()
+    model, servers = value.get("model"), value.get("mcpServers")
+    named_servers = isinstance(servers, list) and all(isinstance(x, str) for x in servers)
+    return Definition(
+        tools=tools,
+        mode=MODES.get(str(value.get("capabilityMode")), "all"),
+        isolated=value.get("isolation") == "worktree",
+        model=model if isinstance(model, str) and model != "inherit" else None,
+        sure=matter.plain and all(_is_well_formed(*pair) for pair in fields.items()),
+        own_tools="toolConfig" in fields,
+        runs_commands=bool(value.get("hooks") or (servers and not named_servers)),
+        skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
+        text=body,
+        line=next((fields[key].line for key in deciding if key in fields), 1),
+        remarks=tuple(remarks),
+    )
+
+
+def _is_well_formed(key: str, field: Field) -> bool:
+    value = field.value
+    if key in _CHOICES:
+        return (
+            isinstance(value, str)
+            and value in _CHOICES[key]
+            and not (field.quoted and "true" in _CHOICES[key])
+        )
+    if key in ("name", "description", "initialPrompt"):
+        return isinstance(value, str)
+    if key in ("model", "color"):
+        return isinstance(value, str) and (
+            field.quoted or re.match(r"(?!true|false)[a-z]", value, re.I) is not None
+        )
+    if key == "maxTurns":
+        return not field.quoted and re.fullmatch(r"[1-9]\d{0,8}", str(value)) is not None
+    if key in ("tools", "disallowedTools"):
+        is_word = isinstance(value, str) and re.match(r"(?!true|false)[a-z]", value, re.I)
+        return value is None or bool(is_word) or _is_string_list(value)
+    return _is_string_list(value) if key == "skills" else key not in _UNCHECKED
+
+
+def _is_string_list(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _entries(field: Field | None) -> list[str]:
+    value: Any = field.value if field else None
+    if isinstance(value, str):
+        return [entry for match in _ENTRY.findall(value) if (entry := match.strip())]
+    return list(map(str, value)) if isinstance(value, list) else []
+
+
+def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, str, int]]]:
+    tools, remarks = EVERY, []
+    listed, denied = _entries(fields.get("tools")), set(_entries(fields.get("disallowedTools")))
+    named = [name for name in listed if not _HARMLESS_ENTRY.fullmatch(name)]
+    if unknown := [name for name in named if name not in LISTED_TOOLS]:
+        message = (
+            f"{unknown[0]} is not a tool name that Grok is known to accept, which voids the list"
+        )
+        remarks.append(("void-tool-list", message, fields["tools"].line))
+    elif listed:
+        tools = EVERY & {"mcp", *(LISTED_TOOLS[name] for name in named)}
+    removed = {tool for tool, names in NATIVE_TOOLS.items() if names <= denied}
+    if kept := [
+        x for x in sorted(denied) if LISTED_TOOLS.get(x) in (tools - removed) & {"edit", "shell"}
+    ]:
+        needed = " and ".join(sorted(NATIVE_TOOLS[LISTED_TOOLS[kept[0]]]))
+        message = f"disallowing {kept[0]} takes no power away in Grok; that needs {needed}"
+        remarks.append(("void-tool-list", message, fields["disallowedTools"].line))
+    return tools - removed, remarks
+
+
+def read_role(content: bytes) -> Definition | None:
+    try:
+        role = tomllib.loads(content.decode())
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError):
+        # A role can only restrict, so one that cannot be read is worth nothing.
+        return None
+    keys = (
+        "description default_capability_mode model reasoning_effort prompt_file default_isolation"
+    )
+    if not all(isinstance(role.get(key, ""), str) for key in keys.split()):
+        return None
+    return Definition(
+        mode=MODES.get(role.get("default_capability_mode", ""), "all"),
+        isolated=role.get("default_isolation") == "worktree",
+        model=role.get("model"),
+        line=content[: max(0, content.find(b"default_capability_mode"))].count(b"\n") + 1,
+        prompt_file=role.get("prompt_file"),
+    )

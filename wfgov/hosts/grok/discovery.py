@@ -1,0 +1,96 @@
+"""Where Grok looks for workflows, and which files it takes."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from wfgov.hosts.base import Fault, Found, Scope, View
+from wfgov.hosts.grok import home
+from wfgov.hosts.grok.facts import script_facts
+from wfgov.tree import Tree, UnreadableError
+
+_FOLDER = ".grok/workflows"
+_ELSEWHERE = re.compile(r"(?:.+/\.grok/workflows/|\.grok/workflows/.+/)[^/]+\.rhai", re.I | re.S)
+_BUILT_IN = Scope("builtin", None, [Found("deep-research", None)])
+
+
+def scopes(view: View) -> list[Scope]:
+    tree, machine = view
+    project = Scope("project", tree, _project_files(view))
+    if machine is None:
+        return [_BUILT_IN, project]
+    if not home.is_trusted(machine):
+        project = project._replace(untrusted="Grok does not trust this folder; run `grok --trust`")
+    own = home.outside_tree(home.grok_home(machine))
+    found = [
+        Scope("bundled", own, _files(own, "bundled/workflows")),
+        _BUILT_IN,
+        project,
+        Scope("personal", own, _files(own, "workflows")),
+    ]
+    if home.workflows_enabled(machine):
+        return found
+    off = Fault(None, "is switched off, by GROK_WORKFLOWS or [workflows] in Grok's config.toml")
+    return [s._replace(found=[file._replace(fault=off) for file in s.found]) for s in found]
+
+
+def _project_files(view: View) -> list[Found]:
+    tree, found = view.tree, []
+    for folder in tree.spellings(_FOLDER):
+        files = _files(tree, folder)
+        if folder != _FOLDER and not (view.machine and tree.kind(_FOLDER)):
+            doubt = "loads where the file system ignores case, as on macOS and Windows"
+            files = [file._replace(doubt=doubt) for file in files]
+        found += files
+    for folder in tree.spellings(".grok") + tree.spellings(_FOLDER):
+        kind = tree.kind(folder)
+        if kind in ("symlink", "submodule") and not any(x.path for x in found if x.fault):
+            found.append(Found(folder, folder, Fault("linked-file", f"is a {kind}")))
+    lost = Fault(
+        "misplaced-workflow", f"is never listed: Grok reads only {_FOLDER}/*.rhai at the root"
+    )
+    misplaced = (path for path in tree.hidden if _ELSEWHERE.fullmatch(path) and tree.kind(path))
+    return found + [Found(posixpath.basename(path)[:-5], path, lost) for path in sorted(misplaced)]
+
+
+def _files(tree: Tree, folder: str) -> list[Found]:
+    paths = tree.children(folder)
+    tree.prefetch(path for path in paths if path.endswith(".rhai"))
+    linked = tree.kind(folder) == "symlink"
+    return [
+        _examine(tree, path, linked)
+        for path in paths
+        if path.lower().endswith(".rhai") or tree.kind(path) != "folder"
+    ]
+
+
+def _examine(tree: Tree, path: str, in_linked_folder: bool) -> Found:
+    name, suffix = posixpath.splitext(posixpath.basename(path))
+
+    def skipped(rule: str | None, reason: str) -> Found:
+        return Found(name, path, Fault(rule, reason))
+
+    if suffix.lower() != ".rhai":
+        return skipped(None, "does not end in .rhai")
+    kind = tree.kind(path)
+    if in_linked_folder or kind == "symlink":
+        return skipped("linked-file", "is behind a symlink, which Grok skips")
+    if kind != "file":
+        return skipped(
+            "linked-file" if kind == "submodule" else "special-file", "is not a regular file"
+        )
+    if suffix != ".rhai":
+        return skipped("workflow-name", "must end in .rhai, in lower case")
+    try:
+        facts = script_facts(tree.read(path))
+    except UnreadableError as error:
+        return skipped("unloadable-workflow", str(error))
+    meta = facts if isinstance(facts, Fault) else facts.meta
+    if isinstance(meta, Fault):
+        return Found(name, path, meta)
+    if meta.name is None:
+        return Found(name, path, doubt="its meta cannot be worked out, so it is taken to load")
+    if meta.name != name:
+        return skipped("workflow-name", f"must be called {meta.name}.rhai, after its meta.name")
+    return Found(name, path)

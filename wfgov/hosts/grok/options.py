@@ -1,0 +1,164 @@
+"""What a map of agent options asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wfgov.hosts.grok.facts import DEFAULT_TYPE, Agent, Launch
+from wfgov.hosts.grok.tools import MODES
+from wfgov.lang.containers import field, or_else, words
+from wfgov.lang.values import (
+    ABSENT,
+    BOOL,
+    CHAR,
+    FUNC,
+    HOLE,
+    NIL,
+    NULL,
+    OTHER,
+    STR,
+    TRUE,
+    Char,
+    Map,
+    Site,
+    Unknown,
+    Value,
+    atoms,
+    kinds,
+    only,
+    reason,
+)
+from wfgov.permissions import UNKNOWN_TEXT
+
+_KEYS = frozenset(
+    "prompt label phase model agent_type capability_mode isolation_worktree fork_context "
+    "resume_from output_schema effort".split()
+)
+_MEANT = {
+    "capability": "capability_mode",
+    "capabilities": "capability_mode",
+    "mode": "capability_mode",
+    "permissionmode": "capability_mode",
+    "readonly": "capability_mode",
+    "tools": "capability_mode",
+    "allowedtools": "capability_mode",
+    "disallowedtools": "capability_mode",
+    "isolation": "isolation_worktree",
+    "worktree": "isolation_worktree",
+    "subagenttype": "agent_type",
+    "type": "agent_type",
+    "schema": "output_schema",
+    "reasoningeffort": "effort",
+    "description": "label",
+} | {key.replace("_", ""): key for key in _KEYS}
+_MAY_BE_TEXT = STR | CHAR | FUNC | OTHER
+
+
+class Options(NamedTuple):
+    launch: Launch
+    """It has no modes if Grok is sure to refuse the call."""
+    inexact: str | None
+    labels: tuple[str, ...] = ("",)
+    prompt: str = HOLE
+    site: Site = None
+    written_modes: tuple[str, ...] = (HOLE,)
+    written_types: tuple[str, ...] = ()
+    remarks: tuple[tuple[str, str, str], ...] = ()
+    """A rule, the key that it is about, and a message."""
+
+
+def widest(why: str) -> Options:
+    return Options(Launch(frozenset({"all"}), frozenset({Agent(None, False, UNKNOWN_TEXT)})), why)
+
+
+def _texts(value: Value) -> list[str | None]:
+    """The strings that an option can be: None where it is not set, HOLE where it is unknown."""
+    found: list[str | None] = []
+    for atom in atoms(value):
+        if isinstance(atom, str | Char):
+            found.append(atom if isinstance(atom, str) else atom.text)
+            continue
+        if kinds(atom) & NIL:
+            found.append(None)
+        if kinds(atom) & _MAY_BE_TEXT:
+            found.append(HOLE)
+    return found
+
+
+def read_options(options: Map, prompt: Value | None) -> Options:
+    mode, type_, resume, label = (
+        field(options, key) for key in ("capability_mode", "agent_type", "resume_from", "label")
+    )
+    isolation = field(options, "isolation_worktree")
+    modes, types = _texts(mode), _texts(type_)
+    inexact = [
+        f"its {what} depends on {reason(value)}"
+        for what, value, unknown in (
+            ("mode", mode, HOLE in modes),
+            ("agent type", type_, HOLE in types),
+            ("isolation", isolation, isinstance(only(isolation, BOOL), Unknown)),
+        )
+        if unknown
+    ]
+    models = _texts(field(options, "model")) or [None]
+    own = {
+        Agent(
+            None if name == HOLE else DEFAULT_TYPE if name is None else name,
+            only(isolation, BOOL | NIL) is TRUE,
+            model and model.replace(HOLE, UNKNOWN_TEXT),
+        )
+        for name in types or [None]
+        for model in models
+    }
+    agents: set[Agent] = set()
+    for atom in atoms(resume):
+        if isinstance(atom, Unknown) and atom.tags:
+            agents.update(tag for tag in atom.tags if isinstance(tag, Agent))
+            if atom.kinds == STR:
+                continue
+        elif kinds(atom) & _MAY_BE_TEXT and not (isinstance(atom, str) and not atom.strip()):
+            agents.add(Agent(None, False, UNKNOWN_TEXT))
+            inexact.append(f"the agent that it resumes depends on {reason(atom)}")
+        agents |= own
+    valid = frozenset(
+        "all" if x in (None, HOLE) else MODES[x] for x in modes if x in (None, HOLE, *MODES)
+    )
+    text = or_else(field(options, "prompt"), NULL) if prompt is None else prompt
+    return Options(
+        launch=Launch(valid, frozenset(agents)),
+        inexact=inexact[0] if inexact else None,
+        labels=tuple(words(or_else(atom, NULL)) for atom in atoms(label)),
+        prompt=words(text),
+        site=options.site,
+        written_modes=(HOLE,)
+        if HOLE in modes
+        else tuple(x or "" for x in modes if x is None or x in MODES),
+        written_types=tuple(name for name in types if name and name != HOLE),
+        remarks=tuple(_remarks(options, modes)),
+    )
+
+
+def _remarks(options: Map, modes: list[str | None]) -> Iterator[tuple[str, str, str]]:
+    key = "capability_mode"
+    if HOLE in modes:
+        yield "dynamic-mode", key, f"this step's mode depends on {reason(field(options, key))}"
+    elif None in modes:
+        yield "no-mode", key, "this step may have no capability_mode, and then gets every tool"
+    if not modes:
+        yield "refused-call", key, "capability_mode must be a string, so Grok refuses this call"
+    for mode in modes:
+        if mode is not None and mode != HOLE and mode not in MODES:
+            valid = "read-only, read-write, execute or all"
+            yield "refused-call", key, f'Grok refuses the mode "{mode}"; it takes {valid}'
+    for name, value in options.fields.items():
+        if name not in _KEYS and value is not ABSENT:
+            meant = _MEANT.get(name.lower().replace("_", "").replace("-", "")) or _nearest(name)
+            hint = f"; it is spelt {meant}" if meant else ""
+            yield "ignored-option", name, f"Grok ignores the option {name}{hint}"
+
+
+def _nearest(name: str) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name.lower()[:40], sorted(_KEYS), 1, 0.8)), None)

@@ -1,0 +1,172 @@
+"""Finds what an agent type means, for each folder in which Grok may be started."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from wfgov.hosts.base import View
+from wfgov.hosts.grok import home
+from wfgov.hosts.grok.definition import UNREADABLE, Definition, read_definition, read_role
+from wfgov.hosts.grok.tools import BUILT_IN_TYPES
+from wfgov.tree import Obstacle, Tree, UnreadableError, steps
+
+ANY_OTHER_FOLDER = "*"
+"""A folder with no settings of its own. Definitions above it apply there, but no role does."""
+_AGENTS = (".grok/agents", ".claude/agents")
+_ROLES = ".grok/roles"
+_SETTINGS = re.compile(r"(?:(.*)/)?\.(?:grok|claude)(?:$|/(?:agents|roles)(?:/|$))", re.I | re.S)
+
+
+class Source(NamedTuple):
+    definition: Definition
+    path: str = ""
+    """Empty for a built-in type."""
+    personal: bool = False
+
+
+class Meaning(NamedTuple):
+    """What a type means when Grok is started in one folder."""
+
+    sources: list[Source]
+    """Any one of these applies."""
+    role: Source | None
+    unresolved: bool
+
+
+class Types:
+    def __init__(self, view: View) -> None:
+        self.tree, self.machine = view
+        self._meanings: dict[str, dict[str, Meaning]] = {}
+        self._files: dict[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, view: View) -> Types:
+        known = _BY_TREE.setdefault(view.tree, {})
+        key = view.machine is None
+        return known[key] if key in known else known.setdefault(key, cls(view))
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        """Every folder that has definitions or roles."""
+        matches = map(_SETTINGS.match, self.tree.hidden)
+        return sorted({"", *(match[1] or "" for match in matches if match)})
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, str], list[str]]:
+        kinds = (*_AGENTS, _ROLES)
+        return {(f, kind): self.tree.spellings(kind, f) for f in self._folders for kind in kinds}
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Every type in sight."""
+        folders = (folder for spellings in self._places.values() for folder in spellings)
+        files = (posixpath.splitext(p) for folder in folders for p in self.tree.children(folder))
+        own = (posixpath.basename(stem) for stem, ext in files if ext.lower() in (".md", ".toml"))
+        return sorted({*BUILT_IN_TYPES, *own})
+
+    def _candidates(self, folder: str, kind: str, name: str) -> list[tuple[str, bool]]:
+        """The files that may define a type, each with whether it is spelt exactly."""
+        file = f"{name}.toml" if kind == _ROLES else f"{name}.md"
+        exact = posixpath.normpath(posixpath.join(folder, kind, file))
+        found = []
+        for place in self._places.get((folder, kind), ()):
+            # A type is joined to the folder's path as it is, so it can name any file.
+            path = posixpath.normpath(posixpath.join(place, file))
+            if not path.startswith(("/", "../")):
+                found += (
+                    self.tree.spellings(path) if "/" in name else self.tree.spellings(file, place)
+                )
+        return [(path, path == exact) for path in found if self.tree.kind(path) != "folder"]
+
+    def files(self, name: str) -> list[str]:
+        """The repository's files that bear on a type, wherever Grok is started."""
+        if name not in self._files:
+            found = self._files[name] = []
+            for folder, kind in self._places:
+                for path, _ in self._candidates(folder, kind, name):
+                    found.append(path)
+                    role = _read(self.tree, path, read_role) if kind == _ROLES else None
+                    if role and role.prompt_file:
+                        for base in (posixpath.dirname(path), folder):
+                            prompt = posixpath.normpath(posixpath.join(base, role.prompt_file))
+                            found += [prompt] if prompt in self.tree.paths else []
+        return self._files[name]
+
+    @cached_property
+    def obstacles(self) -> list[Obstacle]:
+        """Links and submodules behind which a definition of any name could be."""
+        folders = [path for spellings in self._places.values() for path in spellings]
+        folders += (
+            p
+            for f in self._folders
+            for top in (".grok", ".claude")
+            for p in self.tree.spellings(top, f)
+        )
+        return list(dict.fromkeys(filter(None, map(self.tree.obstacle, folders))))
+
+    def meanings(self, name: str) -> dict[str, Meaning]:
+        """By the folder in which Grok is started."""
+        if name not in self._meanings:
+            starts = [self.machine.start] if self.machine else self._folders
+            found = {start: self._meaning(name, start) for start in starts}
+            if self.machine is None:
+                for start, meaning in list(found.items()):
+                    found[posixpath.join(start, ANY_OTHER_FOLDER)] = meaning._replace(role=None)
+            self._meanings[name] = found
+        return self._meanings[name]
+
+    def _meaning(self, name: str, start: str) -> Meaning:
+        role = None
+        if self.machine is None or home.is_trusted(self.machine):
+            for path, exact in self._candidates(start, _ROLES, name):
+                if exact and (found := _read(self.tree, path, read_role)):
+                    role = Source(found, path)
+        sources = self._sources(name, start)
+        # Where a definition only may load, Grok either takes it or refuses the call.
+        return Meaning(sources or [Source(Definition())], role, unresolved=not sources)
+
+    def _sources(self, name: str, start: str) -> list[Source]:
+        """In the order in which they win, up to the first that is sure to load."""
+        sources: list[Source] = []
+
+        def settled(tree: Tree, path: str, exact: bool = True) -> bool:
+            definition = _read(tree, path, read_definition)
+            if definition is not None:
+                definition = definition._replace(sure=definition.sure and exact)
+                sources.append(Source(definition, tree.prefix + path, tree is not self.tree))
+            return definition is not None and definition.sure
+
+        if self.machine is None and any(self._is_opaque(o) for o in self.obstacles):
+            sources.append(Source(UNREADABLE, self.obstacles[0].path))
+        for folder in [*reversed(list(steps(start))), ""] if start else [""]:
+            for kind in _AGENTS:
+                candidates = sorted(self._candidates(folder, kind, name), key=lambda x: x[1])
+                if any(settled(self.tree, *candidate) for candidate in candidates):
+                    return sources
+        if name in BUILT_IN_TYPES:
+            return [*sources, Source(Definition(BUILT_IN_TYPES[name]))]
+        if self.machine:
+            grok = home.grok_home(self.machine)
+            for place in (grok, self.machine.home / ".claude", grok / "bundled"):
+                tree, path = home.outside_tree(place), f"agents/{name}.md"
+                if tree.kind(path) and settled(tree, path):
+                    break
+        return sources
+
+    def _is_opaque(self, obstacle: Obstacle) -> bool:
+        return obstacle.kind == "submodule" or self.tree.resolve(obstacle.path) is None
+
+
+_BY_TREE: WeakKeyDictionary[Tree, dict[bool, Types]] = WeakKeyDictionary()
+
+
+def _read(tree: Tree, path: str, reader: Callable[[bytes], Definition | None]) -> Definition | None:
+    try:
+        return reader(tree.read(path))
+    except UnreadableError:
+        return UNREADABLE if reader is read_definition else None

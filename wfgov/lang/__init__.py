@@ -1,0 +1,1 @@
+"""Parses scripts into one IR and interprets it abstractly. Knows no host."""

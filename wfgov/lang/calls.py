@@ -1,0 +1,168 @@
+"""Calls of a script's own functions: each is followed in its calling context."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from itertools import count
+from typing import cast
+
+from wfgov.lang.budget import TooComplexError
+from wfgov.lang.ir import Function, Var
+from wfgov.lang.lattice import Widening, join, widened
+from wfgov.lang.loops import widen_env
+from wfgov.lang.machine import Machine
+from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
+from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, times
+
+_MAX_DEPTH = 80
+_MAX_FOLLOWED = 48
+"""How many calls of one recursion are followed before it is summarised."""
+
+
+class _Recursion:
+    """What covers every activation of a recursive function."""
+
+    def __init__(self, args: list[Value], this: Place) -> None:
+        self.args = args
+        self.this = this
+        self.result: Value = BOTTOM
+        self.shared: dict[Address, Value] = {}
+        self.round = 0
+        self.changed = False
+
+    def cover(self, old: Value, new: Value) -> Value:
+        value = widened(old, new, Widening(self.round))
+        self.changed |= value is not old
+        return value
+
+    def share(self, m: Machine) -> None:
+        """Variables that outlive a call hold, at any time, whatever they hold at some time."""
+        lasting = {key: value for key, value in m.env.items() if not isinstance(key, int)}
+        self.changed |= widen_env(m, self.shared, lasting, self.round)
+        m.env.update(self.shared)
+
+
+class Calls:
+    def __init__(self, m: Machine) -> None:
+        self.m = m
+        self._stack: list[Function] = []
+        self._followed: dict[Function, int] = {}
+        self._recursions: dict[Hashable, _Recursion] = {}
+
+    def invoke(
+        self,
+        func: Func,
+        args: list[Value],
+        pos: int,
+        this: Place | None = None,
+        outer: dict[str, Address] | None = None,
+    ) -> Value:
+        """Call a function with as many arguments as it has parameters."""
+        function = cast(Function, func.target)
+        if len(self._stack) > _MAX_DEPTH:
+            raise TooComplexError("its functions call each other too deeply")
+        if function not in self._stack:
+            self._followed[function] = 0
+            return self._enter(func, args, pos, this, outer)
+        self._followed[function] += 1
+        recursion = self._recursions.get(func[:2])
+        few = self._followed[function] < _MAX_FOLLOWED and len(self._stack) < _MAX_DEPTH // 2
+        if recursion is None and few and not self.m.budget.hurried:
+            return self._enter(func, args, pos, this, outer)
+        if outer:
+            raise TooComplexError("a recursive function runs in its caller's scope")
+        if recursion is None:
+            return self._summarise(func, args, pos, this)
+        recursion.args = [recursion.cover(*pair) for pair in zip(recursion.args, args, strict=True)]
+        self._lend(this, recursion)
+        return self._come_back(this, recursion)
+
+    def _enter(
+        self,
+        func: Func,
+        args: list[Value],
+        pos: int,
+        this: Place | None,
+        outer: dict[str, Address] | None,
+    ) -> Value:
+        m, function = self.m, cast(Function, func.target)
+        m.budget.spend(4)
+        caller = m.frame
+        context = caller.context
+        # A recursion comes back to the context in which it began.
+        context = context[: context.index(pos) + 1] if pos in context else (*context, pos)
+        frame = m.frame = Frame(function, context, this, outer)
+        for name, address in func.captured:
+            if isinstance(name, Var):
+                frame.slots[name] = address
+            else:
+                frame.outer = {**frame.outer, str(name): address}
+        for param, value in zip(function.params, args, strict=True):
+            m.declare(param, value)
+        start = len(m.exits)
+        self._stack.append(function)
+        end = m.attempt(m.state, lambda: m.run(function.body))
+        self._stack.pop()
+        m.frame = caller
+        result = m.meet([*m.take_exits(start, "return"), end])
+        m.release(frame.slots.values())
+        return result
+
+    def _lend(self, this: Place | None, recursion: _Recursion) -> None:
+        m = self.m
+        if this is not None:
+            address = recursion.this.address
+            m.env[address] = join(m.env.get(address, BOTTOM), m.read(this))
+        recursion.share(m)
+
+    def _come_back(self, this: Place | None, recursion: _Recursion) -> Value:
+        m = self.m
+        m.env.update(recursion.shared)
+        m.growth = m.growth | dict.fromkeys(recursion.shared, ANY_CHANGE)
+        m.shrunk.update(recursion.shared)
+        if this is not None:
+            m.write(this, m.read(recursion.this))
+        m.may_throw(Unknown(ANY, "an error thrown in a recursion"))
+        if recursion.result is BOTTOM:
+            raise DeadEnd
+        return recursion.result
+
+    def _summarise(self, func: Func, args: list[Value], pos: int, this: Place | None) -> Value:
+        m = self.m
+        recursion = self._recursions[func[:2]] = _Recursion(args, Place(Many(func[:2])))
+        m.env.setdefault(recursion.this.address, BOTTOM)
+        self._lend(this, recursion)
+        entry, start = m.state, len(m.exits)
+        m.summarising += 1
+        m.trying += 1  # An activation may throw to one above it that catches.
+        for round_ in count():
+            recursion.round, recursion.changed = round_, False
+            del m.exits[start:]
+            value, end = m.attempt(
+                State(entry.env | recursion.shared, {}, {}),
+                lambda: self._enter(func, recursion.args, pos, recursion.this, None),
+            )
+            recursion.result = recursion.cover(recursion.result, value)
+            for _, state in (*m.take_exits(start, "throw"), (value, end)):
+                if state is not None:
+                    m.resume(state)
+                    recursion.share(m)
+            if not recursion.changed:
+                break
+        m.summarising -= 1
+        m.trying -= 1
+        del self._recursions[func[:2]]
+        m.resume(entry)
+        self._repeat_reports(start)
+        return self._come_back(this, recursion)
+
+    def _repeat_reports(self, start: int) -> None:
+        """Nothing bounds how often a summarised recursion does what it does."""
+        m = self.m
+        made = m.exits[start:]
+        del m.exits[start:]
+        for exit_ in made:
+            if exit_.kind == "report":
+                m.report(exit_.value, {key: times(INF, n) for key, n in exit_.state.calls.items()})
+            else:
+                m.exits.append(exit_)

@@ -1,0 +1,241 @@
+"""Reading and changing abstract maps, arrays and strings, in ways that all languages share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wfgov.lang import text
+from wfgov.lang.budget import spend
+from wfgov.lang.lattice import MAX_CONSTANTS, counted, join, join_all, loosened
+from wfgov.lang.values import (
+    ABSENT,
+    BOTTOM,
+    HOLE,
+    INF,
+    INT,
+    NULL,
+    NUMBER,
+    SIZED,
+    STR,
+    Array,
+    Atom,
+    Char,
+    Map,
+    Site,
+    Symbol,
+    Union,
+    Unknown,
+    Value,
+    array_of,
+    atoms,
+    has,
+    integer,
+    reason,
+    times,
+    union,
+    without,
+)
+
+_MAX_HEAD = 512
+_MAX_SITE = 12
+_CONSTANTS = (str, int, Char, Symbol)
+
+
+def _keys(key: Value) -> list[str] | None:
+    """The strings that a key can be, or None if it can be any."""
+    if any(isinstance(atom, Unknown) and atom.kinds & STR for atom in atoms(key)):
+        return None
+    return [atom for atom in atoms(key) if isinstance(atom, str)]
+
+
+def field(map_: Map, key: Value) -> Value:
+    """What the key holds, with ABSENT if it may be missing."""
+    if isinstance(key, str):
+        return map_.fields.get(key, map_.rest)
+    names = _keys(key)
+    if names is None:
+        return join_all((*map_.fields.values(), map_.rest))
+    return join_all(map_.fields.get(name, map_.rest) for name in names)
+
+
+def or_else(value: Value, default: Value) -> Value:
+    return join(without(value, ABSENT), default) if has(value, ABSENT) else value
+
+
+def with_field(map_: Map, key: Value, value: Value) -> Map:
+    spend(len(map_.fields) >> 5)
+    if isinstance(key, str):
+        return Map({**map_.fields, key: value}, map_.rest, map_.site)
+    names = _keys(key)
+    touched = map_.fields if names is None else names
+    changed = {name: join(field(map_, name), value) for name in touched}
+    rest = join(map_.rest, value) if names is None else map_.rest
+    return Map(map_.fields | changed, rest, map_.site)
+
+
+def merged(base: Map, over: Map) -> Map:
+    """`base`, with the fields of `over` winning."""
+    spend(len(base.fields) + len(over.fields))
+    names = base.fields | over.fields
+    fields = {name: or_else(field(over, name), field(base, name)) for name in names}
+    site = over.site if base.site is None else base.site
+    return Map(fields, or_else(over.rest, base.rest), site)
+
+
+def stamped(value: Value, place: tuple[int, ...]) -> Value:
+    """Note where a map was put into an array: two copies of one map are then two steps."""
+    if not any(isinstance(atom, Map) for atom in atoms(value)):
+        return value
+    return join_all(
+        atom._replace(site=_extended(atom.site, place)) if isinstance(atom, Map) else atom
+        for atom in atoms(value)
+    )
+
+
+def _extended(site: Site, place: tuple[int, ...]) -> Site:
+    site = site or ()
+    return (*site, *(pos for pos in place if pos not in site))[:_MAX_SITE]
+
+
+def item(array: Array, lo: float = 0, hi: float = INF) -> Value:
+    """Any item whose index is between two bounds that are not negative."""
+    known = array.head[int(min(lo, len(array.head))) : int(min(hi + 1, len(array.head)))]
+    return join_all((*known, array.tail) if hi >= len(array.head) else known)
+
+
+def with_item(array: Array, index: int | None, value: Value) -> Array:
+    """Replace one item; with no index, any one."""
+    head = array.head
+    spend(len(head) >> 5)
+    if index is not None and 0 <= index < len(head):
+        return array._replace(head=(*head[:index], value, *head[index + 1 :]))
+    if index is None or index < 0:
+        head = tuple(join(old, value) for old in head)
+    tail = BOTTOM if array.tail is BOTTOM else join(array.tail, value)
+    return Array(head, tail, array.lo, array.hi, array.caps if tail is BOTTOM else None)
+
+
+def pushed(array: Array, value: Value) -> Array:
+    if array.tail is BOTTOM and len(array.head) < _MAX_HEAD:
+        return array_of((*array.head, value))
+    caps = counted(array.caps, (value,))
+    return Array(array.head, join(array.tail, value), array.lo + 1, array.hi + 1, caps)
+
+
+def concatenated(a: Array, b: Array) -> Array:
+    spend(1 + (len(a.head) + len(b.head) >> 4))
+    if a.tail is BOTTOM and len(a.head) + len(b.head) <= _MAX_HEAD:
+        return Array(a.head + b.head, b.tail, a.lo + b.lo, a.hi + b.hi, b.caps)
+    b = loosened(b)
+    caps = None
+    if a.caps is not None and b.caps is not None:
+        caps = a.caps | {site: a.caps.get(site, 0) + cap for site, cap in b.caps.items()}
+    return Array(a.head, join(a.tail, b.tail), a.lo + b.lo, a.hi + b.hi, caps)
+
+
+def repeated(value: Value, most: float) -> Array:
+    """Up to `most` items like this one."""
+    return sized(Array((), value, 0, INF, None), 0, most) or array_of(())
+
+
+def some_of(array: Array, most: float = INF) -> Array:
+    """Any selection of the items, in any order."""
+    return sized(loosened(array)._replace(lo=0), 0, most) or array_of(())
+
+
+def sized(array: Array, lo: float, hi: float) -> Array | None:
+    """The array, given that its length is within bounds; None if it cannot be."""
+    lo, hi = max(lo, array.lo), min(hi, array.hi)
+    if lo > hi:
+        return None
+    if hi == len(array.head):
+        return array if array.tail is BOTTOM else array_of(array.head)
+    return array if (lo, hi) == (array.lo, array.hi) else array._replace(lo=lo, hi=hi)
+
+
+def members(array: Array) -> Iterator[tuple[Atom, float]]:
+    """Each kind of item, with a bound on how many of it the array holds."""
+    for known in array.head:
+        for atom in atoms(known):
+            yield atom, 1
+    room = array.hi - len(array.head)
+    for atom in atoms(array.tail):
+        site = atom.site if isinstance(atom, Map) else None
+        yield atom, min(room, array.caps.get(site, INF) if site and array.caps else INF)
+
+
+def within(value: Value, lo: float, hi: float) -> Value:
+    """The value, given that any number in it is within bounds. Other kinds stay."""
+    parts: list[Atom] = []
+    for atom in atoms(value):
+        if isinstance(atom, Unknown) and atom.kinds & NUMBER and (lo > atom.lo or hi < atom.hi):
+            low, high = max(lo, atom.lo), min(hi, atom.hi)
+            if low > high:
+                rest = atom.kinds & ~NUMBER
+                parts += [atom._replace(kinds=rest)] if rest else []
+            elif atom.kinds == INT:
+                parts.append(integer(low, high, atom.why))
+            else:
+                parts.append(atom._replace(lo=low, hi=high))
+        elif not isinstance(atom, int) or lo <= atom <= hi:
+            parts.append(atom)
+    return union(parts)
+
+
+def of_length(value: Value, lo: float, hi: float) -> Value:
+    """The value, given that its length is within bounds."""
+    parts: list[Atom] = []
+    for atom in atoms(value):
+        if isinstance(atom, Array):
+            parts += [array] if (array := sized(atom, lo, hi)) else []
+        elif isinstance(atom, Unknown) and atom.kinds & SIZED and hi < atom.size:
+            parts += [atom._replace(size=hi)] if hi >= 0 else []
+        elif not isinstance(atom, str) or lo <= len(atom) <= hi:
+            parts.append(atom)
+    return union(parts)
+
+
+def scaled(span: tuple[float, float], count: float) -> tuple[float, float]:
+    """Bounds on the sum of up to `count` amounts, each within a span."""
+    return min(0, times(count, span[0])), max(0, times(count, span[1]))
+
+
+def _spelling(atom: Atom, null: str) -> str | None:
+    if isinstance(atom, str | int):
+        return str(atom)
+    if isinstance(atom, Char):
+        return atom.text
+    if isinstance(atom, Symbol):
+        return null if atom is NULL else atom.value
+    return None
+
+
+def words(value: Value) -> str:
+    """What is known of a value as text, with its alternatives merged."""
+    if isinstance(value, str | Unknown):
+        return value if isinstance(value, str) else value.text
+    result = ""
+    for atom in atoms(value):
+        spelt = atom.text if isinstance(atom, Unknown) else _spelling(atom, "")
+        result = text.merge(result, HOLE if spelt is None else spelt)
+    return result
+
+
+def _are_constants(value: Value) -> bool:
+    if isinstance(value, Union):
+        return all(isinstance(part, _CONSTANTS) for part in value.parts)
+    return isinstance(value, _CONSTANTS)
+
+
+def joined_text(left: Value, right: Value, null: str = "") -> Value:
+    """The two values as strings, one after the other. `null` is how the language spells it."""
+    if isinstance(left, str) and isinstance(right, str) and len(left) + len(right) < text.MAX_TEXT:
+        return left + right
+    if _are_constants(left) and _are_constants(right):
+        firsts = [_spelling(atom, null) for atom in atoms(left)]
+        seconds = [_spelling(atom, null) for atom in atoms(right)]
+        few = len(firsts) * len(seconds) <= MAX_CONSTANTS
+        texts = list(dict.fromkeys(f"{a}{b}" for a in firsts for b in seconds)) if few else []
+        if texts and max(map(len, texts)) <= (text.SHORT if texts[1:] else text.MAX_TEXT):
+            return union([*texts])
+    return Unknown(STR, reason(left, right), text=(words(left) + words(right))[: text.MAX_TEXT])

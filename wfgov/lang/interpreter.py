@@ -1,0 +1,368 @@
+"""The abstract interpreter: control flow and variables, for every language."""
+
+from __future__ import annotations
+
+import sys
+from abc import abstractmethod
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from wfgov.lang import budget, ir
+from wfgov.lang.calls import Calls
+from wfgov.lang.conditions import (
+    MIRRORED,
+    Subject,
+    equality,
+    fork_on,
+    if_equal,
+    if_ordered,
+    if_unequal,
+    narrow,
+    ordering,
+)
+from wfgov.lang.containers import joined_text, stamped
+from wfgov.lang.lattice import join_all
+from wfgov.lang.loops import run_counted, run_loop
+from wfgov.lang.machine import Machine
+from wfgov.lang.state import DeadEnd, Fork, Place, State, merge
+from wfgov.lang.values import (
+    ABSENT,
+    ANY,
+    BOTTOM,
+    FALSE,
+    INF,
+    NIL,
+    NULL,
+    TRUE,
+    Func,
+    Map,
+    Symbol,
+    Unknown,
+    Value,
+    array_of,
+    has,
+    kinds,
+    lengths,
+    numbers,
+    only,
+)
+
+_RECURSION_LIMIT = 20_000
+
+
+class Outside(Protocol):
+    """The functions that a host adds to a language."""
+
+    def knows(self, name: str) -> bool: ...
+
+    def call(self, m: Interpreter, name: str, args: list[Value], pos: int) -> Value:
+        """The result of a function that it knows; BOTTOM if the arguments do not fit."""
+
+    def anything(self, m: Interpreter, why: str, pos: int) -> None:
+        """Code that cannot be read may run here, and call whatever it likes."""
+
+
+class Outcome(NamedTuple):
+    events: list[Any]
+    """What the outside reported, in order."""
+    peaks: dict[Hashable, float]
+    """The most that each of its counts can reach in one run."""
+    ends: list[State]
+
+
+class Interpreter(Machine):
+    def __init__(self, program: ir.Program, outside: Outside, steps: int) -> None:
+        super().__init__(budget.Budget(steps))
+        self.program = program
+        self.outside = outside
+        self.functions = Calls(self)
+        self._handlers: dict[type, Callable[[Any], Value]] = {
+            ir.Free: self.free,
+            ir.This: self.this,
+            ir.Let: self.let,
+            ir.Assign: self.assign,
+            ir.Block: self._block,
+            ir.If: self._if,
+            ir.Loop: self._loop,
+            ir.ForEach: self._for_each,
+            ir.Try: self._try,
+            ir.Jump: self._jump,
+            ir.Lambda: self._lambda,
+            ir.Logical: self.logical,
+            ir.Op: self._op,
+            ir.ListOf: self._list,
+            ir.MapOf: self._map,
+            ir.Template: self._template,
+            ir.Access: self.access,
+            ir.Call: self.call,
+            ir.Choice: self._choice,
+        }
+
+    @abstractmethod
+    def free(self, node: ir.Free) -> Value: ...
+
+    @abstractmethod
+    def this(self, node: ir.This) -> Value: ...
+
+    @abstractmethod
+    def assign(self, node: ir.Assign) -> Value: ...
+
+    @abstractmethod
+    def access(self, node: ir.Access) -> Value: ...
+
+    @abstractmethod
+    def call(self, node: ir.Call) -> Value: ...
+
+    @abstractmethod
+    def operate(self, op: str, args: list[Value], pos: int) -> Value: ...
+
+    @abstractmethod
+    def truth(self, value: Value) -> tuple[Value, Value]:
+        """The parts of a value that count as true and as false."""
+
+    @abstractmethod
+    def nth(self, source: Value, index: Value) -> Value:
+        """What a loop over a value gives at an index."""
+
+    @abstractmethod
+    def subject(self, node: ir.Node) -> Subject | None:
+        """The place that an expression only reads, if a test of it can narrow that place."""
+
+    def execute(self, body: list[ir.Node]) -> Outcome:
+        """Run a script's top level. Raises TooComplexError past the budget."""
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        token = budget.current.set(self.budget)
+        try:
+            _, end = self.attempt(self.state, lambda: self._block(ir.Block(body, [], 0)))
+        except RecursionError:
+            raise budget.TooComplexError("its values or calls nest too deeply") from None
+        finally:
+            budget.current.reset(token)
+        outcome = Outcome([], {}, [end] if end else [])
+        for kind, value, state in self.exits:
+            if kind == "report":
+                outcome.events.append(value)
+                for key, n in state.calls.items():
+                    outcome.peaks[key] = max(n, outcome.peaks.get(key, 0))
+            else:
+                outcome.ends.append(state)
+        return outcome
+
+    def run(self, node: ir.Node) -> Value:
+        if type(node) is ir.Const:
+            return node.value
+        if type(node) is ir.Name:
+            return self.env[self.frame.slots[node.var]]
+        self.budget.spend(1)
+        return self._handlers[type(node)](node)
+
+    def here(self, pos: int) -> tuple[int, ...]:
+        """A position in its calling context."""
+        return (pos, *self.frame.context)
+
+    def let(self, node: ir.Let) -> Value:
+        self.declare(node.var, self.run(node.value))
+        return NULL
+
+    def _block(self, node: ir.Block) -> Value:
+        self.budget.spend(len(node.body) >> 2)
+        value: Value = NULL
+        for statement in node.body:
+            value = self.run(statement)
+        if node.declared:
+            self.release(map(self.frame.slots.get, node.declared))
+        return value
+
+    def _if(self, node: ir.If) -> Value:
+        outcomes: list[tuple[Value, State | None]] = []
+        rest: State | None = self.state
+        for test, body in node.arms:
+            holds, rest = self._test_from(rest, test)
+            if rest is None and not outcomes:
+                self.resume(holds)
+                return self.run(body)
+            if holds is not None:
+                outcomes.append(self.attempt(holds, partial(self.run, body)))
+        if node.otherwise is None:
+            return self.meet([*outcomes, (NULL, rest)])
+        return self.meet([*outcomes, self.attempt(rest, partial(self.run, node.otherwise))])
+
+    def _loop(self, node: ir.Loop) -> Value:
+        test = None if node.test is None else partial(self.test, node.test)
+        return run_loop(self, test, partial(self.run, node.body), node.test_first)
+
+    def _for_each(self, node: ir.ForEach) -> Value:
+        source = self.run(node.source)
+        lo, hi = lengths(source)
+        variables = [node.var, node.counter] if node.counter else [node.var]
+        # One variable serves every turn, so a closure sees its later values.
+        shared = [var for var in variables if var.shared]
+        for var in shared:
+            self.declare(var, BOTTOM)
+
+        def turn(index: Value) -> Value:
+            for var, value in zip(variables, (self.nth(source, index), index), strict=False):
+                if value is BOTTOM:
+                    self.leave("break", NULL)
+                if var.shared:
+                    self.write(Place(self.frame.slots[var]), value)
+                else:
+                    self.declare(var, value)
+            self.run(node.body)
+            self.release(map(self.frame.slots.get, variables))
+            return NULL
+
+        return run_counted(self, (lo, hi) if lo <= hi else (0, INF), turn)
+
+    def catching(
+        self, work: Callable[[], Value]
+    ) -> tuple[Value, State | None, Value, State | None]:
+        """Run work that may throw: its value and end, then what it throws and in which state."""
+        start = len(self.exits)
+        self.trying += 1
+        self.may_throw()
+        value, end = self.attempt(self.state, work)
+        self.trying -= 1
+        thrown = self.take_exits(start, "throw")
+        return value, end, join_all(v for v, _ in thrown), merge(state for _, state in thrown)
+
+    def _try(self, node: ir.Try) -> Value:
+        value, end, error, failed = self.catching(partial(self.run, node.body))
+
+        def handle() -> Value:
+            if node.var:
+                self.declare(node.var, error)
+            self.run(node.handler)
+            return NULL
+
+        return self.meet([(value, end), self.attempt(failed, handle)])
+
+    def _jump(self, node: ir.Jump) -> Value:
+        self.leave(node.kind, NULL if node.value is None else self.run(node.value))
+
+    def _lambda(self, node: ir.Lambda) -> Value:
+        slots = self.frame.slots
+        captured = ((var, slots[var]) for var in node.function.captures)
+        return Func(node.function, (*captured, *self.frame.outer.items()))
+
+    def _choice(self, node: ir.Choice) -> Value:
+        return self.either(partial(self.run, option) for option in node.options)
+
+    def _list(self, node: ir.ListOf) -> Value:
+        self.budget.spend(len(node.items) >> 2)
+        return array_of(tuple(self.placed(self.run(item), item.pos) for item in node.items))
+
+    def placed(self, value: Value, pos: int) -> Value:
+        """A value as it goes into an array."""
+        return value if isinstance(value, str) else stamped(value, self.here(pos))
+
+    def _map(self, node: ir.MapOf) -> Value:
+        self.budget.spend(len(node.fields) >> 2)
+        fields = {key: self.run(value) for key, value in node.fields.items()}
+        return Map(fields, ABSENT, self.here(node.pos))
+
+    def _template(self, node: ir.Template) -> Value:
+        self.budget.spend(len(node.parts))
+        result: Value = ""
+        for part in node.parts:
+            result = joined_text(result, self.run(part))
+        return result
+
+    def _op(self, node: ir.Op) -> Value:
+        if node.op == "!" or node.op in MIRRORED:
+            return self.verdict(self.test(node))
+        return self.operate(node.op, [self.run(arg) for arg in node.args], node.pos)
+
+    def verdict(self, fork: Fork) -> Value:
+        return self.meet([(TRUE, fork[0]), (FALSE, fork[1])])
+
+    def logical(self, node: ir.Logical) -> Value:
+        if node.op != "??":
+            return self.verdict(self.test(node))
+        left = self.run(node.left)
+        if not kinds(left) & NIL:
+            return left
+        present = only(left, ANY & ~NIL)
+        if present is BOTTOM:
+            return self.run(node.right)
+        return self.either([lambda: present, partial(self.run, node.right)])
+
+    def _test_from(self, state: State | None, node: ir.Node) -> Fork:
+        if state is None:
+            return None, None
+        self.resume(state)
+        frame = self.frame
+        try:
+            return self.test(node)
+        except DeadEnd:
+            self.frame = frame
+            return None, None
+
+    def test(self, node: ir.Node) -> Fork:
+        if type(node) is ir.Logical and node.op != "??":
+            holds, fails = self.test(node.left)
+            if node.op == "&&":
+                holds, also_fails = self._test_from(holds, node.right)
+                return holds, merge((fails, also_fails))
+            also_holds, fails = self._test_from(fails, node.right)
+            return merge((holds, also_holds)), fails
+        if type(node) is ir.Op and node.op == "!":
+            holds, fails = self.test(node.args[0])
+            return fails, holds
+        if type(node) is ir.Op and node.op in MIRRORED:
+            return self._compare(node)
+        return self.test_value(node)
+
+    def test_value(self, node: ir.Node) -> Fork:
+        true, false = self.truth(self.run(node))
+        fork = fork_on(self, true is not BOTTOM, false is not BOTTOM)
+        if all(fork) and type(node) is ir.Name and (subject := self.subject(node)):
+            narrow(self, fork[0], subject, true)
+            narrow(self, fork[1], subject, false)
+        return fork
+
+    def _compare(self, node: ir.Op) -> Fork:
+        self.budget.spend(2)
+        op, (left_node, right_node) = node.op, node.args
+        left, right = self.run(left_node), self.run(right_node)
+        if op in ("==", "!="):
+            same, differ = equality(left, right)
+            fork = fork_on(self, same, differ)
+        else:
+            fork = fork_on(self, *ordering(op, left, right))
+        # Only strings and numbers tell anything useful about an unknown value.
+        idle = isinstance(right, Symbol) and isinstance(left, Unknown)
+        if (all(fork) and not idle) or (self.summarising and op not in ("==", "!=")):
+            current = self.state
+            right_subject = None if type(right_node) is ir.Const else self.subject(right_node)
+            # Evaluating the right side must not have changed what the left side read.
+            if right_subject or self.inert(right_node):
+                fork = self._learn(fork, self.subject(left_node), left, op, right)
+            fork = self._learn(fork, right_subject, right, MIRRORED[op], left)
+            self.resume(current)
+        return (fork[1], fork[0]) if op == "!=" else fork
+
+    def inert(self, node: ir.Node) -> bool:
+        """Whether evaluating an expression surely changes no variable."""
+        if isinstance(node, ir.Op):
+            return all(map(self.inert, node.args))
+        if isinstance(node, ir.ListOf):
+            return all(map(self.inert, node.items))
+        return isinstance(node, ir.Const | ir.Name | ir.Free) or self.subject(node) is not None
+
+    def _learn(self, fork: Fork, subject: Subject | None, value: Value, op: str, to: Value) -> Fork:
+        if subject is None:
+            return fork
+        if self.summarising and 0 <= (limit := numbers(to)[1]) < INF:
+            self.limits[subject.place.address] = limit + (op in ("<=", ">"))
+        if not all(fork) or (isinstance(to, Symbol) and not has(value, to)):
+            return fork
+        if op in ("==", "!="):
+            parts = if_equal(value, to), if_unequal(value, to)
+        else:
+            parts = if_ordered(value, op, to, True), if_ordered(value, op, to, False)
+        for state, part in zip(fork, parts, strict=True):
+            if part is not value:
+                narrow(self, state, subject, part)
+        return None if parts[0] is BOTTOM else fork[0], None if parts[1] is BOTTOM else fork[1]

@@ -1,0 +1,218 @@
+"""The IR that every language is lowered to. Every node is an expression; `pos` is an offset."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from wfgov.lang.values import Value
+
+
+class Var:
+    """One declaration. The lowering sets the flags as it learns how the variable is used."""
+
+    __slots__ = ("constant", "hides", "name", "shared")
+
+    def __init__(self, name: str, constant: bool = False) -> None:
+        self.name = name
+        self.constant = constant
+        self.shared = False  # Reached from another function, so it outlives its block.
+        self.hides: Var | None = None  # The engine may read that variable in place of this one.
+
+
+class Function:
+    __slots__ = ("body", "captures", "name", "params", "pos")
+
+    def __init__(
+        self, name: str, params: list[Var], body: Node, captures: list[Var], pos: int
+    ) -> None:
+        self.name = name
+        self.params = params
+        self.body = body
+        self.captures = captures
+        self.pos = pos
+
+
+class Const(NamedTuple):
+    value: Value
+    pos: int
+
+
+class Name(NamedTuple):
+    var: Var
+    pos: int
+
+
+class Free(NamedTuple):
+    """A name that no enclosing scope declares."""
+
+    name: str
+    pos: int
+
+
+class This(NamedTuple):
+    pos: int
+
+
+class Let(NamedTuple):
+    var: Var
+    value: Node
+    pos: int
+
+
+class Assign(NamedTuple):
+    target: Node
+    op: str | None
+    value: Node
+    pos: int
+
+
+class Block(NamedTuple):
+    """Its value is that of its last statement."""
+
+    body: list[Node]
+    declared: list[Var]
+    pos: int
+
+
+class If(NamedTuple):
+    """A flat chain of (test, body), so that a long `switch` costs no depth."""
+
+    arms: list[tuple[Node, Node]]
+    otherwise: Node | None
+    pos: int
+
+
+class Loop(NamedTuple):
+    test: Node | None
+    body: Node
+    test_first: bool
+    pos: int
+
+
+class ForEach(NamedTuple):
+    var: Var
+    counter: Var | None
+    source: Node
+    body: Node
+    pos: int
+
+
+class Try(NamedTuple):
+    body: Node
+    var: Var | None
+    handler: Node
+    pos: int
+
+
+JumpKind: TypeAlias = Literal["break", "continue", "return", "throw", "end", "report"]
+
+
+class Jump(NamedTuple):
+    kind: JumpKind
+    value: Node | None
+    pos: int
+
+
+class Lambda(NamedTuple):
+    function: Function
+    pos: int
+
+
+class Logical(NamedTuple):
+    op: str  # "&&", "||" or "??"
+    left: Node
+    right: Node
+    pos: int
+
+
+class Op(NamedTuple):
+    op: str
+    args: tuple[Node, ...]
+    pos: int
+
+
+class ListOf(NamedTuple):
+    items: list[Node]
+    pos: int
+
+
+class MapOf(NamedTuple):
+    fields: dict[str, Node]
+    pos: int
+
+
+class Template(NamedTuple):
+    parts: list[Node]
+    pos: int
+
+
+class Member(NamedTuple):
+    key: Node
+    dotted: bool
+    optional: bool
+
+
+class Method(NamedTuple):
+    name: str
+    args: list[Node]
+    optional: bool
+    pos: int
+
+
+class Access(NamedTuple):
+    """A chain such as `a.b[i].f(x)`. An optional link that meets null skips the rest."""
+
+    root: Node
+    links: list[Member | Method]
+    pos: int
+
+
+class Call(NamedTuple):
+    """A call by name. `scope` holds the caller's variables when the callee may see them."""
+
+    name: str
+    args: list[Node]
+    scope: dict[str, Var] | None
+    pos: int
+
+
+class Choice(NamedTuple):
+    """Any one of the options: the lowering cannot tell which the engine takes."""
+
+    options: tuple[Node, ...]
+    pos: int
+
+
+Node: TypeAlias = (
+    Const
+    | Name
+    | Free
+    | This
+    | Let
+    | Assign
+    | Block
+    | If
+    | Loop
+    | ForEach
+    | Try
+    | Jump
+    | Lambda
+    | Logical
+    | Op
+    | ListOf
+    | MapOf
+    | Template
+    | Access
+    | Call
+    | Choice
+)
+
+
+class Program(NamedTuple):
+    body: list[Node]
+    functions: dict[tuple[str, int], list[tuple[str | None, Function]]]
+    """By name and arity: each definition, with the type of `this` that it is limited to."""
+    strings: list[Const]
+    """Every string literal, so that a value can be traced to where it was written."""
+    maps: dict[int, MapOf]
+    """Every map literal, by position."""

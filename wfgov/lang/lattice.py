@@ -1,0 +1,285 @@
+"""Joins of abstract values. `join(a, b)` returns `a` itself whenever `a` already covers `b`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wfgov.lang import text
+from wfgov.lang.budget import spend
+from wfgov.lang.values import (
+    ABSENT,
+    ANY,
+    BOTTOM,
+    COMPUTED,
+    DATA,
+    FUNC,
+    HOLDS_FUNC,
+    HOLE,
+    INF,
+    INT,
+    NUMBER,
+    SIZED,
+    STR,
+    Array,
+    Atom,
+    Char,
+    Func,
+    Map,
+    Range,
+    Site,
+    Symbol,
+    Union,
+    Unknown,
+    Value,
+    atoms,
+    kinds,
+    lengths,
+    reason,
+    union,
+)
+
+MAX_CONSTANTS = 24
+MAX_SITES = 96
+_KEPT_APART = (Map, Array, Symbol)
+_GIVE_UP_SETS, _GIVE_UP_SHAPES = 5, 8
+
+
+class Widening(NamedTuple):
+    """Makes a join overshoot, so that a loop's values settle in a few rounds."""
+
+    round: int
+    limit: float = INF
+    """A bound worth trying before infinity, because the loop compares against it."""
+
+    def above(self, hi: float) -> float:
+        return self.limit if hi <= self.limit and self.round < _GIVE_UP_SETS else INF
+
+
+def join(a: Value, b: Value, widen: Widening | None = None) -> Value:
+    if a is b or b is BOTTOM:
+        return a
+    if a is BOTTOM:
+        return b
+    if not isinstance(a, Union) and not isinstance(b, Union):
+        merged = _merge(a, b, widen)
+        if merged is not None:
+            return merged
+    before = atoms(a)
+    known = set(map(id, before))
+    parts = list(before)
+    for atom in atoms(b):
+        if id(atom) not in known:
+            _absorb(parts, atom, widen)
+    if len(parts) == len(before) and all(x is y for x, y in zip(parts, before, strict=True)):
+        return a
+    return union(parts)
+
+
+def join_all(values: Iterable[Value]) -> Value:
+    result: Value = BOTTOM
+    for value in values:
+        result = join(result, value)
+    return result
+
+
+def widened(old: Value, new: Value, widen: Widening) -> Value:
+    """The next guess at a value that a loop or a recursion keeps changing."""
+    joined = join(old, new, widen)
+    if joined is old or widen.round < _GIVE_UP_SHAPES:
+        return joined
+    # Ever deeper nesting has no fixpoint among shapes.
+    return join(old if isinstance(old, Unknown) else blurred(old), blurred(new), widen)
+
+
+def blurred(value: Value) -> Unknown:
+    """Any value at all; a function only if this one may be or hold one."""
+    return Unknown(ANY if _holds_function(value) else DATA, reason(value))
+
+
+def _holds_function(value: Value) -> bool:
+    spend(1)
+    for atom in atoms(value):
+        inner: Iterable[Value] = ()
+        if isinstance(atom, Map):
+            inner = (*atom.fields.values(), atom.rest)
+        elif isinstance(atom, Array):
+            inner = (*atom.head, atom.tail)
+        if kinds(atom) & (FUNC | HOLDS_FUNC) or any(map(_holds_function, inner)):
+            return True
+    return False
+
+
+def _absorb(parts: list[Atom], atom: Atom, widen: Widening | None) -> None:
+    spend(1 + len(parts) // 2)
+    for index, part in enumerate(parts):
+        apart = type(part) is not type(atom) and Unknown not in (type(part), type(atom))
+        merged = None if apart else _merge(part, atom, widen)
+        if merged is not None:
+            parts[index] = merged
+            if merged is not part and isinstance(merged, Unknown):
+                _settle(parts, index, widen)
+            return
+    parts.append(atom)
+    if isinstance(atom, Unknown):
+        _settle(parts, len(parts) - 1, widen)
+        return
+    alike = sum(type(part) is type(atom) for part in parts)
+    if isinstance(atom, Map):
+        if alike > MAX_SITES and atom.site is not None:
+            parts.pop()
+            _absorb(parts, atom._replace(site=None), widen)
+    elif not isinstance(atom, Symbol) and (
+        alike > MAX_CONSTANTS or (widen and alike > 1 and widen.round >= _GIVE_UP_SETS)
+    ):
+        _absorb(parts, _as_unknown(parts.pop()), widen)
+
+
+def _settle(parts: list[Atom], index: int, widen: Widening | None) -> None:
+    """Fold into a new Unknown the other parts that it takes in, so there is only one."""
+    unknown = parts.pop(index)
+    kept: list[Atom] = []
+    for part in parts:
+        merged = _merge(part, unknown, widen)
+        if merged is None:
+            kept.append(part)
+        else:
+            unknown = merged
+    parts[:] = [*kept, unknown]
+
+
+def _as_unknown(atom: Atom) -> Unknown:
+    if isinstance(atom, Unknown):
+        return atom
+    if isinstance(atom, str):
+        return Unknown(STR, COMPUTED, size=len(atom), text=atom)
+    if isinstance(atom, int):
+        return Unknown(INT, COMPUTED, atom, atom)
+    return Unknown(kinds(atom), COMPUTED, size=lengths(atom)[1] if isinstance(atom, Range) else INF)
+
+
+def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
+    """One atom for both, or None if they are better kept apart."""
+    if a is b:
+        return a
+    if isinstance(a, Unknown) or isinstance(b, Unknown):
+        if isinstance(a, _KEPT_APART) or isinstance(b, _KEPT_APART):
+            return _covering(a, b) or _covering(b, a)
+        both = isinstance(a, Unknown) and isinstance(b, Unknown)
+        x, y = _as_unknown(a), _as_unknown(b)
+        if both or (x.kinds & y.kinds and not x.tags and not y.tags):
+            return _join_unknowns(x, y, widen)
+        return None
+    if type(a) is not type(b):
+        return None
+    if isinstance(a, Map) and isinstance(b, Map):
+        return _join_maps(a, b, widen) if a.site == b.site else None
+    if isinstance(a, Array) and isinstance(b, Array):
+        return _join_arrays(a, b, widen)
+    if isinstance(a, Func) and isinstance(b, Func):
+        if a[:2] != b[:2] or len(a.bound) != len(b.bound):
+            return None
+        bound = _join_items(a.bound, b.bound, widen)
+        return a if bound is a.bound else a._replace(bound=bound)
+    if a == b:
+        return a
+    if isinstance(a, str) and isinstance(b, str):
+        growing = widen and a and (b.startswith(a) or b.endswith(a))
+        if not growing and max(len(a), len(b)) <= text.SHORT:
+            return None
+    elif isinstance(a, Char | Symbol) or not (widen or isinstance(a, Range)):
+        return None
+    return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
+
+
+def _covering(unknown: Atom, other: Atom) -> Atom | None:
+    if not isinstance(unknown, Unknown) or other is ABSENT:
+        return None
+    if isinstance(other, Symbol):
+        return unknown if unknown.kinds & kinds(other) else None
+    return unknown if unknown.kinds == ANY and unknown.size == INF else None
+
+
+def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
+    lo, hi, size, words, tags = a.lo, a.hi, a.size, a.text, a.tags
+    if b.kinds & NUMBER:
+        if not a.kinds & NUMBER:
+            lo, hi = b.lo, b.hi
+        if b.lo < lo:
+            lo = -INF if widen else b.lo
+        if b.hi > hi:
+            hi = widen.above(b.hi) if widen else b.hi
+    if b.kinds & SIZED:
+        if not a.kinds & SIZED:
+            size = b.size
+        elif b.size > size:
+            size = INF if widen else b.size
+    if b.kinds & STR:
+        if not a.kinds & STR:
+            words, tags = b.text, b.tags
+        else:
+            tags = None if tags is None or b.tags is None else tags | b.tags
+            # Widening keeps the old words, so that a loop's text shows once.
+            if not widen and b.text is not HOLE:
+                words = text.merge(words, b.text)
+    why = b.why if a.why == COMPUTED else a.why
+    joined = Unknown(a.kinds | b.kinds, why, lo, hi, size, words, tags)
+    return a if joined == a else joined
+
+
+def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
+    spend(1 + len(a.fields) // 2)
+    rest = join(a.rest, b.rest, widen)
+    changed = rest is not a.rest
+    fields = dict.fromkeys(b.fields, a.rest) | a.fields
+    for key, old in fields.items():
+        new = join(old, b.fields.get(key, b.rest), widen)
+        if new is not old:
+            fields[key], changed = new, True
+    return Map(fields, rest, a.site) if changed else a
+
+
+def _join_items(
+    a: tuple[Value, ...], b: tuple[Value, ...], widen: Widening | None
+) -> tuple[Value, ...]:
+    """Pairwise, as far as the shorter goes."""
+    spend(1 + len(a) // 2)
+    joined = tuple(join(x, y, widen) for x, y in zip(a, b, strict=False))
+    same = len(joined) == len(a) and all(x is y for x, y in zip(joined, a, strict=True))
+    return a if same else joined
+
+
+def counted(caps: dict[Site, float] | None, items: Iterable[Value]) -> dict[Site, float] | None:
+    """The caps of a tail after these items are added to it."""
+    if caps is None:
+        return None
+    caps = dict(caps)
+    for item in items:
+        for atom in atoms(item):
+            if isinstance(atom, Map):
+                caps[atom.site] = caps.get(atom.site, 0) + 1
+    return caps
+
+
+def loosened(array: Array, keep: int = 0) -> Array:
+    """The same array, with the order of its items forgotten after the first `keep`."""
+    moved = array.head[keep:]
+    if not moved:
+        return array
+    tail = join_all((*moved, array.tail))
+    return Array(array.head[:keep], tail, array.lo, array.hi, counted(array.caps, moved))
+
+
+def _join_arrays(a: Array, b: Array, widen: Widening | None) -> Array:
+    head = _join_items(a.head, b.head, widen)
+    x, y = loosened(a, len(head)), loosened(b, len(head))
+    tail = join(x.tail, y.tail, widen)
+    caps = None
+    if x.caps is not None and y.caps is not None:
+        grown = {s: INF if widen else n for s, n in y.caps.items() if n > x.caps.get(s, 0)}
+        caps = x.caps | grown if grown else x.caps
+    lo = a.lo if a.lo <= b.lo else len(head) if widen else b.lo
+    hi = a.hi if a.hi >= b.hi else widen.above(b.hi) if widen else b.hi
+    if head is a.head and tail is a.tail and caps is a.caps and (lo, hi) == (a.lo, a.hi):
+        return a
+    return Array(head, tail, lo, hi, caps)

@@ -1,0 +1,203 @@
+"""The interpreter's memory and its ways of forking, joining and leaving a path."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from itertools import count
+from typing import NoReturn
+
+from wfgov.lang.budget import Budget
+from wfgov.lang.ir import JumpKind, Node, Var
+from wfgov.lang.lattice import join, join_all
+from wfgov.lang.state import (
+    ANY_CHANGE,
+    UNCHANGED,
+    Address,
+    DeadEnd,
+    Exit,
+    Fork,
+    Frame,
+    Many,
+    Place,
+    Span,
+    State,
+    merge,
+)
+from wfgov.lang.values import ARRAY, BOTTOM, NIL, Value, kinds
+
+
+class Machine(ABC):
+    """Follows every path through a script at once. A language supplies the abstract methods."""
+
+    engine_error: Value
+    """What a `catch` receives when the engine itself raises an error."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.env: dict[Address, Value] = {}
+        self.calls: dict[Hashable, float] = {}
+        self.growth: dict[Address, Span] = {}
+        self.frame = Frame(None, ())
+        self.exits: list[Exit] = []
+        self.trying = 0
+        self.summarising = 0
+        """Above zero while one pass stands for many turns of a loop or a recursion."""
+        self.unroll_steps = 2500
+        """How much work may go into following one loop turn by turn."""
+        self.limits: dict[Address, float] = {}
+        """The bound that each variable was last compared with."""
+        self.shrunk: set[Address] = set()
+        self.frozen: Address = None
+        """Paths that advance this variable are dropped; see `loops`."""
+        self._addresses = count()
+
+    @abstractmethod
+    def run(self, node: Node) -> Value: ...
+
+    @abstractmethod
+    def test(self, node: Node) -> Fork:
+        """Evaluate a condition. The current state passes to the result."""
+
+    @abstractmethod
+    def member(self, container: Value, key: Value) -> Value:
+        """What a key or an index holds; BOTTOM where reading it is an error."""
+
+    @abstractmethod
+    def with_member(self, container: Value, key: Value, value: Value, create: bool) -> Value: ...
+
+    @property
+    def state(self) -> State:
+        return State(self.env, self.calls, self.growth)
+
+    def fork(self) -> State:
+        self.budget.spend(1 + (len(self.env) >> 6))
+        return State(self.env.copy(), self.calls, self.growth)
+
+    def resume(self, state: State | None) -> None:
+        if state is None:
+            raise DeadEnd
+        self.env, self.calls, self.growth = state
+
+    def attempt(self, state: State | None, work: Callable[[], Value]) -> tuple[Value, State | None]:
+        """Run from a state; return the value and the state in which the work ends, if it does."""
+        if state is None:
+            return BOTTOM, None
+        self.env, self.calls, self.growth = state
+        frame = self.frame
+        try:
+            return work(), self.state
+        except DeadEnd:
+            self.frame = frame
+            return BOTTOM, None
+
+    def meet(self, outcomes: list[tuple[Value, State | None]]) -> Value:
+        """Go on from where several paths come together."""
+        self.resume(merge(state for _, state in outcomes))
+        return join_all(value for value, state in outcomes if state is not None)
+
+    def either(self, ways: Iterable[Callable[[], Value]]) -> Value:
+        """Take any one of several ways."""
+        ways = list(ways)
+        if len(ways) == 1:
+            return ways[0]()
+        starts = [self.fork() for _ in ways]
+        return self.meet([self.attempt(*pair) for pair in zip(starts, ways, strict=True)])
+
+    def leave(self, kind: JumpKind, value: Value) -> NoReturn:
+        self.exits.append(Exit(kind, value, self.state))
+        raise DeadEnd
+
+    def take_exits(self, start: int, kind: JumpKind) -> list[tuple[Value, State | None]]:
+        """Remove and return the exits of one kind that were made since `start`."""
+        recent = self.exits[start:]
+        self.budget.spend(len(recent) >> 3)
+        taken: list[tuple[Value, State | None]] = [
+            (exit_.value, exit_.state) for exit_ in recent if exit_.kind == kind
+        ]
+        if taken:
+            self.exits[start:] = [exit_ for exit_ in recent if exit_.kind != kind]
+        return taken
+
+    def may_throw(self, value: Value | None = None) -> None:
+        """Almost anything can fail, so every state inside a `try` may reach its handler."""
+        if self.trying:
+            thrown = self.engine_error if value is None else value
+            self.exits.append(Exit("throw", thrown, self.fork()))
+
+    def report(self, event: object, counts: dict[Hashable, float]) -> None:
+        """Record something that the outside does, and add to the counts that it keeps."""
+        self.budget.spend(4 + (len(self.calls) >> 9))
+        totals = {key: self.calls.get(key, 0) + n for key, n in counts.items()}
+        self.calls = self.calls | totals
+        env = self.fork().env if self.summarising else {}
+        self.exits.append(Exit("report", event, State(env, totals, self.growth)))
+        self.may_throw()
+
+    def temporary(self, value: Value) -> Place:
+        address = next(self._addresses)
+        self.env[address] = value
+        return Place(address)
+
+    def declare(self, var: Var, value: Value) -> None:
+        address: Address
+        if var.hides or (var.shared and self.summarising):
+            address = Many((var, self.frame.context))
+            if var.hides in self.frame.slots:
+                value = join(value, self.env[self.frame.slots[var.hides]])
+            value = join(self.env.get(address, BOTTOM), value)
+        elif var.shared:
+            address = (next(self._addresses),)
+        else:
+            address = next(self._addresses)
+        self.frame.slots[var] = address
+        self.env[address] = value
+
+    def release(self, addresses: Iterable[Address]) -> None:
+        for address in addresses:
+            if isinstance(address, int):
+                self.env.pop(address, None)
+
+    def read(self, place: Place) -> Value:
+        value = self.env[place.address]
+        for key in place.path:
+            value = self.member(value, key)
+        return value
+
+    def _placed(self, old: Value, path: tuple[Value, ...], value: Value, create: bool) -> Value:
+        if not path:
+            return value
+        if len(path) > 1:
+            value = self._placed(self.member(old, path[0]), path[1:], value, create)
+        return self.with_member(old, path[0], value, create and len(path) == 1)
+
+    def write(
+        self, place: Place, value: Value, growth: Span = ANY_CHANGE, create: bool = False
+    ) -> None:
+        """Store a value. `growth` says how far that moves the place's number or length."""
+        address = place.address
+        old = self.env[address]
+        if place.path:
+            value = self._placed(old, place.path, value, create)
+            growth = UNCHANGED if kinds(old) == ARRAY else ANY_CHANGE
+        if place.weak or isinstance(address, Many) or value is BOTTOM:
+            value, growth = join(old, value), ANY_CHANGE
+        self.env[address] = value
+        if self.summarising:
+            self._grow(address, growth)
+        self.may_throw()
+
+    def _grow(self, address: Address, growth: Span) -> None:
+        if growth[0] < 0:
+            self.shrunk.add(address)
+        elif growth[0] >= 1 and address == self.frozen:
+            raise DeadEnd
+        lo, hi = self.growth.get(address, UNCHANGED)
+        self.growth = {**self.growth, address: (lo + growth[0], hi + growth[1])}
+
+    def assume(self, state: State, place: Place, value: Value) -> None:
+        """Narrow a place in a state, because of a test."""
+        if not place.weak and not isinstance(place.address, Many):
+            root = self._placed(state.env[place.address], place.path, value, not kinds(value) & NIL)
+            if root is not BOTTOM:
+                state.env[place.address] = root

@@ -1,0 +1,1 @@
+"""Rhai 1.25, with `eval` disabled and no modules."""

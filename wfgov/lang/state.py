@@ -1,0 +1,106 @@
+"""What the interpreter knows at one point of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from wfgov.lang.budget import spend
+from wfgov.lang.ir import Function, JumpKind, Var
+from wfgov.lang.lattice import join
+from wfgov.lang.values import INF, Value
+
+Address: TypeAlias = Hashable
+"""An int for a variable that ends with its block; anything else lives on."""
+Span: TypeAlias = tuple[float, float]
+UNCHANGED: Span = (0, 0)
+ANY_CHANGE: Span = (-INF, INF)
+
+
+class Many(NamedTuple):
+    """An address that stands for several real variables, so no write replaces its value."""
+
+    key: Hashable
+
+
+class Place(NamedTuple):
+    """A variable, or something nested in one."""
+
+    address: Address
+    path: tuple[Value, ...] = ()
+    weak: bool = False
+
+    def child(self, key: Value) -> Place:
+        return Place(self.address, (*self.path, key), self.weak)
+
+
+class State(NamedTuple):
+    env: dict[Address, Value]
+    """Changed in place, so each state owns its own."""
+    calls: dict[Hashable, float]
+    """Upper bounds on what the outside has counted so far. Replaced, never changed."""
+    growth: dict[Address, Span]
+    """How far each number or length has moved in this turn of a loop. Replaced, too."""
+
+
+Fork: TypeAlias = tuple[State | None, State | None]
+"""The states in which a test holds and fails; None where it cannot."""
+
+
+class Exit(NamedTuple):
+    """A path that left the normal flow, waiting for the construct that takes it up."""
+
+    kind: JumpKind
+    value: Any
+    state: State
+
+
+class DeadEnd(Exception):  # noqa: N818 - control flow, not an error
+    """No path goes on from here."""
+
+
+class Frame:
+    __slots__ = ("context", "function", "outer", "slots", "this")
+
+    def __init__(
+        self,
+        function: Function | None,
+        context: tuple[int, ...],
+        this: Place | None = None,
+        outer: dict[str, Address] | None = None,
+    ) -> None:
+        self.function = function
+        self.context = context  # The positions of the calls that led here.
+        self.this = this
+        self.outer = outer or {}  # A caller's variables that are visible by name.
+        self.slots: dict[Var, Address] = {}
+
+
+def merge(states: Iterable[State | None]) -> State | None:
+    """Join states, which must not be used afterwards."""
+    result = None
+    for state in states:
+        if state is not None:
+            result = state if result is None else _merge(result, state)
+    return result
+
+
+def _merge(a: State, b: State) -> State:
+    env, other = a.env, b.env
+    spend(2 + (len(env) >> 4))
+    get = env.get
+    for address in [key for key, value in other.items() if get(key) is not value]:
+        if address in env:
+            env[address] = join(env[address], other[address])
+        elif not isinstance(address, int):
+            env[address] = other[address]
+    calls, growth = a.calls, a.growth
+    if calls is not b.calls:
+        spend(len(calls) >> 4)
+        calls = calls | {key: n for key, n in b.calls.items() if n > calls.get(key, 0)}
+    if growth is not b.growth:
+        growth = {}
+        for address in a.growth | b.growth:
+            x, y = a.growth.get(address, UNCHANGED), b.growth.get(address, UNCHANGED)
+            growth[address] = min(x[0], y[0]), max(x[1], y[1])
+    return State(env, calls, growth)

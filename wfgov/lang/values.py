@@ -1,0 +1,263 @@
+"""Abstract values. Each stands for a set of real values, and none is ever changed in place."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from enum import Enum
+from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from wfgov.lang.ir import Function
+
+INF: Final = float("inf")
+HOLE: Final = "\ufffc"
+"""Stands for unknown text inside a string that is partly known."""
+
+# The kinds that an Unknown may be, as bits.
+NIL: Final = 1
+BOOL: Final = 2
+INT: Final = 4
+FLOAT: Final = 8
+NAN: Final = 16
+STR: Final = 32
+CHAR: Final = 64
+ARRAY: Final = 128
+MAP: Final = 256
+FUNC: Final = 512
+OTHER: Final = 1024
+HOLDS_FUNC: Final = 2048  # Not a kind: its arrays and maps may contain functions.
+NUMBER: Final = INT | FLOAT
+JSON: Final = NIL | BOOL | NUMBER | STR | ARRAY | MAP
+DATA: Final = JSON | NAN | CHAR | OTHER
+ANY: Final = DATA | FUNC | HOLDS_FUNC
+SIZED: Final = STR | ARRAY | MAP | OTHER
+
+
+class Symbol(Enum):
+    """Python's own True and False would equal 1 and 0 in a set."""
+
+    TRUE = "true"
+    FALSE = "false"
+    NULL = "null"
+    ABSENT = "absent"  # Only as a map's field: the key may be missing.
+
+
+TRUE: Final = Symbol.TRUE
+FALSE: Final = Symbol.FALSE
+NULL: Final = Symbol.NULL
+ABSENT: Final = Symbol.ABSENT
+
+
+class Char(NamedTuple):
+    text: str
+
+
+class Range(NamedTuple):
+    """Integers from `start` up to, but not including, `stop`; each end is an interval."""
+
+    start: tuple[float, float]
+    stop: tuple[float, float]
+
+
+class Unknown(NamedTuple):
+    """Any value of the given kinds."""
+
+    kinds: int
+    why: str
+    """Where it came from, to follow the words "depends on"."""
+    lo: float = -INF
+    hi: float = INF
+    """Bounds on it, if it is a number."""
+    size: float = INF
+    """A bound on its length, if it has one."""
+    text: str = HOLE
+    """What is known of it as a string. For people only: no decision rests on it."""
+    tags: frozenset[Hashable] | None = None
+    """If it is a string: one of the handles that the outside gave with these tags."""
+
+
+Site: TypeAlias = tuple[int, ...] | None
+"""Where a map was made and put. Maps of different sites stay apart, as different steps."""
+
+
+class Map(NamedTuple):
+    fields: dict[str, Value]
+    rest: Value
+    """What every other key holds; ABSENT for a map whose keys are all known."""
+    site: Site
+
+
+class Array(NamedTuple):
+    """The items of `head`, then further ones like `tail`: between `lo` and `hi` in all."""
+
+    head: tuple[Value, ...]
+    tail: Value
+    lo: float
+    hi: float
+    caps: dict[Site, float] | None
+    """At most how many items of the tail are maps of each site, if that is known."""
+
+
+class Func(NamedTuple):
+    """A closure, or a function to be looked up by name when it is called."""
+
+    target: Function | str
+    captured: tuple[tuple[Hashable, Hashable], ...] = ()
+    bound: tuple[Value, ...] = ()
+
+
+class Union(NamedTuple):
+    parts: tuple[Atom, ...]
+
+
+Atom: TypeAlias = str | int | Symbol | Char | Range | Unknown | Map | Array | Func
+Value: TypeAlias = Atom | Union
+
+BOTTOM: Final = Union(())
+"""No value: the expression never gives one."""
+EITHER: Final = Union((TRUE, FALSE))
+COMPUTED: Final = "a computed value"
+EMPTY: Final = Array((), BOTTOM, 0, 0, {})
+
+_KINDS: Final[dict[type, int]] = {
+    str: STR,
+    int: INT,
+    Char: CHAR,
+    Range: OTHER,
+    Map: MAP,
+    Array: ARRAY,
+    Func: FUNC,
+}
+
+
+def atoms(value: Value) -> tuple[Atom, ...]:
+    return value.parts if isinstance(value, Union) else (value,)
+
+
+def union(parts: list[Atom]) -> Value:
+    """Wrap atoms that are already distinct."""
+    if len(parts) == 1:
+        return parts[0]
+    return Union(tuple(parts)) if parts else BOTTOM
+
+
+def kinds(value: Value) -> int:
+    if isinstance(value, Unknown):
+        return value.kinds
+    if isinstance(value, Union):
+        found = 0
+        for part in value.parts:
+            found |= kinds(part)
+        return found
+    if isinstance(value, Symbol):
+        return BOOL if value is TRUE or value is FALSE else NIL
+    return _KINDS[type(value)]
+
+
+def only(value: Value, wanted: int) -> Value:
+    """The part of a value that is of the wanted kinds."""
+    parts: list[Atom] = []
+    for atom in atoms(value):
+        found = kinds(atom)
+        if found & wanted & ~HOLDS_FUNC:
+            if isinstance(atom, Unknown) and found & ~wanted:
+                holds = HOLDS_FUNC if found & wanted & (ARRAY | MAP) else 0
+                parts.append(atom._replace(kinds=found & (wanted & ~HOLDS_FUNC | holds)))
+            else:
+                parts.append(atom)
+    return union(parts)
+
+
+def boolean(may_be_true: bool, may_be_false: bool) -> Value:
+    if may_be_true:
+        return EITHER if may_be_false else TRUE
+    return FALSE if may_be_false else BOTTOM
+
+
+def integer(lo: float, hi: float, why: str = COMPUTED) -> Atom:
+    return int(lo) if lo == hi and abs(lo) < 2**53 else Unknown(INT, why, lo, hi)
+
+
+def array_of(items: tuple[Value, ...]) -> Array:
+    return Array(items, BOTTOM, len(items), len(items), {})
+
+
+def reason(*values: Value) -> str:
+    """Why the first unknown one of these values is unknown."""
+    for value in values:
+        for atom in atoms(value):
+            if isinstance(atom, Unknown) and atom.why != COMPUTED:
+                return atom.why
+    return COMPUTED
+
+
+def contents(container: Unknown) -> Unknown:
+    """Any item or field of an unknown array or map."""
+    if container.kinds & HOLDS_FUNC:
+        return Unknown(ANY, container.why)
+    return Unknown(DATA if container.kinds & ~JSON else JSON, container.why)
+
+
+def opened(value: Value) -> list[Atom]:
+    """The atoms of a value, with unknown arrays and maps as Array and Map."""
+    parts: list[Atom] = []
+    for atom in atoms(value):
+        if not isinstance(atom, Unknown) or not atom.kinds & (ARRAY | MAP):
+            parts.append(atom)
+            continue
+        item = contents(atom)
+        if atom.kinds & ARRAY:
+            parts.append(Array((), item, 0, atom.size, None))
+        if atom.kinds & MAP:
+            parts.append(Map({}, Union((item, ABSENT)), None))
+        if rest := atom.kinds & ~(ARRAY | MAP | HOLDS_FUNC):
+            parts.append(atom._replace(kinds=rest))
+    return parts
+
+
+def numbers(value: Value) -> tuple[float, float]:
+    """Bounds on the numbers among a value; lo > hi when there are none."""
+    lo, hi = INF, -INF
+    for atom in atoms(value):
+        if isinstance(atom, int):
+            lo, hi = min(lo, atom), max(hi, atom)
+        elif isinstance(atom, Unknown) and atom.kinds & NUMBER:
+            lo, hi = min(lo, atom.lo), max(hi, atom.hi)
+    return lo, hi
+
+
+def lengths(value: Value) -> tuple[float, float]:
+    """Bounds on the length of whatever in a value has one; lo > hi when nothing has."""
+    lo, hi = INF, -INF
+    for atom in atoms(value):
+        span: tuple[float, float]
+        if isinstance(atom, Array):
+            span = atom.lo, atom.hi
+        elif isinstance(atom, str):
+            span = len(atom), len(atom)
+        elif isinstance(atom, Map):
+            present = sum(not has(field, ABSENT) for field in atom.fields.values())
+            span = present, len(atom.fields) if atom.rest is ABSENT else INF
+        elif isinstance(atom, Range):
+            span = max(0, atom.stop[0] - atom.start[1]), max(0, atom.stop[1] - atom.start[0])
+        elif isinstance(atom, Unknown) and atom.kinds & SIZED:
+            span = 0, atom.size
+        else:
+            continue
+        lo, hi = min(lo, span[0]), max(hi, span[1])
+    return lo, hi
+
+
+def has(value: Value, symbol: Symbol) -> bool:
+    return value is symbol or (isinstance(value, Union) and any(p is symbol for p in value.parts))
+
+
+def without(value: Value, symbol: Symbol) -> Value:
+    if not has(value, symbol):
+        return value
+    return union([atom for atom in atoms(value) if atom is not symbol])
+
+
+def times(count: float, amount: float) -> float:
+    """A product in which zero beats infinity."""
+    return count * amount if count and amount else 0

@@ -1,0 +1,156 @@
+"""What a workflow may do, in terms that no host owns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
+
+Capability = Literal[
+    "read", "web", "write", "execute", "mcp", "mcp-by-name", "spawn", "unattended", "host-process"
+]
+CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
+ABILITIES: dict[str, str] = {
+    "host-process": "run commands outside any agent",
+    "execute": "run commands",
+    "write": "change files",
+    "unattended": "skip permission prompts",
+    "spawn": "start further agents",
+    "mcp": "find and call MCP tools",
+    "web": "use the network",
+    "mcp-by-name": "call MCP tools by name",
+    "read": "read files",
+}
+"""What each capability lets a step do, the gravest first."""
+
+UNKNOWN_TEXT = "…"
+
+
+class Spot(NamedTuple):
+    """A place in a file. An empty path means the workflow's own file."""
+
+    line: int
+    column: int = 1
+    path: str = ""
+
+
+class Setting(NamedTuple):
+    """One of the written values that decide a grant, so that a finding can point at it."""
+
+    key: Literal["mode", "isolation", "type", "definition"]
+    value: str
+    spot: Spot
+
+
+class Way(NamedTuple):
+    """A part of a grant: the calls of one step that get the same tools.
+
+    A step in a loop over a table, or one whose definition depends on the folder in which the
+    host is started, has several. The diff compares them, since their union would hide a change.
+    """
+
+    start: str
+    """The folder in which the host is started."""
+    labels: frozenset[str]
+    capabilities: frozenset[str]
+    isolated: bool
+    max_calls: int | None
+
+
+class Panel(NamedTuple):
+    """Steps that are launched together."""
+
+    key: tuple[int, ...]
+    spot: Spot
+    size: int | None
+    width: int | None
+    """How many of this step's calls can be in it at once."""
+
+
+class Grant(NamedTuple):
+    """One way in which a step is launched, for one calling context."""
+
+    spot: Spot
+    label: str | None
+    title: str
+    """The label as far as it is known."""
+    phase: str | None
+    capabilities: frozenset[str]
+    isolated: bool
+    agent_types: tuple[str | None, ...]
+    """None among them stands for a type that cannot be worked out."""
+    models: tuple[str | None, ...]
+    """None among them stands for the session's model, and UNKNOWN_TEXT for any."""
+    max_calls: int | None
+    inexact: str | None = None
+    """Why the grant is wider than what is known."""
+    unresolved: tuple[str, ...] = ()
+    """Agent types with no definition in sight."""
+    instructions: str = ""
+    briefing: str = ""
+    """What the agent's definition tells it."""
+    settings: tuple[Setting, ...] = ()
+    ways: tuple[Way, ...] = ()
+    called_from: int | None = None
+    """The line of the outermost call that leads to the step, if it is in a function."""
+    panel: Panel | None = None
+
+    @property
+    def exact(self) -> bool:
+        return self.inexact is None
+
+    @property
+    def isolation(self) -> Literal["none", "worktree"]:
+        return "worktree" if self.isolated else "none"
+
+
+class Action(NamedTuple):
+    """Something that the workflow does itself, with no agent."""
+
+    kind: str
+    """Completes "The workflow ...", such as "reads git diffs"."""
+    target: str
+    spot: Spot
+
+
+class Remark(NamedTuple):
+    """A fact that only a host can see, for the rule of this id to report."""
+
+    rule: str
+    message: str
+    spot: Spot
+
+
+class Permissions(NamedTuple):
+    grants: tuple[Grant, ...] = ()
+    actions: tuple[Action, ...] = ()
+    max_calls: int | None = 0
+    complete: bool = True
+    """False if the analysis gave up, so that one grant stands for every step."""
+
+    @property
+    def capabilities(self) -> frozenset[str]:
+        return frozenset().union(*(grant.capabilities for grant in self.grants))
+
+    @property
+    def exact(self) -> bool:
+        return all(grant.exact for grant in self.grants)
+
+
+def ordered(capabilities: Iterable[str]) -> list[str]:
+    held = set(capabilities)
+    return [name for name in CAPABILITIES if name in held]
+
+
+def gravest(capabilities: Iterable[str]) -> list[str]:
+    held = set(capabilities)
+    return [name for name in ABILITIES if name in held]
+
+
+def exceeds(new: int | None, old: int | None) -> bool:
+    """Compare two bounds, where None is no bound."""
+    return old is not None and (new is None or new > old)
+
+
+def total(bounds: Iterable[int | None]) -> int | None:
+    known = list(bounds)
+    return None if None in known else sum(bound or 0 for bound in known)

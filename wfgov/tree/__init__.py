@@ -1,0 +1,106 @@
+"""One interface to the bytes and file modes of a work tree, an index or a commit."""
+
+from __future__ import annotations
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+Kind = Literal["file", "folder", "symlink", "submodule", "special"]
+
+MAX_FILE = 16 << 20
+_MAX_LINKS = 40
+
+
+class UnreadableError(Exception):
+    """The message completes "The file ..."."""
+
+
+class Obstacle(NamedTuple):
+    """A step of a path that is not a plain file or folder, so its content is not in the tree."""
+
+    path: str
+    kind: Kind
+
+
+def too_large() -> UnreadableError:
+    return UnreadableError(f"is larger than {MAX_FILE >> 20} MiB, the most that wfgov reads")
+
+
+class Tree(ABC):
+    """Paths are relative and POSIX; the root is ""."""
+
+    prefix = ""
+    """Put before a path to show it: empty for the repository's own files."""
+
+    @property
+    @abstractmethod
+    def paths(self) -> Collection[str]:
+        """Everything but folders."""
+
+    @abstractmethod
+    def kind(self, path: str) -> Kind | None:
+        """What is at a path. A link at its end is not followed."""
+
+    @abstractmethod
+    def children(self, folder: str) -> list[str]:
+        """The paths in a folder, which may be reached through links."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes:
+        """A regular file's bytes, through any links. Raises UnreadableError."""
+
+    @abstractmethod
+    def link_target(self, path: str) -> str: ...
+
+    def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
+        """Say which files are about to be read."""
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The paths with a step that starts with a dot, which is where hosts keep their files."""
+        return [path for path in self.paths if path[0] == "." or "/." in path]
+
+    def obstacle(self, path: str) -> Obstacle | None:
+        for step in steps(path):
+            kind = self.kind(step)
+            if kind is None:
+                break
+            if kind not in ("file", "folder"):
+                return Obstacle(step, kind)
+        return None
+
+    def resolve(self, path: str) -> str | None:
+        """The path without links; None if it leaves the tree or loops."""
+        for _ in range(_MAX_LINKS):
+            link = self.obstacle(path)
+            if link is None or link.kind != "symlink":
+                return path
+            target = posixpath.join(posixpath.dirname(link.path), self.link_target(link.path))
+            path = posixpath.normpath(target + path[len(link.path) :])
+            if path.startswith(("/", "../")) or path == "..":
+                break
+        return None
+
+    def spellings(self, path: str, under: str = "") -> list[str]:
+        """The paths that a file system which ignores case takes for this one."""
+        found = [under]
+        for step in path.casefold().split("/"):
+            found = [
+                child
+                for folder in found
+                for child in self.children(folder)
+                if posixpath.basename(child).casefold() == step
+            ]
+        return found
+
+
+def steps(path: str) -> Iterator[str]:
+    """`a`, `a/b`, `a/b/c`."""
+    end = path.find("/")
+    while end > 0:
+        yield path[:end]
+        end = path.find("/", end + 1)
+    yield path

@@ -1,0 +1,128 @@
+"""Files on disk: a work tree, or a folder that git knows nothing of."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from wfgov.tree import MAX_FILE, Kind, Tree, UnreadableError, steps, too_large
+from wfgov.tree.git import Git
+from wfgov.tree.stored import StoredTree
+
+_LISTED = re.compile(r"(?:\? |(\w) (\d+ \w+) \d\t)([^\0]*)\0")
+
+
+def read_file(path: Path) -> bytes:
+    """Never opens a pipe or a device, where opening alone can block or act."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError("is not a regular file")
+        if status.st_size > MAX_FILE:
+            raise too_large()
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(f"cannot be read ({error.strerror})") from None
+
+
+class DiskTree(Tree):
+    """Everything under a folder. Only the `watched` folders are searched for `paths`."""
+
+    def __init__(self, root: Path, watched: Iterable[str] = (), prefix: str = "") -> None:
+        self.root = root
+        self.prefix = prefix
+        self._watched = list(watched)
+        self._children: dict[str, list[str]] = {}
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._found
+
+    @cached_property
+    def _found(self) -> set[str]:
+        return {path for folder in self._watched for path in self._walk(folder)}
+
+    def _walk(self, path: str) -> Iterator[str]:
+        kind = DiskTree.kind(self, path)
+        if kind == "folder":
+            for child in DiskTree._scan(self, path):
+                yield from self._walk(child)
+        elif kind:
+            yield path
+
+    def kind(self, path: str) -> Kind | None:
+        try:
+            mode = os.lstat(os.path.join(self.root, path)).st_mode
+        except (OSError, ValueError):
+            return None
+        if stat.S_ISDIR(mode):
+            return "folder"
+        return "file" if stat.S_ISREG(mode) else "symlink" if stat.S_ISLNK(mode) else "special"
+
+    def _scan(self, folder: str) -> list[str]:
+        names: list[str] = []
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            if os.path.isdir(self.root / folder):
+                names = sorted(os.listdir(self.root / folder))
+        return [f"{folder}/{name}" if folder else name for name in names]
+
+    def children(self, folder: str) -> list[str]:
+        if folder not in self._children:
+            self._children[folder] = [path for path in self._scan(folder) if self.kind(path)]
+        return self._children[folder]
+
+    def read(self, path: str) -> bytes:
+        return read_file(self.root / path)
+
+    def link_target(self, path: str) -> str:
+        return os.readlink(self.root / path)
+
+
+class WorkTree(DiskTree):
+    """The tracked and unignored files, and everything in the `watched` folders."""
+
+    def __init__(self, git: Git, watched: Iterable[str] = ()) -> None:
+        super().__init__(git.root, watched)
+        listing = git.output("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+        rows = _LISTED.findall(listing)
+        self._listed = {path.rstrip("/") for _, _, path in rows}
+        self._submodules = {
+            path.rstrip("/") for _, entry, path in rows if entry[:2] == "16" or path[-1] == "/"
+        }
+        # A sparse checkout leaves tracked files off the disk.
+        sparse = {path: entry for tag, entry, path in rows if tag == "S"}
+        self._sparse = StoredTree(git, sparse)
+
+    @cached_property
+    def _found(self) -> set[str]:
+        return self._listed | {path for folder in self._watched for path in self._walk(folder)}
+
+    def kind(self, path: str) -> Kind | None:
+        if path in self._submodules:
+            return "submodule"
+        kind = super().kind(path)
+        if kind is None:
+            return self._sparse.kind(path)
+        # Git lists no special file, and nothing that is behind a link or in a submodule.
+        if kind in ("folder", "special") or path in self._found:
+            return kind
+        return kind if any(step in self._found for step in steps(path)) else None
+
+    def _scan(self, folder: str) -> list[str]:
+        return sorted({*super()._scan(folder), *self._sparse.children(folder)})
+
+    def _is_sparse(self, path: str) -> bool:
+        return path in self._sparse.entries and super().kind(path) is None
+
+    def read(self, path: str) -> bytes:
+        return self._sparse.read(path) if self._is_sparse(path) else super().read(path)
+
+    def link_target(self, path: str) -> str:
+        return (
+            self._sparse.link_target(path) if self._is_sparse(path) else super().link_target(path)
+        )
