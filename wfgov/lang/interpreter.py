@@ -22,7 +22,7 @@ from wfgov.lang.conditions import (
     ordering,
 )
 from wfgov.lang.containers import joined_text, stamped
-from wfgov.lang.lattice import join_all
+from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted, run_loop
 from wfgov.lang.machine import Machine
 from wfgov.lang.state import DeadEnd, Fork, Place, State, merge
@@ -236,7 +236,16 @@ class Interpreter(Machine):
             self.run(node.handler)
             return NULL
 
-        return self.meet([(value, end), self.attempt(failed, handle)])
+        start = len(self.exits)
+        handled = self.attempt(failed, handle)
+        # A handler that throws null throws what it caught.
+        self.exits[start:] = [
+            e._replace(value=join(e.value, error))
+            if e.kind == "throw" and kinds(e.value) & NIL
+            else e
+            for e in self.exits[start:]
+        ]
+        return self.meet([(value, end), handled])
 
     def _jump(self, node: ir.Jump) -> Value:
         self.leave(node.kind, NULL if node.value is None else self.run(node.value))

@@ -11,6 +11,7 @@ from wfgov.lang.values import (
     JSON,
     MAP,
     NIL,
+    NULL,
     STR,
     Array,
     Map,
@@ -31,9 +32,12 @@ _CHANGES_MEANING = ("$ref", "$schema", "prefixItems")
 
 
 def answer(schema: Value) -> Value:
-    """A failed agent's output is the text of its error, whatever the schema."""
+    """A failed agent's output is the text of its error, whatever the schema.
+
+    What a cancelled one gives has not been observed, so null is allowed for too.
+    """
     shapes = (_conforming(atom) for atom in atoms(schema) if kinds(atom) != NIL)
-    return join(join_all(shapes), _TEXT)
+    return join_all((*shapes, _TEXT, NULL))
 
 
 def _conforming(schema: Value) -> Value:

@@ -38,6 +38,8 @@ class Body:
         self.max_depth = max_depth
         self.is_function = is_function
         self.in_loop = False
+        self.quiet_values = 0
+        """How many `try` statements, and `break` statements with a value, it has had so far."""
         self.captures: dict[ir.Var, None] = {}
         self.names: dict[str, tuple[ir.Var, Body]] = dict(parent.names) if parent else {}
         self.declared: list[tuple[ir.Var, tuple[ir.Var, Body] | None]] = []

@@ -219,6 +219,8 @@ class Dispatch:
         ways: list[Callable[[], Value]] = []
         if function is not BOTTOM and kinds(args[0]) & (ARRAY | MAP):
             target = place or m.temporary(args[0])
+            if target.weak and m.read(target) is not args[0]:
+                m.write(target, args[0])  # The call may have a copy from before a change.
             ways.append(partial(Callbacks(m, name, target, function, pos).run, rest))
         if not ways or kinds(given) & ~(FUNC | STR) or name == "index_of":
             ways.append(partial(self._library, name, args, place))

@@ -21,10 +21,13 @@ from wfgov.lang.values import (
     BOTTOM,
     DATA,
     FALSE,
+    INT,
     MAP,
     NIL,
     NULL,
     NUMBER,
+    OTHER,
+    STR,
     TRUE,
     Array,
     Map,
@@ -90,7 +93,9 @@ class RhaiMachine(Interpreter):
         """Where a variable lives, if the node is one."""
         if type(node) is ir.Name:
             # A change to a constant fails or goes to a copy.
-            return Place(self.frame.slots[node.var], (), node.var.constant)
+            address = self.frame.slots.get(node.var)
+            # A block that has not run yet has no variables.
+            return None if address is None else Place(address, (), node.var.constant)
         if type(node) is ir.This:
             return self.frame.this
         if type(node) is ir.Free and node.name in self.frame.outer:
@@ -169,8 +174,7 @@ class RhaiMachine(Interpreter):
     def on_copy(self, node: ir.Node, value: Value, work: Work, indexed: bool = False) -> Value:
         """Let a call change the value of an expression that is not a variable."""
         copy = self.temporary(value)
-        places = [place for x in optimiser.aliases(node, indexed) if (place := self.place(x))]
-        places = [place for place in places if place.address in self.env]
+        places = self._aliased(node, indexed)
         if not places:
             result = work(copy)
         else:
@@ -190,6 +194,7 @@ class RhaiMachine(Interpreter):
         self, node: ir.Access, operands: list[list[Value]], value: Value, place: Place | None
     ) -> Value:
         skipped: list[State] = []
+        derived = False  # A property, a character or a bit: it has no storage of its own.
         for link, args in zip(node.links, operands, strict=True):
             if link.optional and kinds(value) & NIL:
                 value = only(value, ANY & ~NIL)
@@ -202,9 +207,15 @@ class RhaiMachine(Interpreter):
                 found = operators.member(value, key)
                 if link.dotted and isinstance(key, str) and key in operators.GETTERS:
                     found = join(found, operators.getter(value, key))
+                    derived |= kinds(value) != MAP
+                elif not isinstance(key, str):
+                    derived |= bool(kinds(value) & (STR | INT | OTHER))
                 value, place = self.checked(found), place and place.child(key)
                 continue
             call = partial(self._method, link, value, args, place)
+            binds_this = link.name == "call" or link.name in self.dispatch.script_names
+            if derived and place and binds_this:
+                call = partial(self.either, [call, partial(self._method, link, value, args, None)])
             if skipped:
                 value, end = self.attempt(self.state, call)
                 if end is None:
@@ -227,26 +238,17 @@ class RhaiMachine(Interpreter):
         return self.checked(result)
 
     def call(self, node: ir.Call) -> Value:
+        # Called in this style, `curry` binds the variable, and later writes go both ways.
+        if node.name == "curry" and any(map(self._may_be_shared, node.args[1:])):
+            raise TooComplexError("it curries a variable that a closure shares")
         first = node.args[0] if node.args else None
         place = self.place(first) if first else None
         if first is None or (place is None and not any(optimiser.aliases(first))):
             return self._call(node, [*map(self.run, node.args)], None)
         if place is None:
-            # Folded into a variable, the first argument is read after the others.
             early = self.run(first)
             rest = [*map(self.run, node.args[1:])]
-            late = (self.place(alias) for alias in optimiser.aliases(first))
-            changed = not all(map(self.inert, node.args[1:]))
-            value = join_all(
-                [
-                    early,
-                    *(
-                        blurred(self.read(p))
-                        for p in late
-                        if p and changed and p.address in self.env
-                    ),
-                ]
-            )
+            value = self._read_last(first, early, node.args[1:])
             return self.on_copy(first, value, partial(self._call, node, [value, *rest]))
         early = self.checked(self.read(place))
         rest = [*map(self.run, node.args[1:])]
@@ -254,6 +256,36 @@ class RhaiMachine(Interpreter):
         if type(first) is not ir.Name or first.var.shared:
             place = place._replace(weak=True)
         return self._call(node, [join(self.checked(self.read(place)), early), *rest], place)
+
+    def _read_last(self, node: ir.Node, early: Value, others: list[ir.Node]) -> Value:
+        """A first argument that is, or folds into, a variable is read after the others."""
+        if all(map(self.inert, others)):
+            return early
+        if place := self.place(node):
+            return join(early, self.read(place))
+        return join_all((early, *(blurred(self.read(x)) for x in self._aliased(node))))
+
+    def _aliased(self, node: ir.Node, indexed: bool = False) -> list[Place]:
+        """The variables that an expression may be folded into."""
+        places = [place for x in optimiser.aliases(node, indexed) if (place := self.place(x))]
+        if any(map(optimiser.is_misread, optimiser.folds(node, indexed))):
+            # What is left of such an expression may name any variable.
+            places += map(Place, (*self.frame.slots.values(), *self.frame.outer.values()))
+        return [place for place in places if place.address in self.env]
+
+    def _may_be_shared(self, node: ir.Node) -> bool:
+        """Whether an expression may give a captured variable itself, rather than its value."""
+        for part in optimiser.folds(node):
+            self.budget.spend(1)
+            if isinstance(part, ir.Name):
+                shared = part.var.shared
+            elif place := self.place(part):
+                shared = not isinstance(place.address, int)
+            else:
+                shared = isinstance(part, ir.Loop | ir.ForEach) or optimiser.is_misread(part)
+            if shared:
+                return True
+        return False
 
     def _call(self, node: ir.Call, args: list[Value], place: Place | None) -> Value:
         outer = None
@@ -263,12 +295,12 @@ class RhaiMachine(Interpreter):
             outer = self.frame.outer | own
         if node.name in ("push", "insert") and len(args) > 1:
             args = [*args[:-1], self.placed(args[-1], node.args[-1].pos)]
-        second = self.place(node.args[1]) if node.name == "call" and len(args) > 1 else None
-        if second:
-            place = second._replace(weak=True)
-        elif node.name == "call" and len(args) > 1:
-            work = partial(self._dispatch, node, args, outer)
-            return self.on_copy(node.args[1], args[1], work)
+        if node.name == "call" and len(args) > 1:
+            # What follows the pointer is the callee's first argument.
+            args = [args[0], self._read_last(node.args[1], args[1], node.args[2:]), *args[2:]]
+            if second := self.place(node.args[1]):
+                return self._dispatch(node, args, outer, second._replace(weak=True))
+            return self.on_copy(node.args[1], args[1], partial(self._dispatch, node, args, outer))
         return self._dispatch(node, args, outer, place)
 
     def _dispatch(
@@ -300,17 +332,18 @@ class RhaiMachine(Interpreter):
     def _measured(self, name: str, inner: Subject | None, arity: int) -> Subject | None:
         if inner is None or inner.narrow is not itself or (name, arity) in self.program.functions:
             return None
-        if name == "type_of":
-            return Subject(inner.place, library.of_type)
-        if name == "len" and not self.dispatch.pointers_in(self.read(inner.place), name):
-            return Subject(inner.place, _by_length)
-        return None
+        narrowing = {"len": _by_length, "type_of": library.of_type}.get(name)
+        if narrowing is None or self.dispatch.pointers_in(self.read(inner.place), name):
+            return None
+        return Subject(inner.place, narrowing)
 
     def test_value(self, node: ir.Node) -> Fork:
         if type(node) is ir.Op and node.op == "case":
-            value, *labels = map(self.run, node.args)
+            value, *labels = map(self.run, node.args[1:])
             matches = [operators.case_matches(value, label) for label in labels]
-            return fork_on(self, any(m[0] for m in matches), all(m[1] for m in matches))
+            # A captured variable hashes unlike its value, and so matches no literal.
+            passes = all(m[1] for m in matches) or self._may_be_shared(node.args[0])
+            return fork_on(self, any(m[0] for m in matches), passes)
         fork = super().test_value(node)
         if all(fork) and (membership := self._membership(node)):
             narrow(self, fork[0], *membership)

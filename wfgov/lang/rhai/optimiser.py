@@ -42,19 +42,63 @@ def inner_block(block: ir.Block) -> ir.Block:
 
     The block's value is then read from whichever variable comes before it.
     """
-    if not isinstance(block.body[-1], ir.If | ir.Block | ir.Choice | ir.Try | ir.ForEach):
+    statements = ir.If | ir.Block | ir.Choice | ir.Try | ir.ForEach
+    if not any(isinstance(node, statements) for node in folds(block.body[-1])):
         return block
     for statement in reversed(block.body):
         if not _may_be_pure(statement):
             break
-        if isinstance(statement, ir.Let) and not statement.var.constant:
-            return block._replace(body=[*block.body, ir.Const(_MISREAD, block.pos)])
+        # A constant that is a literal has been put in wherever it is used.
+        if isinstance(statement, ir.Let) and not (
+            statement.var.constant and isinstance(statement.value, ir.Const)
+        ):
+            return _with_any_value(block)
     return block
+
+
+def misread(pos: int) -> ir.Node:
+    return ir.Const(_MISREAD, pos)
+
+
+def is_misread(node: ir.Node) -> bool:
+    return isinstance(node, ir.Const) and node.value is _MISREAD
+
+
+def _with_any_value(block: ir.Block) -> ir.Block:
+    return block._replace(body=[*block.body, misread(block.pos)])
+
+
+def _may_be_empty(node: ir.Node) -> bool:
+    if not isinstance(node, ir.Block):
+        return False
+    match node.body:
+        case [ir.Let(var, subject), ir.If(_, None)] if var.name == "switch":
+            return may_be_constant(subject)
+    return all(map(_may_be_empty, node.body))
+
+
+def block_end(block: ir.Block, has_quiet_value: bool) -> ir.Block:
+    """A last statement that does nothing is dropped, so the block gives the value before it.
+
+    An empty block always goes. Others go after a loop or a `try`, which the optimiser takes to
+    have no value; `has_quiet_value` says that the block holds one that has.
+    """
+    if len(block.body) < 2:
+        return block
+    last = block.body[-1]
+    dropped = _may_be_empty(last) or (
+        has_quiet_value
+        and _may_be_pure(last)
+        and any(
+            isinstance(x, ir.Let | ir.Loop | ir.ForEach | ir.Block | ir.If) for x in folds(last)
+        )
+    )
+    return _with_any_value(block) if dropped else block
 
 
 def try_statement(node: ir.Try) -> ir.Node:
     """A `try` with a pure body gives the value of some other statement of it."""
-    return ir.Block([node, ir.Const(_MISREAD, node.pos)], [], node.pos)
+    return ir.Block([node, misread(node.pos)], [], node.pos)
 
 
 def _is_boolean(node: ir.Node) -> bool:
@@ -80,15 +124,17 @@ def coalescing(node: ir.Logical) -> ir.Node:
 
 
 def aliases(node: ir.Node, indexed: bool = False) -> Iterator[ir.Name | ir.Free | ir.This]:
-    """The variables that an expression may be folded into, as `{ x }` and `[x][0]` are into `x`.
+    """The variables that an expression may be folded into. A method then changes no copy."""
+    return (part for part in folds(node, indexed) if isinstance(part, ir.Name | ir.Free | ir.This))
 
-    A method then changes that variable instead of a copy.
-    """
+
+def folds(node: ir.Node, indexed: bool = False) -> Iterator[ir.Node]:
+    """An expression and all that it may be folded into, as `{ x }` and `[x][0]` are into `x`."""
+    yield node
     inner: list[ir.Node] = []
-    if isinstance(node, ir.Name | ir.Free | ir.This):
-        yield node
-    elif isinstance(node, ir.Block):
-        inner = node.body[-1:]
+    if isinstance(node, ir.Block):
+        # A block whose value is in doubt may still be folded into any of its statements.
+        inner = node.body if node.body and is_misread(node.body[-1]) else node.body[-1:]
     elif isinstance(node, ir.If):
         inner = [body for _, body in node.arms] + ([node.otherwise] if node.otherwise else [])
     elif isinstance(node, ir.Logical):
@@ -102,7 +148,7 @@ def aliases(node: ir.Node, indexed: bool = False) -> Iterator[ir.Name | ir.Free 
     elif isinstance(node, ir.MapOf) and indexed:
         inner = list(node.fields.values())
     for part in inner:
-        yield from aliases(part, indexed)
+        yield from folds(part, indexed)
 
 
 def assignment(node: ir.Assign) -> ir.Node:

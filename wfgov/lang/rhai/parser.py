@@ -65,11 +65,13 @@ class _Parser(Expressions):
         self.expect("{")
         if depth >= self.body.max_depth:
             self.too_deep()
-        mark = len(self.body.declared)
+        mark, quiet = len(self.body.declared), self.body.quiet_values
         body = self._statements("}", depth + 1)
         self.i += 1
         block = ir.Block(body, self.end_scope(mark), pos)
-        return optimiser.inner_block(block) if block.declared and not of_function else block
+        if block.declared and not of_function:
+            block = optimiser.inner_block(block)
+        return optimiser.block_end(block, self.body.quiet_values > quiet)
 
     def statement(self, depth: int, top: bool = False) -> tuple[ir.Node | None, bool]:
         """The statement, unless it is empty, and whether it needs no `;` after it."""
@@ -177,6 +179,10 @@ class _Parser(Expressions):
         except ParseError:
             if self.i != start:
                 raise
+        if token == "break" and value is not None:
+            self.body.quiet_values += 1
+        elif token == "return" and value is None and self.body.quiet_values:
+            value = optimiser.misread(pos)  # It may be dropped; see `optimiser.block_end`.
         kind: ir.JumpKind = (
             "break" if token == "break" else "throw" if token == "throw" else "return"
         )
@@ -221,7 +227,10 @@ class _Parser(Expressions):
         if not until:
             self.expect("while")
         test = self._loop_test(depth)
-        return ir.Loop(ir.Op("!", (test,), pos) if until else test, block, False, pos)
+        done = test if until else ir.Op("!", (test,), pos)
+        # The test is part of the body, because the engine's `continue` skips it.
+        leave = ir.If([(done, ir.Jump("break", None, pos))], None, pos)
+        return ir.Loop(None, ir.Block([block, leave], [], pos), True, pos)
 
     def _bind(self, name: str) -> ir.Var:
         """Declare a loop's or a handler's variable.
@@ -259,6 +268,7 @@ class _Parser(Expressions):
     def _try(self, pos: int, depth: int) -> ir.Node:
         body = self.block(depth)
         self.expect("catch")
+        self.body.quiet_values += 1
         mark, var = len(self.body.declared), None
         if self.accept("("):
             var = self._bind(self.name())
@@ -297,7 +307,7 @@ class _Parser(Expressions):
         plain = all(guard is None for _, guard, _ in cases) or all(
             isinstance(label, ir.Const) for labels, _, _ in cases for label in labels
         )
-        arms = [(_case_test(subject, *case[:2], plain), case[2]) for case in cases]
+        arms = [(_case_test(subject, item, *case[:2], plain), case[2]) for case in cases]
         return ir.Block([ir.Let(held, item, pos), ir.If(arms, otherwise, pos)], [held], pos)
 
     def _labels(self, depth: int, ranges: list[ir.Node]) -> list[ir.Node]:
@@ -377,10 +387,18 @@ def _is_empty(range_: ir.Node) -> bool:
 
 
 def _case_test(
-    subject: ir.Name, labels: list[ir.Node], guard: ir.Node | None, plain: bool
+    subject: ir.Name, item: ir.Node, labels: list[ir.Node], guard: ir.Node | None, plain: bool
 ) -> ir.Node:
     pos = labels[0].pos
-    test: ir.Node = ir.Op("case", (subject, *labels), pos)
-    if not plain:
-        test = ir.Logical("&&", test, ir.Const(EITHER, pos), pos)
-    return test if guard is None else ir.Logical("&&", test, guard, pos)
+    # The engine runs a guard once for each label that matches.
+    groups = [labels] if guard is None else [[label] for label in labels]
+    tests: list[ir.Node] = []
+    for group in groups:
+        test: ir.Node = ir.Op("case", (item, subject, *group), pos)
+        if not plain:
+            test = ir.Logical("&&", test, ir.Const(EITHER, pos), pos)
+        tests.append(test if guard is None else ir.Logical("&&", test, guard, pos))
+    while len(tests) > 1:  # In pairs, so that many labels cost little depth.
+        pairs = zip(tests[::2], tests[1::2], strict=False)
+        tests = [*(ir.Logical("||", a, b, pos) for a, b in pairs), *tests[len(tests) & ~1 :]]
+    return tests[0]
