@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> None:
+def write_atomically(
+    path: Path, data: bytes, mode: int = 0o666, *, durable: bool = True, replace: bool = True
+) -> None:
+    """Without `replace`, raises FileExistsError rather than overwrite a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
     try:
@@ -13,6 +16,6 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, durable: bool =
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, path)
+        (os.replace if replace else os.link)(draft, path)
     finally:
         draft.unlink(missing_ok=True)

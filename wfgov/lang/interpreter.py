@@ -190,7 +190,7 @@ class Interpreter(Machine):
 
     def _loop(self, node: ir.Loop) -> Value:
         test = None if node.test is None else partial(self.test, node.test)
-        return run_loop(self, test, partial(self.run, node.body), node.test_first)
+        return run_loop(self, test, partial(self.run, node.body))
 
     def _for_each(self, node: ir.ForEach) -> Value:
         source = self.run(node.source)

@@ -85,7 +85,6 @@ class If(NamedTuple):
 class Loop(NamedTuple):
     test: Node | None
     body: Node
-    test_first: bool
     pos: int
 
 

@@ -34,10 +34,10 @@ Test = Callable[[], Fork]
 Body = Callable[[], Value]
 
 
-def run_loop(m: Machine, test: Test | None, body: Body, test_first: bool = True) -> Value:
+def run_loop(m: Machine, test: Test | None, body: Body) -> Value:
     """The value is that of a `break`, or null."""
     start = len(m.exits)
-    going = _tested(m, test, m.state) if test_first else m.state
+    going = _tested(m, test, m.state)
     follow_until = m.budget.left - m.unroll_steps
     while going is not None:
         # A loop with no test is certain only until it may first be left.

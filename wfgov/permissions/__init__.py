@@ -22,6 +22,9 @@ ABILITIES: dict[str, str] = {
 }
 """What each capability lets a step do, the gravest first."""
 
+EVERYDAY = frozenset({"read", "web", "mcp-by-name"})
+"""What even a read-only step usually has."""
+
 UNKNOWN_TEXT = "…"
 
 

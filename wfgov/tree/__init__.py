@@ -58,6 +58,10 @@ class Tree(ABC):
     def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
         """Say which files are about to be read."""
 
+    def differing(self, other: Tree) -> set[str] | None:
+        """The paths at which two trees may differ; None if only reading them would tell."""
+        return None
+
     @cached_property
     def hidden(self) -> list[str]:
         """The paths with a step that starts with a dot, which is where hosts keep their files."""
@@ -83,6 +87,14 @@ class Tree(ABC):
             if path.startswith(("/", "../")) or path == "..":
                 break
         return None
+
+    def real_file(self, path: str) -> str:
+        real = self.resolve(path)
+        if real is None:
+            raise UnreadableError("is behind a link that leaves the repository")
+        if self.kind(real) != "file":
+            raise UnreadableError("is not a regular file")
+        return real
 
     def spellings(self, path: str, under: str = "") -> list[str]:
         """The paths that a file system which ignores case takes for this one."""

@@ -84,7 +84,10 @@ class DiskTree(Tree):
 
 
 class WorkTree(DiskTree):
-    """The tracked and unignored files, and everything in the `watched` folders."""
+    """The tracked and unignored files, and everything in the `watched` folders.
+
+    With none watched it is what a clone would hold, so no link leads to any other file.
+    """
 
     def __init__(self, git: Git, watched: Iterable[str] = ()) -> None:
         super().__init__(git.root, watched)
@@ -114,12 +117,15 @@ class WorkTree(DiskTree):
         return kind if any(step in self._found for step in steps(path)) else None
 
     def _scan(self, folder: str) -> list[str]:
+        if not self._watched and self.resolve(folder) is None:
+            return []
         return sorted({*super()._scan(folder), *self._sparse.children(folder)})
 
     def _is_sparse(self, path: str) -> bool:
         return path in self._sparse.entries and super().kind(path) is None
 
     def read(self, path: str) -> bytes:
+        path = path if self._watched else self.real_file(path)
         return self._sparse.read(path) if self._is_sparse(path) else super().read(path)
 
     def link_target(self, path: str) -> str:

@@ -59,6 +59,9 @@ class Git:
         done = self.run(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
+    def ignores(self, path: str) -> bool:
+        return self.answer("--no-literal-pathspecs", "check-ignore", "--", path) is not None
+
     def commit(self, ref: str) -> str | None:
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from wfgov.errors import WfgovError
-from wfgov.tree import Kind, Tree, UnreadableError
+from wfgov.tree import Kind, Tree
 from wfgov.tree.git import Git
 
 _KINDS: dict[str, Kind] = {"120000": "symlink", "160000": "submodule"}
@@ -48,14 +48,6 @@ class ListedTree(Tree):
             at = bisect_left(paths, f"{prefix}{name}0", at) if nested else at + 1
         return names
 
-    def real_file(self, path: str) -> str:
-        real = self.resolve(path)
-        if real is None:
-            raise UnreadableError("is behind a link that leaves the repository")
-        if self.kind(real) != "file":
-            raise UnreadableError("is not a regular file")
-        return real
-
 
 class StoredTree(ListedTree):
     def __init__(self, git: Git, entries: dict[str, str]) -> None:
@@ -65,9 +57,9 @@ class StoredTree(ListedTree):
         """For each path: its mode, a space, and its object's id."""
 
     @classmethod
-    def of_commit(cls, git: Git, commit: str | None) -> StoredTree:
+    def of_commit(cls, git: Git, commit: str | None, *only: str) -> StoredTree:
         """With no commit, as before the first one, the tree is empty."""
-        listing = git.output("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ""
+        listing = git.output("ls-tree", "-r", "-z", "--full-tree", commit, *only) if commit else ""
         return cls(git, {path: mode + oid for mode, oid, path in _IN_COMMIT.findall(listing)})
 
     @classmethod
@@ -95,6 +87,11 @@ class StoredTree(ListedTree):
         if entry := self.entries.get(path):
             return _KINDS.get(entry[:6], "file")
         return "folder" if self._has_folder(path) else None
+
+    def differing(self, other: Tree) -> set[str] | None:
+        if not isinstance(other, StoredTree):
+            return None
+        return {path for path, _ in self.entries.items() ^ other.entries.items()}
 
     def prefetch(self, paths: Iterable[str]) -> None:
         entries = (self.entries.get(path, "") for path in paths)

@@ -6,8 +6,8 @@ restrictions are `sure` only if every key in it is known to be well-formed.
 
 from __future__ import annotations
 
+import json
 import re
-import tomllib
 from typing import Any, NamedTuple
 
 from wfgov.cache import remembered
@@ -41,7 +41,8 @@ class Definition(NamedTuple):
     sure: bool = True
     own_tools: bool = False
     """It has a `toolConfig`, whose tools no mode takes away."""
-    runs_commands: bool = False
+    commands: str = ""
+    """Its hooks and MCP servers, which run outside any agent."""
     skips_prompts: bool = False
     text: str = ""
     line: int = 1
@@ -50,7 +51,9 @@ class Definition(NamedTuple):
     prompt_file: str | None = None
 
 
-UNREADABLE = Definition(sure=False, own_tools=True, runs_commands=True)
+UNREADABLE = Definition(
+    sure=False, own_tools=True, commands="whatever a definition that wfgov cannot read starts"
+)
 
 
 def read_definition(content: bytes) -> Definition | None:
@@ -86,6 +89,7 @@ def _definition(content: bytes) -> Definition | None:
     deciding = "hooks mcpServers toolConfig capabilityMode tools disallowedTools isolation".split()
     model, servers = value.get("model"), value.get("mcpServers")
     named_servers = isinstance(servers, list) and all(isinstance(x, str) for x in servers)
+    started = [x for x in (value.get("hooks"), None if named_servers else servers) if x]
     return Definition(
         tools=tools,
         mode=MODES.get(str(value.get("capabilityMode")), "all"),
@@ -93,7 +97,7 @@ def _definition(content: bytes) -> Definition | None:
         model=model if isinstance(model, str) and model != "inherit" else None,
         sure=matter.plain and all(_is_well_formed(*pair) for pair in fields.items()),
         own_tools="toolConfig" in fields,
-        runs_commands=bool(value.get("hooks") or (servers and not named_servers)),
+        commands=json.dumps(started, sort_keys=True) if started else "",
         skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
         text=body,
         line=next((fields[key].line for key in deciding if key in fields), 1),
@@ -156,6 +160,8 @@ def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, st
 
 
 def read_role(content: bytes) -> Definition | None:
+    import tomllib
+
     try:
         role = tomllib.loads(content.decode())
     except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError):

@@ -31,7 +31,10 @@ def scopes(view: View) -> list[Scope]:
     ]
     if home.workflows_enabled(machine):
         return found
-    off = Fault(None, "is switched off, by GROK_WORKFLOWS or [workflows] in Grok's config.toml")
+    off = Fault(
+        "displaced-workflow",
+        "is switched off, by GROK_WORKFLOWS or [workflows] in Grok's config.toml",
+    )
     return [s._replace(found=[file._replace(fault=off) for file in s.found]) for s in found]
 
 
@@ -43,9 +46,9 @@ def _project_files(view: View) -> list[Found]:
             doubt = "loads where the file system ignores case, as on macOS and Windows"
             files = [file._replace(doubt=doubt) for file in files]
         found += files
-    for folder in tree.spellings(".grok") + tree.spellings(_FOLDER):
-        kind = tree.kind(folder)
-        if kind in ("symlink", "submodule") and not any(x.path for x in found if x.fault):
+    # Behind such a link there may be workflows that this tree does not show.
+    for folder in () if view.machine else tree.spellings(".grok") + tree.spellings(_FOLDER):
+        if (kind := tree.kind(folder)) in ("symlink", "submodule"):
             found.append(Found(folder, folder, Fault("linked-file", f"is a {kind}")))
     lost = Fault(
         "misplaced-workflow", f"is never listed: Grok reads only {_FOLDER}/*.rhai at the root"
@@ -73,7 +76,8 @@ def _examine(tree: Tree, path: str, in_linked_folder: bool) -> Found:
 
     if suffix.lower() != ".rhai":
         return skipped(None, "does not end in .rhai")
-    kind = tree.kind(path)
+    folder, file = posixpath.split(path)
+    kind = tree.kind(path) or tree.kind(posixpath.join(tree.resolve(folder) or folder, file))
     if in_linked_folder or kind == "symlink":
         return skipped("linked-file", "is behind a symlink, which Grok skips")
     if kind != "file":

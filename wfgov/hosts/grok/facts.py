@@ -33,7 +33,6 @@ class Step(NamedTuple):
     called_from: int | None
     phase: str | None
     label: str | None
-    title: str
     prompt: str
     max_calls: int | None
     launches: dict[Launch, tuple[frozenset[str], int | None]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from wfgov.hosts.base import Analysis, Fault, View
@@ -10,7 +11,8 @@ from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
 from wfgov.hosts.grok.facts import Agent, Facts, Launch, Step
 from wfgov.hosts.grok.types import Meaning, Source, Types
-from wfgov.permissions import Grant, Permissions, Remark, Setting, Spot, Way, ordered
+from wfgov.permissions import Action, Grant, Permissions, Remark, Setting, Spot, Way, ordered
+from wfgov.permissions.wording import label_pattern
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
 
@@ -32,9 +34,18 @@ def analyse(facts: Facts, view: View) -> Analysis:
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
     grants = tuple(_grant(step, types) for step in facts.steps)
+    hooks = (
+        Action("starts hooks or servers", definition.commands, Spot(definition.line, 1, path))
+        for name in names
+        for meaning in types.meanings(name).values()
+        for definition, path, _ in meaning.sources
+        if definition.commands
+    )
     return Analysis(
         "" if isinstance(facts.meta, Fault) else facts.meta.description,
-        Permissions(grants, facts.actions, facts.max_calls, facts.complete),
+        Permissions(
+            grants, (*facts.actions, *dict.fromkeys(hooks)), facts.max_calls, facts.complete
+        ),
         files,
         list(dict.fromkeys(obstacles)),
         list(dict.fromkeys((*facts.remarks, *remarks))),
@@ -69,7 +80,7 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[_Child]:
                 # An unknown type may name any file, and a toolConfig there outranks the mode.
                 if definition.own_tools or agent.type is None:
                     held |= _WIDEST
-                if definition.runs_commands:
+                if definition.commands:
                     held |= {"host-process"}
                 # Grok does not let a project's file skip prompts.
                 if definition.skips_prompts and source.personal:
@@ -79,45 +90,61 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[_Child]:
                 yield _Child(start, held, isolated and can_isolate, model, source, meaning)
 
 
+class _Effect(NamedTuple):
+    """What one set of options comes to. Most steps of a project share a few of them."""
+
+    by_start: list[tuple[str, frozenset[str], bool]]
+    models: set[str | None]
+    unresolved: set[str]
+    files: dict[str, Definition]
+
+
+@lru_cache(1024)
+def _effect(launch: Launch, types: Types) -> _Effect:
+    effect = _Effect([], set(), set(), {})
+    by_start: dict[str, list[_Child]] = {}
+    for agent in launch.agents:
+        for child in _children(launch, agent, types):
+            by_start.setdefault(child.start, []).append(child)
+            effect.models.add(child.model)
+            if agent.type is not None and child.meaning.unresolved:
+                effect.unresolved.add(agent.type)
+            for source in (child.source, child.meaning.role):
+                if source and source.path:
+                    effect.files[source.path] = source.definition
+    for start, children in sorted(by_start.items()):
+        held = frozenset().union(*(child.capabilities for child in children))
+        effect.by_start.append((start, held, all(child.isolated for child in children)))
+    return effect
+
+
 def _grant(step: Step, types: Types) -> Grant:
     ways: list[Way] = []
-    everyone: list[_Child] = []
-    unresolved = set()
+    everything = _Effect([], set(), set(), {})
     for launch, (labels, max_calls) in step.launches.items():
-        by_start: dict[str, list[_Child]] = {}
-        for agent in launch.agents:
-            for child in _children(launch, agent, types):
-                by_start.setdefault(child.start, []).append(child)
-                if agent.type is not None and child.meaning.unresolved:
-                    unresolved.add(agent.type)
-        for start, children in sorted(by_start.items()):
-            held = frozenset().union(*(child.capabilities for child in children))
-            ways.append(Way(start, labels, held, all(c.isolated for c in children), max_calls))
-            everyone += children
-    sources = {
-        source.path: source.definition
-        for child in everyone
-        for source in (child.source, child.meaning.role)
-        if source and source.path
-    }
-    settings = (
-        Setting("definition", _summary(d), Spot(d.line, 1, path))
-        for path, d in sorted(sources.items())
-    )
+        effect = _effect(launch, types)
+        ways += (
+            Way(start, labels, held, alone, max_calls) for start, held, alone in effect.by_start
+        )
+        everything.models.update(effect.models)
+        everything.unresolved.update(effect.unresolved)
+        everything.files.update(effect.files)
+    sources = sorted(everything.files.items())
+    settings = (Setting("definition", _summary(x), Spot(x.line, 1, path)) for path, x in sources)
     return Grant(
         spot=step.spot,
         label=step.label,
-        title=step.title,
+        title=label_pattern({x for labels, _ in step.launches.values() for x in labels}),
         phase=step.phase,
         capabilities=frozenset().union(*(way.capabilities for way in ways)),
         isolated=all(way.isolated for way in ways),
         agent_types=_sorted({agent.type for launch in step.launches for agent in launch.agents}),
-        models=_sorted({child.model for child in everyone}),
+        models=_sorted(everything.models),
         max_calls=step.max_calls,
         inexact=step.inexact,
-        unresolved=tuple(sorted(unresolved)),
+        unresolved=tuple(sorted(everything.unresolved)),
         instructions=step.prompt,
-        briefing="\n".join(definition.text for _, definition in sorted(sources.items())),
+        briefing="\n".join(definition.text for _, definition in sources),
         settings=(*step.settings, *settings),
         ways=tuple(ways),
         called_from=step.called_from,
@@ -130,7 +157,7 @@ def _summary(definition: Definition) -> str:
     held = (
         _WIDEST if definition.own_tools else tools.capabilities(definition.tools, definition.mode)
     )
-    extras = ["host-process"] * definition.runs_commands + ["a worktree"] * definition.isolated
+    extras = ["host-process"] * bool(definition.commands) + ["a worktree"] * definition.isolated
     return ", ".join([*ordered(held - {"mcp-by-name"}), *extras])
 
 

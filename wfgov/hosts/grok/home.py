@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +31,8 @@ def _text(path: Path) -> str:
 
 def _settings(path: Path) -> dict[str, Any]:
     """Like Grok, take a file that cannot be parsed as empty."""
+    import tomllib
+
     try:
         return tomllib.loads(_text(path).removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError:

@@ -109,7 +109,7 @@ class _Reading:
             own = (option.labels for option in options if option.launch == launch)
             names = frozenset(_shown(label) for group in own for label in group)
             launches[launch] = names, _bound(peaks[first.key, launch])
-        title = _merged(label for option in options for label in option.labels)
+        known = len(labels) == 1 and HOLE not in min(labels)
         panel = None
         if first.panel:
             sizes = [event.panel for event in events if event.panel]
@@ -121,8 +121,7 @@ class _Reading:
             spot=self.spot(first.pos),
             called_from=self.spot(first.context[0]).line if first.context else None,
             phase=_shown(first.phase) if first.phase else None,
-            label=title if len(labels) == 1 and title and HOLE not in min(labels) else None,
-            title=title,
+            label=(known and min(labels)) or None,
             prompt=_merged(option.prompt for option in options),
             max_calls=_bound(peaks[first.key]),
             launches=launches,

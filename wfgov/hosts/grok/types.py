@@ -72,15 +72,14 @@ class Types:
     def _candidates(self, folder: str, kind: str, name: str) -> list[tuple[str, bool]]:
         """The files that may define a type, each with whether it is spelt exactly."""
         file = f"{name}.toml" if kind == _ROLES else f"{name}.md"
+        places = self._places.get((folder, kind), [])
         exact = posixpath.normpath(posixpath.join(folder, kind, file))
-        found = []
-        for place in self._places.get((folder, kind), ()):
+        if "/" not in name:
+            found = [path for place in places for path in self.tree.spellings(file, place)]
+        else:
             # A type is joined to the folder's path as it is, so it can name any file.
-            path = posixpath.normpath(posixpath.join(place, file))
-            if not path.startswith(("/", "../")):
-                found += (
-                    self.tree.spellings(path) if "/" in name else self.tree.spellings(file, place)
-                )
+            found = [] if exact.startswith(("/", "../")) else self.tree.spellings(exact)
+            exact = ""
         return [(path, path == exact) for path in found if self.tree.kind(path) != "folder"]
 
     def files(self, name: str) -> list[str]:
@@ -128,7 +127,9 @@ class Types:
                     role = Source(found, path)
         sources = self._sources(name, start)
         # Where a definition only may load, Grok either takes it or refuses the call.
-        return Meaning(sources or [Source(Definition())], role, unresolved=not sources)
+        return Meaning(
+            sources or [Source(Definition())], role, unresolved=not sources or "/" in name
+        )
 
     def _sources(self, name: str, start: str) -> list[Source]:
         """In the order in which they win, up to the first that is sure to load."""

@@ -124,7 +124,7 @@ class _Parser(Expressions):
         test = self._loop_test(depth + 2) if token == "while" else None
         if isinstance(test, ir.Const) and test.value is TRUE:
             test = None
-        return ir.Loop(test, self._loop_body(depth + 2), True, pos)
+        return ir.Loop(test, self._loop_body(depth + 2), pos)
 
     def _expression_statement(self, depth: int) -> ir.Node:
         target = self.expression(depth)
@@ -230,7 +230,7 @@ class _Parser(Expressions):
         done = test if until else ir.Op("!", (test,), pos)
         # The test is part of the body, because the engine's `continue` skips it.
         leave = ir.If([(done, ir.Jump("break", None, pos))], None, pos)
-        return ir.Loop(None, ir.Block([block, leave], [], pos), True, pos)
+        return ir.Loop(None, ir.Block([block, leave], [], pos), pos)
 
     def _bind(self, name: str) -> ir.Var:
         """Declare a loop's or a handler's variable.

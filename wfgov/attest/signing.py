@@ -1,0 +1,153 @@
+"""Private keys: finding the one that a person already has, making one, and signing with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
+from cryptography.hazmat.primitives.hashes import SHA256
+from platformdirs import user_config_path
+
+from wfgov.attest import agent
+from wfgov.attest.bundles import key_bundle, signed_bytes
+from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key, public_key
+from wfgov.errors import WfgovError
+from wfgov.files import write_atomically
+from wfgov.tree.git import Git
+
+AskPassphrase = Callable[[Path], str]
+
+
+class SigningKey(NamedTuple):
+    public: PublicKey
+    origin: str
+    sign: Callable[[bytes], bytes]
+
+    def bundle(self, payload: bytes) -> bytes:
+        message = signed_bytes(payload)
+        signature = self.sign(message)
+        if not self.public.verifies(signature, message):
+            raise WfgovError(f"{self.origin} does not match its .pub file", "Remove the .pub file.")
+        return key_bundle(payload, signature, self.public.id)
+
+
+def own_key_path() -> Path:
+    return user_config_path("wfgov", appauthor=False) / "signing-key"
+
+
+def generate(path: Path) -> None:
+    key = ed25519.Ed25519PrivateKey.generate()
+    encoding, form = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH
+    write_atomically(
+        path, key.private_bytes(encoding, form, serialization.NoEncryption()), 0o600, replace=False
+    )
+    write_atomically(Path(f"{path}.pub"), f"{public_key(key.public_key()).openssh}\n".encode())
+
+
+def _in_agent(public: PublicKey) -> SigningKey | None:
+    if public in agent.held_keys():
+        return SigningKey(public, "ssh-agent", partial(agent.sign, public))
+    return None
+
+
+def _load(path: Path, data: bytes, passphrase: str | None) -> Any:
+    """Raises TypeError if the key needs a passphrase."""
+    is_ssh = b"OPENSSH PRIVATE KEY" in data
+    load = serialization.load_ssh_private_key if is_ssh else serialization.load_pem_private_key
+    try:
+        return load(data, None if passphrase is None else passphrase.encode())
+    except (ValueError, UnsupportedAlgorithm):
+        why = (
+            "the passphrase is wrong"
+            if passphrase
+            else "it is no OpenSSH or PEM key that wfgov can use"
+        )
+        raise UnusableKeyError(why) from None
+
+
+def _sign(private: Any, message: bytes) -> bytes:
+    if isinstance(private, ec.EllipticCurvePrivateKey):
+        return private.sign(message, ec.ECDSA(SHA256()))
+    if isinstance(private, rsa.RSAPrivateKey):
+        return private.sign(message, padding.PKCS1v15(), SHA256())
+    return bytes(private.sign(message))
+
+
+def _unusable(path: Path, error: Exception) -> WfgovError:
+    why = error.strerror if isinstance(error, OSError) else error
+    return WfgovError(
+        f"cannot use the key {path}: {why}", "Give an Ed25519, P-256 or RSA key with --key."
+    )
+
+
+def load_key(path: Path, ask: AskPassphrase) -> SigningKey:
+    """From a private key's file, or from a public key whose private half is at hand."""
+    try:
+        data = path.read_bytes()
+        if b"PRIVATE KEY" not in data:
+            held = _in_agent(parse_public_key(data.decode()))
+            if held is None and not (path.suffix == ".pub" and path.with_suffix("").exists()):
+                raise UnusableKeyError(
+                    "it is a public key, and ssh-agent does not hold its private half"
+                )
+            return held or load_key(path.with_suffix(""), ask)
+        with suppress(TypeError):
+            private = _load(path, data, None)
+            return SigningKey(public_key(private.public_key()), str(path), partial(_sign, private))
+
+        @cache
+        def unlocked() -> Any:
+            try:
+                return _load(path, data, ask(path))
+            except (UnusableKeyError, TypeError) as error:
+                raise _unusable(path, error) from None
+
+        beside = Path(f"{path}.pub")
+        public = (
+            parse_public_key(beside.read_text())
+            if beside.exists()
+            else public_key(unlocked().public_key())
+        )
+        return _in_agent(public) or SigningKey(
+            public, str(path), lambda text: _sign(unlocked(), text)
+        )
+    except (OSError, ValueError) as error:
+        raise _unusable(path, error) from None
+
+
+def read_public_key(given: str) -> PublicKey:
+    """From a key's own text, or from a file that holds it."""
+    try:
+        is_text = " " in given.strip() and not os.path.exists(given)
+        return parse_public_key(given if is_text else Path(given).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else error
+        # The text could be a private key, so it is not repeated.
+        raise WfgovError(
+            f"cannot use that public key: {why}", "Give a .pub file, or its one line."
+        ) from None
+
+
+def own_keys(git: Git | None, ask: AskPassphrase) -> Iterator[SigningKey]:
+    """The usable keys that this person already has, likeliest first."""
+
+    def in_files(*paths: Path) -> Iterator[SigningKey]:
+        for path in filter(os.path.isfile, paths):
+            with suppress(WfgovError):
+                yield load_key(path, ask)
+
+    if git and git.answer("config", "gpg.format") == "ssh":
+        named = (git.answer("config", "user.signingkey") or "").removeprefix("key::")
+        with suppress(UnusableKeyError):
+            yield from filter(None, [_in_agent(parse_public_key(named))])
+        yield from in_files(git.root / os.path.expanduser(named))
+    yield from in_files(own_key_path())
+    yield from filter(None, map(_in_agent, agent.held_keys()))
+    yield from in_files(*(Path.home() / ".ssh" / f"id_{x}" for x in ("ed25519", "ecdsa", "rsa")))

@@ -1,0 +1,144 @@
+"""What wfgov signs. Each kind is an in-toto Statement v1 with a predicate of its own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
+
+from wfgov.cache import remembered
+from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
+from wfgov.revision import File
+
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+
+
+@dataclass(frozen=True)
+class ShownGrant:
+    line: int
+    label: str | None
+    capabilities: tuple[str, ...]
+    isolation: Literal["none", "worktree"]
+    agent_types: tuple[str | None, ...]
+    models: tuple[str | None, ...]
+    max_calls: int | None
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Approval:
+    project: str
+    host: str
+    name: str
+    revision: str
+    grants: tuple[ShownGrant, ...]
+    actions: tuple[str, ...]
+    max_calls: int | None
+    signed_at: str
+    replaces: str | None = None
+    authoring_model: str | None = None
+    note: str | None = None
+
+    @property
+    def permissions(self) -> Permissions:
+        """As far as an approval records them: it holds no prompt and no command."""
+        grants = (
+            Grant(
+                Spot(shown.line),
+                shown.label,
+                shown.label or "",
+                None,
+                frozenset(shown.capabilities),
+                shown.isolation == "worktree",
+                shown.agent_types,
+                shown.models,
+                shown.max_calls,
+                None if shown.exact else "it could not be worked out",
+            )
+            for shown in self.grants
+        )
+        actions = (Action(kind, "", Spot(1)) for kind in self.actions)
+        return Permissions(tuple(grants), tuple(actions), self.max_calls)
+
+
+@dataclass(frozen=True)
+class Revocation:
+    project: str
+    target: Literal["revision", "name", "key"]
+    reason: str
+    signed_at: str
+    host: str | None = None
+    name: str | None = None
+    revision: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class PolicyChange:
+    project: str
+    previous: str
+    policy: str
+    signed_at: str
+
+
+Predicate = Approval | Revocation | PolicyChange
+P = TypeVar("P", Approval, Revocation, PolicyChange)
+KINDS: dict[type, str] = {Approval: "approval", Revocation: "revocation", PolicyChange: "policy"}
+
+
+class Statement(NamedTuple, Generic[P]):
+    subjects: tuple[File, ...]
+    predicate: P
+
+
+def predicate_type(kind: type) -> str:
+    return f"urn:wfgov:{KINDS[kind]}:v1"
+
+
+def shown_grants(permissions: Permissions) -> tuple[ShownGrant, ...]:
+    return tuple(
+        ShownGrant(
+            grant.spot.line,
+            grant.label,
+            tuple(ordered(grant.capabilities)),
+            grant.isolation,
+            grant.agent_types,
+            grant.models,
+            grant.max_calls,
+            grant.exact,
+        )
+        for grant in permissions.grants
+    )
+
+
+def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": [{"name": path, "digest": {"sha256": sha256}} for path, sha256 in subjects],
+        "predicateType": predicate_type(type(predicate)),
+        "predicate": asdict(predicate),
+    }
+    return json.dumps(statement, separators=(",", ":")).encode()
+
+
+def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
+    """None unless the payload is a well-formed statement of this kind."""
+    return remembered(KINDS[kind], payload, lambda: _decode(payload, kind))
+
+
+def _decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
+    from wfgov.validation import adapter
+
+    try:
+        data: Any = json.loads(payload)
+        if (data["_type"], data["predicateType"]) != (STATEMENT_TYPE, predicate_type(kind)):
+            return None
+        subjects = tuple(File(item["name"], item["digest"]["sha256"]) for item in data["subject"])
+        predicate = adapter(cast(Any, kind)).validate_json(
+            json.dumps(data["predicate"]), strict=True
+        )
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    well_formed = subjects and all(isinstance(part, str) for file in subjects for part in file)
+    return Statement(subjects, predicate) if well_formed else None

@@ -1,0 +1,23 @@
+"""Patterns for paths, as in `.gitignore` but always from the repository's root."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    def translate(pattern: str) -> str:
+        parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").strip("/"))
+        return "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+
+    # Case is ignored because it is on many file systems. A folder stands for all that is in it.
+    return re.compile(f"(?:{'|'.join(map(translate, patterns))})(?:/.*)?", re.I | re.S)
+
+
+def matching(paths: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
+    return sorted(filter(_compiled(patterns).fullmatch, paths)) if patterns else []

@@ -1,0 +1,76 @@
+"""Finds which grant of one revision is which of the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from wfgov.permissions import UNKNOWN_TEXT, Grant
+
+_SIMILAR = 0.5
+_MAX_COMPARISONS = 250_000
+
+
+def _telling(text: str) -> str | None:
+    return text if text.strip(f"{UNKNOWN_TEXT} |") else None
+
+
+def _power(grant: Grant) -> Hashable:
+    return grant.capabilities, grant.isolated, grant.exact, grant.max_calls
+
+
+_KEYS: list[Callable[[Grant], Hashable]] = [
+    lambda g: (g.title, g.instructions, _power(g), g.agent_types, g.models, g.ways),
+    lambda g: (g.title, g.instructions, _power(g)),
+    lambda g: (g.title, g.instructions),
+    lambda g: _telling(g.instructions),
+    lambda g: _telling(g.title),
+]
+
+
+def pair(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
+    """For each new grant that has a predecessor, that one's index."""
+    pairs: dict[int, int] = {}
+
+    def unpaired() -> tuple[list[int], list[int]]:
+        taken = set(pairs.values())
+        return [i for i in range(len(old)) if i not in taken], [
+            j for j in range(len(new)) if j not in pairs
+        ]
+
+    for key in _KEYS:
+        olds, news = unpaired()
+        waiting: dict[Hashable, list[int]] = {}
+        for i in reversed(olds):
+            waiting.setdefault(key(old[i]), []).append(i)
+        waiting.pop(None, None)
+        for j in news:
+            if alike := waiting.get(key(new[j])):
+                pairs[j] = alike.pop()
+    olds, news = unpaired()
+    if len(olds) * len(news) <= _MAX_COMPARISONS:
+        _pair_similar({i: old[i] for i in olds}, {j: new[j] for j in news}, pairs)
+    # A step whose label and prompt were both rewritten still follows the same step.
+    taken = set(pairs.values())
+    for j in unpaired()[1]:
+        i = pairs.get(j - 1, len(old)) + 1 if j else 0
+        if i < len(old) and i not in taken:
+            pairs[j] = i
+            taken.add(i)
+    return pairs
+
+
+def _pair_similar(old: dict[int, Grant], new: dict[int, Grant], pairs: dict[int, int]) -> None:
+    def words(grants: dict[int, Grant]) -> dict[int, set[str]]:
+        return {at: set(f"{g.title} {g.instructions}".split()) for at, g in grants.items()}
+
+    before, after = words(old), words(new)
+    scores = sorted(
+        (-len(a & b) / len(a | b), abs(i - j), i, j)
+        for i, a in before.items()
+        for j, b in after.items()
+        if a and b
+    )
+    for score, _, i, j in scores:
+        if -score >= _SIMILAR and i in before and j not in pairs:
+            pairs[j] = i
+            del before[i]

@@ -1,0 +1,59 @@
+"""How grants are put into words, the same in every report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from wfgov.permissions import UNKNOWN_TEXT, Grant
+
+
+def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    if len(items) < 2:
+        return "".join(items) or "nothing"
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def alternatives(values: Iterable[str | None], missing: str) -> str:
+    return listed([missing if value is None else value for value in values], "or")
+
+
+def shortened(text: str, width: int) -> str:
+    text = " ".join(text[: width * 4].split())
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def label_pattern(labels: set[str]) -> str:
+    """One title for a step's labels, such as `fix-…` for `fix-1` and `fix-2`."""
+    texts = sorted({part for label in labels for part in label.split(" | ") if part})
+    if len(texts) < 2:
+        return "".join(texts)
+    shared = "".join(
+        a
+        for a, _ in takewhile(
+            lambda pair: pair[0] == pair[1], zip(texts[0], texts[-1], strict=False)
+        )
+    )
+    stem = re.sub(rf"[^\W_]+$|{UNKNOWN_TEXT}$", "", shared) or shared.rstrip("0123456789")
+    return stem + UNKNOWN_TEXT if len(stem) > 1 else " | ".join(texts)
+
+
+def step_name(grant: Grant) -> str:
+    if grant.title:
+        return f'agent "{shortened(grant.title, 48)}"'
+    return f"the agent on line {grant.spot.line}"
+
+
+def calls(bound: int | None) -> str:
+    if bound is None:
+        return "as often as the host allows"
+    return "once a run" if bound == 1 else f"up to {bound:,} times a run"
+
+
+def where(grant: Grant) -> str:
+    return "in a worktree of its own" if grant.isolated else "in the main work tree"

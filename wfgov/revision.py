@@ -1,0 +1,97 @@
+"""A revision: a workflow's file, with the repository's files that decide what it may do."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wfgov.hosts import HOSTS
+from wfgov.hosts.base import Fault, View
+from wfgov.permissions import Permissions, Remark
+from wfgov.tree import Obstacle, Tree, UnreadableError
+
+_PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]*[./][\w-]+")
+
+
+class File(NamedTuple):
+    path: str
+    sha256: str
+
+
+class Revision(NamedTuple):
+    host: str
+    name: str
+    description: str
+    digest: str
+    files: tuple[File, ...]
+    """The workflow's own file first."""
+    pinned: frozenset[str]
+    """The paths among them that only a policy's `pin` brought in."""
+    permissions: Permissions
+    obstacles: tuple[Obstacle, ...]
+    remarks: tuple[Remark, ...]
+    content: bytes
+
+    @property
+    def path(self) -> str:
+        return self.files[0].path
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.host, self.name
+
+
+def content_digest(content: bytes) -> str:
+    """CRLF counts as LF, so that Windows and CI agree. No other byte is ignored."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def file_digest(tree: Tree, path: str) -> str | None:
+    """None for a file that is absent or cannot be read."""
+    try:
+        return content_digest(tree.read(path))
+    except UnreadableError:
+        return None
+
+
+def manifest_digest(scheme: str, files: Iterable[File]) -> str:
+    manifest = json.dumps([scheme, *files], separators=(",", ":"))
+    return hashlib.sha256(manifest.encode()).hexdigest()
+
+
+def build(
+    host: str, name: str, path: str, content: bytes, view: View, pins: Iterable[str] = ()
+) -> Revision | Fault:
+    analysis = HOSTS[host].analyse(view, path, content)
+    if isinstance(analysis, Fault):
+        return analysis
+    pinned = frozenset(pins) - {path, *analysis.files}
+    files, obstacles = [File(path, content_digest(content))], analysis.obstacles
+    for other in sorted({*analysis.files, *pinned} - {path}):
+        if digest := file_digest(view.tree, other):
+            files.append(File(other, digest))
+        elif not (obstacle := view.tree.obstacle(other)):
+            return Fault("unloadable-workflow", f"depends on {other}, which cannot be read")
+        elif obstacle not in obstacles:
+            obstacles.append(obstacle)
+    return Revision(
+        host,
+        name,
+        analysis.description,
+        manifest_digest("wfgov-revision-v1", files),
+        tuple(files),
+        pinned,
+        analysis.permissions,
+        tuple(obstacles),
+        tuple(analysis.remarks),
+        content,
+    )
+
+
+def mentioned_paths(revision: Revision) -> set[str]:
+    """What looks like a path in the agents' instructions. It is only a text match."""
+    texts = {text for g in revision.permissions.grants for text in (g.instructions, g.briefing)}
+    return {found.removeprefix("./") for text in texts for found in _PATH_LIKE.findall(text)}
