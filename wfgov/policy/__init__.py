@@ -1,0 +1,1 @@
+"""The policy, and the decisions that it makes. They are pure: nothing here does I/O."""

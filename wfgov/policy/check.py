@@ -1,0 +1,178 @@
+"""Judges a change: the policy of the base, applied to what merging would give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import NamedTuple, cast, get_args
+
+from wfgov.attest.bundles import Bundle
+from wfgov.changes import Difference, differences
+from wfgov.policy.catalogue import RULES
+from wfgov.policy.findings import Finding
+from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
+from wfgov.policy.rules import approval, attestations, files, limits, prose, steps
+from wfgov.policy.rules.approval import Case
+from wfgov.policy.schema import Severity, Waiver
+from wfgov.policy.trust import History, Record, Trust
+from wfgov.snapshot import Snapshot
+
+_ORDER: tuple[Severity, ...] = get_args(Severity)
+
+
+class Organisation(NamedTuple):
+    policy: Policy
+    record: Record
+
+
+class Situation(NamedTuple):
+    base: Snapshot
+    head: Snapshot
+    history: History
+    today: date
+    organisation: Organisation | None = None
+    staged: bool = False
+    author: str | None = None
+    sign_with: str = ""
+    """What a signer adds to `wfgov sign` to reach this change from their own clone."""
+
+
+class Verdicts(NamedTuple):
+    findings: list[Finding]
+    differences: list[Difference]
+    unreadable: int
+    """How many files could not be analysed."""
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
+
+
+def policies_of(own: Policy | None, organisation: Organisation | None) -> list[Policy]:
+    return under(organisation.policy, own) if organisation else [own] if own else []
+
+
+def pins_of(policies: list[Policy]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(pattern for policy in policies for pattern in policy.pins))
+
+
+def trust_of(situation: Situation, own: Policy | None, also: Iterable[Bundle] = ()) -> Trust | None:
+    policies, organisation = policies_of(own, situation.organisation), situation.organisation
+    if not policies:
+        return None
+    record = Record(situation.base.bundles, situation.history)
+    return Trust(
+        policies, record, [*situation.head.bundles, *also], organisation and organisation.record
+    )
+
+
+def check(situation: Situation) -> Verdicts:
+    """The base's policy must be valid or absent."""
+    base, head = situation.base, situation.head
+    assert not isinstance(base.policy, PolicyError)
+    proposed = head.policy if isinstance(head.policy, Policy) else None
+    trust = trust_of(situation, base.policy or proposed)
+    policies = trust.policies if trust else []
+    pins = pins_of(policies)
+    before, _ = base.revisions(pins)
+    after, faulty = head.revisions(pins)
+    compared = differences(before, after, faulty)
+    changed = any(found.changes for found in compared) or base.policy != head.policy
+    revoking = bool(trust and not changed and any(x.is_new for x in trust.revocations))
+    case = Case(
+        trust, head.digest_of, situation.staged, revoking, situation.author, situation.sign_with
+    )
+
+    common = [
+        *files.registry_faults(faulty, after.values()),
+        *attestations.policy_change(base.policy, head.policy, trust, situation.staged),
+        *files.uncovered_changes(base, head, after.values()),
+    ]
+    if trust:
+        common += attestations.integrity(base, head, trust, proposed)
+    if base.policy and proposed and base.policy != proposed:
+        common += _after_merge(situation, proposed)
+    # A commit is not the moment to hear again about files that it leaves alone.
+    for revision in (x.new for x in compared if x.new and (x.changes or not situation.staged)):
+        common += (*steps.findings(revision), *prose.findings(revision))
+
+    findings: list[Finding] = []
+    judges: list[Policy | None] = [*policies] or [None]
+    for policy in judges:
+        own = [*common]
+        for found in compared:
+            own += approval.findings(found, policy, case)
+            if found.new and policy:
+                own += limits.findings(found.new, policy)
+        findings += _graded(own, policy, situation)
+    return Verdicts(_gravest_of_each(findings), compared, sum(not x.is_stray for x in faulty))
+
+
+def _after_merge(situation: Situation, proposed: Policy) -> Iterator[Finding]:
+    """What the new policy will hold against workflows, once it is the base's."""
+    head = situation.head
+    trust = trust_of(situation._replace(base=head), proposed)
+    assert trust
+    case = Case(trust, head.digest_of)
+    for revision in head.revisions(pins_of(trust.policies))[0].values():
+        policy = trust.policies[-1]
+        same = Difference(*revision.key, revision, revision, [])
+        later = [*approval.findings(same, policy, case), *limits.findings(revision, policy)]
+        for finding in _graded(later, policy, situation._replace(staged=True)):
+            if finding.severity == "error":
+                message = f"under the new policy, {finding.message}"
+                yield finding._replace(rule="unapproved-after-merge", message=message)
+
+
+def _graded(
+    findings: list[Finding], policy: Policy | None, situation: Situation
+) -> Iterator[Finding]:
+    waivers = policy.waivers if policy else ()
+    used: set[Waiver] = set()
+    for finding in findings:
+        level = policy.severities[finding.rule] if policy else RULES[finding.rule].default
+        fitting = [
+            x
+            for x in waivers
+            if x.rule == finding.rule and fnmatchcase(finding.workflow or "", x.workflow)
+        ]
+        used.update(fitting)
+        if level != "off" and not any(x.expires >= situation.today for x in fitting):
+            yield finding._replace(
+                severity=max(cast(Severity, level), finding.ceiling, key=_ORDER.index)
+            )
+    if policy is None or policy.is_organisations:
+        return
+    stale = [finding for x in waivers for finding in _stale(x, x in used, situation)]
+    if stale:
+        yield from _graded(stale, policy._replace(waivers=()), situation)
+
+
+def _stale(waiver: Waiver, used: bool, situation: Situation) -> Iterator[Finding]:
+    what = f"the exception to {waiver.rule} for {waiver.workflow}"
+    proposed = situation.head.policy
+    if isinstance(proposed, Policy) and waiver not in proposed.waivers:
+        return
+    if waiver.expires < situation.today:
+        yield Finding("expired-exception", f"{what} ended on {waiver.expires}", POLICY_PATH)
+    elif not used and not situation.staged:
+        yield Finding("unused-exception", f"{what} sets nothing aside", POLICY_PATH)
+
+
+def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
+    """Two policies may report the same thing, and an expansion implies an unapproved revision."""
+    unique: dict[object, Finding] = {}
+    expanded = {(x.host, x.workflow): x for x in findings if x.rule == "permission-expansion"}
+    for finding in sorted(findings, key=lambda x: (_ORDER.index(x.severity), x.path, x.line)):
+        louder = (
+            expanded.get((finding.host, finding.workflow))
+            if finding.rule == "unapproved-revision"
+            else None
+        )
+        if not louder or _ORDER.index(louder.severity) > _ORDER.index(finding.severity):
+            unique.setdefault(
+                (finding.rule, finding.workflow, finding.path, finding.line, finding.message),
+                finding,
+            )
+    return list(unique.values())

@@ -1,0 +1,49 @@
+"""Writes and edits a policy's text, keeping its comments and layout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tomlkit
+
+from wfgov.policy.schema import Preset
+
+_NEW = """\
+# Who may approve this repository's agent workflows. See also: wfgov policy show
+# An edit to this file needs an admin's signature: wfgov policy sign
+version = 1
+project = ""
+extends = ""  # advisory | baseline | strict | read-only
+"""
+
+
+def new_policy(project: str, preset: Preset, name: str, keys: list[str]) -> str:
+    document = tomlkit.parse(_NEW)
+    document["project"], document["extends"] = project, preset
+    return with_signer(tomlkit.dumps(document), name, {"keys": keys}, admin=True)
+
+
+def with_signer(text: str, name: str, additions: dict[str, list[Any]], admin: bool) -> str:
+    """Add a signer, or add to the lists of one who is there."""
+    document: Any = tomlkit.parse(text)
+    if "signers" not in document:
+        document["signers"] = tomlkit.table(is_super_table=True)
+    if name not in document["signers"]:
+        document["signers"][name] = {}
+    signer = document["signers"][name]
+    for key, values in additions.items():
+        if values and key not in signer:
+            signer[key] = tomlkit.array().multiline(key != "accounts")
+        for value in values:
+            if value not in signer[key]:
+                signer[key].append(value)
+    if admin:
+        signer["admin"] = True
+    return tomlkit.dumps(document)
+
+
+def with_retired(text: str, name: str, index: int) -> str:
+    """Move one of a signer's keys to `retired_keys`."""
+    document: Any = tomlkit.parse(text)
+    key = str(document["signers"][name]["keys"].pop(index))
+    return with_signer(tomlkit.dumps(document), name, {"retired_keys": [key]}, admin=False)

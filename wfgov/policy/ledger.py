@@ -1,0 +1,91 @@
+"""Attestations with their signatures checked against a set of credentials."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Generic, NamedTuple
+
+from wfgov.attest.bundles import Bundle, signed_bytes
+from wfgov.attest.statements import P, decode, predicate_type
+from wfgov.policy.model import Credential
+from wfgov.revision import File
+
+
+class Signed(NamedTuple, Generic[P]):
+    subjects: tuple[File, ...]
+    predicate: P
+    credential: Credential
+    id: tuple[bytes, str]
+    """What was signed and by which key. A signature's bytes can be altered and stay valid."""
+    path: str
+
+
+class Keyring:
+    def __init__(self, credentials: Iterable[Credential]) -> None:
+        self._keys: dict[str | None, Credential] = {}
+        self._by_root: dict[bytes, dict[tuple[str, str], Credential]] = {}
+        self._verdicts: dict[bytes, Credential | None] = {}
+        for credential in credentials:
+            if credential.identity:
+                self._by_root.setdefault(credential.trusted_root, {})[credential.identity] = (
+                    credential
+                )
+            else:
+                self._keys[credential.id] = credential
+
+    def knows(self, bundle: Bundle) -> bool:
+        """Whether a bundle names one of these keys, whatever its signature is worth."""
+        return bundle.hint in self._keys
+
+    def signer(self, bundle: Bundle) -> Credential | None:
+        if bundle.content not in self._verdicts:
+            self._verdicts[bundle.content] = self._verify(bundle)
+        return self._verdicts[bundle.content]
+
+    def _verify(self, bundle: Bundle) -> Credential | None:
+        if bundle.hint is not None:
+            found = self._keys.get(bundle.hint)
+            key = found and found.key
+            return (
+                found
+                if key and key.verifies(bundle.signature, signed_bytes(bundle.payload))
+                else None
+            )
+        for root, identities in self._by_root.items():
+            from wfgov.attest.keyless import identify
+
+            if identity := identify(bundle.content, bundle.payload, root, list(identities)):
+                return identities[identity]
+        return None
+
+
+class Ledger:
+    def __init__(self, bundles: Iterable[Bundle], keyring: Keyring) -> None:
+        self.keyring = keyring
+        self._by_type: dict[str, list[Bundle]] = {}
+        self._by_name: dict[tuple[str, str | None], list[Bundle]] = {}
+        for bundle in bundles:
+            self._by_type.setdefault(bundle.predicate_type, []).append(bundle)
+            self._by_name.setdefault((bundle.predicate_type, bundle.name), []).append(bundle)
+
+    def bundles(self, kind: type, name: str | None = None) -> list[Bundle]:
+        if name is None:
+            return self._by_type.get(predicate_type(kind), [])
+        return self._by_name.get((predicate_type(kind), name), [])
+
+    def signed(
+        self, kind: type[P], name: str | None = None, containing: str = ""
+    ) -> Iterator[Signed[P]]:
+        """The well-formed statements of a kind that a known credential signed.
+
+        `containing` is text that the payload must hold, which spares checking old signatures.
+        """
+        for bundle in self.bundles(kind, name):
+            if containing.encode() in bundle.payload and (
+                credential := self.keyring.signer(bundle)
+            ):
+                statement = decode(bundle.payload, kind)
+                if statement:
+                    identity = hashlib.sha256(bundle.payload).digest(), credential.id
+                    yield Signed(*statement, credential, identity, bundle.path)

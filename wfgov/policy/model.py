@@ -1,0 +1,79 @@
+"""A policy as it is applied: its preset folded in, and its keys decoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wfgov.attest.keys import PublicKey
+from wfgov.policy.schema import LimitsTable, Preset, Require, Waiver
+from wfgov.revision import File, manifest_digest
+
+POLICY_PATH = ".wfgov/policy.toml"
+TRUSTED_ROOT_PATH = ".wfgov/trusted_root.json"
+
+
+class Credential(NamedTuple):
+    """One key or Sigstore identity of a signer."""
+
+    id: str
+    signer: str
+    admin: bool
+    retired: bool
+    key: PublicKey | None = None
+    identity: tuple[str, str] | None = None
+    trusted_root: bytes = b""
+
+    @property
+    def title(self) -> str:
+        return self.key.fingerprint if self.key else self.id
+
+
+class Policy(NamedTuple):
+    project: str | None
+    extends: Preset
+    credentials: tuple[Credential, ...]
+    accounts: dict[str, frozenset[str]]
+    """For each signer: what a CI calls them, in lower case."""
+    require: Require
+    threshold: int
+    capability_thresholds: dict[str, int]
+    not_author: bool
+    limits: LimitsTable
+    severities: dict[str, str]
+    waivers: tuple[Waiver, ...]
+    pins: tuple[str, ...]
+    project_signers: bool
+    files: tuple[File, ...]
+    is_organisations: bool = False
+
+    @property
+    def digest(self) -> str:
+        return manifest_digest("wfgov-policy-v1", self.files)
+
+    def approvals_needed(self, capabilities: Iterable[str]) -> int:
+        return max([self.threshold, *(self.capability_thresholds.get(x, 1) for x in capabilities)])
+
+
+class PolicyError(NamedTuple):
+    message: str
+    line: int = 1
+    path: str = POLICY_PATH
+
+
+def under(organisation: Policy, own: Policy | None) -> list[Policy]:
+    """Both policies judge every change, so the repository's can only tighten."""
+    credentials, accounts = organisation.credentials, organisation.accounts
+    if own and organisation.project_signers:
+        taken = {
+            x for credential in credentials for x in (credential.id, credential.signer.casefold())
+        }
+        # One person must not count under a name of each policy.
+        doubles = {x.signer for x in own.credentials if {x.id, x.signer.casefold()} & taken}
+        credentials += tuple(x for x in own.credentials if x.signer not in doubles)
+        accounts = own.accounts | accounts
+    project = own.project if own else organisation.project
+    policies = [organisation._replace(is_organisations=True), *([own] if own else [])]
+    return [
+        x._replace(project=project, credentials=credentials, accounts=accounts) for x in policies
+    ]

@@ -1,0 +1,98 @@
+"""Changes to the policy, and attestations that are added, removed or of no use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wfgov.attest.bundles import BadBundle, Bundle
+from wfgov.attest.statements import KINDS, Revocation, decode, predicate_type
+from wfgov.policy.describe import policy_changes
+from wfgov.policy.findings import Finding
+from wfgov.policy.ledger import Keyring
+from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
+from wfgov.policy.rules.approval import FOR_REVIEW, what_is_missing
+from wfgov.policy.trust import Trust
+from wfgov.snapshot import Snapshot
+
+
+def policy_change(
+    old: Policy | None, new: Policy | PolicyError | None, trust: Trust | None, staged: bool
+) -> Iterator[Finding]:
+    if isinstance(new, PolicyError):
+        yield Finding("invalid-policy", new.message, new.path, new.line)
+    elif old is None:
+        if new:
+            message = "the base has no policy, so this change is judged by the one that it brings"
+            yield Finding(
+                "first-policy", message, POLICY_PATH, notes=("check who its signers are",)
+            )
+    elif new is None:
+        advice = 'restore it; to stop enforcing it, an admin can sign extends = "advisory"'
+        yield Finding("policy-change", "the policy is deleted", POLICY_PATH, notes=(advice,))
+    elif trust and old.digest != new.digest:
+        standing = trust.policy_standing(old, new)
+        if not standing.approved:
+            missing = what_is_missing(standing, "wfgov policy sign", "admin's approval")
+            notes = *policy_changes(old, new)[:12], *missing, *[FOR_REVIEW] * staged
+            yield Finding(
+                "policy-change", "the policy changed without approval", POLICY_PATH, notes=notes
+            )
+
+
+def integrity(
+    base: Snapshot, head: Snapshot, trust: Trust, proposed: Policy | None
+) -> Iterator[Finding]:
+    now = {bundle.path: bundle for bundle in head.all_bundles}
+    revocations = {revoked.path for revoked in trust.revocations}
+    for old in base.bundles:
+        new = now.get(old.path)
+        same = isinstance(new, Bundle) and (
+            new.content == old.content
+            or (new[1:4] == old[1:4] and trust.keyring.signer(new) == trust.keyring.signer(old))
+        )
+        if not same and (old.path in revocations or trust.keyring.signer(old)):
+            message = "this attestation was deleted or altered; valid ones are only ever added"
+            advice = "restore it; to withdraw an approval, run: wfgov revoke"
+            yield Finding("removed-attestation", message, old.path, notes=(advice,))
+    yield from unreadable(head)
+    newcomers = Keyring(proposed.credentials if proposed else ())
+    for bundle in trust.added:
+        if problem := _problem(bundle, trust, newcomers, revocations):
+            yield Finding(*problem, bundle.path, notes=("remove it from the change",))
+
+
+def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
+    """A bad bundle spoils no good one. But one that was a revocation cannot be passed over."""
+    for bad in {x for each in snapshots for x in each.all_bundles if isinstance(x, BadBundle)}:
+        if bad.path.rpartition("/")[2].startswith(KINDS[Revocation]):
+            message = f"this file {bad.reason}, so what it revokes is not known"
+            yield Finding(
+                "improper-attestation", message, bad.path, notes=("restore or remove it",)
+            )
+        else:
+            yield Finding("ignored-attestation", f"this file {bad.reason}", bad.path)
+
+
+def _problem(
+    bundle: Bundle, trust: Trust, newcomers: Keyring, revocations: set[str]
+) -> tuple[str, str] | None:
+    signer = trust.keyring.signer(bundle)
+    # Either of these would gain force merely by being in the base.
+    if bundle.predicate_type == predicate_type(Revocation) and bundle.path not in revocations:
+        return (
+            "improper-attestation",
+            "this revocation is not by someone who may make it in this project",
+        )
+    if signer and signer.retired:
+        return "improper-attestation", f"this is signed with a retired key of {signer.signer}"
+    if signer:
+        kind = next((x for x in KINDS if predicate_type(x) == bundle.predicate_type), None)
+        malformed = kind is not None and decode(bundle.payload, kind) is None
+        return ("ignored-attestation", "its statement is malformed") if malformed else None
+    if newcomer := newcomers.signer(bundle):
+        if newcomer.retired:
+            return "improper-attestation", f"this is signed with a retired key of {newcomer.signer}"
+        return None
+    if trust.keyring.knows(bundle):
+        return "ignored-attestation", "its signature is not valid"
+    return "ignored-attestation", "this is not signed by any signer of the policy"

@@ -1,0 +1,71 @@
+"""Files that a host would skip or that lie outside the tree, and files that no revision covers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from wfgov.permissions.wording import listed
+from wfgov.policy.findings import Finding
+from wfgov.registry import Candidate
+from wfgov.revision import Revision
+from wfgov.snapshot import Snapshot
+
+_SILENT = "the host says nothing, and runs anyone's personal workflow of this name"
+_CONSEQUENCES = {
+    "unloadable-workflow": _SILENT,
+    "workflow-name": _SILENT,
+    "linked-file": "put the file itself here, so that a review and an approval cover its content",
+    "shadowed-workflow": "give it another name",
+}
+
+
+def _finding(
+    rule: str, message: str, path: str, line: int, column: int, of: Candidate | Revision
+) -> Finding:
+    notes = (_CONSEQUENCES[rule],) if rule in _CONSEQUENCES and "crashes" not in message else ()
+    return Finding(rule, message, path, line, column, of.name, of.host, notes=notes)
+
+
+def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) -> Iterator[Finding]:
+    reported = set()
+    for candidate in faulty:
+        fault, path = candidate.fault, candidate.path or ""
+        if fault and fault.rule:
+            reported.add(path)
+            line, column, _ = fault.spot
+            column = column if fault.rule == "unloadable-workflow" else 0
+            yield _finding(fault.rule, f"this file {fault.reason}", path, line, column, candidate)
+    for revision in revisions:
+        for path, kind in revision.obstacles:
+            if path not in reported:
+                rule = "special-file" if kind == "special" else "linked-file"
+                what = "not a regular file" if kind == "special" else f"a {kind}"
+                yield _finding(
+                    rule, f"{path} is {what}, and agents may be defined there", path, 1, 0, revision
+                )
+
+
+def uncovered_changes(
+    base: Snapshot, head: Snapshot, revisions: Collection[Revision]
+) -> Iterator[Finding]:
+    suspects = base.tree.differing(head.tree)
+    if base is head or not base.tree.paths or suspects == set():
+        return
+    touched: dict[str, None] = {}
+    for revision in revisions:
+        for snapshot in (head, base):
+            paths = snapshot.uncovered(revision, suspects)
+            touched |= {
+                path: None for path in paths if base.digest_of(path) != head.digest_of(path)
+            }
+    # A change to a workflow's own file is reported as that.
+    paths = sorted(touched.keys() - {revision.path for revision in revisions})
+    if paths:
+        named = listed(paths if len(paths) < 6 else [*paths[:4], f"{len(paths) - 4} more"])
+        message = f"agents follow {named}, and no approval covers this change"
+        yield Finding(
+            "uncovered-change",
+            message,
+            paths[0],
+            notes=("to cover it, list it under `pin` in the policy",),
+        )

@@ -1,0 +1,94 @@
+"""Rules on a workflow's text. What is read from prompts is a guess: no error by default."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from wfgov.permissions import Grant, Spot
+from wfgov.permissions.wording import counted, shortened, step_name
+from wfgov.policy.findings import Finding, about
+from wfgov.revision import Revision
+
+_SUSPECT = (
+    "[\r\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"
+    "\ufe00-\ufe0e\ufeff\U000e0000-\U000e01ef]"
+)
+# Joiners and selectors are part of emoji and of many scripts, but of no ASCII word.
+_ORDINARY = (
+    "\r\n|(?<=[^\x00-\x7f])[\u200c\u200d\ufe00-\ufe0e\U000e0100-\U000e01ef]"
+    "(?![\ufe00-\ufe0f\U000e0100-\U000e01ef])"
+)
+_SENTENCE = (
+    r"(?:^|(?<=[.!:;—\n(])\s*|\b(?:you are|this is|stay|remain|strictly|work)\s+(?:an?\s+)?)"
+)
+_READ_ONLY = (
+    rf"{_SENTENCE}read[- ]only(?=\s*[.;,:!)\n—]|\s+(?:review|audit|analysis|task|pass|mode))"
+    r"|\b(?:do not|don't|never|must not)\s+(?:edit|modify|change|write)(?:\s+(?:or|/)\s+\w+)?"
+    r"(?:\s+(?:any\s+)?(?:files?|anything)|\s+any\s+code)?(?=\s*[.;!\n]|\s*$)"
+)
+_WRITES_TOO = r"(?:^|[.:;)\n]\s*)(?:write|create|implement|fix|update|append|apply|commit|edit)\b"
+_SIDE_EFFECT = (
+    r"\b(?:git\s+push|gh\s+(?:pr|issue)\s+(?:comment|create|merge|close|review)|gh\s+release\s+create"
+    r"|glab\s+mr\s+(?:create|merge|note)|(?:npm|cargo)\s+publish|kubectl\s+apply|terraform\s+apply"
+    r"|push\s+(?:the\s+branch|to\s+(?:origin|main|the\s+remote))|post\s+a\s+comment"
+    r"|open\s+a\s+(?:pull\s+request|PR)|deploy\s+(?:it\s+|this\s+)?to)\b"
+)
+_READ_ONLY_CUES = "read.only|(?:not|n't|never) (?:edit|modify|change|write)"
+_SIDE_EFFECT_CUES = "push|gh |glab|publish| apply|a comment|open a p|deploy"
+_NEGATION = r"\b(?:not|never|no|don't|without|avoid|forbidden|whether)\b[^.;\n]*$"
+
+
+def findings(revision: Revision) -> Iterator[Finding]:
+    yield from _hidden_text(revision)
+    for grant in revision.permissions.grants:
+        if "write" in grant.capabilities:
+            yield from _unenforced(revision, grant)
+    acting = (x for x in revision.permissions.grants if x.capabilities & {"execute", "mcp"})
+    if effects := [(grant, words) for grant in acting if (words := _side_effect(grant))]:
+        (grant, words), *others = effects
+        message = f'{step_name(grant)} is told to "{words}", which a resume can repeat'
+        also = [f"{counted(len(others), 'other step')} too"] if others else []
+        yield about(revision, "repeatable-side-effect", message, grant.spot, *also)
+
+
+def _near(text: str, pattern: str, cues: str) -> Iterator[re.Match[str]]:
+    """Matches of a slow pattern, looked for only on the lines where a quick one is."""
+    end = 0
+    for cue in re.finditer(cues, text.encode("ascii", "replace").decode().lower()):
+        if cue.start() >= end:
+            end = text.find("\n", cue.start() + 60) % (len(text) + 1)
+            yield from re.compile(pattern, re.I).finditer(text, max(0, cue.start() - 20), end)
+
+
+def _hidden_text(revision: Revision) -> Iterator[Finding]:
+    text = revision.content.decode(errors="replace")
+    first: dict[str, int] = {}
+    for match in re.finditer(_SUSPECT, text):
+        if not re.compile(_ORDINARY).match(text, match.start()):
+            first.setdefault(match[0], match.start())
+    for character, pos in list(first.items())[:8]:
+        spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos))
+        name = unicodedata.name(character, "a control character").lower()
+        message = f"U+{ord(character):04X} ({name}) makes this text read otherwise than it looks"
+        if character == "\r":
+            message = "a lone carriage return ends a comment, so code can hide behind it"
+        yield about(revision, "hidden-text", message, spot)
+
+
+def _unenforced(revision: Revision, grant: Grant) -> Iterator[Finding]:
+    match = next(_near(grant.instructions, _READ_ONLY, _READ_ONLY_CUES), None)
+    # A prompt that also asks for a file to be written bans only some edits.
+    if match and not re.search(_WRITES_TOO, grant.instructions, re.I):
+        message = f'{step_name(grant)} is told "{shortened(match[0], 40)}", but can change files'
+        spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
+        yield about(revision, "unenforced-read-only", message, spot)
+
+
+def _side_effect(grant: Grant) -> str | None:
+    text = grant.instructions
+    for match in _near(text, _SIDE_EFFECT, _SIDE_EFFECT_CUES):
+        if not re.search(_NEGATION, text[max(0, match.start() - 80) : match.start()], re.I):
+            return shortened(match[0], 40)
+    return None

@@ -1,0 +1,99 @@
+"""Rules on how steps are launched."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wfgov.hosts import HOSTS
+from wfgov.permissions import Grant, Remark, total
+from wfgov.permissions.wording import counted, listed, step_name
+from wfgov.policy.findings import Finding, about
+from wfgov.revision import Revision
+
+
+def findings(revision: Revision) -> Iterator[Finding]:
+    yield from _remarks(revision)
+    grants = revision.permissions.grants
+    for rule in (_inexact, _all_tools, _unresolved, _unbounded, _parallel_writers):
+        yield from (about(revision, *remark) for remark in rule(grants))
+    yield from (about(revision, *x) for x in _over_budget(grants, HOSTS[revision.host].call_budget))
+
+
+def _remarks(revision: Revision) -> Iterator[Finding]:
+    """A habit that runs through a file is reported once."""
+    alike: dict[tuple[str, str, str], list[Remark]] = {}
+    for remark in revision.remarks:
+        alike.setdefault((remark.rule, remark.message, remark.spot.path), []).append(remark)
+    for first, *others in alike.values():
+        lines = sorted({x.spot.line for x in others} - {first.spot.line})
+        also = f"also on line{'s' * (len(lines) > 1)} {listed([*map(str, lines[:12])])}"
+        yield about(revision, *first, *([also] if lines else []))
+
+
+def _inexact(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+    for grant in grants:
+        # A mode that is not fixed has a rule of its own.
+        if grant.inexact and not grant.inexact.startswith("its mode"):
+            yield Remark(
+                "inexact-step",
+                f"{step_name(grant)} is given the widest grant: {grant.inexact}",
+                grant.spot,
+            )
+
+
+def _all_tools(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+    for grant in grants:
+        if grant.capabilities >= {"execute", "mcp"}:
+            spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
+            yield Remark("all-tools", f"{step_name(grant)} has a shell and every MCP tool", spot)
+
+
+def _unresolved(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+    first_uses = {name: x for x in reversed(grants) for name in x.unresolved}
+    for name, grant in first_uses.items():
+        message = f'the type "{name}" is not defined here, so each person\'s own definition applies'
+        yield Remark("unresolved-agent-type", message, grant.spot)
+
+
+def _unbounded(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+    if endless := [grant for grant in grants if grant.max_calls is None]:
+        more = f" and {counted(len(endless) - 1, 'other')}" if endless[1:] else ""
+        message = f"only the host's budget limits the calls of {step_name(endless[0])}{more}"
+        yield Remark("unbounded-calls", message, endless[0].spot)
+
+
+def _panels(grants: tuple[Grant, ...]) -> Iterator[list[Grant]]:
+    panels: dict[tuple[int, ...], list[Grant]] = {}
+    for grant in grants:
+        if grant.panel:
+            panels.setdefault(grant.panel.key, []).append(grant)
+    yield from panels.values()
+
+
+def _parallel_writers(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+    """A step with only a shell mostly runs tests, so only steps with tools for editing count."""
+    for members in _panels(grants):
+        writers = [
+            x
+            for x in members
+            if not x.isolated
+            and "write" in x.capabilities
+            and ("execute" not in x.capabilities or "mcp" in x.capabilities)
+        ]
+        panel = members[0].panel
+        width = total(x.panel.width for x in writers if x.panel)
+        if panel and panel.size != 1 and width not in (0, 1):
+            many = "several" if width is None else f"up to {min(width, panel.size or width)}"
+            yield Remark(
+                "parallel-writers", f"{many} agents may edit the main work tree at once", panel.spot
+            )
+
+
+def _over_budget(grants: tuple[Grant, ...], budget: int) -> Iterator[Remark]:
+    for first, *_ in _panels(grants):
+        if first.panel and (first.panel.size or 0) > budget:
+            message = (
+                f"this panel may hold {first.panel.size} agents; past {budget} the host ends "
+                "the run"
+            )
+            yield Remark("panel-over-budget", message, first.panel.spot)

@@ -1,0 +1,60 @@
+"""Whether one revision may run: approved, and not revoked."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from wfgov.permissions.diff import compare, verdict
+from wfgov.policy.findings import Finding, about
+from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
+from wfgov.policy.trust import DigestOf, Trust
+from wfgov.revision import Revision
+
+
+class State(NamedTuple):
+    summary: str
+    approvers: list[str]
+    objection: Finding | None
+
+    @property
+    def revoked(self) -> bool:
+        return self.objection is not None and self.objection.rule == "revoked-revision"
+
+
+def state_of(revision: Revision, trust: Trust | None, digest_of: DigestOf) -> State:
+    if trust is None:
+        message = "this revision is not approved: there is no policy"
+        return State(
+            "no policy",
+            [],
+            about(revision, "unapproved-revision", message, None, "run: wfgov init"),
+        )
+    standings = [(x, trust.standing(x, revision, digest_of)) for x in trust.policies]
+    approvers = standings[0][1].approvers
+    if revoked := trust.revocation_of(revision, digest_of):
+        return State("revoked", approvers, revoked_finding(revision, revoked))
+    for policy, standing in standings:
+        if standing.approved or policy.require == "nothing":
+            continue
+        if policy.require == "expansions" and _within_an_approval(revision, trust):
+            continue
+        notes = what_is_missing(standing, sign_command(revision))
+        finding = about(
+            revision, "unapproved-revision", "this revision is not approved", None, *notes
+        )
+        return State("not approved", approvers, finding)
+    return State(
+        f"approved by {', '.join(approvers)}" if approvers else "needs no approval", approvers, None
+    )
+
+
+def _within_an_approval(revision: Revision, trust: Trust) -> bool:
+    """An approval records no prompts or commands, so only what it does record is compared."""
+    now = revision.permissions
+    if not now.complete or any(action.target for action in now.actions):
+        return False
+    grants = tuple(x._replace(title=x.label or "", instructions="", ways=()) for x in now.grants)
+    return any(
+        verdict(compare(earlier.predicate.permissions, now._replace(grants=grants))) != "expanded"
+        for earlier in trust.approved_before(revision.key)[:1]
+    )
