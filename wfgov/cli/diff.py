@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+import os
+
+import click
+
+from wfgov.changes import Difference, difference, differences
+from wfgov.cli import complain, options, targets
+from wfgov.cli.workspace import Workspace
+from wfgov.errors import WfgovError
+from wfgov.hosts.base import Fault
+from wfgov.report import data
+from wfgov.report.differences import render
+from wfgov.report.terminal import echo
+
+
+@click.command("diff")
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@options.organisation
+@options.as_json
+def command(old: str | None, new: str | None, organisation: str | None, as_json: bool) -> None:
+    """What changed, step by step, between two git revisions or two files.
+
+    \b
+    wfgov diff                  HEAD and the work tree
+    wfgov diff main feature
+    wfgov diff old.rhai new.rhai
+    """
+    workspace = Workspace(organisation)
+    files = [
+        x
+        for x in (old, new)
+        if x and targets.host_of_file(x) and (os.path.lexists(x) or not workspace.git)
+    ]
+    if files and not (old and new):
+        raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
+    found = (
+        [_of_files(workspace, old, new)]
+        if files and old and new
+        else _of_commits(workspace, old, new)
+    )
+    if as_json:
+        echo(data.dumps({"workflows": [data.difference(x) for x in found]}))
+    else:
+        pages = ("\n".join(render(x)) for x in found if x.changes)
+        echo("\n\n".join(pages) or "No workflow changed.")
+
+
+def _of_commits(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:
+    git = workspace.require_git("comparing revisions")
+    before = workspace.at(git.require_commit(old) if old else workspace.head)
+    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
+
+
+def _of_files(workspace: Workspace, old: str, new: str) -> Difference:
+    host = targets.host_of_file(new) or targets.host_of_file(old)
+    (old_path, before), (path, after) = (
+        targets.loose(workspace, workspace.work, x, host) for x in (old, new)
+    )
+    if isinstance(before, Fault):
+        complain(WfgovError(f"{old_path} {before.reason}", "It is compared as if it were absent."))
+    return difference(
+        (host or "", os.path.splitext(os.path.basename(path))[0]),
+        None if isinstance(before, Fault) else before,
+        None if isinstance(after, Fault) else after,
+        after.reason if isinstance(after, Fault) else None,
+    )

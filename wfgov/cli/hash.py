@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+import click
+
+from wfgov.cli import options, targets
+from wfgov.cli.workspace import Workspace, valid
+from wfgov.report import data
+from wfgov.report.terminal import clean, echo
+
+
+@click.command("hash")
+@click.argument("wanted", metavar="[NAME|FILE]...", nargs=-1)
+@options.organisation
+@options.as_json
+def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:
+    """Digests of revisions: a workflow with the definitions that it reaches."""
+    workspace = Workspace(organisation)
+    work = workspace.work
+    valid(work.policy)
+    revisions = [targets.find(workspace, work, target)[0] for target in wanted]
+    revisions = revisions or list(work.revisions(workspace.pins)[0].values())
+    if as_json:
+        echo(data.dumps({"workflows": [data.identity(revision) for revision in revisions]}))
+    for revision in () if as_json else revisions:
+        echo(f"{revision.digest}  {clean(revision.name)}")

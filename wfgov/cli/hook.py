@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import shlex
+import sys
+
+import click
+
+from wfgov.cli.workspace import Workspace
+from wfgov.errors import WfgovError
+from wfgov.files import write_atomically
+from wfgov.report.terminal import clean, echo
+
+# -P keeps a `wfgov` folder in the repository from being imported instead.
+_HOOK = """\
+#!/bin/sh
+# Written by `wfgov hook install`. Delete this file to remove the hook.
+python={python}
+if [ -x "$python" ]; then exec "$python" -P -m wfgov check --staged; fi
+exec wfgov check --staged
+"""
+
+
+@click.group("hook")
+def command() -> None:
+    """Set up hooks."""
+
+
+@command.command()
+def install() -> None:
+    """Run `wfgov check --staged` before every commit in this clone."""
+    workspace = Workspace()
+    git = workspace.require_git("a hook")
+    path = (
+        workspace.root
+        / git.output("rev-parse", "--git-path", "hooks").removesuffix("\n")
+        / "pre-commit"
+    )
+    text = _HOOK.format(python=shlex.quote(sys.executable.replace("\\", "/")))
+    old = path.read_text("utf-8", "replace") if path.is_file() else None
+    if path.is_symlink() or (old is not None and _without_python(old) != _without_python(text)):
+        if old and "wfgov check" in old:
+            echo(clean(f"{path} already runs wfgov."))
+            return
+        raise WfgovError(
+            f"{path} is someone else's hook, and was left alone",
+            "Add the line `wfgov check --staged || exit` to it. With pre-commit or prek, "
+            "add wfgov to their configuration.",
+        )
+    write_atomically(path, text.encode(), 0o777)
+    echo(clean(f"Installed {path}."))
+
+
+def _without_python(text: str) -> list[str]:
+    return [line for line in text.splitlines() if not line.startswith("python=")]

@@ -1,0 +1,269 @@
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wfgov.attest.keys import parse_public_key
+from wfgov.attest.signing import read_public_key
+from wfgov.attest.statements import PolicyChange
+from wfgov.cli import options
+from wfgov.cli.sign import report_signed
+from wfgov.cli.signers import Signer, now
+from wfgov.cli.workspace import Workspace, valid
+from wfgov.errors import WfgovError
+from wfgov.files import write_atomically
+from wfgov.policy import describe, editing
+from wfgov.policy.check import policies_of, trust_of
+from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy
+from wfgov.policy.parse import parse_policy
+from wfgov.policy.rules.approval import what_is_missing
+from wfgov.policy.schema import PolicyFile
+from wfgov.report.data import dumps
+from wfgov.report.terminal import bold, clean, echo, wrapped
+from wfgov.validation import adapter
+
+_NEXT = "An admin approves the edit with: wfgov policy sign"
+
+
+@click.group("policy")
+def command() -> None:
+    """Show the effective policy, edit it, or approve an edit."""
+
+
+def _own_policy(workspace: Workspace) -> Policy:
+    policy = valid(workspace.work.policy)
+    if policy is None:
+        raise WfgovError("this repository has no policy", "Run: wfgov init")
+    return policy
+
+
+@command.command()
+@options.organisation
+@options.as_json
+def show(organisation: str | None, as_json: bool) -> None:
+    """The work tree's policy, with its preset folded in."""
+    workspace = Workspace(organisation)
+    outer = workspace.organisation(workspace.work)
+    policies = policies_of(valid(workspace.work.policy) if outer else _own_policy(workspace), outer)
+    if as_json:
+        tightened = {"organisation": describe.as_data(policies[0])} if outer else {}
+        echo(dumps(describe.as_data(policies[-1]) | tightened))
+        return
+    for policy in policies:
+        echo(bold("The organisation's policy" if policy.is_organisations else POLICY_PATH))
+        for name, value in describe.settings(describe.as_data(policy)).items():
+            echo(wrapped(clean(f"{name} = {value}"), "  ", "    "))
+
+
+@command.command()
+def schema() -> None:
+    """The policy's JSON Schema, for an editor."""
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    echo(dumps(header | adapter(PolicyFile).json_schema()))
+
+
+def _text(workspace: Workspace) -> str:
+    _own_policy(workspace)
+    return (workspace.root / POLICY_PATH).read_bytes().decode("utf-8-sig")
+
+
+def _save(workspace: Workspace, text: str) -> None:
+    root = workspace.root / TRUSTED_ROOT_PATH
+    if "\r\n" in text:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    valid(
+        parse_policy(text.encode(), root.read_bytes() if root.exists() else None, ()),
+        " would be invalid",
+    )
+    write_atomically(workspace.root / POLICY_PATH, text.encode())
+
+
+@command.command("add-signer")
+@click.argument("name")
+@click.argument("keys", metavar="[KEY]...", nargs=-1)
+@click.option(
+    "--key", "more_keys", metavar="KEY", multiple=True, help="The same as a KEY argument."
+)
+@click.option("--issuer", help="With --subject: a Sigstore identity.")
+@click.option("--subject")
+@click.option("--account", "accounts", multiple=True, help="Their login, if it is not NAME.")
+@click.option("--admin", is_flag=True, help="They may approve changes to the policy.")
+def add_signer(
+    name: str,
+    keys: tuple[str, ...],
+    more_keys: tuple[str, ...],
+    issuer: str | None,
+    subject: str | None,
+    accounts: tuple[str, ...],
+    admin: bool,
+) -> None:
+    """Add a signer, or another key to one. A KEY is a public key, or a file that holds one.
+
+    \b
+    wfgov policy add-signer bo bo.pub
+    wfgov policy add-signer bot --issuer https://token.actions.githubusercontent.com --subject …
+    """
+    if bool(issuer) != bool(subject):
+        raise WfgovError("an identity needs both parts", "Give --issuer and --subject.")
+    workspace = Workspace()
+    text = _text(workspace)
+    if issuer and not (workspace.root / TRUSTED_ROOT_PATH).exists():
+        _pin(workspace, None, offline=True)
+    additions: dict[str, list[Any]] = {
+        "keys": [read_public_key(key).openssh for key in (*keys, *more_keys)],
+        "identities": [{"issuer": issuer, "subject": subject}] if issuer else [],
+        "accounts": list(accounts),
+    }
+    _save(workspace, editing.with_signer(text, name, additions, admin))
+    echo(clean(f"Added to {name} in {POLICY_PATH}. {_NEXT}"))
+
+
+@command.command("retire-key")
+@click.argument("key")
+def retire_key(key: str) -> None:
+    """Stop a key from signing. Its approvals that are already merged stand.
+
+    KEY is a fingerprint, a public key, or a file that holds one.
+    """
+    import tomllib
+
+    workspace = Workspace()
+    text, wanted = (
+        _text(workspace),
+        key if key.startswith("SHA256:") else read_public_key(key).fingerprint,
+    )
+    for name, signer in tomllib.loads(text).get("signers", {}).items():
+        for index, held in enumerate(signer.get("keys", ())):
+            if parse_public_key(held).fingerprint == wanted:
+                _save(workspace, editing.with_retired(text, name, index))
+                echo(clean(f"Retired a key of {name}. {_NEXT}"))
+                return
+    raise WfgovError(f"no signer has the key {wanted}", "See: wfgov policy show")
+
+
+@command.command("trust-root")
+@click.argument(
+    "file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@click.option("--offline", is_flag=True, help="Take the copy that the Sigstore client has.")
+def trust_root(file: Path | None, offline: bool) -> None:
+    """Pin or refresh the Sigstore trust root: the public one, or a private instance's.
+
+    FILE is a trusted root, or a client trust configuration that holds one.
+    """
+    _pin(Workspace(), file, offline)
+    echo(_NEXT)
+
+
+def _pin(workspace: Workspace, file: Path | None, offline: bool) -> None:
+    from wfgov.attest import keyless
+
+    try:
+        data = json.loads(file.read_bytes() if file else keyless.public_trusted_root(offline))
+        content = (dumps(data.get("trustedRoot", data)) + "\n").encode()
+    except (ValueError, AttributeError):
+        raise WfgovError(f"{file} is not a JSON object", "Give a trusted_root.json.") from None
+    keyless.verifier(content)
+    write_atomically(workspace.root / TRUSTED_ROOT_PATH, content)
+    echo(clean(f"Pinned {file or 'the public Sigstore root'} as {TRUSTED_ROOT_PATH}."))
+
+
+@command.command()
+@click.option(
+    "--base",
+    metavar="REF",
+    help="The branch whose policy is being changed. By default it is found.",
+)
+@options.key
+@options.keyless
+@options.trust_config
+@options.organisation
+@options.yes
+@options.as_json
+def sign(
+    base: str | None,
+    key: Path | None,
+    keyless: bool,
+    trust_config: Path | None,
+    organisation: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """As an admin, approve the work tree's edit of the policy."""
+    workspace = Workspace(organisation)
+    git, new = workspace.require_git("changing a policy"), _own_policy(workspace)
+    commits = [git.require_commit(base)] if base else _bases(workspace, new)
+    situations = [workspace.situation(commit, workspace.work) for commit in commits]
+    steps = [
+        (old, trust_of(x, old))
+        for x in situations
+        if (old := valid(x.base.policy)) and old.digest != new.digest
+    ]
+    if not steps:
+        echo("No committed policy differs from this one, so there is nothing to sign.", as_json)
+        if as_json:
+            echo(dumps({"signer": None, "attestations": []}))
+        return
+    old, trust = steps[0]
+    assert trust
+    admins = [x for x in trust.credentials if x.admin and trust.can_sign(x)]
+    signer = Signer(
+        workspace,
+        admins,
+        key,
+        keyless,
+        trust_config,
+        "an admin of the policy that is being changed",
+    )
+    signer.disclose()
+    echo(bold("The policy changes:"), as_json)
+    for line in describe.policy_changes(old, new):
+        echo(wrapped(clean(line), "  ", "    "), as_json)
+    if not any(x.admin and trust.can_sign(x) for x in new.credentials):
+        raise WfgovError(
+            "no admin could ever change this policy again",
+            "Leave an admin with a current key in it.",
+        )
+    previous = {x.digest: x.project or "" for x, _ in steps}
+    statements = [
+        (new.files, PolicyChange(project, digest, new.digest, now()))
+        for digest, project in previous.items()
+    ]
+    paths = signer.sign(statements) if options.confirmed("Approve this policy?", yes) else []
+    report_signed(paths, "Approved the policy", signer, as_json)
+    fresh = Workspace(organisation)
+    after = trust_of(fresh.situation(commits[0], fresh.work), old)
+    if paths and after and not (standing := after.policy_standing(old, new)).approved:
+        echo(
+            map(clean, what_is_missing(standing, "wfgov policy sign", "admin's approval")), as_json
+        )
+
+
+def _bases(workspace: Workspace, new: Policy) -> list[str]:
+    """What the edit may be judged against: the default branch in CI, HEAD in the hook."""
+    git = workspace.require_git("changing a policy")
+
+    def differs(commit: str) -> bool:
+        policy = workspace.at(commit).policy
+        return isinstance(policy, Policy) and policy.digest != new.digest
+
+    default = (
+        workspace.default_branch()
+        or git.commit("refs/heads/main")
+        or git.commit("refs/heads/master")
+    )
+    found = [
+        commit for commit in dict.fromkeys((default, workspace.head)) if commit and differs(commit)
+    ]
+    if found or workspace.head is None:
+        return found
+    # The edit is already committed on the only branch in sight.
+    earlier = git.log("-2", workspace.head, "--", POLICY_PATH, TRUSTED_ROOT_PATH)[1:]
+    return [
+        commit
+        for commit in earlier
+        if differs(commit) and default == workspace.head and not workspace.default_branch()
+    ]

@@ -1,0 +1,135 @@
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from wfgov.attest.signing import read_public_key
+from wfgov.attest.statements import Revocation
+from wfgov.cli import options, targets
+from wfgov.cli.sign import report_signed
+from wfgov.cli.signers import Signer, Unsigned, now
+from wfgov.cli.workspace import Workspace
+from wfgov.errors import WfgovError
+from wfgov.hosts import HOSTS
+from wfgov.policy.trust import Trust
+from wfgov.report.terminal import clean, echo
+from wfgov.revision import File
+
+Described = tuple[str, Unsigned]
+
+
+@click.command("revoke")
+@click.argument("target", metavar="NAME|DIGEST|KEY")
+@click.option("--reason", required=True, help="Why. Everyone who meets the revocation reads it.")
+@click.option(
+    "--whole-name",
+    is_flag=True,
+    help="Every revision under this name, now and later. Takes an admin.",
+)
+@options.key
+@options.keyless
+@options.trust_config
+@options.organisation
+@options.yes
+@options.as_json
+def command(
+    target: str,
+    reason: str,
+    whole_name: bool,
+    key: Path | None,
+    keyless: bool,
+    trust_config: Path | None,
+    organisation: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Revoke a revision, a whole name, or a signer's key. This cannot be undone.
+
+    A KEY is a fingerprint or a Sigstore identity as `wfgov policy show` prints it, or a .pub
+    file. Revoking one takes an admin, and voids all its approvals.
+
+    \b
+    wfgov revoke review-pr --reason "leaks the token"
+    wfgov revoke 3fa1c09be2d4 --reason "leaks the token"
+    wfgov revoke SHA256:Xq3… --reason "laptop stolen"
+    """
+    if not reason.strip():
+        raise WfgovError("a revocation needs a reason", "Say why with --reason.")
+    workspace = Workspace(organisation)
+    trust = workspace.trusts_for_signing()[0]
+    blank = Revocation(trust.project or "", "revision", reason, now())
+    found = _of_key(trust, target, blank) or (_of_name if whole_name else _of_revision)(
+        workspace, trust, target, blank
+    )
+    what, statement = found
+    needs_admin = whole_name or getattr(statement[1], "key", None) is not None
+    able = [x for x in trust.credentials if trust.can_sign(x) and (x.admin or not needs_admin)]
+    signer = Signer(
+        workspace, able, key, keyless, trust_config, "an admin" if needs_admin else "a signer"
+    )
+    signer.disclose()
+    echo(clean(f"This revokes {what}, for good."), as_json)
+    paths = signer.sign([statement]) if options.confirmed("Revoke it?", yes) else []
+    report_signed(paths, f"Revoked {what}", signer, as_json)
+
+
+def _named(name: str) -> File:
+    """A statement needs a subject, and a name or a key has no file."""
+    return File(name, hashlib.sha256(name.encode()).hexdigest())
+
+
+def _of_key(trust: Trust, target: str, blank: Revocation) -> Described | None:
+    if target.endswith(".pub") or (target.startswith(("ssh-", "ecdsa-")) and " " in target):
+        target = read_public_key(target).fingerprint
+    credential = next((x for x in trust.credentials if x.title == target), None)
+    if credential is None:
+        if target.startswith("SHA256:"):
+            raise WfgovError(f"no signer has the key {target}", "See: wfgov policy show")
+        return None
+    subject = (
+        File("key", base64.b64decode(credential.id).hex())
+        if credential.key
+        else _named(credential.id)
+    )
+    what = f"{credential.signer}'s key {credential.title} and all its approvals"
+    return what, ([subject], replace(blank, target="key", key=credential.id))
+
+
+def _of_name(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:
+    host, _, name = target.partition(":")
+    if host not in HOSTS or not name:
+        host, name = targets.named(workspace.work, target)[0][:2]
+    statement = replace(blank, target="name", host=host, name=name)
+    return f"every revision of {name}", ([_named(f"{host}:{name}")], statement)
+
+
+def _of_revision(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:
+    revoking = partial(replace, blank)
+    digest = target.lower().removeprefix("sha256:")
+    is_name = any(x.name == target for x in workspace.work.candidates)
+    if is_name or not re.fullmatch(r"[0-9a-f]{8,64}", digest):
+        revision = targets.find(workspace, workspace.work, target)[0]
+        known = {revision.digest: (revision.key, revision.files)}
+    else:
+        current = workspace.work.revisions(workspace.pins)[0].values()
+        everything = {x.digest: (x.key, x.files) for x in current} | trust.known_revisions()
+        known = {full: found for full, found in everything.items() if full.startswith(digest)}
+    if len(known) == 1:
+        ((full, ((host, name), files)),) = known.items()
+        return f"revision {full[:12]} of {name}", (
+            files,
+            revoking(host=host, name=name, revision=full),
+        )
+    if len(digest) < 64:
+        how_many = "several revisions" if known else "no revision here"
+        raise WfgovError(
+            f"{digest} is the start of {how_many}", "Give all 64 digits: wfgov hash NAME"
+        )
+    what = f"whatever revision or script has the digest {digest}"
+    return what, ([File("revision", digest)], revoking(revision=digest))

@@ -1,0 +1,189 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from wfgov.cli import approving, options, targets
+from wfgov.cli.signers import Signer
+from wfgov.cli.workspace import Workspace
+from wfgov.errors import WfgovError
+from wfgov.history import GitHistory
+from wfgov.permissions.wording import counted, listed
+from wfgov.policy.trust import Trust
+from wfgov.report.terminal import clean, echo
+from wfgov.revision import Revision
+from wfgov.snapshot import Snapshot
+
+
+@click.command("sign")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option(
+    "--all", "everything", is_flag=True, help="Every workflow that you have not approved yet."
+)
+@click.option(
+    "--rev", metavar="REF", help="Approve this branch or commit, without checking it out."
+)
+@click.option(
+    "--pr",
+    type=click.IntRange(1),
+    help="The same for a pull or merge request, fetched from origin.",
+)
+@options.key
+@options.keyless
+@options.trust_config
+@click.option("--authoring-model", metavar="MODEL", help="Record which model wrote this revision.")
+@click.option("--note", help="Record a remark in the approval.")
+@options.organisation
+@options.yes
+@options.as_json
+def command(
+    names: tuple[str, ...],
+    everything: bool,
+    rev: str | None,
+    pr: int | None,
+    key: Path | None,
+    keyless: bool,
+    trust_config: Path | None,
+    authoring_model: str | None,
+    note: str | None,
+    organisation: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Show what changed since the last approved revision, ask, and approve.
+
+    \b
+    wfgov sign review-pr
+    wfgov sign review-pr --pr 128
+    wfgov sign --all --keyless --yes
+    """
+    if bool(names) == everything:
+        raise WfgovError("say what to approve", "Give workflows' names, or --all.")
+    workspace = Workspace(organisation)
+    snapshot = _proposed(workspace, rev, pr)
+    trusts = workspace.trusts_for_signing()
+    trust = trusts[0]
+    credentials = [
+        x
+        for each in reversed(trusts)
+        for x in each.credentials
+        if all(t.can_sign(x) for t in trusts)
+    ]
+    signer = Signer(workspace, credentials, key, keyless, trust_config)
+    signer.disclose()
+    statements, approved = [], []
+    for revision in _revisions(workspace, snapshot, names):
+        revoked = trust.revocation_of(revision, snapshot.digest_of)
+        if revoked and names:
+            message = f"{revision.name} was revoked by {revoked.by}: {revoked.revocation.reason}"
+            raise WfgovError(
+                message, "No approval outweighs that. Fix the workflow, and sign the new revision."
+            )
+        if revoked or _already_approved(workspace, trusts, snapshot, revision, signer):
+            echo(
+                f"{clean(revision.name)}: "
+                f"{'revoked' if revoked else 'you have already approved this revision'}.",
+                as_json,
+            )
+            continue
+        last = approving.last_approved(trust, revision)
+        echo(approving.presentation(workspace, snapshot, revision, last), err=as_json)
+        if options.confirmed(f"Approve {clean(revision.name)}?", yes):
+            statements.append(
+                approving.statement(trust.project or "", revision, last, authoring_model, note)
+            )
+            approved.append(revision.name)
+    paths = signer.sign(statements) if statements else []
+    report_signed(paths, f"Approved {listed(approved)}", signer, as_json)
+    if paths and (rev or pr):
+        echo(
+            "Commit it to the target branch or to the change's own; either lets the change pass.",
+            as_json,
+        )
+    if (
+        paths
+        and signer.credential
+        and signer.credential.id not in {x.id for x in trust.credentials}
+    ):
+        echo("Your key is not in the base's policy yet: these count once it is merged.", err=True)
+
+
+def report_signed(paths: list[str], what: str, signer: Signer, as_json: bool) -> None:
+    from wfgov.report.data import dumps
+
+    name = signer.credential and signer.credential.signer
+    if as_json:
+        echo(dumps({"signer": name, "attestations": paths}))
+    elif paths:
+        echo(
+            f"{clean(what)} as {clean(name or '')}. To commit "
+            f"{counted(len(paths), 'attestation')}: git add .wfgov"
+        )
+    else:
+        echo("Nothing was signed.")
+
+
+def _proposed(workspace: Workspace, rev: str | None, pr: int | None) -> Snapshot:
+    if not (rev or pr):
+        return workspace.work
+    git = workspace.require_git("--rev")
+    if pr:
+        refs = f"refs/pull/{pr}/head", f"refs/merge-requests/{pr}/head"
+        if all(git.run("fetch", "--quiet", "--no-tags", "origin", ref).returncode for ref in refs):
+            raise WfgovError(
+                f"origin has no request {pr}", "Fetch its branch yourself, and give it with --rev."
+            )
+    commit = git.require_commit("FETCH_HEAD" if pr else rev or "")
+    base, change = workspace.trusted_commit, workspace.at(commit)
+    # `check` will judge what merging gives, so that is what is approved.
+    is_behind = base and git.answer("merge-base", base, commit) != commit
+    return (workspace.merged(base, change, commit) if base and is_behind else None) or change
+
+
+def _revisions(workspace: Workspace, snapshot: Snapshot, names: tuple[str, ...]) -> list[Revision]:
+    revisions, faulty = snapshot.revisions(workspace.pins)
+    if not names:
+        for candidate in (x for x in faulty if not x.is_stray):
+            echo(clean(f"{candidate.path} cannot be approved: it {candidate.reason}."), err=True)
+        return list(revisions.values())
+    found = {}
+    for name in names:
+        path = workspace.relative(Path(name)) if targets.host_of_file(name) else None
+        own = [x for x in snapshot.candidates if path and x.path == path] or targets.named(
+            snapshot, name
+        )
+        candidate = next((x for x in own if x.scope == "project"), own[0])
+        result = candidate.fault or snapshot.revision_of(candidate, workspace.pins)
+        found[candidate.host, candidate.name] = targets.analysed(result, candidate.path or name)
+    return list(found.values())
+
+
+def _already_approved(
+    workspace: Workspace,
+    trusts: list[Trust],
+    snapshot: Snapshot,
+    revision: Revision,
+    signer: Signer,
+) -> bool:
+    """An approval from before the workflow last changed may be spent, so it is made again."""
+    history, committed = (
+        GitHistory(workspace.git, workspace.head),
+        workspace.git and workspace.at(workspace.head),
+    )
+    paths = [file.path for file in revision.files]
+    for signed, _ in (
+        x for trust in trusts for x in trust.approvals_of(revision, snapshot.digest_of)
+    ):
+        if signed.credential.id != (signer.credential and signer.credential.id):
+            continue
+        if not committed or signed.path not in committed.tree.paths:
+            return True
+        at_head = committed.revisions(workspace.pins)[0].get(revision.key)
+        if (
+            at_head
+            and at_head.digest == revision.digest
+            and history.last_change([signed.path, *paths]) == history.last_change([signed.path])
+        ):
+            return True
+    return False

@@ -1,0 +1,92 @@
+"""Turns the names and files on a command line into revisions."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from wfgov.cli.workspace import Workspace
+from wfgov.errors import WfgovError
+from wfgov.hosts import HOSTS
+from wfgov.hosts.base import Fault
+from wfgov.registry import Candidate
+from wfgov.revision import Revision
+from wfgov.snapshot import Snapshot
+from wfgov.tree import UnreadableError
+from wfgov.tree.disk import read_file
+
+_PREFERRED = ("active", "untrusted", "shadowed", "rejected")
+
+
+def host_of_file(target: str) -> str | None:
+    return next((name for name, host in HOSTS.items() if host.claims(target)), None)
+
+
+def named(snapshot: Snapshot, target: str) -> list[Candidate]:
+    """The candidates for NAME or HOST:NAME, the one that would run first."""
+    host, _, name = target.partition(":")
+    hosts, name = ([host], name) if host in HOSTS and name else (list(HOSTS), target)
+    real = snapshot.candidates
+    found = [x for x in real if x.host in hosts and x.name == name]
+    if not found:
+        from difflib import get_close_matches
+
+        close = get_close_matches(name.lower(), sorted({x.name for x in real}), 1)
+        hint = (
+            f"Did you mean {close[0]}?"
+            if close
+            else "See `wfgov list`. Files that git ignores are not governed."
+        )
+        raise WfgovError(f"there is no workflow called {target}", hint)
+    if len(clashing := sorted({x.host for x in found})) > 1:
+        raise WfgovError(
+            f"several hosts have a {name}", f"Write {' or '.join(f'{x}:{name}' for x in clashing)}."
+        )
+    return sorted(found, key=lambda x: (_PREFERRED.index(x.status), x.is_stray))
+
+
+def analysed(result: Revision | Fault, path: str) -> Revision:
+    if isinstance(result, Fault):
+        where = (
+            f"{path}:{result.spot.line}:{result.spot.column}" if result.spot != (1, 1, "") else path
+        )
+        raise WfgovError(
+            f"{where}: this {'file' if result.rule else 'workflow'} {result.reason}",
+            "The host cannot run it either; fix it first." if result.rule else "",
+        )
+    return result
+
+
+def loose(
+    workspace: Workspace, snapshot: Snapshot, target: str, host: str | None = None
+) -> tuple[str, Revision | Fault]:
+    """A file is analysed wherever it is, with the definitions of this repository."""
+    file = Path(target)
+    path = workspace.relative(file) or file.absolute().as_posix()
+    host = host or host_of_file(target)
+    if host is None:
+        raise WfgovError(
+            f"{target} is not a kind of workflow that wfgov knows", "Check the file's ending."
+        )
+    try:
+        content = read_file(file)
+    except UnreadableError as error:
+        raise WfgovError(f"{target} {error}", "Check the path.") from None
+    return path, snapshot.revision(host, file.stem, path, content, workspace.pins)
+
+
+def find(
+    workspace: Workspace, snapshot: Snapshot, target: str
+) -> tuple[Revision, Candidate | None]:
+    if host_of_file(target):
+        path, result = loose(workspace, snapshot, target)
+        return analysed(result, path), None
+    candidate = named(snapshot, target)[0]
+    return analysed(
+        snapshot.revision_of(candidate, workspace.pins), candidate.path or target
+    ), candidate
+
+
+def in_project(snapshot: Snapshot) -> list[str]:
+    """The names of the project's own workflows, as targets."""
+    own = (x for x in snapshot.candidates if x.scope == "project" and not x.is_stray)
+    return list(dict.fromkeys(f"{x.host}:{x.name}" for x in own))

@@ -1,0 +1,140 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+
+from wfgov.cli import FINDINGS, options, targets
+from wfgov.cli.workspace import Workspace
+from wfgov.hosts.base import Fault
+from wfgov.policy.findings import Finding
+from wfgov.policy.rules.attestations import unreadable
+from wfgov.policy.rules.files import registry_faults
+from wfgov.policy.verify import state_of
+from wfgov.registry import Candidate
+from wfgov.report import data
+from wfgov.report.findings import render
+from wfgov.report.terminal import bold, clean, dim, echo
+from wfgov.revision import Revision
+from wfgov.snapshot import Snapshot
+
+
+class _Target(NamedTuple):
+    host: str
+    name: str
+    revision: Revision | None
+    objections: list[Finding]
+    snapshot: Snapshot
+
+
+@click.command("verify")
+@click.argument("wanted", metavar="[NAME|FILE]...", nargs=-1)
+@options.organisation
+@options.as_json
+def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:
+    """Is what would run here, or this file, approved and not revoked?
+
+    The policy comes from the remote's default branch, whatever is checked out.
+    """
+    workspace = Workspace(organisation)
+    here = workspace.here
+    trust = workspace.trust(here)
+    base = workspace.at(workspace.trusted_commit) if workspace.git else here
+    findings = [x for x in unreadable(base, here) if x.rule == "improper-attestation"]
+    doubtful, entries, lines = bool(findings), [], []
+    for target in wanted or targets.in_project(here):
+        found = (_file if targets.host_of_file(target) else _name)(workspace, target)
+        revision, objections = found.revision, found.objections
+        state = revision and state_of(revision, trust, found.snapshot.digest_of)
+        objections += [state.objection] if state and state.objection else []
+        findings += objections
+        passed = not objections and not doubtful
+        identity = data.identity(revision) if revision else {"host": found.host, "name": found.name}
+        entries.append(
+            identity
+            | {
+                "verified": passed,
+                "approved_by": state.approvers if state else [],
+                "revoked": bool(state and state.revoked),
+            }
+        )
+        if passed and revision and state:
+            lines.append(
+                f"{bold('verified', 'green')}  {clean(found.name)}  "
+                f"{dim(revision.digest[:12])}  {clean(state.summary)}"
+            )
+    if as_json:
+        echo(data.dumps({"workflows": entries, "findings": [data.finding(x) for x in findings]}))
+    else:
+        echo(
+            [
+                *(line for x in findings for line in render(x, here.tree)),
+                *lines,
+                _tally(len(lines), len(entries)),
+            ]
+        )
+    raise click.exceptions.Exit(FINDINGS if findings else 0)
+
+
+def _tally(passed: int, total: int) -> str:
+    return f"{passed} of {total} verified." if total else "This project has no workflows."
+
+
+def _faults(candidate: Candidate | None, revision: Revision | None) -> list[Finding]:
+    return list(registry_faults([candidate] if candidate else [], [revision] if revision else []))
+
+
+def _file(workspace: Workspace, target: str) -> _Target:
+    work = workspace.work
+    path, result = targets.loose(workspace, work, target)
+    listed = next((x for x in work.candidates if x.path == path), None)
+    if isinstance(result, Fault) and listed:
+        return _Target(
+            listed.host, listed.name, None, _faults(listed._replace(fault=result), None), work
+        )
+    revision = targets.analysed(result, path)
+    if listed is None or listed.is_stray:
+        # A copy stands for the project's workflow that has the same content.
+        twins = work.revisions(workspace.pins)[0].values()
+        listed, revision = (
+            None,
+            next((x for x in twins if x.files[0].sha256 == revision.files[0].sha256), revision),
+        )
+    return _Target(*revision.key, revision, _faults(listed, revision), work)
+
+
+def _name(workspace: Workspace, target: str) -> _Target:
+    here = workspace.here
+    candidates = targets.named(here, target)
+    winner = candidates[0]
+    own = next((x for x in candidates if x.scope == "project" and not x.is_stray), winner)
+    result = here.revision_of(own, workspace.pins)
+    if own.path is None:
+        targets.analysed(result, target)
+    if isinstance(result, Fault):
+        own = own._replace(fault=own.fault or result)
+    revision = None if own.fault or isinstance(result, Fault) else result
+    objections = [
+        *_displaced(own, winner),
+        *_faults(None if own.status == "shadowed" or own.is_stray else own, revision),
+    ]
+    return _Target(own.host, own.name, revision, objections, here)
+
+
+def _displaced(own: Candidate, winner: Candidate) -> Iterator[Finding]:
+    instead = winner.status == "active" and winner is not own and winner.path != own.path
+    if instead or own.status == "untrusted" or own.is_stray:
+        message = (
+            f"this name runs {winner.path or 'a built-in workflow'} here"
+            if instead
+            else "this does not run here"
+        )
+        yield Finding(
+            "displaced-workflow",
+            message,
+            own.path or "",
+            workflow=own.name,
+            host=own.host,
+            notes=(own.reason,),
+        )

@@ -1,0 +1,1 @@
+"""Renders results. Text from a workflow stays text in every format."""

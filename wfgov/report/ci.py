@@ -1,0 +1,112 @@
+"""Findings for CI systems: SARIF 2.1.0, GitHub's annotations and GitLab's Code Quality."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from wfgov import __version__
+from wfgov.policy.catalogue import RULES
+from wfgov.policy.findings import Finding
+from wfgov.report.data import Json
+from wfgov.report.findings import headline, source_line
+from wfgov.report.terminal import clean
+from wfgov.tree import Tree
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_MAX_MESSAGE = 2000
+_GITLAB = {"error": "critical", "warning": "minor", "note": "info"}
+
+
+def _text(finding: Finding) -> list[str]:
+    return [clean(part) for part in (headline(finding), *finding.notes)]
+
+
+def _fingerprinted(findings: list[Finding], tree: Tree) -> Iterator[tuple[Finding, str]]:
+    """A fingerprint follows a finding when lines are added above it."""
+    seen: Counter[str] = Counter()
+    for finding in findings:
+        facts = finding.rule, finding.workflow, finding.path, source_line(tree, finding).strip()
+        digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
+        seen[digest] += 1
+        yield finding, f"{digest}:{seen[digest]}"
+
+
+def _sarif_message(finding: Finding) -> str:
+    """In SARIF's plain text, brackets make links and braces make placeholders."""
+    text = "\n".join(_text(finding))[: _MAX_MESSAGE // 2]
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")
+
+
+def sarif(findings: list[Finding], tree: Tree) -> Json:
+    ids = sorted({finding.rule for finding in findings})
+    rules = [
+        {
+            "id": rule,
+            "name": rule.title().replace("-", ""),
+            "shortDescription": {"text": RULES[rule].summary},
+            "fullDescription": {"text": f"{RULES[rule].summary}."},
+            "help": {"text": f"For the reason and the fix, run: wfgov explain {rule}"},
+            "properties": {"tags": ["security"]},
+        }
+        for rule in ids
+    ]
+    results = [
+        {
+            "ruleId": finding.rule,
+            "ruleIndex": ids.index(finding.rule),
+            "level": finding.severity,
+            "message": {"text": _sarif_message(finding)},
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(finding.path, errors="surrogateescape")},
+                        "region": {"startLine": finding.line, "startColumn": finding.column or 1},
+                    }
+                }
+            ],
+            "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        }
+        for finding, fingerprint in _fingerprinted(findings, tree)
+    ]
+    driver = {
+        "name": "wfgov",
+        "version": __version__,
+        "semanticVersion": __version__,
+        "rules": rules,
+    }
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def github(findings: list[Finding]) -> Iterator[str]:
+    def data(text: str) -> str:
+        return text.replace("%", "%25").replace("\n", "%0A")
+
+    def field(text: str) -> str:
+        return data(clean(text)).replace(":", "%3A").replace(",", "%2C")
+
+    for finding in findings:
+        level = "notice" if finding.severity == "note" else finding.severity
+        column = f",col={finding.column}" if finding.column else ""
+        where = f"file={field(finding.path)},line={finding.line}{column}"
+        message = data("\n".join(_text(finding)))
+        yield f"::{level} {where},title={field(f'wfgov {finding.rule}')}::{message}"
+
+
+def gitlab(findings: list[Finding], tree: Tree) -> list[Json]:
+    return [
+        {
+            "description": "; ".join(_text(finding))[:_MAX_MESSAGE],
+            "check_name": finding.rule,
+            "fingerprint": fingerprint,
+            "severity": _GITLAB[finding.severity],
+            "location": {"path": finding.path, "lines": {"begin": finding.line}},
+        }
+        for finding, fingerprint in _fingerprinted(findings, tree)
+    ]

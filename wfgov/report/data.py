@@ -1,0 +1,105 @@
+"""Results as JSON. Fields may be added; none is removed or changes its meaning."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from wfgov.changes import Difference
+from wfgov.permissions import UNKNOWN_TEXT, Grant, ordered
+from wfgov.permissions.diff import Change
+from wfgov.policy.findings import Finding
+from wfgov.registry import Candidate
+from wfgov.report.differences import word_diff
+from wfgov.revision import Revision
+
+Json = dict[str, Any]
+
+
+def dumps(data: object) -> str:
+    return json.dumps(data, indent=2)
+
+
+def candidate(found: Candidate) -> Json:
+    return {
+        key: getattr(found, key) for key in ("host", "name", "scope", "path", "status", "reason")
+    }
+
+
+def identity(revision: Revision) -> Json:
+    return {
+        "host": revision.host,
+        "name": revision.name,
+        "path": revision.path,
+        "digest": revision.digest,
+        "files": [file._asdict() for file in revision.files],
+    }
+
+
+def _only(values: tuple[str | None, ...]) -> str | None:
+    return values[0] if len(values) == 1 and UNKNOWN_TEXT not in (values[0] or "") else None
+
+
+def _grant(grant: Grant) -> Json:
+    return {
+        "line": grant.spot.line,
+        "label": grant.label,
+        "capabilities": ordered(grant.capabilities),
+        "isolation": grant.isolation,
+        "agent_type": _only(grant.agent_types),
+        "model": _only(grant.models),
+        "max_calls": grant.max_calls,
+        "exact": grant.exact,
+        "reason": grant.inexact,
+        "column": grant.spot.column,
+        "called_from": grant.called_from,
+        "phase": grant.phase,
+        "title": grant.title,
+        "agent_types": grant.agent_types,
+        "models": grant.models,
+        "unresolved": grant.unresolved,
+    }
+
+
+def workflow(revision: Revision) -> Json:
+    permissions = revision.permissions
+    return identity(revision) | {
+        "description": revision.description,
+        "permissions": {
+            "capabilities": ordered(permissions.capabilities),
+            "exact": permissions.exact,
+            "max_calls": permissions.max_calls,
+            "grants": [_grant(grant) for grant in permissions.grants],
+            "actions": [
+                {"kind": x.kind, "target": x.target, "line": x.spot.line}
+                for x in permissions.actions
+            ],
+        },
+    }
+
+
+def _change(change: Change, path: str) -> Json:
+    return {
+        "kind": change.kind,
+        "effect": change.effect,
+        "message": f"{change.message}: {change.detail}" if change.detail else change.message,
+        "path": (change.spot and change.spot.path) or path,
+        "line": change.spot and change.spot.line,
+        "word_diff": change.texts and word_diff(*change.texts),
+    }
+
+
+def difference(found: Difference) -> Json:
+    return {
+        "host": found.host,
+        "name": found.name,
+        "verdict": found.verdict,
+        "old_digest": found.old and found.old.digest,
+        "new_digest": found.new and found.new.digest,
+        "changes": [_change(change, found.path) for change in found.changes],
+    }
+
+
+def finding(found: Finding) -> Json:
+    keys = "rule", "severity", "workflow", "host", "path", "line", "message", "notes"
+    return {key: getattr(found, key) for key in keys} | {"column": found.column or None}

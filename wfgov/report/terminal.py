@@ -1,0 +1,67 @@
+"""Colour, width and escaping for a terminal or a CI's log."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+
+import click
+
+_UNSAFE = re.compile(r"[^ -~]|#(?=#(?:vso)?\[)")
+SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def _escaped(match: re.Match[str]) -> str:
+    character = match[0]
+    # Some CI runners obey "##[command]" wherever it stands in a log.
+    if character.isprintable() and character != "#":
+        return character
+    return {"\n": "\\n", "\r": "\\r", "\t": " "}.get(character) or f"\\u{{{ord(character):x}}}"
+
+
+def clean(text: str) -> str:
+    """One line, with control, bidirectional and invisible characters spelt out."""
+    return _UNSAFE.sub(_escaped, text)
+
+
+def width() -> int:
+    """A pipe has no width, so nothing sent to one is folded unless COLUMNS says so."""
+    if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        return max(30, shutil.get_terminal_size().columns)
+    return 10_000
+
+
+def wrapped(text: str, first: str, rest: str) -> list[str]:
+    """Fold clean text after two prefixes of equal length, which may be styled."""
+    room = max(16, width() - len(click.unstyle(first)))
+    lines = (
+        [text]
+        if len(text) <= room
+        else textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)
+    )
+    return [(rest if index else first) + line for index, line in enumerate(lines)]
+
+
+def heading(title: str, path: str) -> list[str]:
+    fits = len(click.unstyle(title)) + len(path) + 2 <= width()
+    return [f"{title}  {dim(clean(path))}"] if fits else [title, dim(f"  · {clean(path)}")]
+
+
+def dim(text: str) -> str:
+    return click.style(text, dim=True)
+
+
+def bold(text: str, colour: str | None = None) -> str:
+    return click.style(text, fg=colour, bold=True)
+
+
+def echo(lines: Iterable[str] | str, err: bool = False) -> None:
+    text = lines if isinstance(lines, str) else "\n".join(lines)
+    colour = (
+        False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
+    )
+    click.echo(text, err=err, color=colour)
