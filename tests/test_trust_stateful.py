@@ -115,7 +115,7 @@ def act(rng, base, head, serial, seen):
         head.signed[f".wfgov/attestations/{serial}.json"] = rng.choice(seen)
     elif action in ("sign", "admin") or (action == "revoke" and rng.random() < 0.1):
         snapshot = head.snapshot()
-        revision = snapshot.revisions()[0]["grok", "review"]
+        revision = snapshot.revisions()[0]["grok", "review", ""]
         about, (subjects, predicate) = head.revision, statement("p", revision)
         if action == "revoke":
             predicate = Revocation(

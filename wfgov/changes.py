@@ -8,6 +8,7 @@ from wfgov.permissions import Permissions, Spot
 from wfgov.permissions.diff import Change, Verdict, compare, verdict
 from wfgov.registry import Candidate
 from wfgov.revision import Revision
+from wfgov.snapshot import Key
 
 
 class Difference(NamedTuple):
@@ -57,12 +58,16 @@ def difference(
 
 
 def differences(
-    before: dict[tuple[str, str], Revision],
-    after: dict[tuple[str, str], Revision],
+    before: dict[Key, Revision],
+    after: dict[Key, Revision],
     faulty: list[Candidate],
 ) -> list[Difference]:
-    broken = {(x.host, x.name): x.fault.reason for x in faulty if x.fault and not x.is_stray}
+    broken = {
+        (x.host, x.name, x.place): x.fault.reason for x in faulty if x.fault and not x.is_stray
+    }
     return [
-        difference(key, before.get(key), after.get(key), None if key in after else broken.get(key))
+        difference(
+            key[:2], before.get(key), after.get(key), None if key in after else broken.get(key)
+        )
         for key in sorted(before | after | broken)
     ]

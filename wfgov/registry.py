@@ -24,11 +24,14 @@ class Candidate(NamedTuple):
     fault: Fault | None = None
     """What `check` holds against it."""
     in_doubt: bool = False
+    place: str = ""
+    may_run: bool = False
 
     @property
     def is_stray(self) -> bool:
         """Whether it is only near the host's workflows, and not meant to run as one."""
-        return self.fault is not None and self.fault.rule in (None, "misplaced-workflow")
+        skipped = self.fault is not None and self.fault.rule in (None, "misplaced-workflow")
+        return skipped and not self.may_run
 
     @property
     def path(self) -> str | None:
@@ -41,19 +44,20 @@ def resolve(view: View) -> list[Candidate]:
 
 
 def _resolve(host: Host, view: View) -> Iterator[Candidate]:
-    winners: dict[str, Candidate] = {}
+    winners: dict[tuple[str, str | None], Candidate] = {}
     for scope in host.scopes(view):
-        for name, path, fault, doubt in scope.found:
+        for name, path, fault, doubt, place, may_run in scope.found:
             found = Candidate(host.name, name, scope.name, "active", "", scope.tree, path)
+            found = found._replace(place=place, may_run=may_run)
             if fault:
                 yield found._replace(status="rejected", reason=fault.reason, fault=fault)
             elif scope.untrusted:
                 yield found._replace(status="untrusted", reason=scope.untrusted)
-            elif winner := winners.get(name):
+            elif winner := winners.get((name, None)) or winners.get((name, place)):
                 fault = _clash(found, winner)
                 yield found._replace(status="shadowed", reason=fault.reason, fault=fault)
             else:
-                winners[name] = found
+                winners[name, place if path else None] = found
                 yield found._replace(
                     reason=doubt or f"is what {host.title} runs under this name",
                     in_doubt=bool(doubt),

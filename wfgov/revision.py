@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from wfgov.hosts import HOSTS
@@ -34,6 +35,7 @@ class Revision(NamedTuple):
     obstacles: tuple[Obstacle, ...]
     remarks: tuple[Remark, ...]
     content: bytes
+    notes: tuple[str, ...] = ()
 
     @property
     def path(self) -> str:
@@ -63,13 +65,17 @@ def manifest_digest(scheme: str, files: Iterable[File]) -> str:
 
 
 def build(
-    host: str, name: str, path: str, content: bytes, view: View, pins: Iterable[str] = ()
+    host: str, name: str | None, path: str, content: bytes, view: View, pins: Iterable[str] = ()
 ) -> Revision | Fault:
+    """A loose file is given no name, and goes by its own."""
     analysis = HOSTS[host].analyse(view, path, content)
     if isinstance(analysis, Fault):
         return analysis
     pinned = frozenset(pins) - {path, *analysis.files}
-    files, obstacles = [File(path, content_digest(content))], analysis.obstacles
+    files, obstacles = (
+        [File(path, content_digest(analysis.canonical or content))],
+        analysis.obstacles,
+    )
     for other in sorted({*analysis.files, *pinned} - {path}):
         if digest := file_digest(view.tree, other):
             files.append(File(other, digest))
@@ -79,7 +85,7 @@ def build(
             obstacles.append(obstacle)
     return Revision(
         host,
-        name,
+        name or analysis.name or PurePosixPath(path).stem,
         analysis.description,
         manifest_digest("wfgov-revision-v1", files),
         tuple(files),
@@ -88,6 +94,7 @@ def build(
         tuple(obstacles),
         tuple(analysis.remarks),
         content,
+        analysis.notes,
     )
 
 

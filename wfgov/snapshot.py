@@ -15,7 +15,8 @@ from wfgov.registry import Candidate
 from wfgov.revision import File, Revision, build, content_digest, file_digest, mentioned_paths
 from wfgov.tree import Tree, UnreadableError
 
-Key = tuple[str, str]
+Key = tuple[str, str, str]
+"""Host, name and place."""
 
 
 def read_policy(
@@ -71,6 +72,10 @@ class Snapshot:
     def bundles(self) -> list[Bundle]:
         return [bundle for bundle in self.all_bundles if isinstance(bundle, Bundle)]
 
+    def owns(self, candidate: Candidate) -> bool:
+        """Whether a file is the repository's own, as a project's or a plugin's workflow."""
+        return candidate.tree is self.tree
+
     def digest_of(self, path: str) -> str | None:
         if path not in self._digests:
             inside = (
@@ -89,7 +94,7 @@ class Snapshot:
         return self._pinned[patterns]
 
     def revision(
-        self, host: str, name: str, path: str, content: bytes, pins: tuple[str, ...]
+        self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
         return build(host, name, path, content, self.view, self._matching(pins))
 
@@ -107,13 +112,15 @@ class Snapshot:
         found: dict[Key, Revision] = {}
         faulty: list[Candidate] = []
         for candidate in self.candidates:
-            if candidate.scope != "project":
+            if not self.owns(candidate):
                 continue
-            result = candidate.fault or self.revision_of(candidate, pins)
+            runs = candidate.fault is None or candidate.may_run
+            result = self.revision_of(candidate, pins) if runs else None
             if isinstance(result, Revision):
-                found[result.key] = result
-            elif result.rule:
-                faulty.append(candidate._replace(fault=result))
+                found.setdefault((*result.key, candidate.place), result)
+            fault = result if isinstance(result, Fault) else candidate.fault
+            if fault and fault.rule:
+                faulty.append(candidate._replace(fault=fault))
         return found, faulty
 
     def uncovered(self, revision: Revision, among: set[str] | None = None) -> list[str]:

@@ -75,7 +75,7 @@ def _notes(workspace: Workspace, revision: Revision, candidate: Candidate | None
     notes = []
     if candidate and candidate.status != "active":
         notes.append(f"{candidate.status}: {candidate.reason}")
-    elif candidate and candidate.scope != "project":
+    elif candidate and not workspace.here.owns(candidate):
         notes.append(f"this name runs a {candidate.scope} file, not one of the project's")
     asks = (
         x.key == "isolation" and x.value == "true"

@@ -144,7 +144,7 @@ def _proposed(workspace: Workspace, rev: str | None, pr: int | None) -> Snapshot
 def _revisions(workspace: Workspace, snapshot: Snapshot, names: tuple[str, ...]) -> list[Revision]:
     revisions, faulty = snapshot.revisions(workspace.pins)
     if not names:
-        for candidate in (x for x in faulty if not x.is_stray):
+        for candidate in (x for x in faulty if not (x.is_stray or x.may_run)):
             echo(clean(f"{candidate.path} cannot be approved: it {candidate.reason}."), err=True)
         return list(revisions.values())
     found = {}
@@ -153,9 +153,12 @@ def _revisions(workspace: Workspace, snapshot: Snapshot, names: tuple[str, ...])
         own = [x for x in snapshot.candidates if path and x.path == path] or targets.named(
             snapshot, name
         )
-        candidate = next((x for x in own if x.scope == "project"), own[0])
-        result = candidate.fault or snapshot.revision_of(candidate, workspace.pins)
-        found[candidate.host, candidate.name] = targets.analysed(result, candidate.path or name)
+        own = [x for x in own if snapshot.owns(x)] or own
+        # Folders may each have a workflow of one name.
+        for candidate in [x for x in own if x.may_run or not x.fault] or own[:1]:
+            skipped = None if candidate.may_run else candidate.fault
+            result = skipped or snapshot.revision_of(candidate, workspace.pins)
+            found[candidate.path] = targets.analysed(result, candidate.path or name)
     return list(found.values())
 
 
@@ -179,11 +182,8 @@ def _already_approved(
             continue
         if not committed or signed.path not in committed.tree.paths:
             return True
-        at_head = committed.revisions(workspace.pins)[0].get(revision.key)
-        if (
-            at_head
-            and at_head.digest == revision.digest
-            and history.last_change([signed.path, *paths]) == history.last_change([signed.path])
-        ):
+        at_head = {x.digest for x in committed.revisions(workspace.pins)[0].values()}
+        added = history.last_change([signed.path])
+        if revision.digest in at_head and history.last_change([signed.path, *paths]) == added:
             return True
     return False

@@ -71,7 +71,7 @@ def loose(
         content = read_file(file)
     except UnreadableError as error:
         raise WfgovError(f"{target} {error}", "Check the path.") from None
-    return path, snapshot.revision(host, file.stem, path, content, workspace.pins)
+    return path, snapshot.revision(host, None, path, content, workspace.pins)
 
 
 def find(
@@ -88,5 +88,5 @@ def find(
 
 def in_project(snapshot: Snapshot) -> list[str]:
     """The names of the project's own workflows, as targets."""
-    own = (x for x in snapshot.candidates if x.scope == "project" and not x.is_stray)
+    own = (x for x in snapshot.candidates if snapshot.owns(x) and not x.is_stray)
     return list(dict.fromkeys(f"{x.host}:{x.name}" for x in own))

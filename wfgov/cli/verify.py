@@ -108,7 +108,7 @@ def _name(workspace: Workspace, target: str) -> _Target:
     here = workspace.here
     candidates = targets.named(here, target)
     winner = candidates[0]
-    own = next((x for x in candidates if x.scope == "project" and not x.is_stray), winner)
+    own = next((x for x in candidates if here.owns(x) and not x.is_stray), winner)
     result = here.revision_of(own, workspace.pins)
     if own.path is None:
         targets.analysed(result, target)

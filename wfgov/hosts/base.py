@@ -53,6 +53,10 @@ class Found(NamedTuple):
     fault: Fault | None = None
     doubt: str | None = None
     """Why it is taken to load although that is not certain."""
+    place: str = ""
+    """Files of one name in different places do not clash: each runs from its own folder."""
+    may_run: bool = False
+    """It can run although it is skipped or shadowed, so it needs approval all the same."""
 
 
 class Scope(NamedTuple):
@@ -70,6 +74,12 @@ class Analysis(NamedTuple):
     """The repository's other files that decide what the workflow may do."""
     obstacles: list[Obstacle]
     remarks: list[Remark]
+    name: str | None = None
+    """What the file calls itself, where that need not be its stem."""
+    canonical: bytes | None = None
+    """What is digested in place of a file that mixes definition with progress."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know about what is not covered."""
 
 
 class Host(Protocol):

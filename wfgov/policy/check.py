@@ -106,7 +106,9 @@ def check(situation: Situation) -> Verdicts:
             if found.new and policy:
                 own += limits.findings(found.new, policy)
         findings += _graded(own, policy, situation)
-    return Verdicts(_gravest_of_each(findings), compared, sum(not x.is_stray for x in faulty))
+    return Verdicts(
+        _gravest_of_each(findings), compared, sum(not (x.is_stray or x.may_run) for x in faulty)
+    )
 
 
 def _after_merge(situation: Situation, proposed: Policy) -> Iterator[Finding]:

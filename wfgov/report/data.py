@@ -65,6 +65,7 @@ def workflow(revision: Revision) -> Json:
     permissions = revision.permissions
     return identity(revision) | {
         "description": revision.description,
+        "notes": revision.notes,
         "permissions": {
             "capabilities": ordered(permissions.capabilities),
             "exact": permissions.exact,

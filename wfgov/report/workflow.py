@@ -31,7 +31,7 @@ def render(revision: Revision, state: str, uncovered: list[str], notes: list[str
         ),
         ("includes", ", ".join(file.path for file in revision.files[1:])),
         ("not covered", ", ".join(uncovered)),
-        *(("note", note) for note in notes),
+        *(("note", note) for note in (*revision.notes, *notes)),
     ]
     for name, value in facts:
         if value:
