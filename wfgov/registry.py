@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     in_doubt: bool = False
     place: str = ""
     may_run: bool = False
+    local: bool = False
 
     @property
     def is_stray(self) -> bool:
@@ -48,7 +49,7 @@ def _resolve(host: Host, view: View) -> Iterator[Candidate]:
     for scope in host.scopes(view):
         for name, path, fault, doubt, place, may_run in scope.found:
             found = Candidate(host.name, name, scope.name, "active", "", scope.tree, path)
-            found = found._replace(place=place, may_run=may_run)
+            found = found._replace(place=place, may_run=may_run, local=scope.local)
             if fault:
                 yield found._replace(status="rejected", reason=fault.reason, fault=fault)
             elif scope.untrusted:

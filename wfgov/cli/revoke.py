@@ -104,7 +104,7 @@ def _of_key(trust: Trust, target: str, blank: Revocation) -> Described | None:
 def _of_name(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:
     host, _, name = target.partition(":")
     if host not in HOSTS or not name:
-        host, name = targets.named(workspace.work, target)[0][:2]
+        host, name = targets.named(targets.holder(workspace, target), target)[0][:2]
     statement = replace(blank, target="name", host=host, name=name)
     return f"every revision of {name}", ([_named(f"{host}:{name}")], statement)
 
@@ -114,7 +114,7 @@ def _of_revision(workspace: Workspace, trust: Trust, target: str, blank: Revocat
     digest = target.lower().removeprefix("sha256:")
     is_name = any(x.name == target for x in workspace.work.candidates)
     if is_name or not re.fullmatch(r"[0-9a-f]{8,64}", digest):
-        revision = targets.find(workspace, workspace.work, target)[0]
+        revision = targets.find(workspace, targets.holder(workspace, target), target)[0]
         known = {revision.digest: (revision.key, revision.files)}
     else:
         current = workspace.work.revisions(workspace.pins)[0].values()

@@ -61,7 +61,7 @@ def command(
     if bool(names) == everything:
         raise WfgovError("say what to approve", "Give workflows' names, or --all.")
     workspace = Workspace(organisation)
-    snapshot = _proposed(workspace, rev, pr)
+    proposed = _proposed(workspace, rev, pr)
     trusts = workspace.trusts_for_signing()
     trust = trusts[0]
     credentials = [
@@ -73,7 +73,7 @@ def command(
     signer = Signer(workspace, credentials, key, keyless, trust_config)
     signer.disclose()
     statements, approved = [], []
-    for revision in _revisions(workspace, snapshot, names):
+    for snapshot, revision in _wanted(workspace, proposed, names):
         revoked = trust.revocation_of(revision, snapshot.digest_of)
         if revoked and names:
             message = f"{revision.name} was revoked by {revoked.by}: {revoked.revocation.reason}"
@@ -139,6 +139,16 @@ def _proposed(workspace: Workspace, rev: str | None, pr: int | None) -> Snapshot
     # `check` will judge what merging gives, so that is what is approved.
     is_behind = base and git.answer("merge-base", base, commit) != commit
     return (workspace.merged(base, change, commit) if base and is_behind else None) or change
+
+
+def _wanted(
+    workspace: Workspace, proposed: Snapshot, names: tuple[str, ...]
+) -> list[tuple[Snapshot, Revision]]:
+    groups: dict[Snapshot, tuple[str, ...]] = {} if names else {proposed: ()}
+    for name in names:
+        snapshot = targets.holder(workspace, name) if proposed is workspace.work else proposed
+        groups[snapshot] = (*groups.get(snapshot, ()), name)
+    return [(x, found) for x in groups for found in _revisions(workspace, x, groups[x])]
 
 
 def _revisions(workspace: Workspace, snapshot: Snapshot, names: tuple[str, ...]) -> list[Revision]:

@@ -44,6 +44,21 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
     return sorted(found, key=lambda x: (_PREFERRED.index(x.status), x.is_stray))
 
 
+def holder(workspace: Workspace, target: str) -> Snapshot:
+    """The repository; or this machine, for a host's local state that git ignores."""
+
+    def matches(snapshot: Snapshot) -> list[Candidate]:
+        path = workspace.relative(Path(target)) if host_of_file(target) else None
+        return [
+            x
+            for x in snapshot.candidates
+            if target in (x.name, f"{x.host}:{x.name}") or (path and x.path == path)
+        ]
+
+    is_local = not matches(workspace.work) and any(x.local for x in matches(workspace.here))
+    return workspace.here if is_local else workspace.work
+
+
 def analysed(result: Revision | Fault, path: str) -> Revision:
     if isinstance(result, Fault):
         where = (

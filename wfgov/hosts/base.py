@@ -65,6 +65,8 @@ class Scope(NamedTuple):
     found: list[Found]
     untrusted: str | None = None
     """Why the host loads nothing from here."""
+    local: bool = False
+    """Its files are state that git usually ignores, and can be approved all the same."""
 
 
 class Analysis(NamedTuple):
