@@ -113,8 +113,9 @@ def _name(workspace: Workspace, target: str) -> _Target:
     if own.path is None:
         targets.analysed(result, target)
     if isinstance(result, Fault):
-        own = own._replace(fault=own.fault or result)
-    revision = None if own.fault or isinstance(result, Fault) else result
+        own = own._replace(fault=result if own.may_run else own.fault or result)
+    skipped = own.fault and not own.may_run
+    revision = None if skipped or isinstance(result, Fault) else result
     objections = [
         *_displaced(own, winner),
         *_faults(None if own.status == "shadowed" or own.is_stray else own, revision),
