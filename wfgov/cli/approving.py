@@ -58,7 +58,10 @@ def _from_history(workspace: Workspace, approval: Signed[Approval]) -> Revision 
     ]
     for commit in (*tips, *workspace.git.log(f"-{_MAX_COMMITS}", *tips, "--", *paths)):
         snapshot = workspace.at(commit)
-        if all(snapshot.digest_of(path) == sha256 for path, sha256 in subjects):
+        # The first subject's digest may be of a host's canonical bytes, so it is compared last.
+        if snapshot.digest_of(script.path) and all(
+            snapshot.digest_of(path) == sha256 for path, sha256 in subjects[1:]
+        ):
             content, about = snapshot.tree.read(script.path), approval.predicate
             pins = tuple(file.path for file in subjects[1:])
             found = snapshot.revision(about.host, about.name, script.path, content, pins)

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 
 from wfgov.attest.bundles import Bundle
 from wfgov.attest.statements import Approval, PolicyChange, Revocation, decode
-from wfgov.permissions import Permissions
+from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import Credential, Policy
 from wfgov.revision import File, Revision
@@ -278,14 +278,20 @@ def _revokes(revoked: Revoked, revision: Revision, digest_of: DigestOf) -> bool:
 
 def is_within(now: Permissions, shown: Permissions) -> bool:
     """Whether each step's capabilities and isolation are within what a signer was shown."""
-    by_line: dict[int, set[tuple[frozenset[str], bool]]] = {}
+
+    def keys(grant: Grant) -> list[object]:
+        """The closest match first. Lines move in a file that also records progress."""
+        line, label = grant.spot.line, grant.label
+        return [*([(line, label), label] if label else []), line, None]
+
+    alike: dict[object, set[tuple[frozenset[str], bool]]] = {None: set()}
     for grant in shown.grants:
-        by_line.setdefault(grant.spot.line, set()).add((grant.capabilities, grant.isolated))
-    anywhere = set().union(*by_line.values())
+        for key in keys(grant):
+            alike.setdefault(key, set()).add((grant.capabilities, grant.isolated))
     return all(
         any(
             grant.capabilities <= capabilities and (grant.isolated or not isolated)
-            for capabilities, isolated in by_line.get(grant.spot.line, anywhere)
+            for capabilities, isolated in next(alike[x] for x in keys(grant) if x in alike)
         )
         for grant in now.grants
     )
