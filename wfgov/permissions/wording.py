@@ -45,7 +45,8 @@ def label_pattern(labels: set[str]) -> str:
 
 def step_name(grant: Grant) -> str:
     if grant.title:
-        return f'agent "{shortened(grant.title, 48)}"'
+        noun = "command" if grant.capabilities == {"host-process"} else "agent"
+        return f'{noun} "{shortened(grant.title, 48)}"'
     return f"the agent on line {grant.spot.line}"
 
 

@@ -51,6 +51,7 @@ def _grant(grant: Grant) -> Json:
         "max_calls": grant.max_calls,
         "exact": grant.exact,
         "reason": grant.inexact,
+        "path": grant.spot.path or None,
         "column": grant.spot.column,
         "called_from": grant.called_from,
         "phase": grant.phase,

@@ -65,7 +65,7 @@ def _tree(permissions: Permissions) -> Iterator[str]:
             title, power, count, line = rows[id(grant)]
             colour = (
                 "red"
-                if "execute" in grant.capabilities
+                if grant.capabilities & {"execute", "host-process"}
                 else "yellow"
                 if "write" in grant.capabilities
                 else "green"
@@ -90,13 +90,14 @@ def _columns(grant: Grant, common: frozenset[str]) -> tuple[str, str, str, str]:
     power = " ".join(gravest(grant.capabilities - common)) or "read only"
     count = "×∞" if grant.max_calls is None else f"×{grant.max_calls}"
     via = f" from {grant.called_from}" if grant.called_from else ""
+    file = f"{clean(grant.spot.path.rpartition('/')[2])}:" if grant.spot.path else "line "
     return (
         clean(
             shortened(grant.title or grant.instructions or "agent", min(_TITLE_WIDTH, width() - 22))
         ),
         power + (", in a worktree" if grant.isolated else ""),
         count + (" in parallel" if grant.panel else ""),
-        f"line {grant.spot.line}{via}",
+        f"{file}{grant.spot.line}{via}",
     )
 
 
