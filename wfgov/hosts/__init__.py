@@ -2,5 +2,7 @@
 
 from wfgov.hosts.base import Host
 from wfgov.hosts.grok import Grok
+from wfgov.hosts.ruflo import Ruflo
+from wfgov.hosts.taskflow import Taskflow
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Grok(),)}
+HOSTS: dict[str, Host] = {host.name: host for host in (Grok(), Taskflow(), Ruflo())}

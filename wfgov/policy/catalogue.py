@@ -62,5 +62,13 @@ RULES = {
         Rule("hidden-text", "warning", "Characters hide text from a reviewer"),
         Rule("unenforced-read-only", "warning", "A prompt says read-only, and nothing enforces it"),
         Rule("repeatable-side-effect", "note", "A prompt asks for something that a resume repeats"),
+        Rule("invalid-flow", "warning", "The host lists a flow, and refuses to run it"),
+        Rule("broken-graph", "warning", "A flow's phases cannot run in the order given"),
+        Rule("refused-budget", "warning", "A budget makes the host refuse the flow"),
+        Rule("unanswered-approval", "warning", "Nobody can answer an approval phase"),
+        Rule("retried-side-effect", "note", "A step with side effects is retried"),
+        Rule("outside-path", "warning", "A folder or file lies outside the project"),
+        Rule("team-over-limit", "warning", "A team has more members than it allows"),
+        Rule("unknown-member", "warning", "A team's plan names someone who is no member"),
     )
 }

@@ -1,0 +1,59 @@
+"""Where the team bus keeps its teams. Any folder can be its root, and none hides another."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from wfgov.hosts.base import Fault, Found, Machine, Scope, View
+from wfgov.hosts.ruflo import team
+from wfgov.tree import Tree, UnreadableError
+
+_STATE = re.compile(r"(?:(.+)/)?\.claude-flow(?:/teams(?:/.*)?)?", re.I | re.S)
+_TEAM = re.compile(r"(?:(.+)/)?\.claude-flow/teams/([^/]+)/team\.json", re.I | re.S)
+
+
+def locate(path: str) -> tuple[str, str] | None:
+    """The bus's root and the team's name, which is its folder's."""
+    match = _TEAM.fullmatch(path)
+    return (match[1] or "", match[2]) if match else None
+
+
+def scopes(view: View) -> list[Scope]:
+    tree, machine = view
+    roots = {match[1] or "" for match in map(_STATE.fullmatch, tree.hidden) if match}
+    current = _root(machine) if machine else ""
+    ordered = sorted(roots, key=lambda root: (root != current, root))
+    return [Scope("project", tree, [x for root in ordered for x in _teams(view, root)], local=True)]
+
+
+def _root(machine: Machine) -> str | None:
+    variables = map(machine.environment.get, ("CLAUDE_PROJECT_DIR", "GROK_WORKSPACE_ROOT"))
+    root = (machine.cwd / next(filter(None, variables), "")).resolve()
+    inside = root.is_relative_to(machine.root)
+    return "/".join(root.relative_to(machine.root).parts) if inside else None
+
+
+def _teams(view: View, root: str) -> Iterator[Found]:
+    tree = view.tree
+    parents = tree.spellings(".claude-flow/teams", root)
+    folders = [folder for parent in parents for folder in tree.children(parent)]
+    # Behind such a link there may be teams that this tree does not show.
+    for path in () if view.machine else (*tree.spellings(".claude-flow", root), *parents, *folders):
+        if (kind := tree.kind(path)) in ("symlink", "submodule"):
+            yield Found(path, path, Fault("linked-file", f"is a {kind}"), place=root)
+    for folder in folders:
+        for path in tree.spellings("team.json", folder):
+            # The disk also shows pipes and folders that git ignores, which must fail no commit.
+            if view.machine or path in tree.paths or tree.kind(path) in ("file", None):
+                yield Found(posixpath.basename(folder), path, _fault(tree, path), place=root)
+
+
+def _fault(tree: Tree, path: str) -> Fault | None:
+    try:
+        loaded = team.load(tree.read(path))
+    except UnreadableError as error:
+        rules = {"file": "unloadable-workflow", "special": "special-file", "folder": "special-file"}
+        return Fault(rules.get(tree.kind(path) or "", "linked-file"), str(error))
+    return loaded if isinstance(loaded, Fault) else None

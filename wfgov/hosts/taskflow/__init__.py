@@ -1,0 +1,42 @@
+"""Taskflow on Grok Build, as release 0.2.4 behaves, with the files and keys of later ones."""
+
+from __future__ import annotations
+
+import sys
+
+from wfgov.hosts.base import Analysis, Fault, Scope, View
+
+
+class Taskflow:
+    name = "taskflow"
+    title = "Taskflow"
+    folders: tuple[str, ...] = (".pi/taskflows", ".pi/agents")
+    setup: tuple[str, ...] = (
+        "**/AGENTS.md",
+        "**/AGENT.md",
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.grok/config.toml",
+        "**/.grok/sandbox.toml",
+        "**/.grok/hooks/**",
+        "**/.grok/rules/**",
+        "**/.pi/taskflows/verifiers/**",
+    )
+    call_budget = sys.maxsize
+
+    def scopes(self, view: View) -> list[Scope]:
+        if not (view.machine or any(".pi" in path.lower() for path in view.tree.hidden)):
+            return []
+        from wfgov.hosts.taskflow import discovery
+
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        # Elsewhere, a file of this name is a Ruflo team.
+        is_team = path.replace("\\", "/").rpartition("/")[2] == "team.json"
+        return path.endswith(".json") and (not is_team or ".pi/taskflows/" in path)
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.taskflow import grants
+
+        return grants.analyse(view, path, content)

@@ -1,0 +1,106 @@
+"""The `.pi` folders that Taskflow reads: a repository's, and those of this machine."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from wfgov.hosts.base import Machine, View
+from wfgov.tree import Tree, steps
+from wfgov.tree.disk import DiskTree
+
+_STEP = re.compile(r"(?:^|/)\.pi(?=/(?:taskflows|agents)(?:/|$)|$)", re.I)
+
+
+class Folder(NamedTuple):
+    tree: Tree
+    path: str
+    certain: bool = True
+    """False if only some releases, or some file systems, read it."""
+
+
+def place_of(path: str) -> str | None:
+    """The folder whose `.pi` holds a flow or an agent."""
+    found = list(_STEP.finditer(path))
+    return path[: found[-1].start()] if found else None
+
+
+@lru_cache(8)
+def places(tree: Tree) -> list[str]:
+    found = (place_of(path) for path in tree.hidden if ".pi" in path.lower() and tree.kind(path))
+    return sorted({place for place in found if place is not None})
+
+
+@lru_cache(256)
+def spelt(tree: Tree, place: str, name: str) -> list[Folder]:
+    """A folder of `.pi`, in each spelling that a file system which ignores case would open."""
+    exact = posixpath.join(place, ".pi", name)
+    paths = sorted(tree.spellings(f".pi/{name}", place), key=lambda path: path != exact)
+    # Git keeps no empty folder, so one that is only on this disk must not count.
+    return [Folder(tree, x, x == exact) for x in paths if tree.obstacle(x) or _has_files(tree, x)]
+
+
+def _has_files(tree: Tree, folder: str) -> bool:
+    return any(path.startswith(f"{folder}/") and tree.kind(path) for path in tree.hidden)
+
+
+def upwards(place: str) -> list[str]:
+    return [*reversed([*steps(place)]), ""] if place else [""]
+
+
+@lru_cache(16)
+def _outside(folder: Path) -> DiskTree:
+    return DiskTree(folder, prefix=f"{folder.as_posix().rstrip('/')}/")
+
+
+def _on_machine(view: View, machine: Machine, holder: Path, name: str) -> Folder:
+    if holder.is_relative_to(machine.root):
+        return Folder(view.tree, "/".join([*holder.relative_to(machine.root).parts, ".pi", name]))
+    return Folder(_outside(holder), f".pi/{name}")
+
+
+def personal(machine: Machine, name: str) -> Folder:
+    given = machine.environment.get("TASKFLOW_AGENT_DIR") or machine.environment.get(
+        "PI_CODING_AGENT_DIR"
+    )
+    if given and (given == "~" or given.startswith("~/")):
+        given = f"{machine.home}{given[1:]}"
+    return Folder(_outside(machine.cwd / (given or machine.home / ".pi/agent")), name)
+
+
+def _nearest(machine: Machine, start: Path) -> Path | None:
+    """The walk passes the git root, and an empty `.pi` ends it."""
+    holders = (x for x in (start, *start.parents) if x != machine.home)
+    return next((x for x in holders if os.path.exists(x / ".pi")), None)
+
+
+def flow_folders(view: View, place: str | None) -> list[Folder]:
+    """The project's, for a flow of this place; with none, for the current folder."""
+    tree, machine = view
+    if machine is None:
+        return spelt(tree, place or "", "taskflows")
+    holder = _nearest(machine, machine.cwd if place is None else machine.root / place)
+    return [_on_machine(view, machine, holder, "taskflows")] if holder else []
+
+
+def agent_folders(view: View, place: str | None) -> Iterator[Folder]:
+    """The nearest `.pi/agents`. Later releases look only in the flows' own `.pi`."""
+    tree, machine = view
+    if machine:
+        start = machine.cwd if place is None else machine.root / place
+        own = _nearest(machine, start)
+        for holder in (start, *start.parents):
+            if os.path.isdir(holder / ".pi/agents"):
+                yield _on_machine(view, machine, holder, "agents")._replace(certain=holder == own)
+                return
+        return
+    for holder_path in upwards(place or ""):
+        found = spelt(tree, holder_path, "agents")
+        yield from (x._replace(certain=x.certain and holder_path == (place or "")) for x in found)
+        if any(x.certain and tree.kind(x.path) == "folder" for x in found):
+            return
