@@ -265,6 +265,8 @@ GATE = {"type": "gate", "onBlock": "retry"}
         ([phase(type="map", over='["{args.x}"]')], None),
         ([{"type": "flow", "def": [phase(type="map", over="{args.x}")]}], 200),
         ([phase(type="tournament")], 4),
+        ([{"id": "g", "type": "gate", "score": {"judge": {}}}], 1),
+        ([phase(1), phase("g", dependsOn=[1], **GATE)], 4),
         ([phase(type="race", branches=[{"task": "a"}, {"task": "b"}])], 2),
         ([phase(type="reduce", reduceStrategy="tree", **{"from": list("abcde")})], 6),
         ([phase(), phase("g", dependsOn=["look"], retry={"max": 2}, **GATE)], 3 + 9),

@@ -116,7 +116,9 @@ def runs(phases: list[Object]) -> dict[str, Bound]:
         again: dict[str, Bound] = {}
         for phase in phases:
             more = times(latest.get(phase.text("id"), 0), _rounds(phase))
-            for need in phase.texts("dependsOn") if more != 0 else ():
+            for given in phase.array("dependsOn") if more != 0 else ():
+                # Ids that are not strings still match in a used flow. Here they all count as one.
+                need = given if isinstance(given, str) else ""
                 again[need] = total([again.get(need, 0), more])
         found = {name: total([count, again.get(name, 0)]) for name, count in found.items()}
         latest = again

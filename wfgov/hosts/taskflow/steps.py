@@ -226,7 +226,7 @@ class Walk:
             yield call("", phase, "task", "agent", count, context), width
         if kind == "tournament":
             yield call("/judge", phase, "judge", "judgeAgent", 1, context), 0
-        if kind == "gate" and score.get("judge"):
+        if kind == "gate" and score.get("judge") is not None:
             yield call("/judge", score.child("judge"), "task", "agent", count, context), 0
 
     def _unknown(self, label: str, context: Context, spot: Spot, why: str, text: str = "") -> None:
