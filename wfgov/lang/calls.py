@@ -72,7 +72,8 @@ class Calls:
         if outer:
             raise TooComplexError("a recursive function runs in its caller's scope")
         if recursion is None:
-            return self._summarise(func, args, pos, this)
+            with self.m.generation(recursive=True):
+                return self._summarise(func, args, pos, this)
         recursion.args = [recursion.cover(*pair) for pair in zip(recursion.args, args, strict=True)]
         self._lend(this, recursion)
         return self._come_back(this, recursion)

@@ -85,15 +85,15 @@ class Interpreter(Machine):
             ir.Block: self._block,
             ir.If: self._if,
             ir.Loop: self._loop,
-            ir.ForEach: self._for_each,
+            ir.ForEach: self.for_each,
             ir.Try: self._try,
             ir.Jump: self._jump,
             ir.Lambda: self._lambda,
             ir.Logical: self.logical,
-            ir.Op: self._op,
-            ir.ListOf: self._list,
-            ir.MapOf: self._map,
-            ir.Template: self._template,
+            ir.Op: self.op,
+            ir.ListOf: self.list_of,
+            ir.MapOf: self.map_of,
+            ir.Template: self.template,
             ir.Access: self.access,
             ir.Call: self.call,
             ir.Choice: self._choice,
@@ -192,7 +192,7 @@ class Interpreter(Machine):
         test = None if node.test is None else partial(self.test, node.test)
         return run_loop(self, test, partial(self.run, node.body))
 
-    def _for_each(self, node: ir.ForEach) -> Value:
+    def for_each(self, node: ir.ForEach) -> Value:
         source = self.run(node.source)
         lo, hi = lengths(source)
         variables = [node.var, node.counter] if node.counter else [node.var]
@@ -258,7 +258,7 @@ class Interpreter(Machine):
     def _choice(self, node: ir.Choice) -> Value:
         return self.either(partial(self.run, option) for option in node.options)
 
-    def _list(self, node: ir.ListOf) -> Value:
+    def list_of(self, node: ir.ListOf) -> Value:
         self.budget.spend(len(node.items) >> 2)
         return array_of(tuple(self.placed(self.run(item), item.pos) for item in node.items))
 
@@ -266,19 +266,19 @@ class Interpreter(Machine):
         """A value as it goes into an array."""
         return value if isinstance(value, str) else stamped(value, self.here(pos))
 
-    def _map(self, node: ir.MapOf) -> Value:
+    def map_of(self, node: ir.MapOf) -> Value:
         self.budget.spend(len(node.fields) >> 2)
         fields = {key: self.run(value) for key, value in node.fields.items()}
         return Map(fields, ABSENT, self.here(node.pos))
 
-    def _template(self, node: ir.Template) -> Value:
+    def template(self, node: ir.Template) -> Value:
         self.budget.spend(len(node.parts))
         result: Value = ""
         for part in node.parts:
             result = joined_text(result, self.run(part))
         return result
 
-    def _op(self, node: ir.Op) -> Value:
+    def op(self, node: ir.Op) -> Value:
         if node.op == "!" or node.op in MIRRORED:
             return self.verdict(self.test(node))
         return self.operate(node.op, [self.run(arg) for arg in node.args], node.pos)
@@ -320,7 +320,7 @@ class Interpreter(Machine):
             holds, fails = self.test(node.args[0])
             return fails, holds
         if type(node) is ir.Op and node.op in MIRRORED:
-            return self._compare(node)
+            return self.compare(node)
         return self.test_value(node)
 
     def test_value(self, node: ir.Node) -> Fork:
@@ -331,10 +331,12 @@ class Interpreter(Machine):
             narrow(self, fork[1], subject, false)
         return fork
 
-    def _compare(self, node: ir.Op) -> Fork:
+    def compare(self, node: ir.Op) -> Fork:
         self.budget.spend(2)
         op, (left_node, right_node) = node.op, node.args
         left, right = self.run(left_node), self.run(right_node)
+        if op not in ("==", "!=") and not self.orders_plainly(left, right):
+            return fork_on(self, True, True)
         if op in ("==", "!="):
             same, differ = equality(left, right)
             fork = fork_on(self, same, differ)
@@ -351,6 +353,10 @@ class Interpreter(Machine):
             fork = self._learn(fork, right_subject, right, MIRRORED[op], left)
             self.resume(current)
         return (fork[1], fork[0]) if op == "!=" else fork
+
+    def orders_plainly(self, left: Value, right: Value) -> bool:
+        """Whether `<` on these values converts neither of them."""
+        return True
 
     def inert(self, node: ir.Node) -> bool:
         """Whether evaluating an expression surely changes no variable."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wfgov.lang.values import Value
 
@@ -20,7 +20,7 @@ class Var:
 
 
 class Function:
-    __slots__ = ("body", "captures", "name", "params", "pos")
+    __slots__ = ("body", "captures", "is_async", "name", "params", "pos", "variadic")
 
     def __init__(
         self, name: str, params: list[Var], body: Node, captures: list[Var], pos: int
@@ -30,6 +30,8 @@ class Function:
         self.body = body
         self.captures = captures
         self.pos = pos
+        self.is_async = False
+        self.variadic = False  # Its last parameter takes the remaining arguments.
 
 
 class Const(NamedTuple):
@@ -103,7 +105,8 @@ class Try(NamedTuple):
     pos: int
 
 
-JumpKind: TypeAlias = Literal["break", "continue", "return", "throw", "end", "report"]
+JumpKind: TypeAlias = str
+"""break, continue, return, throw, end, report, or a label that a language takes up itself."""
 
 
 class Jump(NamedTuple):
@@ -158,11 +161,22 @@ class Method(NamedTuple):
     pos: int
 
 
+class Apply(NamedTuple):
+    """Calls the value so far, with the value before it as `this`."""
+
+    args: list[Node]
+    optional: bool
+    pos: int
+
+
+Link: TypeAlias = Member | Method | Apply
+
+
 class Access(NamedTuple):
     """A chain such as `a.b[i].f(x)`. An optional link that meets null skips the rest."""
 
     root: Node
-    links: list[Member | Method]
+    links: list[Link]
     pos: int
 
 

@@ -23,6 +23,7 @@ from wfgov.lang.values import (
     STR,
     Array,
     Atom,
+    Cell,
     Char,
     Func,
     Map,
@@ -41,7 +42,8 @@ from wfgov.lang.values import (
 
 MAX_CONSTANTS = 24
 MAX_SITES = 96
-_KEPT_APART = (Map, Array, Symbol)
+_MAX_REFERENCES = 300
+_KEPT_APART = (Map, Array, Symbol, Cell)
 _GIVE_UP_SETS, _GIVE_UP_SHAPES = 5, 8
 
 
@@ -105,7 +107,11 @@ def _holds_function(value: Value) -> bool:
             inner = (*atom.fields.values(), atom.rest)
         elif isinstance(atom, Array):
             inner = (*atom.head, atom.tail)
-        if kinds(atom) & (FUNC | HOLDS_FUNC) or any(map(_holds_function, inner)):
+        if (
+            isinstance(atom, Cell)
+            or kinds(atom) & (FUNC | HOLDS_FUNC)
+            or any(map(_holds_function, inner))
+        ):
             return True
     return False
 
@@ -129,6 +135,9 @@ def _absorb(parts: list[Atom], atom: Atom, widen: Widening | None) -> None:
         if alike > MAX_SITES and atom.site is not None:
             parts.pop()
             _absorb(parts, atom._replace(site=None), widen)
+    elif isinstance(atom, Cell | Func):
+        if alike > _MAX_REFERENCES:
+            _absorb(parts, blurred(parts.pop()), widen)
     elif not isinstance(atom, Symbol) and (
         alike > MAX_CONSTANTS or (widen and alike > 1 and widen.round >= _GIVE_UP_SETS)
     ):
@@ -187,7 +196,7 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
         growing = widen and a and (b.startswith(a) or b.endswith(a))
         if not growing and max(len(a), len(b)) <= text.SHORT:
             return None
-    elif isinstance(a, Char | Symbol) or not (widen or isinstance(a, Range)):
+    elif isinstance(a, Char | Symbol | Cell) or not (widen or isinstance(a, Range)):
         return None
     return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
 

@@ -15,13 +15,14 @@ from wfgov.lang.conditions import fork_on, if_ordered, ordering
 from wfgov.lang.containers import of_length, scaled, within
 from wfgov.lang.lattice import Widening, widened
 from wfgov.lang.machine import Machine
-from wfgov.lang.state import UNCHANGED, Address, Exit, Fork, Span, State, merge
+from wfgov.lang.state import UNCHANGED, Address, Exit, Fork, Span, State, held, merge
 from wfgov.lang.values import (
     ARRAY,
     BOTTOM,
     INF,
     NULL,
     NUMBER,
+    Cell,
     Value,
     integer,
     kinds,
@@ -126,7 +127,7 @@ class _Counter(NamedTuple):
 
     def turns_before(self, state: State) -> float:
         """A bound on the whole turns that moved it before this state's own turn began."""
-        now = measure(state.env.get(self.address, BOTTOM))
+        now = measure(held(state.env, self.address))
         if now is None:
             return INF
         moved = state.growth.get(self.address, UNCHANGED)
@@ -167,7 +168,9 @@ class _Summary:
 
     def _pass(self) -> State | None:
         del self.m.exits[self.start :]
-        return _turn(self.m, self.test, self.body, State(dict(self.head), {}, {}))
+        with self.m.generation() as age:
+            back = _turn(self.m, self.test, self.body, State(dict(self.head), {}, {}))
+            return back and age(back)
 
     def _settle(self) -> State | None:
         """Widen the values at the head of a turn until a turn stays within them."""
@@ -180,9 +183,9 @@ class _Summary:
     def _find_counters(self, back: State) -> list[_Counter]:
         counters, idlers = [], []
         for address, (least, most) in back.growth.items():
-            first = measure(self.entry.env.get(address, BOTTOM))
-            now = measure(back.env.get(address, BOTTOM))
-            if first is None or now is None or measure(self.head[address]) is None:
+            first = measure(held(self.entry.env, address))
+            now = measure(held(back.env, address))
+            if first is None or now is None or measure(held(self.head, address)) is None:
                 continue
             if least >= 1 or most <= -1:
                 counters.append(_Counter(address, first, least if least >= 1 else most, None))
@@ -211,10 +214,10 @@ class _Summary:
         turns = [(counter.turns_up_to(back), counter.idle) for counter in self.counters]
         narrowed = {}
         for address in back.growth:
-            value = self.head.get(address, BOTTOM)
+            value = held(self.head, address)
             wide = measure(value)
-            first = measure(self.entry.env.get(address, BOTTOM))
-            later = measure(back.env.get(address, BOTTOM))
+            first = measure(held(self.entry.env, address))
+            later = measure(held(back.env, address))
             if wide is None or first is None or later is None:
                 continue
             moved = _moved(address, back, turns)
@@ -232,7 +235,7 @@ class _Summary:
             turns = [(counter.turns_up_to(state), counter.idle) for counter in self.counters]
             any_turn = merge(end and State({}, {}, end.growth) for end in (back, state)) or state
             for address, (lo, hi) in narrowed.items():
-                value, first = state.env.get(address, BOTTOM), measure(self.entry.env[address])
+                value, first = held(state.env, address), measure(held(self.entry.env, address))
                 if first and measure(value):
                     own, moved = (
                         state.growth.get(address, UNCHANGED),
@@ -255,7 +258,8 @@ class _Summary:
             calls[key] = earlier + state.calls.get(key, 0)
         growth = dict(entry.growth)
         if self.m.summarising:
-            for address in (back.growth | state.growth).keys() & entry.env.keys():
+            moved = back.growth | state.growth
+            for address in (x for x in moved if x in entry.env or isinstance(x, Cell)):
                 spans = [
                     entry.growth.get(address, UNCHANGED),
                     _moved(address, back, turns),
@@ -292,7 +296,7 @@ def widen_env(
     m.budget.spend(1 + (len(env) >> 4))
     changed = False
     for address, value in env.items():
-        old = head.get(address)
+        old = head.get(address, address.initial if isinstance(address, Cell) else None)
         if old is value or (old is None and isinstance(address, int)):
             continue
         widen = Widening(round_, m.limits.get(address, INF))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import NoReturn
 
@@ -73,6 +74,11 @@ class Machine(ABC):
     def fork(self) -> State:
         self.budget.spend(1 + (len(self.env) >> 6))
         return State(self.env.copy(), self.calls, self.growth)
+
+    @contextmanager
+    def generation(self, recursive: bool = False) -> Iterator[Callable[[State], State]]:
+        """Surrounds one pass that stands for many. It gives what readies a state for the next."""
+        yield lambda state: state
 
     def resume(self, state: State | None) -> None:
         if state is None:
@@ -184,10 +190,10 @@ class Machine(ABC):
             value, growth = join(old, value), ANY_CHANGE
         self.env[address] = value
         if self.summarising:
-            self._grow(address, growth)
+            self.grow(address, growth)
         self.may_throw()
 
-    def _grow(self, address: Address, growth: Span) -> None:
+    def grow(self, address: Address, growth: Span) -> None:
         if growth[0] < 0:
             self.shrunk.add(address)
         elif growth[0] >= 1 and address == self.frozen:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from wfgov.lang.budget import spend
 from wfgov.lang.ir import Function, JumpKind, Var
 from wfgov.lang.lattice import join
-from wfgov.lang.values import INF, Value
+from wfgov.lang.values import BOTTOM, INF, Cell, Value
 
 Address: TypeAlias = Hashable
 """An int for a variable that ends with its block; anything else lives on."""
@@ -76,6 +76,11 @@ class Frame:
         self.slots: dict[Var, Address] = {}
 
 
+def held(env: dict[Address, Value], address: Address) -> Value:
+    value = env.get(address)
+    return (address.initial if isinstance(address, Cell) else BOTTOM) if value is None else value
+
+
 def merge(states: Iterable[State | None]) -> State | None:
     """Join states, which must not be used afterwards."""
     result = None
@@ -90,10 +95,11 @@ def _merge(a: State, b: State) -> State:
     spend(2 + (len(env) >> 4))
     get = env.get
     for address in [key for key, value in other.items() if get(key) is not value]:
-        if address in env:
-            env[address] = join(env[address], other[address])
-        elif not isinstance(address, int):
-            env[address] = other[address]
+        if address in env or not isinstance(address, int):
+            env[address] = join(held(env, address), other[address])
+    for address in env.keys() - other.keys():
+        if isinstance(address, Cell):
+            env[address] = join(env[address], address.initial)
     calls, growth = a.calls, a.growth
     if calls is not b.calls:
         spend(len(calls) >> 4)

@@ -25,7 +25,7 @@ ARRAY: Final = 128
 MAP: Final = 256
 FUNC: Final = 512
 OTHER: Final = 1024
-HOLDS_FUNC: Final = 2048  # Not a kind: its arrays and maps may contain functions.
+HOLDS_FUNC: Final = 2048  # Not a kind: its arrays and maps may hold functions or be cells.
 NUMBER: Final = INT | FLOAT
 JSON: Final = NIL | BOOL | NUMBER | STR | ARRAY | MAP
 DATA: Final = JSON | NAN | CHAR | OTHER
@@ -39,12 +39,14 @@ class Symbol(Enum):
     TRUE = "true"
     FALSE = "false"
     NULL = "null"
+    UNDEFINED = "undefined"
     ABSENT = "absent"  # Only as a map's field: the key may be missing.
 
 
 TRUE: Final = Symbol.TRUE
 FALSE: Final = Symbol.FALSE
 NULL: Final = Symbol.NULL
+UNDEFINED: Final = Symbol.UNDEFINED
 ABSENT: Final = Symbol.ABSENT
 
 
@@ -106,11 +108,29 @@ class Func(NamedTuple):
     bound: tuple[Value, ...] = ()
 
 
+class Cell:
+    """An object or a variable on the heap, in a language whose values are references.
+
+    A state holds its content only once that differs from `initial`, which keeps states small.
+    """
+
+    __slots__ = ("epoch", "initial", "kind", "looped", "serial", "several", "site")
+
+    def __init__(self, kind: str, site: Hashable, serial: int, epoch: int, initial: Value) -> None:
+        self.kind = kind
+        self.site = site
+        self.serial = serial  # Negative for one that stands for every older cell of its site.
+        self.several = serial < 0  # It stands for several, so no write replaces its content.
+        self.epoch = epoch
+        self.initial = initial
+        self.looped = False  # A summarised loop that it is older than writes to it.
+
+
 class Union(NamedTuple):
     parts: tuple[Atom, ...]
 
 
-Atom: TypeAlias = str | int | Symbol | Char | Range | Unknown | Map | Array | Func
+Atom: TypeAlias = str | int | Symbol | Char | Range | Unknown | Map | Array | Func | Cell
 Value: TypeAlias = Atom | Union
 
 BOTTOM: Final = Union(())
@@ -151,6 +171,8 @@ def kinds(value: Value) -> int:
         return found
     if isinstance(value, Symbol):
         return BOOL if value is TRUE or value is FALSE else NIL
+    if isinstance(value, Cell):
+        return ARRAY if value.kind == "array" else MAP
     return _KINDS[type(value)]
 
 

@@ -273,7 +273,7 @@ class Expressions(Cursor, ABC):
         return ir.Free(name, pos)
 
     def _chain(self, root: ir.Node, depth: int) -> ir.Node:
-        links: list[ir.Member | ir.Method] = []
+        links: list[ir.Link] = []
         tokens, indexes = self.tokens, 0
         while (token := tokens[self.i]) in _LINKS:
             self.i += 1

@@ -212,6 +212,7 @@ class RhaiMachine(Interpreter):
                     derived |= bool(kinds(value) & (STR | INT | OTHER))
                 value, place = self.checked(found), place and place.child(key)
                 continue
+            assert isinstance(link, ir.Method)
             call = partial(self._method, link, value, args, place)
             binds_this = link.name == "call" or link.name in self.dispatch.script_names
             if derived and place and binds_this:
@@ -321,6 +322,7 @@ class RhaiMachine(Interpreter):
             if isinstance(link, ir.Method):
                 last = link is node.links[-1] and not link.args
                 return self._measured(link.name, Subject(place, itself), 0) if last else None
+            assert isinstance(link, ir.Member)
             key = link.key.value if isinstance(link.key, ir.Const) else None
             if key == "len" and link is node.links[-1] and not kinds(self.read(place)) & MAP:
                 return Subject(place, _by_length)

@@ -183,10 +183,7 @@ class _Parser(Expressions):
             self.body.quiet_values += 1
         elif token == "return" and value is None and self.body.quiet_values:
             value = optimiser.misread(pos)  # It may be dropped; see `optimiser.block_end`.
-        kind: ir.JumpKind = (
-            "break" if token == "break" else "throw" if token == "throw" else "return"
-        )
-        return ir.Jump(kind, value, pos)
+        return ir.Jump(token, value, pos)
 
     def _condition(self, depth: int) -> ir.Node:
         if self.tokens[self.i] == "{":

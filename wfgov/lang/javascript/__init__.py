@@ -1,0 +1,1 @@
+"""JavaScript, as the body of an async function with no modules."""

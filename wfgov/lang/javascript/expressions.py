@@ -1,0 +1,327 @@
+"""Lowers JavaScript's expressions and patterns to the IR."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from wfgov.lang import ir
+from wfgov.lang.javascript.syntax import (
+    Scopes,
+    name_of,
+    number_of,
+    part,
+    parts,
+    refuse,
+    string_of,
+    text_of,
+    unescaped,
+)
+from wfgov.lang.values import COMPUTED, FALSE, NULL, OTHER, TRUE, UNDEFINED, Unknown, Value
+
+_WORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": NULL}
+_STRICT = {"===": "==", "!==": "!="}
+_CHAINED = frozenset({"member_expression", "subscript_expression", "call_expression"})
+Bind = Callable[[Node, ir.Node], ir.Node]
+
+
+def unreadable(what: str, pos: int) -> ir.Node:
+    return ir.Op(
+        "unreadable", (ir.Const(f"it uses {what}, which wfgov does not follow", pos),), pos
+    )
+
+
+def member(root: ir.Node, key: ir.Node) -> ir.Node:
+    return ir.Access(root, [ir.Member(key, False, False)], root.pos)
+
+
+class Expressions(Scopes, ABC):
+    def __init__(self, content: bytes) -> None:
+        super().__init__()
+        self.content = content
+        self.strings: list[ir.Const] = []
+        self.maps: dict[int, ir.MapOf] = {}
+
+    @abstractmethod
+    def function(self, node: Node) -> ir.Node: ...
+
+    def expression(self, node: Node) -> ir.Node:
+        kind, pos = node.type, node.start_byte
+        if kind == "string":
+            self.strings.append(literal := ir.Const(string_of(node), pos))
+            return literal
+        if kind in ("identifier", "shorthand_property_identifier", "undefined", "this"):
+            return self.variable(node)
+        if kind in _CHAINED:
+            return self._chain(node)
+        if kind in _WORDS:
+            return ir.Const(_WORDS[kind], pos)
+        handler: Callable[[Node], ir.Node] | None = getattr(self, f"_{kind}", None)
+        if handler:
+            return handler(node)
+        if kind in ("arrow_function", "function_expression", "generator_function", "class"):
+            return self.function(node)
+        if kind.startswith("jsx") or kind in ("meta_property", "import", "yield_expression"):
+            refuse(node, f"{text_of(node)[:20]!a} is not allowed in a workflow")
+        return unreadable(kind.replace("_", " "), pos)
+
+    def variable(self, node: Node) -> ir.Node:
+        name, pos = name_of(node), node.start_byte
+        if var := self.lookup(name):
+            return ir.Name(var, pos)
+        if name == "arguments":
+            return unreadable("`arguments`", pos)
+        if name == "undefined":
+            return ir.Const(UNDEFINED, pos)
+        return ir.This(pos) if name == "this" else ir.Free(name, pos)
+
+    def _number(self, node: Node) -> ir.Node:
+        return ir.Const(number_of(node), node.start_byte)
+
+    def _regex(self, node: Node) -> ir.Node:
+        return ir.Const(Unknown(OTHER, COMPUTED), node.start_byte)
+
+    def _parenthesized_expression(self, node: Node) -> ir.Node:
+        inner = self.expression(parts(node)[0])
+        # Parentheses end an optional chain.
+        return (
+            ir.Block([inner], [], inner.pos)
+            if isinstance(inner, ir.Access) and any(x.optional for x in inner.links)
+            else inner
+        )
+
+    def _sequence_expression(self, node: Node) -> ir.Node:
+        return ir.Block([*map(self.expression, parts(node))], [], node.start_byte)
+
+    def _spread_element(self, node: Node) -> ir.Node:
+        return ir.Op("...", (self.expression(parts(node)[0]),), node.start_byte)
+
+    def _template_string(self, node: Node) -> ir.Node:
+        pieces: list[ir.Node] = []
+        at = node.start_byte + 1
+        for child in (*(x for x in node.named_children if x.type == "template_substitution"), None):
+            end = child.start_byte if child else node.end_byte - 1
+            text = self.content[at:end].decode(errors="replace").replace("\r\n", "\n")
+            pieces.append(ir.Const(unescaped(text.replace("\r", "\n"), node), node.start_byte))
+            if child:
+                pieces.append(self.expression(parts(child)[0]))
+                at = child.end_byte
+        return ir.Template(pieces, node.start_byte) if pieces[1:] else pieces[0]
+
+    def _array(self, node: Node) -> ir.Node:
+        items = [self.expression(x) if x else ir.Const(UNDEFINED, 0) for x in _slots(node)]
+        return ir.ListOf(items, node.start_byte)
+
+    def key(self, node: Node) -> ir.Node:
+        if node.type == "computed_property_name":
+            return self.expression(parts(node)[0])
+        if node.type in ("string", "number"):
+            return self.expression(node)
+        return ir.Const(name_of(node), node.start_byte)
+
+    def _object(self, node: Node) -> ir.Node:
+        pos = node.start_byte
+        entries: list[ir.Node] = []
+        fields: dict[str, ir.Node] = {}
+        for child in parts(node):
+            if child.type == "spread_element":
+                entries.append(self._spread_element(child))
+                continue
+            if child.type == "pair":
+                key, value = self.key(part(child, "key")), self.expression(part(child, "value"))
+            elif child.type == "method_definition":
+                if any(x.type in ("get", "set") for x in child.children):
+                    return unreadable("a getter or a setter", child.start_byte)
+                key, value = self.key(part(child, "name")), self.function(child)
+            else:
+                key, value = self.key(child), self.variable(child)
+            entries.append(ir.Op(":", (key, value), child.start_byte))
+            if isinstance(key, ir.Const) and isinstance(key.value, str):
+                fields[key.value] = value
+        literal = self.maps[pos] = ir.MapOf(fields, pos)
+        return literal if len(fields) == len(entries) else ir.Op("object", tuple(entries), pos)
+
+    def _chain(self, node: Node) -> ir.Node:
+        steps = []
+        while node.type in _CHAINED:
+            steps.append(node)
+            node = part(node, "function" if node.type == "call_expression" else "object")
+        # tree-sitter takes some of `await (x).y` for a call of a function named await.
+        inside = steps[-1].child_by_field_name("arguments")
+        if inside and self.body.is_async and node.type == "identifier" and text_of(node) == "await":
+            values = self._arguments(inside) or refuse(inside, "await needs a value")
+            root = values[0] if len(values) == 1 else ir.Block(values, [], inside.start_byte)
+            return ir.Op("await", (self._linked(root, steps[:-1]),), node.start_byte)
+        return self._linked(self.expression(node), steps)
+
+    def _linked(self, root: ir.Node, steps: list[Node]) -> ir.Node:
+        links: list[ir.Link] = []
+        if isinstance(root, ir.Access):
+            links, root = [*root.links], root.root
+        for step in reversed(steps):
+            optional = any(x.type in ("optional_chain", "?.") for x in step.children)
+            if step.type == "member_expression":
+                links.append(ir.Member(self.key(part(step, "property")), True, optional))
+            elif step.type == "subscript_expression":
+                links.append(ir.Member(self.expression(part(step, "index")), False, optional))
+            else:
+                callee = part(step, "function")
+                named = callee.child_by_field_name("property") or callee
+                # Calls of one chain need positions of their own.
+                at = named.start_byte if named.type.endswith("identifier") else callee.end_byte
+                links.append(ir.Apply(self._arguments(part(step, "arguments")), optional, at))
+        return ir.Access(root, links, root.pos) if links else root
+
+    def _arguments(self, node: Node) -> list[ir.Node]:
+        if node.type != "template_string":
+            return [*map(self.expression, parts(node))]
+        text = self._template_string(node)
+        pieces = text.parts if isinstance(text, ir.Template) else [text]
+        return [ir.Op("strings", tuple(pieces[::2]), node.start_byte), *pieces[1::2]]
+
+    def _new_expression(self, node: Node) -> ir.Node:
+        given = node.child_by_field_name("arguments")
+        callee = self.expression(part(node, "constructor"))
+        return ir.Op("new", (callee, *(self._arguments(given) if given else ())), node.start_byte)
+
+    def _await_expression(self, node: Node) -> ir.Node:
+        if not self.body.is_async:
+            refuse(node, "await is only allowed in an async function")
+        return ir.Op("await", (self.expression(parts(node)[0]),), node.start_byte)
+
+    def _ternary_expression(self, node: Node) -> ir.Node:
+        test, then, otherwise = (
+            self.expression(part(node, x)) for x in ("condition", "consequence", "alternative")
+        )
+        return ir.If([(test, then)], otherwise, node.start_byte)
+
+    def _unary_expression(self, node: Node) -> ir.Node:
+        op, operand = part(node, "operator").type, self.expression(part(node, "argument"))
+        if op == "-" and isinstance(operand, ir.Const) and isinstance(operand.value, int):
+            return ir.Const(-operand.value, node.start_byte)
+        return ir.Op(op, (operand,), node.start_byte)
+
+    def _binary_expression(self, node: Node) -> ir.Node:
+        op, pos = part(node, "operator").type, node.start_byte
+        if op == "+":
+            # A prompt may be a chain of thousands, which must not nest.
+            operands = []
+            while node.type == "binary_expression" and part(node, "operator").type == "+":
+                operands.append(part(node, "right"))
+                node = part(node, "left")
+            return ir.Op("+", tuple(map(self.expression, (node, *reversed(operands)))), pos)
+        sides = part(node, "left"), part(node, "right")
+        if op in ("&&", "||", "??"):
+            inner = {part(x, "operator").type for x in sides if x.type == "binary_expression"} | {
+                op
+            }
+            if "??" in inner and inner & {"&&", "||"}:
+                refuse(node, "?? cannot be mixed with && or || without parentheses")
+            return ir.Logical(op, self.expression(sides[0]), self.expression(sides[1]), pos)
+        left, right = map(self.expression, sides)
+        if op in ("==", "!="):
+            loose = ir.Op("loosely equal", (left, right), pos)
+            return loose if op == "==" else ir.Op("!", (loose,), pos)
+        return ir.Op(_STRICT.get(op, op), (left, right), pos)
+
+    def _target(self, node: Node) -> ir.Node:
+        target = (
+            self.variable(node)
+            if node.type.endswith("identifier_pattern")
+            else self.expression(node)
+        )
+        if isinstance(target, ir.Name):
+            self.assigned.append(target.var)
+        elif not isinstance(target, ir.Free) and not (
+            isinstance(target, ir.Access) and isinstance(target.links[-1], ir.Member)
+        ):
+            return unreadable("an unusual assignment", node.start_byte)
+        return target
+
+    def assigning(self, node: Node, value: ir.Node) -> ir.Node:
+        return ir.Assign(self._target(node), None, value, node.start_byte)
+
+    def _assignment_expression(self, node: Node) -> ir.Node:
+        return self.pattern(
+            part(node, "left"), self.expression(part(node, "right")), self.assigning
+        )
+
+    def _augmented_assignment_expression(self, node: Node) -> ir.Node:
+        target, value = self._target(part(node, "left")), self.expression(part(node, "right"))
+        return ir.Assign(target, part(node, "operator").type[:-1], value, node.start_byte)
+
+    def _update_expression(self, node: Node) -> ir.Node:
+        op, pos = part(node, "operator"), node.start_byte
+        changed = ir.Assign(self._target(part(node, "argument")), op.type, ir.Const(1, pos), pos)
+        if op.start_byte == pos:
+            return changed
+        return ir.Op("-", (changed, ir.Const(1 if op.type == "++" else -1, pos)), pos)
+
+    def pattern(self, node: Node, value: ir.Node, bind: Bind) -> ir.Node:
+        """Take a value apart, and hand each piece to `bind`. The result is the whole value."""
+        kind, pos = node.type, node.start_byte
+        if not kind.endswith("_pattern") or kind.endswith("identifier_pattern"):
+            return bind(node, value)
+        var = ir.Var("")
+        whole = ir.Name(var, pos)
+        body: list[ir.Node] = [ir.Let(var, value, pos)]
+        if kind in ("assignment_pattern", "object_assignment_pattern"):
+            missing = ir.Op("==", (whole, ir.Const(UNDEFINED, pos)), pos)
+            chosen = ir.If([(missing, self.expression(part(node, "right")))], whole, pos)
+            body.append(self.pattern(part(node, "left"), chosen, bind))
+        elif kind == "array_pattern":
+            items = ir.Name(ir.Var(""), pos)
+            body.append(ir.Let(items.var, ir.ListOf([ir.Op("...", (whole,), pos)], pos), pos))
+            for index, slot in enumerate(_slots(node)):
+                at = ir.Const(index, pos)
+                if slot and slot.type == "rest_pattern":
+                    rest = ir.Op("items from", (items, at), slot.start_byte)
+                    body.append(self.pattern(parts(slot)[0], rest, bind))
+                elif slot:
+                    body.append(self.pattern(slot, member(items, at), bind))
+            return ir.Block([*body, whole], [var, items.var], pos)
+        else:
+            body += self._fields(node, whole, bind)
+        return ir.Block([*body, whole], [var], pos)
+
+    def _fields(self, node: Node, whole: ir.Node, bind: Bind) -> list[ir.Node]:
+        body: list[ir.Node] = []
+        keys: list[ir.Node] = []
+        for child in parts(node):
+            if child.type == "rest_pattern":
+                # Keeping a key that is computed would only add to what the rest may hold.
+                named = (
+                    x if isinstance(x, ir.Const) else ir.Const(Unknown(OTHER, COMPUTED), 0)
+                    for x in keys
+                )
+                rest = ir.Op("fields but", (whole, *named), child.start_byte)
+                body.append(self.pattern(parts(child)[0], rest, bind))
+                continue
+            is_pair = child.type == "pair_pattern"
+            keys.append(
+                self.key(
+                    part(child, "key") if is_pair else child.child_by_field_name("left") or child
+                )
+            )
+            body.append(
+                self.pattern(
+                    part(child, "value") if is_pair else child, member(whole, keys[-1]), bind
+                )
+            )
+        return body
+
+
+def _slots(node: Node) -> list[Node | None]:
+    """The elements of an array or its pattern, with None for each hole."""
+    slots: list[Node | None] = []
+    filled = False
+    for child in node.children:
+        if child.type == ",":
+            slots += [] if filled else [None]
+            filled = False
+        elif child.is_named and child.type != "comment":
+            slots.append(child)
+            filled = True
+    return slots

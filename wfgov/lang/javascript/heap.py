@@ -1,0 +1,284 @@
+"""JavaScript's heap, and what concurrency does to it.
+
+The interpreter runs each task (a thunk of a panel, an async call that is not awaited, a
+callback) to its end where it starts. Real tasks interleave. So a cell that two of them can race
+on becomes *volatile*: every cell of its site then holds, at all times, whatever any of them
+ever holds. That can invalidate what was already read, and the script is then analysed again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from wfgov.lang import ir
+from wfgov.lang.budget import spend
+from wfgov.lang.interpreter import Interpreter, Outside
+from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
+from wfgov.lang.state import ANY_CHANGE, Place, Span, State, held
+from wfgov.lang.values import (
+    BOTTOM,
+    INF,
+    NAN,
+    NUMBER,
+    UNDEFINED,
+    Array,
+    Atom,
+    Cell,
+    Func,
+    Map,
+    Union,
+    Unknown,
+    Value,
+    atoms,
+    kinds,
+)
+
+_RACED = "what another task may have written"
+
+
+class Shared:
+    """What one analysis of a script hands to the next."""
+
+    def __init__(self) -> None:
+        self.volatile: dict[Hashable, Value] = {}
+        self.summaries: dict[Hashable, Cell] = {}
+        self.growing: set[int] = set()
+        """Loops whose body changes what they go over."""
+
+
+def rewritten(value: Value, change: Callable[[Cell], Cell]) -> Value:
+    """The value with each cell that it names replaced; the value itself if none differs."""
+    if isinstance(value, Cell):
+        return change(value)
+    if isinstance(value, Union):
+        parts = [rewritten(part, change) for part in value.parts]
+        return value if _same(parts, value.parts) else join_all(parts)
+    if isinstance(value, Func):
+        cells = [change(cell) if isinstance(cell, Cell) else cell for _, cell in value.captured]
+        bound = [rewritten(part, change) for part in value.bound]
+        captured = tuple((var, cell) for (var, _), cell in zip(value.captured, cells, strict=True))
+        same = captured == value.captured and _same(bound, value.bound)
+        return value if same else Func(value.target, captured, tuple(bound))
+    if isinstance(value, Array):
+        spend(1 + len(value.head) // 2)
+        items = [rewritten(part, change) for part in (*value.head, value.tail)]
+        same = _same(items, (*value.head, value.tail))
+        return value if same else value._replace(head=tuple(items[:-1]), tail=items[-1])
+    if isinstance(value, Map):
+        spend(1 + len(value.fields) // 2)
+        *fields, rest = new = [
+            rewritten(part, change) for part in (*value.fields.values(), value.rest)
+        ]
+        same = _same(new, (*value.fields.values(), value.rest))
+        return (
+            value if same else Map(dict(zip(value.fields, fields, strict=True)), rest, value.site)
+        )
+    return value
+
+
+def _same(new: list[Value], old: tuple[Value, ...]) -> bool:
+    return all(a is b for a, b in zip(new, old, strict=True))
+
+
+def _settled(value: Value) -> Value:
+    """Counters and lengths that tasks share would only grow on each new analysis."""
+
+    def settle(atom: Atom) -> Value:
+        if isinstance(atom, Array):
+            return loosened(atom)._replace(lo=0, hi=INF, caps=None)
+        return (
+            Unknown(NUMBER | NAN, _RACED)
+            if kinds(atom) & NUMBER and not kinds(atom) & ~(NUMBER | NAN)
+            else atom
+        )
+
+    return join_all(map(settle, atoms(value)))
+
+
+class Heap(Interpreter):
+    def __init__(self, program: ir.Program, outside: Outside, steps: int, shared: Shared) -> None:
+        super().__init__(program, outside, steps)
+        self.shared = shared
+        self.stale = False
+        """Something changed after it was read, so this analysis does not stand."""
+        self.task_start = -INF
+        """Cells older than this are not the running task's own."""
+        self.watched: set[Cell] = set()
+        """Read by a task that may still be running."""
+        self.dangling = 0
+        self.changes: dict[Cell, int] = {}
+        self._serials = count()
+        self._epoch = 0
+        self._loop_start = -INF
+        self._recursing = 0
+        self._seen: set[Hashable] = set()
+        self._history: dict[Hashable, list[Value]] = {}
+        self._rounds: dict[Hashable, int] = {}
+
+    def next_serial(self) -> int:
+        return next(self._serials)
+
+    def fork(self) -> State:
+        self._epoch += 1
+        return super().fork()
+
+    def allocate(self, kind: str, site: Hashable, content: Value) -> Cell:
+        site = kind, site, self.frame.context
+        cell = Cell(kind, site, next(self._serials), self._epoch, content)
+        if self._recursing or site in self.shared.volatile:
+            return self.spill(cell, content)
+        self._history.setdefault(site, []).append(content)
+        return cell
+
+    def _summary(self, cell: Cell) -> Cell:
+        if cell.site not in self.shared.summaries:
+            self.shared.summaries[cell.site] = Cell(cell.kind, cell.site, -1, -1, BOTTOM)
+        return self.shared.summaries[cell.site]
+
+    def spill(self, cell: Cell, *contents: Value) -> Cell:
+        """Make a cell's site volatile, with all that it leads to, and add to what it holds."""
+        site, volatile = cell.site, self.shared.volatile
+        if site not in volatile:
+            volatile[site] = BOTTOM
+            self.stale |= any(other.site == site for other in self.watched)
+            contents = (*self._history.pop(site, ()), *contents)
+        for content in contents:
+            new = rewritten(content, self.spill)
+            old = volatile[site]
+            if join(old, new) is old:
+                continue
+            rounds = self._rounds[site] = self._rounds.get(site, 0) + (site in self._seen)
+            # An array or a variable that is never changed keeps its exact value.
+            volatile[site] = (
+                new
+                if old is BOTTOM
+                else widened(old, _settled(join(old, new)), Widening(min(rounds // 4, 9)))
+            )
+            self.stale |= site in self._seen and volatile[site] is not old
+        return self._summary(cell)
+
+    def load(self, cell: Cell) -> Value:
+        if cell.serial < self.task_start:
+            self.watched.add(cell)
+            if cell.looped and self.summarising:
+                self.spill(cell)
+        value = self.shared.volatile.get(cell.site)
+        if value is None:
+            value = self.env.get(cell)
+            return cell.initial if value is None else value
+        self._seen.add(cell.site)
+        return value
+
+    def peek(self, cell: Cell) -> Value:
+        """The content, for a change that only adds to it."""
+        value = self.shared.volatile.get(cell.site)
+        return held(self.env, cell) if value is None else value
+
+    def store(
+        self, cell: Cell, content: Value, growth: Span = ANY_CHANGE, weak: bool = False
+    ) -> None:
+        self.changes[cell] = self.changes.get(cell, 0) + 1
+        if (
+            cell.site in self.shared.volatile
+            or cell.serial < self.task_start
+            or cell in self.watched
+        ):
+            self.spill(cell, content)
+            return
+        self._history.setdefault(cell.site, []).append(content)
+        if weak or cell.several:
+            content, growth = join(held(self.env, cell), content), ANY_CHANGE
+        if cell.epoch == self._epoch or (cell.initial is BOTTOM and cell.serial >= 0):
+            # No other state can see this cell yet.
+            cell.initial = content
+            self.env.pop(cell, None)
+        else:
+            self.env[cell] = content
+            cell.looped |= cell.serial < self._loop_start
+            if self.summarising:
+                self.grow(cell, growth)
+        self.may_throw()
+
+    def wild(self, key: str) -> Cell:
+        """Holds the script's own objects and functions that were put into unknown ones."""
+        return self.spill(Cell("variable", ("wild", key), -1, -1, BOTTOM))
+
+    def declare(self, var: ir.Var, value: Value) -> None:
+        if var.shared:
+            self.frame.slots[var] = self.allocate("variable", var, value)
+        else:
+            super().declare(var, value)
+
+    def let(self, node: ir.Let) -> Value:
+        value = self.run(node.value)
+        cell = self.frame.slots.get(node.var) if node.var.shared and value is not BOTTOM else None
+        if isinstance(cell, Cell):
+            self.store(cell, value)
+        else:
+            self.declare(node.var, value)
+        return UNDEFINED
+
+    def read(self, place: Place) -> Value:
+        address = place.address
+        value = self.load(address) if isinstance(address, Cell) else self.env.get(address, BOTTOM)
+        return UNDEFINED if value is BOTTOM else value
+
+    def write(
+        self, place: Place, value: Value, growth: Span = ANY_CHANGE, create: bool = False
+    ) -> None:
+        if isinstance(place.address, Cell):
+            self.store(place.address, value, growth, place.weak)
+        elif place.address in self.env:
+            super().write(place, value, growth)
+
+    def assume(self, state: State, place: Place, value: Value) -> None:
+        cell = place.address
+        if not isinstance(cell, Cell) or not (cell.several or cell.site in self.shared.volatile):
+            state.env[cell] = value
+
+    @contextmanager
+    def generation(self, recursive: bool = False) -> Iterator[Callable[[State], State]]:
+        """What a turn made and kept joins the summary of its site; the rest is garbage."""
+        first, outer = next(self._serials), self._loop_start
+        self._epoch += 1
+        self._loop_start = first
+        self._recursing += recursive
+
+        def age(state: State) -> State:
+            env = state.env
+            aged: set[Cell] = set()
+            contents: list[tuple[Cell, Value]] = []
+
+            def older(cell: Cell) -> Cell:
+                if cell.serial < first:
+                    return cell
+                summary = self._summary(cell)
+                if cell not in aged and cell.site not in self.shared.volatile:
+                    aged.add(cell)
+                    contents.append((summary, rewritten(held(env, cell), older)))
+                    if cell in self.watched:
+                        self.watched.add(summary)
+                return summary
+
+            kept = {
+                key: value
+                for key, value in env.items()
+                if not isinstance(key, Cell) or key.serial < first
+            }
+            for address in state.growth.keys() & kept.keys():
+                kept[address] = rewritten(kept[address], older)
+            for summary, content in contents:
+                kept[summary] = join(held(kept, summary), content)
+            growth = {key: span for key, span in state.growth.items() if key in kept}
+            return State(
+                kept, state.calls, growth | {summary: ANY_CHANGE for summary, _ in contents}
+            )
+
+        try:
+            yield age
+        finally:
+            self._loop_start = outer
+            self._recursing -= recursive
+            self._epoch += 1

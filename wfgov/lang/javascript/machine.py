@@ -1,0 +1,441 @@
+"""What JavaScript's expressions mean. Objects and arrays are references."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from wfgov.lang import ir
+from wfgov.lang.budget import TooComplexError
+from wfgov.lang.conditions import Subject, fork_on, if_equal, itself, narrow
+from wfgov.lang.containers import concatenated, item, joined_text, of_length, pushed, with_field
+from wfgov.lang.interpreter import Outcome, Outside
+from wfgov.lang.javascript import builtins, operators
+from wfgov.lang.javascript.arrays import sliced
+from wfgov.lang.javascript.calls import Calling
+from wfgov.lang.javascript.heap import Shared
+from wfgov.lang.javascript.operators import NUMERIC
+from wfgov.lang.lattice import join, join_all
+from wfgov.lang.loops import run_counted
+from wfgov.lang.state import ANY_CHANGE, Fork, Place, Span, State, merge
+from wfgov.lang.values import (
+    ABSENT,
+    ANY,
+    BOTTOM,
+    EITHER,
+    EMPTY,
+    INF,
+    NIL,
+    NUMBER,
+    STR,
+    UNDEFINED,
+    Array,
+    Cell,
+    Func,
+    Map,
+    Unknown,
+    Value,
+    array_of,
+    atoms,
+    kinds,
+    numbers,
+    only,
+)
+
+_MAX_RUNS = 12
+
+
+def analyse(
+    program: ir.Program, outside: Callable[[], Outside], steps: int, inputs: dict[str, Value]
+) -> Outcome:
+    """Analyse a script until what its tasks share has settled. Raises TooComplexError."""
+    shared = Shared()
+    for _ in range(_MAX_RUNS):
+        machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
+        outcome = machine.execute(program.body)
+        if not machine.stale:
+            return outcome
+        steps = machine.budget.left
+    raise TooComplexError("its tasks share too much that changes")
+
+
+class JavaScriptMachine(Calling):
+    def __init__(
+        self,
+        program: ir.Program,
+        outside: Outside,
+        steps: int,
+        shared: Shared,
+        inputs: dict[str, Value],
+    ) -> None:
+        super().__init__(program, outside, steps, shared)
+        self.unroll_steps = 6000
+        natives: dict[str, Value] = {name: Func(name) for name in builtins.GLOBALS}
+        self._standard = natives | builtins.CONSTANTS | inputs
+        others = join(Unknown(ANY, "a global that wfgov does not know"), ABSENT)
+        self.global_object = self.allocate("object", -1, Map(self._standard, others, None))
+        self._forms: dict[str, Callable[[ir.Op], Value]] = {
+            "await": self._await,
+            "tail": lambda node: self._awaiting(node.args[0], self.awaited),
+            "landing": self._landing,
+            "finally": self._finally,
+            "object": self._object,
+            "delete": self._delete,
+            "new": lambda node: self.construct(
+                self.run(node.args[0]), self._spread(node.args[1:]), node.pos
+            ),
+        }
+
+    def run(self, node: ir.Node) -> Value:
+        if type(node) is ir.Const:
+            return node.value
+        if type(node) is ir.Name:
+            address = self.frame.slots.get(node.var)
+            value = self.load(address) if type(address) is Cell else self.env.get(address, BOTTOM)
+            return UNDEFINED if value is BOTTOM else value
+        self.budget.spend(1)
+        return self._handlers[type(node)](node)
+
+    def truth(self, value: Value) -> tuple[Value, Value]:
+        return operators.truth(value)
+
+    def orders_plainly(self, left: Value, right: Value) -> bool:
+        return not (kinds(left) | kinds(right)) & ~NUMERIC
+
+    def free(self, node: ir.Free) -> Value:
+        if node.name == "globalThis":
+            return self.global_object
+        return self.member(self.global_object, node.name)
+
+    def this(self, node: ir.This) -> Value:
+        return join(self.global_object, UNDEFINED)
+
+    def call(self, node: ir.Call) -> Value:
+        raise AssertionError("JavaScript calls values, not names")
+
+    def nth(self, source: Value, index: Value) -> Value:
+        return item(self.items(source, 0), *numbers(index))
+
+    def template(self, node: ir.Template) -> Value:
+        self.budget.spend(len(node.parts) >> 1)
+        result: Value = ""
+        for part in node.parts:
+            result = joined_text(result, self.run(part), "null")
+        return result
+
+    def _spread(self, nodes: list[ir.Node] | tuple[ir.Node, ...]) -> Array:
+        if not any(type(node) is ir.Op and node.op == "..." for node in nodes):
+            return array_of(tuple(map(self.run, nodes)))
+        array = EMPTY
+        for node in nodes:
+            if type(node) is ir.Op and node.op == "...":
+                array = concatenated(array, self.items(self.run(node.args[0]), node.pos))
+            else:
+                array = pushed(array, self.run(node))
+        return array
+
+    def list_of(self, node: ir.ListOf) -> Value:
+        self.budget.spend(len(node.items) >> 2)
+        return self.new_array(self._spread(node.items), node.pos)
+
+    def map_of(self, node: ir.MapOf) -> Value:
+        self.budget.spend(len(node.fields) >> 2)
+        return self.new_object(
+            Map({k: self.run(x) for k, x in node.fields.items()}, ABSENT, None), node.pos
+        )
+
+    def _object(self, node: ir.Op) -> Value:
+        map_ = Map({}, ABSENT, None)
+        for entry in node.args:
+            assert isinstance(entry, ir.Op)
+            first, *value = map(self.run, entry.args)
+            map_ = (
+                with_field(map_, operators.text(first), value[0])
+                if value
+                else self.spread(map_, first)
+            )
+        return self.new_object(map_, node.pos)
+
+    def op(self, node: ir.Op) -> Value:
+        form = self._forms.get(node.op)
+        return form(node) if form else super().op(node)
+
+    def operate(self, op: str, args: list[Value], pos: int) -> Value:
+        first, *rest = args
+        if op == "+" and rest:
+            for value in rest:
+                first = operators.add(first, value)
+            return first
+        match op:
+            case "unreadable":
+                raise TooComplexError(str(first))
+            case "typeof":
+                return operators.type_of(first)
+            case "void":
+                return UNDEFINED
+            case "caught":
+                return self.caught(first)
+            case "in" | "instanceof":
+                return EITHER
+            case "loosely equal":
+                return operators.loosely_equal(*args)
+            case "keys":
+                return self.new_array(self.entries(first, "keys", pos), pos)
+            case "strings":
+                return self.new_array(array_of(tuple(args)), pos)
+            case "items from":
+                return self.new_array(sliced(self.items(first, pos), rest[0], UNDEFINED), pos)
+            case "fields but":
+                map_ = self.fields(first)
+                for key in rest:
+                    map_ = with_field(map_, operators.text(key), ABSENT)
+                return self.new_object(map_, pos)
+        if not rest:
+            return operators.arithmetic("^" if op == "~" else op, 0, first)
+        return operators.arithmetic(op, first, rest[0])
+
+    def logical(self, node: ir.Logical) -> Value:
+        return self._short_circuit(
+            node.op, node.left, self.run(node.left), partial(self.run, node.right)
+        )
+
+    def _short_circuit(
+        self, op: str, node: ir.Node | None, left: Value, right: Callable[[], Value]
+    ) -> Value:
+        true, false = (only(left, ANY & ~NIL), only(left, NIL)) if op == "??" else self.truth(left)
+        kept, passed = (operators.falsy(left), true) if op == "&&" else (true, false)
+        if kept is BOTTOM or passed is BOTTOM:
+            return right() if kept is BOTTOM else kept
+        stop, go = fork_on(self, True, True)
+        if type(node) is ir.Name and passed is not left and (subject := self.subject(node)):
+            narrow(self, go, subject, passed)
+        return self.meet([(kept, stop), self.attempt(go, right)])
+
+    def assign(self, node: ir.Assign) -> Value:
+        target, pos = node.target, node.pos
+        place = self._place(target)
+        container: Value = self.global_object
+        key: Value = target.name if type(target) is ir.Free else ""
+        if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
+            container = self.access(target._replace(links=target.links[:-1]))
+            key = self.run(last.key)
+        elif type(target) not in (ir.Name, ir.Free):
+            return self.run(target)
+
+        def store(value: Value, growth: Span = ANY_CHANGE) -> Value:
+            if place:
+                self.write(place, value, growth)
+            elif type(target) is not ir.Name:
+                self.put(container, key, value, pos)
+            return value
+
+        if node.op is None:
+            return store(self.run(node.value))
+        old = (
+            self.run(target)
+            if type(target) is ir.Name
+            else self._checked(self.member(container, key))
+        )
+        if node.op in ("&&", "||", "??"):
+            return self._short_circuit(node.op, target, old, lambda: store(self.run(node.value)))
+        amount = self.run(node.value)
+        op = node.op[0] if node.op in ("++", "--") else node.op
+        new = (
+            operators.add(old, amount) if node.op == "+" else operators.arithmetic(op, old, amount)
+        )
+        if (
+            op not in ("+", "-")
+            or (kinds(old) | kinds(amount)) & ~NUMBER
+            or not self.inert(node.value)
+        ):
+            return store(new)
+        lo, hi = numbers(amount)
+        return store(new, (lo, hi) if op == "+" else (-hi, -lo))
+
+    def _place(self, node: ir.Node) -> Place | None:
+        address = self.frame.slots.get(node.var) if type(node) is ir.Name else None
+        return (
+            None
+            if address is None
+            else Place(address, (), type(node) is ir.Name and node.var.constant)
+        )
+
+    def _delete(self, node: ir.Op) -> Value:
+        target = node.args[0]
+        if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
+            self.put(
+                self.access(target._replace(links=target.links[:-1])),
+                self.run(last.key),
+                ABSENT,
+                node.pos,
+            )
+        else:
+            self.run(target)
+        return EITHER
+
+    def _checked(self, value: Value) -> Value:
+        return self.fail() if value is BOTTOM else value
+
+    def access(self, node: ir.Access, awaited: bool = False) -> Value:
+        value, links = self.run(node.root), node.links
+        skipped: list[State] = []
+
+        def follow(value: Value) -> Value:
+            index = 0
+            while index < len(links):
+                link = links[index]
+                if link.optional and kinds(value) & NIL:
+                    skipped.append(self.fork())
+                    value = only(value, ANY & ~NIL)
+                    if value is BOTTOM:
+                        self.resume(None)
+                index += 1
+                if not isinstance(link, ir.Member):
+                    last = awaited and index == len(links)
+                    value = self.apply(
+                        value, self.this(ir.This(0)), self._spread(link.args), link.pos, last
+                    )
+                    continue
+                key, call = self.run(link.key), links[index] if index < len(links) else None
+                if not isinstance(call, ir.Apply):
+                    value = self._checked(self.member(value, key))
+                    continue
+                index += 1
+                skipped.extend([self.fork()] if call.optional else [])
+                value = self._method(value, key, call, awaited and index == len(links))
+            return value
+
+        if not any(link.optional for link in links):
+            return follow(value)
+        return self.meet(
+            [self.attempt(self.state, partial(follow, value)), (UNDEFINED, merge(skipped))]
+        )
+
+    def _method(self, receiver: Value, key: Value, call: ir.Apply, awaited: bool) -> Value:
+        if isinstance(receiver, Cell) and receiver.kind == "object" and isinstance(key, str):
+            # The arguments may replace the method, which was looked up before them.
+            own = self.member(receiver, key)
+            if isinstance(own, Func):
+                return self.apply(own, receiver, self._spread(call.args), call.pos, awaited)
+        return self.method(receiver, key, self._spread(call.args), call.pos, awaited)
+
+    def _awaiting(self, node: ir.Node, awaited: bool) -> Value:
+        return self.access(node, awaited) if type(node) is ir.Access else self.run(node)
+
+    def _await(self, node: ir.Op) -> Value:
+        return self._checked(self.settled(self._awaiting(node.args[0], True)))
+
+    def _landing(self, node: ir.Op) -> Value:
+        body, *kinds_ = node.args
+        start = len(self.exits)
+        ends = [self.attempt(self.state, partial(self.run, body))]
+        for kind in kinds_ if len(self.exits) > start else ():
+            ends += self.take_exits(start, str(self.run(kind)))
+        self.resume(merge(state for _, state in ends))
+        return UNDEFINED
+
+    def _finally(self, node: ir.Op) -> Value:
+        body, final = (partial(self.run, part) for part in node.args)
+        start = len(self.exits)
+        _, end, error, failed = self.catching(body)
+        leaving = {"throw": (error, failed)}
+        for kind in dict.fromkeys(x.kind for x in self.exits[start:] if x.kind != "report"):
+            taken = self.take_exits(start, kind)
+            leaving[kind] = (
+                join_all(value for value, _ in taken),
+                merge(state for _, state in taken),
+            )
+        for kind, (value, state) in leaving.items():
+            self.attempt(self.attempt(state, final)[1], partial(self.leave, kind, value))
+        self.resume(end)
+        return final()
+
+    def go_over(
+        self, source: Value, length: Span, turn: Callable[[Value], Value], pos: int
+    ) -> Value:
+        """A loop that sees what its own body adds to the collection has no bound."""
+        cells = [atom for atom in atoms(source) if isinstance(atom, Cell)]
+        before = [self.changes.get(cell) for cell in cells]
+        growing = pos in self.shared.growing
+        try:
+            return run_counted(self, (0, INF) if growing else length, turn)
+        finally:
+            if not growing and before != [self.changes.get(cell) for cell in cells]:
+                self.shared.growing.add(pos)
+                self.stale = True
+
+    def for_each(self, node: ir.ForEach) -> Value:
+        source = self.run(node.source)
+        array = self.items(source, node.pos)
+
+        def turn(index: Value) -> Value:
+            growing = node.pos in self.shared.growing
+            value = item(self.items(source, node.pos)) if growing else item(array, *numbers(index))
+            if value is BOTTOM:
+                self.leave("break", UNDEFINED)
+            self.declare(node.var, value)
+            self.run(node.body)
+            self.release([self.frame.slots[node.var]])
+            return UNDEFINED
+
+        return self.go_over(source, (array.lo, array.hi), turn, node.pos)
+
+    def subject(self, node: ir.Node) -> Subject | None:
+        if type(node) is ir.Op and node.op == "typeof" and (place := self._place(node.args[0])):
+            return Subject(place._replace(weak=False), operators.of_type)
+        if type(node) is ir.Access and len(node.links) == 1 and type(node.root) is ir.Name:
+            link, cell = node.links[0], self.run(node.root)
+            is_length = (
+                isinstance(link, ir.Member)
+                and type(link.key) is ir.Const
+                and link.key.value == "length"
+            )
+            if is_length and isinstance(cell, Cell) and cell.kind == "array":
+                return Subject(
+                    Place(cell), lambda value, length: of_length(value, *numbers(length))
+                )
+            return None
+        place = self._place(node)
+        return Subject(place._replace(weak=False), itself) if place else None
+
+    def inert(self, node: ir.Node) -> bool:
+        if isinstance(node, ir.Access):
+            return self.inert(node.root) and all(
+                isinstance(x, ir.Member) and self.inert(x.key) for x in node.links
+            )
+        return not (type(node) is ir.Op and node.op in self._forms) and super().inert(node)
+
+    def test_value(self, node: ir.Node) -> Fork:
+        fork = super().test_value(node)
+        if all(fork) and (membership := self._membership(node)):
+            narrow(self, fork[0], *membership)
+        return fork
+
+    def _membership(self, node: ir.Node) -> tuple[Subject, Value] | None:
+        """For `list.includes(x)`: x, and what it is if the test holds."""
+        if not isinstance(node, ir.Access) or len(node.links) != 2 or not self.inert(node.root):
+            return None
+        name, call = node.links
+        if not (
+            isinstance(name, ir.Member)
+            and isinstance(name.key, ir.Const)
+            and name.key.value in ("includes", "has")
+        ):
+            return None
+        subject = (
+            self.subject(call.args[0])
+            if isinstance(call, ir.Apply) and len(call.args) == 1
+            else None
+        )
+        holder = self.run(node.root)
+        if (
+            subject is None
+            or not isinstance(holder, Cell)
+            or holder.kind not in ("array", "set")
+            or not isinstance(call, ir.Apply)
+        ):
+            return None
+        options = item(self.array_in(holder))
+        return (
+            (subject, if_equal(self.run(call.args[0]), options)) if kinds(options) == STR else None
+        )
