@@ -24,10 +24,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from scripts.rhai_programs import HEADER, mutant, program
 from tests.oracles import grok_oracle as oracle
 from wfgov.hosts.base import Fault, View
-from wfgov.hosts.grok.facts import Facts, Launch
 from wfgov.hosts.grok.grants import analyse
 from wfgov.hosts.grok.script import read_script
 from wfgov.hosts.grok.tools import MODES
+from wfgov.hosts.scripts.facts import Facts, Launch
 from wfgov.permissions import UNKNOWN_TEXT, Grant
 from wfgov.tree.disk import DiskTree
 

@@ -117,7 +117,9 @@ def test_an_unknown_prompt_label_or_model_blurs_nothing_else(repo):
 def test_what_cannot_be_worked_out_is_widest_and_says_why(repo, body, why):
     repo.workflow(body)
     (grant,) = repo.permissions()["grants"]
-    assert (grant["capabilities"], grant["exact"], grant["line"]) == (EVERYTHING, False, 2)
+    # A type that is not known may name any file, and so start its hooks.
+    widest = EVERYTHING + ["host-process"] * (None in grant["agent_types"])
+    assert (grant["capabilities"], grant["exact"], grant["line"]) == (widest, False, 2)
     assert why in grant["reason"]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from wfgov.hosts.grok.facts import Facts
 from wfgov.hosts.grok.script import read_script
+from wfgov.hosts.scripts.facts import Facts
 
 pytest.importorskip("fcntl", reason="the fuzzer's module imports the oracle, which needs it")
 

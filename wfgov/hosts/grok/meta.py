@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from wfgov.hosts.base import Fault
-from wfgov.hosts.grok.facts import Meta
+from wfgov.hosts.scripts.facts import Meta
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.containers import words

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from wfgov.hosts.grok.facts import DEFAULT_TYPE, Agent, Launch
+from wfgov.hosts.grok.facts import DEFAULT_TYPE
 from wfgov.hosts.grok.tools import MODES
+from wfgov.hosts.scripts.events import Options
+from wfgov.hosts.scripts.facts import Agent, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.values import (
     ABSENT,
@@ -21,7 +22,6 @@ from wfgov.lang.values import (
     TRUE,
     Char,
     Map,
-    Site,
     Unknown,
     Value,
     atoms,
@@ -53,23 +53,6 @@ _MEANT = {
     "description": "label",
 } | {key.replace("_", ""): key for key in _KEYS}
 _MAY_BE_TEXT = STR | CHAR | FUNC | OTHER
-
-
-class Options(NamedTuple):
-    launch: Launch
-    """It has no modes if Grok is sure to refuse the call."""
-    inexact: str | None
-    labels: tuple[str, ...] = ("",)
-    prompt: str = HOLE
-    site: Site = None
-    written_modes: tuple[str, ...] = (HOLE,)
-    written_types: tuple[str, ...] = ()
-    remarks: tuple[tuple[str, str, str], ...] = ()
-    """A rule, the key that it is about, and a message."""
-
-
-def widest(why: str) -> Options:
-    return Options(Launch(frozenset({"all"}), frozenset({Agent(None, False, UNKNOWN_TEXT)})), why)
 
 
 def _texts(value: Value) -> list[str | None]:

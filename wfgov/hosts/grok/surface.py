@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
-from wfgov.hosts.grok.options import Options, read_options, widest
+from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.schema import answer
-from wfgov.lang.containers import field, members, or_else, words
+from wfgov.hosts.scripts.events import (
+    ALL_CALLS,
+    Launched,
+    Options,
+    Used,
+    phase_of,
+    report_anything,
+    set_phase,
+)
+from wfgov.lang.containers import field, members
 from wfgov.lang.interpreter import Interpreter
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
     EITHER,
-    INF,
     INT,
     JSON,
     NULL,
@@ -30,8 +37,6 @@ from wfgov.lang.values import (
     reason,
 )
 
-ALL_CALLS = "all calls"
-_PHASE = "phase"
 _REFUSAL = Unknown(STR, "a caught error")
 _RESULTS: dict[str, Value] = {
     "log": NULL,
@@ -46,22 +51,6 @@ _RESULTS: dict[str, Value] = {
 }
 _NAMES = {*_RESULTS, "agent", "parallel", "phase", "complete", "pause", "json_encode"}
 _COUNT = Unknown(INT, "an agent's result", 0)
-
-
-class Launched(NamedTuple):
-    key: tuple[int, ...]
-    """Tells steps apart: the call, its context, and for a panel where the job was made."""
-    pos: int
-    options: Options
-    phase: str | None
-    panel: tuple[tuple[int, ...], float, float] | None
-    """The panel's call, a bound on its size, and one on this step's share of it."""
-    context: tuple[int, ...]
-
-
-class Used(NamedTuple):
-    kind: str
-    pos: int
 
 
 class Surface:
@@ -79,7 +68,7 @@ class Surface:
         if (name == "complete" and len(args) < 2) or (name == "pause" and len(args) == 2):
             m.leave("end", NULL)
         if name == "phase" and args:
-            m.env[_PHASE] = Unknown(STR, "", text=words(args[0]))
+            set_phase(m, args[0])
             return NULL
         if name == "json_encode":
             return Unknown(STR, reason(*args))
@@ -88,8 +77,7 @@ class Surface:
         return _RESULTS.get(name, BOTTOM)
 
     def anything(self, m: Interpreter, why: str, pos: int) -> None:
-        event = Launched((-1, *m.here(pos)), pos, widest(why), _phase(m), None, m.frame.context)
-        m.report(event, {ALL_CALLS: INF, event.key: INF, (event.key, event.options.launch): INF})
+        report_anything(m, why, pos)
 
     def _agent(self, m: Interpreter, args: list[Value], pos: int) -> Value:
         if len(args) not in (1, 2) or not kinds(args[0]) & STR:
@@ -98,7 +86,7 @@ class Surface:
         maps = [(x, read_options(x, args[0])) for x in given if isinstance(x, Map)]
         key = m.here(pos)
         for map_, options in maps:
-            event = Launched(key, pos, options, _phase(m, map_), None, m.frame.context)
+            event = Launched(key, pos, options, phase_of(m, map_), None, m.frame.context)
             m.report(event, {(key, options.launch): 1})
         if maps:
             m.report(None, {ALL_CALLS: 1, key: 1})
@@ -120,7 +108,7 @@ class Surface:
         for job, options, key in jobs:
             panel = call, array.hi, counts[key]
             where = job.site[0] if job.site and job.site[0] >= 0 else pos
-            m.report(Launched(key, where, options, _phase(m, job), panel, m.frame.context), {})
+            m.report(Launched(key, where, options, phase_of(m, job), panel, m.frame.context), {})
         m.report(None, counts)
         m.may_throw(_REFUSAL)
 
@@ -130,11 +118,6 @@ class Surface:
 
         tail = BOTTOM if array.tail is BOTTOM else outcome(array.tail)
         return Array(tuple(map(outcome, array.head)), tail, array.lo, array.hi, None)
-
-
-def _phase(m: Interpreter, options: Map | None = None) -> str | None:
-    own = words(or_else(field(options, "phase"), NULL)) if options else ""
-    return own or words(m.env.get(_PHASE, NULL)).partition(" | ")[0] or None
 
 
 def _result(map_: Map, options: Options) -> Map:

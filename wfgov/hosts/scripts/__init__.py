@@ -1,0 +1,1 @@
+"""What the hosts whose workflows are scripts have in common."""

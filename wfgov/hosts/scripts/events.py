@@ -1,0 +1,66 @@
+"""What a host's functions report while a script is followed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from wfgov.hosts.scripts.facts import WIDEST, Launch
+from wfgov.lang.containers import field, or_else, words
+from wfgov.lang.interpreter import Interpreter
+from wfgov.lang.values import HOLE, INF, NULL, STR, Map, Site, Unknown, Value
+
+ALL_CALLS = "all calls"
+_PHASE = "phase"
+
+
+class Options(NamedTuple):
+    launch: Launch
+    """It has no modes if the host is sure to refuse the call."""
+    inexact: str | None
+    labels: tuple[str, ...] = ("",)
+    prompt: str = HOLE
+    site: Site = None
+    written_modes: tuple[str, ...] = (HOLE,)
+    written_types: tuple[str, ...] = ()
+    remarks: tuple[tuple[str, str, str], ...] = ()
+    """A rule, the key that it is about, and a message."""
+
+
+class Launched(NamedTuple):
+    key: tuple[int, ...]
+    """Tells steps apart: the call, its context, and for a panel where the job was made."""
+    pos: int
+    options: Options
+    phase: str | None
+    panel: tuple[tuple[int, ...], float, float] | None
+    """The panel's call, a bound on its size, and one on this step's share of it."""
+    context: tuple[int, ...]
+
+
+class Used(NamedTuple):
+    kind: str
+    pos: int
+
+
+class Called(NamedTuple):
+    """Another workflow is run. The event itself is the key of its count."""
+
+    pos: int
+    target: str | None
+    by_path: bool
+
+
+def report_anything(m: Interpreter, why: str, pos: int) -> None:
+    event = Launched(
+        (-1, *m.here(pos)), pos, Options(WIDEST, why), phase_of(m), None, m.frame.context
+    )
+    m.report(event, {ALL_CALLS: INF, event.key: INF, (event.key, WIDEST): INF})
+
+
+def set_phase(m: Interpreter, title: Value) -> None:
+    m.env[_PHASE] = Unknown(STR, "", text=words(title))
+
+
+def phase_of(m: Interpreter, options: Map | None = None) -> str | None:
+    own = words(or_else(field(options, "phase"), NULL)) if options else ""
+    return own or words(m.env.get(_PHASE, NULL)).partition(" | ")[0] or None

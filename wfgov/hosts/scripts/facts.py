@@ -1,0 +1,67 @@
+"""What a script's own text says. It depends on nothing else, so it is cached."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from wfgov.hosts.base import Fault
+from wfgov.permissions import UNKNOWN_TEXT, Action, Panel, Remark, Setting, Spot
+
+
+class Agent(NamedTuple):
+    """The options that a resumed child keeps from its source."""
+
+    type: str | None
+    """None if it cannot be worked out."""
+    isolated: bool
+    model: str | None
+
+
+class Launch(NamedTuple):
+    """Options with which a step is launched: any of the modes, with any of the agents."""
+
+    modes: frozenset[str]
+    agents: frozenset[Agent]
+
+
+WIDEST = Launch(frozenset({"all"}), frozenset({Agent(None, False, UNKNOWN_TEXT)}))
+
+
+class Step(NamedTuple):
+    spot: Spot
+    called_from: int | None
+    phase: str | None
+    label: str | None
+    prompt: str
+    max_calls: int | None
+    launches: dict[Launch, tuple[frozenset[str], int | None]]
+    """For each: its labels, and a bound on its calls."""
+    inexact: str | None
+    settings: tuple[Setting, ...]
+    panel: Panel | None
+
+
+class Meta(NamedTuple):
+    name: str | None
+    """None if it cannot be worked out."""
+    description: str
+
+
+class Nested(NamedTuple):
+    """A call of another workflow."""
+
+    spot: Spot
+    target: str | None
+    """None if it cannot be worked out."""
+    by_path: bool
+    max_calls: int | None
+
+
+class Facts(NamedTuple):
+    meta: Meta | Fault
+    steps: tuple[Step, ...]
+    actions: tuple[Action, ...]
+    max_calls: int | None
+    complete: bool
+    remarks: tuple[Remark, ...]
+    nested: tuple[Nested, ...] = ()

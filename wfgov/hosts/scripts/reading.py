@@ -1,0 +1,130 @@
+"""Turns what happened while a script was followed into its facts."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+from wfgov.hosts.base import Fault
+from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
+from wfgov.hosts.scripts.facts import WIDEST, Facts, Meta, Nested, Step
+from wfgov.lang import ir, text
+from wfgov.lang.budget import TooComplexError
+from wfgov.lang.interpreter import Outcome
+from wfgov.lang.values import HOLE, INF
+from wfgov.permissions import UNKNOWN_TEXT, Action, Panel, Remark, Setting, Spot
+
+WORK_BUDGET = 2_000_000
+_MAX_BOUND = 10**9
+
+
+def _bound(count: float) -> int | None:
+    return int(count) if count <= _MAX_BOUND else None
+
+
+def _shown(words: str) -> str:
+    return words.replace(HOLE, UNKNOWN_TEXT)
+
+
+def _merged(texts: Iterable[str]) -> str:
+    result = ""
+    for words in dict.fromkeys(texts):
+        result = text.merge(result, words)
+    return _shown(result)
+
+
+class Reading(ABC):
+    def __init__(self, program: ir.Program) -> None:
+        self.program = program
+
+    @abstractmethod
+    def spot(self, pos: int) -> Spot: ...
+
+    @abstractmethod
+    def follow(self) -> Outcome:
+        """Raises TooComplexError."""
+
+    @abstractmethod
+    def meta(self, complete: bool) -> Meta | Fault: ...
+
+    @abstractmethod
+    def settings(self, event: Launched) -> Iterable[Setting]: ...
+
+    @cached_property
+    def _literals(self) -> dict[int, int]:
+        """A string that reaches a launch unchanged is still the parser's own object."""
+        return {id(node.value): node.pos for node in self.program.strings}
+
+    def facts(self) -> Facts:
+        complete = True
+        try:
+            outcome = self.follow()
+        except TooComplexError as error:
+            complete = False
+            event = Launched((0,), 0, Options(WIDEST, str(error)), None, None, ())
+            keys: list[Hashable] = [ALL_CALLS, event.key, (event.key, event.options.launch)]
+            outcome = Outcome([event], dict.fromkeys(keys, INF), [])
+        by_step: dict[tuple[int, ...], list[Launched]] = {}
+        for event in outcome.events:
+            if isinstance(event, Launched):
+                by_step.setdefault(event.key, []).append(event)
+        remarks = [remark for events in by_step.values() for remark in self._remarks(events)]
+        launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
+        used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
+        called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
+        return Facts(
+            self.meta(complete),
+            tuple(self._step(events, outcome.peaks) for events in launching if events),
+            tuple(Action(event.kind, "", self.spot(event.pos)) for event in used.values()),
+            _bound(outcome.peaks.get(ALL_CALLS, 0)),
+            complete,
+            tuple(dict.fromkeys(remarks)),
+            tuple(
+                Nested(self.spot(x.pos), x.target, x.by_path, _bound(outcome.peaks[x]))
+                for x in called
+            ),
+        )
+
+    def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
+        first, options = events[0], [event.options for event in events]
+        labels = {label for option in options for label in option.labels}
+        launches = {}
+        for launch in dict.fromkeys(option.launch for option in options):
+            own = (option.labels for option in options if option.launch == launch)
+            names = frozenset(_shown(label) for group in own for label in group)
+            launches[launch] = names, _bound(peaks[first.key, launch])
+        known = len(labels) == 1 and HOLE not in min(labels)
+        panel = None
+        if first.panel:
+            sizes = [event.panel for event in events if event.panel]
+            size, width = (
+                _bound(max(bounds)) for bounds in zip(*(x[1:] for x in sizes), strict=True)
+            )
+            panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width)
+        return Step(
+            spot=self.spot(first.pos),
+            called_from=self.spot(first.context[0]).line if first.context else None,
+            phase=_shown(first.phase) if first.phase else None,
+            label=(known and min(labels)) or None,
+            prompt=_merged(option.prompt for option in options),
+            max_calls=_bound(peaks[first.key]),
+            launches=launches,
+            inexact=next((option.inexact for option in options if option.inexact), None),
+            settings=tuple(dict.fromkeys(s for event in events for s in self.settings(event))),
+            panel=panel,
+        )
+
+    def key_spot(self, event: Launched, key: str) -> Spot:
+        """Where the map of options names a key, if it was written with it."""
+        node = self.program.maps.get(event.options.site[0]) if event.options.site else None
+        return self.spot(node.fields[key].pos if node and key in node.fields else event.pos)
+
+    def written(self, event: Launched, key: str, value: str) -> Spot:
+        pos = self._literals.get(id(value))
+        return self.key_spot(event, key) if pos is None else self.spot(pos)
+
+    def _remarks(self, events: list[Launched]) -> Iterable[Remark]:
+        for event in events:
+            for rule, key, message in event.options.remarks:
+                yield Remark(rule, _shown(message), self.key_spot(event, key))
