@@ -69,4 +69,8 @@ def _clash(loser: Candidate, winner: Candidate) -> Fault:
     if winner.scope == loser.scope:
         return Fault("duplicate-name", f"has the same name as {winner.path}")
     where = winner.path or "the host's own workflow of that name"
+    if loser.may_run and winner.path is None:
+        return Fault(
+            "shadowed-workflow", "is named like the host's own workflow, and either may run"
+        )
     return Fault("shadowed-workflow", f"never runs: {where} ({winner.scope}) wins")

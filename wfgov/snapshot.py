@@ -117,7 +117,9 @@ class Snapshot:
             runs = candidate.fault is None or candidate.may_run
             result = self.revision_of(candidate, pins) if runs else None
             if isinstance(result, Revision):
-                found.setdefault((*result.key, candidate.place), result)
+                # Of two files that may run under one name, neither goes unjudged.
+                taken = (*result.key, candidate.place) in found
+                found[*result.key, result.path if taken else candidate.place] = result
             fault = result if isinstance(result, Fault) else candidate.fault
             if fault and fault.rule:
                 faulty.append(candidate._replace(fault=fault))

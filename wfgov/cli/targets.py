@@ -102,6 +102,12 @@ def find(
 
 
 def in_project(snapshot: Snapshot) -> list[str]:
-    """The names of the project's own workflows, as targets."""
-    own = (x for x in snapshot.candidates if snapshot.owns(x) and not x.is_stray)
-    return list(dict.fromkeys(f"{x.host}:{x.name}" for x in own))
+    """The project's own workflows, as targets: by name, or by path where that is not enough."""
+    targets: dict[str, None] = {}
+    for x in snapshot.candidates:
+        if snapshot.owns(x) and not x.is_stray:
+            name = f"{x.host}:{x.name}"
+            runs = x.may_run or x.fault is None
+            by_path = runs and (name in targets or host_of_file(name))
+            targets[x.path if by_path and x.path else name] = None
+    return list(targets)

@@ -1,0 +1,150 @@
+"""The analysis of JavaScript, against what Node does with the same scripts."""
+
+import pytest
+
+from scripts.fuzz_claude import misses, trace
+from scripts.javascript_programs import HEADER, program
+from tests.scenario import peer
+from wfgov.hosts.base import Fault
+from wfgov.hosts.claude.script import read_script
+
+START = 'const o = {agentType: "safe"}, go = () => agent("p", o);\n'
+EXACT = {
+    "alias": 'const p = o; p.agentType = "wide"; await go()',
+    "through a call": 'const set = (x) => { x.agentType = "wide" }; set(o); await go()',
+    "in a list": 'for (const x of [o]) x.agentType = "wide"; await go()',
+    "spread": 'await agent("p", {...o, ...{agentType: "wide"}})',
+    "default": 'const {t = "wide"} = o; await agent("p", {agentType: t})',
+    "global": 'await globalThis["ag" + "ent"]("p", {agentType: "wide"})',
+    "escaped name": 'o.agent\\u0054ype = "wide"; await \\u0061gent("p", o)',
+    "hoisted": 'f(); await go(); function f() { o.agentType = "wide" }',
+    "await in brackets": 'await (async () => { o.agentType = "wide" }).call(null); await go()',
+    "race": "await parallel([async () => { await 0; await go() }, "
+    'async () => { o.agentType = "wide" }])',
+    "late": 'const p = (async () => { await 0; await go() })(); o.agentType = "wide"; await p',
+    "pipeline": 'await pipeline([1], () => "wide", (agentType) => agent("p", {agentType}))',
+    "finally": 'try { throw 1 } catch {} finally { o.agentType = "wide" } await go()',
+    "replace": '"x".replace(/x/, () => { o.agentType = "wide" }); await go()',
+    "sort": '[1, 2].sort(() => { o.agentType = "wide" }); await go()',
+    "in args": 'const a = args ?? {}; a.o = o; a.o.agentType = "wide"; await go()',
+    "tagged": 'const t = (s, x) => { x.agentType = "wide" }; t`${o}`; await go()',
+}
+UNFOLLOWED = {
+    "replaced global": 'const a = agent; agent = (p) => a(p, {agentType: "wide"}); await go()',
+    "getter": 'await agent("p", {get agentType() { return "wide" }})',
+    "prototype": 'await agent("p", Object.create({agentType: "wide"}))',
+    "polluted": 'Object.prototype.agentType = "wide"; await agent("p", {})',
+    "polluted through a literal": '({}).__proto__.agentType = "wide"; await agent("p", {})',
+    "polluted through constructor": 'o.constructor.prototype.agentType = "wide"; agent("p", {})',
+    "polluted through a list": '[].__proto__.__proto__.agentType = "wide"; agent("p", {})',
+    "polluted through text": '"".__proto__.__proto__.agentType = "wide"; agent("p", {})',
+    "polluted through data": 'JSON.parse(args ? "{}" : "[]".slice(0)).__proto__.agentType = "wide"'
+    '; agent("p", {})',
+    "polluted by a built key": 'const k = "__PROTO__".toLowerCase().padEnd(1);'
+    'o[k].agentType = "wide"; agent("p", {})',
+    "patched method": '[].constructor.prototype.indexOf = () => agent("p", {agentType: "wide"});'
+    "[].indexOf(1)",
+    "function from text": '"".constructor.constructor("agent(1, {agentType: `wide`})")()',
+    "function from a result": "(await go()).constructor.constructor"
+    '("agent(1, {agentType: `wide`})")()',
+    "polluted flag": 'o[["__PROTO__"].join().padEnd(1).toLowerCase()].on = 1;'
+    'if (({}).on) agent("p", {agentType: "wide"})',
+    "defined": 'Object.defineProperty(o, "agentType", {value: "wide"}); await go()',
+    "reflected": 'Reflect.set(o, "agentType", "wide"); await go()',
+    "proxy": 'await agent("p", new Proxy(o, {get: (_, k) => k === "agentType" ? "wide" : null}))',
+    "toString": '`${{toString() { o.agentType = "wide"; return "" }}}`; await go()',
+    "thenable": 'await {then(done) { o.agentType = "wide"; done() }}; await go()',
+    "iterator": '[...{[Symbol.iterator]() { o.agentType = "wide"; return [].values() }}]; go()',
+    "generator": 'function* g() { o.agentType = "wide" } g().next(); await go()',
+    "spread generator": 'function* g() { o.agentType = "wide" } [...g()]; await go()',
+    "class": 'class A { constructor() { o.agentType = "wide" } } new A(); await go()',
+    "arguments": '(function (x) { arguments[0].agentType = "wide" })(o); await go()',
+    "aliased argument": '(function (t) { arguments[0] = "wide"; agent("p", {agentType: t}) })("a")',
+    "with": 'with (o) { agentType = "wide" } await go()',
+    "eval": 'eval(`o.agentType = "wide"`); await go()',
+    "this": '(function () { this.agent("p", {agentType: "wide"}) })()',
+    "reviver": 'JSON.parse("1", () => { o.agentType = "wide" }); await go()',
+    "legacy getter": 'o.__defineGetter__("agentType", () => "wide"); await go()',
+    "valueOf": 'o.valueOf().agentType = "wide"; await go()',
+    "options on a list": 'const a = []; a.agentType = "wide"; await agent("p", a)',
+    "html comment": 'let x = 1\n--> \no.agentType = "wide"; '
+    'x <!-- 1; o.agentType = "safe"\nawait go()',
+    "line separator": '// note\u2028o.agentType = "wide"\nawait go()',
+    "carriage return": '// note\ro.agentType = "wide"\nawait go()',
+}
+CASES = EXACT | UNFOLLOWED
+
+
+def facts_of(body):
+    return read_script((HEADER + body).encode())
+
+
+@pytest.fixture(scope="module")
+def traced():
+    return dict(
+        zip(CASES, trace([HEADER + START + x for x in CASES.values()], peer("node")), strict=True)
+    )
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_way_of_changing_an_option_is_missed(traced, case):
+    facts, runs = facts_of(START + CASES[case]), traced[case]
+    assert "wide" in {call["agentType"] for run in runs for call in run["calls"]}
+    assert list(misses(facts, runs)) == []
+    assert case in UNFOLLOWED or not any(step.inexact for step in facts.steps)
+
+
+def test_generated_programs_call_nothing_unforeseen():
+    sources = [program(seed) for seed in range(120)]
+    found = [read_script(source.encode()) for source in sources]
+    runs = trace(sources, peer("node"))
+    assert [miss for pair in zip(found, runs, strict=True) for miss in misses(*pair)] == []
+    assert sum(not any(step.inexact for step in facts.steps) for facts in found) > 70
+
+
+def test_the_comparison_notices_a_missed_call():
+    runs = trace([HEADER + 'agent("p", {agentType: "b"})'], peer("node"))[0]
+    assert list(misses(facts_of('agent("p", {agentType: "a"})'), runs))
+
+
+@pytest.mark.parametrize(
+    ("body", "calls"),
+    [
+        ('await parallel([1, 2, 3].map(x => () => agent("p")))', 3),
+        ('await pipeline([1, 2], () => agent("a"), () => agent("b"))', 4),
+        ('for (let i = 0; i < 40; i++) await agent("p")', 40),
+        ('let n = 0; while (n < 5 && await agent("p")) n++', 5),
+        ('for (const x of args.items.slice(0, 7)) await agent("p")', 7),
+        ('for (const x of args.items) await agent("p")', None),
+        ('const agent = () => 1; agent("p")', 0),
+    ],
+)
+def test_bounds(body, calls):
+    assert facts_of(body).max_calls == calls
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        HEADER + 'import fs from "fs"',
+        HEADER + "export const other = 1",
+        HEADER + 'await import("fs")',
+        HEADER + "const a = 1; const a = 2",
+        HEADER + "const f = () => await agent(1)",
+        HEADER + "const a = <b />",
+        HEADER + "break",
+        HEADER + "if (",
+        HEADER + "[" * 20000 + "]" * 20000,
+        "const a = 1\n" + HEADER,
+        'export let meta = {name: "w", description: "d"}',
+        'export const meta = {name: "w"}',
+        'export const meta = {name: "w", description: `${1}`}',
+        'export const meta = {name: "w", description: "d", ...{}}',
+        'export const meta = {name: "w", description: "d", constructor: 1}',
+    ],
+    ids=lambda source: source.removeprefix(HEADER)[:60],
+)
+def test_what_the_host_refuses(source):
+    fault = read_script(source.encode())
+    assert isinstance(fault, Fault)
+    assert fault.rule == "unloadable-workflow"

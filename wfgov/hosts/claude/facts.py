@@ -1,0 +1,27 @@
+"""The facts of a JavaScript workflow, from the cache where possible."""
+
+from __future__ import annotations
+
+from wfgov.cache import remembered
+from wfgov.hosts.base import Fault
+from wfgov.hosts.scripts.facts import Facts
+
+MAX_BYTES = 524_288
+DEFAULT_TYPE = "workflow-subagent"
+HELPER = Fault(None, "exports no meta, so it is not a workflow")
+
+
+def script_facts(content: bytes) -> Facts | Fault:
+    if b"export" not in content:
+        return HELPER
+    if len(content) > MAX_BYTES:
+        return Fault(
+            "unloadable-workflow", f"is larger than Claude Code's limit of {MAX_BYTES:,} bytes"
+        )
+
+    def read() -> Facts | Fault:
+        from wfgov.hosts.claude.script import read_script
+
+        return read_script(content)
+
+    return remembered("claude-script", content, read)

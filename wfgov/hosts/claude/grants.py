@@ -1,0 +1,225 @@
+"""Joins a script's steps with the definitions of their types, and with the workflows it runs."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from functools import cache, cached_property
+from weakref import WeakKeyDictionary
+
+from wfgov.hosts.base import Analysis, Fault, Found, View
+from wfgov.hosts.claude import discovery, places
+from wfgov.hosts.claude.definition import Definition
+from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
+from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
+from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
+from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
+from wfgov.tree import Tree, UnreadableError
+
+
+class _Project(Types):
+    @cached_property
+    def workflows(self) -> list[Found]:
+        scopes = discovery.scopes(View(self.tree))
+        return [found for scope in scopes for found in scope.found if found.may_run]
+
+
+_BY_TREE: WeakKeyDictionary[Tree, dict[bool, _Project]] = WeakKeyDictionary()
+
+
+def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
+    facts = script_facts(content)
+    if isinstance(facts, Fault):
+        return facts
+    assert not isinstance(facts.meta, Fault)
+    project = _BY_TREE.setdefault(view.tree, {}).setdefault(view.machine is None, _Project(view))
+    workflow = _Workflow(project, path)
+    workflow.add(facts, "", 1)
+    for nested in facts.nested:
+        workflow.add_nested(nested)
+    name, remarks = facts.meta.name, workflow.remarks
+    if posixpath.splitext(posixpath.basename(path))[0] != name:
+        line = (
+            content.count(
+                b"\n", 0, max(0, content.find((name or "").encode(), content.find(b"export")))
+            )
+            + 1
+        )
+        remarks.append(
+            Remark("name-differs", f"this file runs as {name}, not under its own name", Spot(line))
+        )
+    files = sorted(workflow.files - {path})
+    obstacles = [
+        *(project.obstacles if workflow.grants else ()),
+        *filter(None, map(view.tree.obstacle, files)),
+    ]
+    return Analysis(
+        facts.meta.description,
+        Permissions(
+            tuple(workflow.grants),
+            tuple(dict.fromkeys(workflow.actions)),
+            total(workflow.calls),
+            workflow.complete,
+        ),
+        files,
+        list(dict.fromkeys(obstacles)),
+        list(dict.fromkeys(remarks)),
+        name=f"{workflow.plugin.name}:{name}" if workflow.plugin else name,
+    )
+
+
+def _times(bound: int | None, times: int | None) -> int | None:
+    return 0 if 0 in (bound, times) else None if bound is None or times is None else bound * times
+
+
+class _Workflow:
+    """A script, with the scripts that it runs."""
+
+    def __init__(self, project: _Project, path: str) -> None:
+        self.project = project
+        inside = (
+            x for x in project.plugins if any(places.is_within(path, top) for top in x.workflows)
+        )
+        self.plugin = next(inside, None)
+        self.place = (
+            "" if path.startswith("/") else f"/{path}".rpartition("/.claude/workflows/")[0][1:]
+        )
+        self.grants: list[Grant] = []
+        self.actions: list[Action] = []
+        self.remarks: list[Remark] = []
+        self.calls: list[int | None] = []
+        self.files: set[str] = set()
+        self.complete = True
+        self._effects = cache(self._effect)
+
+    def add(self, facts: Facts, path: str, times: int | None) -> None:
+        self.complete &= facts.complete
+        self.calls.append(_times(facts.max_calls, times))
+        self.remarks += () if path else facts.remarks
+        for step in facts.steps:
+            self._add_step(step, path, times)
+
+    def _add_step(self, step: Step, path: str, times: int | None) -> None:
+        moved = step._replace(
+            spot=step.spot._replace(path=path),
+            max_calls=_times(step.max_calls, times),
+            launches={
+                x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()
+            },
+            settings=tuple(x._replace(spot=x.spot._replace(path=path)) for x in step.settings),
+        )
+        self.grants.append(grant(moved, self._effects))
+
+    def add_nested(self, nested: Nested) -> None:
+        """Only one level: a child's own `workflow()` throws."""
+        paths, sure = self._targets(nested)
+        for path in paths:
+            self.files.add(path)
+            try:
+                facts = script_facts(self.project.tree.read(path))
+            except UnreadableError:
+                facts = None
+            if isinstance(facts, Facts):
+                self.add(facts, path, nested.max_calls)
+            else:
+                sure = False
+        if not sure:
+            why = (
+                f"it runs the workflow {nested.target}, which is not in sight"
+                if nested.target
+                else "the workflow that it runs cannot be worked out"
+            )
+            launches = {WIDEST: (frozenset({""}), None)}
+            self._add_step(
+                Step(
+                    nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
+                ),
+                "",
+                1,
+            )
+            self.calls.append(None)
+
+    def _targets(self, nested: Nested) -> tuple[list[str], bool]:
+        """The repository's files that a call may run, and whether it is sure to be one of them."""
+        target, tree = nested.target, self.project.tree
+        if target is None:
+            return [], False
+        if nested.by_path:
+            starts = {self.place, *places.project_folders(tree)}
+            paths = {x: posixpath.normpath(posixpath.join(x, target)) for x in starts}
+            found = {x: path for x, path in paths.items() if path in tree.paths}
+            return sorted(set(found.values())), self.place in found and self.plugin is None
+        named = [
+            x
+            for x in self.project.workflows
+            if x.name == target and x.path and x.path.endswith(".js")
+        ]
+        reach = [f"plugin {self.plugin.root}"] if self.plugin else places.upwards(self.place)
+        sure = target not in discovery.BUNDLED and any(
+            x.place in reach and not (x.doubt and not self.plugin) for x in named
+        )
+        return [x.path for x in named if x.path], sure
+
+    def _effect(self, launch: Launch) -> Effect:
+        return effect_of(self._children(launch))
+
+    def _children(self, launch: Launch) -> Iterator[Child]:
+        machine = self.project.machine
+        for agent in launch.agents:
+            self.files.update(self.project.files(agent.type))
+            for start, meaning in self.project.meanings(
+                agent.type, self.place, self.plugin
+            ).items():
+                self._note(agent.type, meaning)
+                for definition, path in meaning.sources:
+                    isolated = (agent.isolated or definition.isolated) and (
+                        machine is None or machine.in_git
+                    )
+                    defined = Defined(
+                        Spot(definition.line, 1, path), _summary(definition), definition.text
+                    )
+                    unresolved = agent.type if meaning.unresolved else None
+                    yield Child(
+                        start,
+                        _held(definition),
+                        isolated,
+                        agent.model or definition.model,
+                        unresolved,
+                        (defined,) if path else (),
+                    )
+
+    def _note(self, name: str | None, meaning: Meaning) -> None:
+        for definition, path in meaning.sources:
+            if definition.commands:
+                self.actions.append(
+                    Action(
+                        "starts hooks or servers",
+                        definition.commands,
+                        Spot(definition.line, 1, path),
+                    )
+                )
+            if name is None or path not in self.files:
+                continue
+            self.remarks += (
+                Remark(rule, text, Spot(line, 1, path)) for rule, text, line in definition.remarks
+            )
+            if definition.name in BUILT_IN:
+                message = f"this file replaces Claude Code's built-in agent type {name}"
+                self.remarks.append(Remark("replaced-agent-type", message, Spot(1, 1, path)))
+
+
+def _held(definition: Definition) -> frozenset[str]:
+    extras = ["host-process"] * bool(definition.commands) + [
+        "unattended"
+    ] * definition.skips_prompts
+    return definition.capabilities.union(extras)
+
+
+def _summary(definition: Definition) -> str:
+    return (
+        ", ".join(
+            [*ordered(_held(definition) - {"mcp-by-name"}), *["a worktree"] * definition.isolated]
+        )
+        or "no tools"
+    )

@@ -1,0 +1,126 @@
+"""The folders and plugins in which Claude Code finds workflows and agents."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wfgov.hosts.base import Machine
+from wfgov.tree import Tree, UnreadableError, steps
+from wfgov.tree.disk import DiskTree
+
+_PROJECT = re.compile(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))", re.I | re.S)
+_MANIFEST = re.compile(r"(?:(.*)/)?\.claude-plugin/(plugin|marketplace)\.json", re.I | re.S)
+
+
+class Plugin(NamedTuple):
+    name: str
+    root: str
+    workflows: tuple[str, ...]
+    agents: tuple[str, ...]
+    """Files and folders, as paths in the tree."""
+
+
+def project_folders(tree: Tree) -> list[str]:
+    """Every folder that has a `.claude` of workflows or agents."""
+    return sorted({match[1] or "" for match in map(_PROJECT.match, tree.hidden) if match})
+
+
+def upwards(folder: str) -> list[str]:
+    return [*reversed(list(steps(folder))), ""] if folder else [""]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def outside_tree(folder: Path) -> DiskTree:
+    return DiskTree(folder, prefix=f"{folder.as_posix()}/")
+
+
+def personal_tree(machine: Machine) -> DiskTree:
+    return outside_tree(
+        Path(machine.environment.get("CLAUDE_CONFIG_DIR") or machine.home / ".claude").absolute()
+    )
+
+
+def files_under(tree: Tree, top: str) -> Iterator[str]:
+    """Links are followed, and each real folder is entered once."""
+    waiting, seen = [top], set[str]()
+    while waiting:
+        path = waiting.pop()
+        real = tree.resolve(path) or path
+        children = [] if real in seen else tree.children(path)
+        seen.add(real)
+        waiting += sorted(children, reverse=True)
+        if not children and path != top and tree.kind(real) != "folder":
+            yield path
+
+
+def _object(tree: Tree, path: str) -> dict[str, Any]:
+    try:
+        data = json.loads(tree.read(path))
+    except (UnreadableError, ValueError, RecursionError):
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _inside(root: str, path: str) -> str:
+    full = posixpath.normpath(posixpath.join(root, path))
+    return "" if full == "." else full
+
+
+def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin:
+    def paths(key: str) -> tuple[str, ...]:
+        given = [x for each in manifests for x in _listed(each.get(key)) if isinstance(x, str)]
+        inside = (_inside(root, x) for x in given or [key])
+        return tuple(dict.fromkeys(x for x in inside if not x.startswith(("/", ".."))))
+
+    names = (x["name"] for x in manifests if isinstance(x.get("name"), str))
+    return Plugin(next(names, fallback), root, paths("workflows"), paths("agents"))
+
+
+def published(tree: Tree) -> list[Plugin]:
+    """The plugins that a repository holds, by their manifests and its marketplaces."""
+    manifests: dict[str, list[dict[str, Any]]] = {}
+    for match in filter(None, map(_MANIFEST.fullmatch, tree.hidden)):
+        root, data = match[1] or "", _object(tree, match[0])
+        if match[2].lower() == "plugin":
+            manifests.setdefault(root, []).insert(0, data)
+            continue
+        metadata = data.get("metadata")
+        base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
+        for entry in _listed(data.get("plugins")):
+            source = entry.get("source") if isinstance(entry, dict) else None
+            if isinstance(source, str):
+                for start in {"", base if isinstance(base, str) else ""}:
+                    manifests.setdefault(_inside(root, posixpath.join(start, source)), []).append(
+                        entry
+                    )
+    return [
+        _plugin(root, found, posixpath.basename(root) or "plugin")
+        for root, found in sorted(manifests.items())
+    ]
+
+
+def installed(machine: Machine) -> Iterator[tuple[Tree, Plugin]]:
+    plugins = _object(personal_tree(machine), "plugins/installed_plugins.json").get("plugins")
+    for name, installs in plugins.items() if isinstance(plugins, dict) else ():
+        for install in _listed(installs):
+            path = install.get("installPath") if isinstance(install, dict) else None
+            if isinstance(path, str) and install.get("projectPath") in (None, str(machine.root)):
+                tree = outside_tree(Path(path))
+                yield (
+                    tree,
+                    _plugin(
+                        "", [_object(tree, ".claude-plugin/plugin.json")], name.partition("@")[0]
+                    ),
+                )

@@ -1,0 +1,169 @@
+"""Finds what an agent type means, for each folder in which Claude Code may be started."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from wfgov.hosts.base import View
+from wfgov.hosts.claude import places
+from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
+from wfgov.hosts.claude.facts import DEFAULT_TYPE
+from wfgov.tree import Obstacle, Tree, UnreadableError
+
+BUILT_IN = frozenset(
+    {
+        DEFAULT_TYPE,
+        "general-purpose",
+        "claude",
+        "statusline-setup",
+        "claude-code-guide",
+        "Explore",
+        "Plan",
+    }
+)
+"""Explore and Plan lose their edit tools but keep a shell, so none of these limits an agent."""
+_FOLDER = ".claude/agents"
+
+
+class Source(NamedTuple):
+    definition: Definition
+    path: str = ""
+    """Empty for a built-in type."""
+
+
+class Meaning(NamedTuple):
+    sources: list[Source]
+    """Any one of these applies."""
+    unresolved: bool
+
+
+def _sources(tree: Tree, top: str) -> Iterator[Source]:
+    paths = [top] if top.endswith(".md") else list(places.files_under(tree, top))
+    tree.prefetch(path for path in paths if path.lower().endswith(".md"))
+    for path in paths:
+        try:
+            definition = read_definition(tree.read(path)) if path.lower().endswith(".md") else None
+        except UnreadableError:
+            definition = UNREADABLE
+        if definition:
+            yield Source(
+                definition._replace(sure=definition.sure and path.endswith(".md")),
+                tree.prefix + path,
+            )
+
+
+def _fitting(sources: list[Source], name: str | None) -> list[Source]:
+    return [
+        x
+        for x in sources
+        if name in (None, x.definition.name) or (x.definition.opaque and name != DEFAULT_TYPE)
+    ]
+
+
+class Types:
+    def __init__(self, view: View) -> None:
+        self.tree, self.machine = view
+
+    @cached_property
+    def plugins(self) -> list[places.Plugin]:
+        return places.published(self.tree)
+
+    @cached_property
+    def _tops(self) -> dict[str, list[str]]:
+        return {x: self.tree.spellings(_FOLDER, x) for x in places.project_folders(self.tree)}
+
+    @cached_property
+    def obstacles(self) -> list[Obstacle]:
+        """Links and submodules behind which a definition of any name could be."""
+        tree = self.tree
+        paths = [x for folder in self._tops for x in tree.spellings(".claude", folder)]
+        for top in (x for tops in self._tops.values() for x in tops):
+            paths += [
+                top,
+                *(x for x in places.files_under(tree, top) if not x.lower().endswith(".md")),
+            ]
+        return list(dict.fromkeys(filter(None, map(tree.obstacle, paths))))
+
+    @cached_property
+    def _project(self) -> dict[str, list[Source]]:
+        def sure_of(source: Source, top: str) -> Source:
+            name = source.definition.name or "-"
+            sure = (
+                source.definition.sure
+                and top.endswith(_FOLDER)
+                and ":" not in name
+                and name[0] != "-"
+            )
+            return source._replace(definition=source.definition._replace(sure=sure))
+
+        return {
+            folder: [sure_of(x, top) for top in tops for x in _sources(self.tree, top)]
+            for folder, tops in self._tops.items()
+        }
+
+    @cached_property
+    def _personal(self) -> list[Source]:
+        return list(_sources(places.personal_tree(self.machine), "agents")) if self.machine else []
+
+    @cached_property
+    def _of_plugins(self) -> list[tuple[places.Plugin, Source]]:
+        found = []
+        for plugin in self.plugins:
+            for top in plugin.agents:
+                for definition, path in _sources(self.tree, top):
+                    own = definition.name or posixpath.basename(path)[:-3]
+                    name = ":".join([plugin.name, *path[len(top) + 1 :].split("/")[:-1], own])
+                    # A plugin's agents lose their hooks, servers and permission mode.
+                    kept = definition._replace(
+                        name=name, commands="", skips_prompts=False, opaque=False
+                    )
+                    found.append((plugin, Source(kept, path)))
+        return found
+
+    def files(self, name: str | None) -> list[str]:
+        """The repository's files that bear on a type, wherever the host is started."""
+        sources = [x for each in self._project.values() for x in each]
+        sources += (x for _, x in self._of_plugins) if name is None or ":" in name else ()
+        return [x.path for x in _fitting(sources, name)]
+
+    def meanings(
+        self, name: str | None, place: str, plugin: places.Plugin | None
+    ) -> dict[str, Meaning]:
+        """By starting folder, for a workflow of a project's folder or of a plugin."""
+        starts = [self.machine.start] if self.machine else sorted({"", place, *self._tops})
+        found = {start: self._meaning(name, start, plugin) for start in starts}
+        # From elsewhere the workflow runs only by its path, and an unknown type throws.
+        return {
+            start: meaning
+            for start, meaning in found.items()
+            if self.machine or places.is_within(start, place) or not meaning.unresolved
+        }
+
+    def _meaning(self, name: str | None, start: str, plugin: places.Plugin | None) -> Meaning:
+        sources: list[Source] = []
+        hidden = (
+            x for x in self.obstacles if x.kind == "submodule" or self.tree.resolve(x.path) is None
+        )
+        if name != DEFAULT_TYPE and (obstacle := next(hidden, None)):
+            sources.append(Source(UNREADABLE, obstacle.path))
+        # A plugin runs in other people's projects, and the default agent may ignore definitions.
+        final = name not in (None, DEFAULT_TYPE) and plugin is None
+        for level in (*(self._project.get(x, []) for x in places.upwards(start)), self._personal):
+            fitting = _fitting(level, name)
+            sources += fitting
+            if final and any(x.definition.sure for x in fitting):
+                return Meaning(sources, False)
+        own = (
+            [(x, source) for x, source in self._of_plugins if source.definition.name == name]
+            if name and ":" in name
+            else []
+        )
+        sources += (source for _, source in own)
+        # Another plugin of the repository need not be the one that is installed.
+        if any(x == plugin and source.definition.sure for x, source in own):
+            return Meaning(sources, False)
+        defined = name is None or name in BUILT_IN or any(not x.definition.opaque for x in sources)
+        return Meaning([*sources, Source(Definition())], not defined)
