@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,13 +15,20 @@ from wfgov.tree import MAX_FILE, UnreadableError, too_large
 
 _GIT = ("git", "--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false")
 _LOG = ("log", "--no-show-signature", "--no-follow")
+_NAME = re.compile(r"(?:(?!@\{)[^~^:])*")
+"""The name that starts a revision such as `main~2`."""
+_UNMISTAKABLE = re.compile(r"HEAD|FETCH_HEAD|[0-9a-f]{40}|[0-9a-f]{64}|refs/.*")
 _CHUNK = 48
 """So many object ids fit into the smallest pipe, so asking for them never blocks."""
 
 
 class Git:
-    def __init__(self, root: Path, environment: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, root: Path, environment: dict[str, str] | None = None, source: Git | None = None
+    ) -> None:
+        """`source` is asked for missing blobs, which as a partial clone it may be able to get."""
         self.root = root
+        self._source = source
         self._environment = environment
         self._blobs: dict[str, bytes | UnreadableError] = {}
 
@@ -39,17 +47,20 @@ class Git:
             return None
         raise WfgovError(_complaint(done), "Run wfgov in a work tree that git can read.")
 
-    def run(self, *args: str) -> subprocess.CompletedProcess[bytes]:
+    def with_work_tree(self, root: Path) -> Git:
+        return Git(root, {**(self._environment or os.environ), "GIT_WORK_TREE": str(root)})
+
+    def run(self, *args: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
             [*_GIT, *args],
             cwd=self.root,
             env=self._environment,
-            stdin=subprocess.DEVNULL,
+            input=os.fsencode(feed),
             capture_output=True,
         )
 
-    def output(self, *args: str) -> str:
-        done = self.run(*args)
+    def output(self, *args: str, feed: str = "") -> str:
+        done = self.run(*args, feed=feed)
         if done.returncode:
             raise WfgovError(_complaint(done), f"`git {args[0]}` must work in this repository.")
         return os.fsdecode(done.stdout)
@@ -63,20 +74,47 @@ class Git:
         return self.answer("--no-literal-pathspecs", "check-ignore", "--", path) is not None
 
     def commit(self, ref: str) -> str | None:
+        # Git would take a branch called refs/remotes/origin/main for the missing ref of that name.
+        if ref.startswith("refs/") and not self._has(_name_in(ref)):
+            return None
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
+    def _has(self, full_name: str) -> bool:
+        return self.answer("show-ref", "--verify", "--", full_name) is not None
+
     def require_commit(self, ref: str) -> str:
+        name = _name_in(ref)
         if commit := self.commit(ref):
+            if name and not _UNMISTAKABLE.fullmatch(name):
+                self._require_one_meaning(name)
             return commit
-        remote, _, branch = ref.removeprefix("refs/remotes/").partition("/")
-        fetch = (
-            f"origin +{branch}:refs/remotes/origin/{branch}"
-            if remote == "origin"
-            else f"origin {ref}"
-        )
-        raise WfgovError(
-            f"{ref} is not a commit in this clone", f"Check its name, or run: git fetch {fetch}"
-        )
+        remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
+        if name != ref and self.commit(name or "HEAD"):
+            advice = "Run: git fetch --unshallow" if self.is_shallow else "Check it with: git log"
+        elif remote == "origin" and branch:
+            advice = (
+                f"Check its name, or run: git fetch origin +{branch}:refs/remotes/origin/{branch}"
+            )
+        else:
+            advice = f"Check its name, or run: git fetch origin {name}"
+        raise WfgovError(f"{ref} is not a commit in this clone", advice)
+
+    def _require_one_meaning(self, name: str) -> None:
+        """Whoever names a branch or a tag must not choose the base by it."""
+        places = [f"refs/{x}{name}" for x in ("", "tags/", "heads/", "remotes/")]
+        places.append(f"refs/remotes/{name}/HEAD")
+        held = self.output("for-each-ref", "--format=%(refname)", *places).split("\n")
+        meanings = [place for place in places if place in held]
+        if meanings and f"refs/remotes/{name}" not in meanings:
+            remotes = {"origin", *self.output("remote").split()}
+            meanings += [f"refs/remotes/{name}"] * any(name.startswith(f"{x}/") for x in remotes)
+        if meanings and re.fullmatch("[0-9a-f]{7,}", name):
+            meanings += self.output("rev-parse", f"--disambiguate={name}").split()
+        if len(meanings) > 1:
+            raise WfgovError(
+                f"{name} is ambiguous: it may mean {' or '.join(meanings)}",
+                f"Give the full name, such as {meanings[-1]}",
+            )
 
     def log(self, *args: str) -> list[str]:
         """The ids of the commits that `git log` selects."""
@@ -117,8 +155,14 @@ class Git:
             self.fetch([oid])
         found = self._blobs[oid]
         if isinstance(found, UnreadableError):
+            if self._source:
+                return self._source.blob(oid)
             raise found
         return found
+
+
+def _name_in(revision: str) -> str:
+    return next(_NAME.finditer(revision))[0]
 
 
 def _next_blob(stream: IO[bytes]) -> bytes | UnreadableError:
