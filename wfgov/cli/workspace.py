@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,8 @@ from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 
 _DEFAULT_BRANCHES = ("HEAD", "main", "master")
+_MAX_LINKS = 40
+_OUTSIDE = "Give --policy a clone of the governance repository that this one does not track."
 
 
 def valid(policy: Policy | PolicyError | None, where: str = "") -> Policy | None:
@@ -99,10 +102,12 @@ class Workspace:
         )
         if ancestor is None or ancestor == base:
             return head if ancestor else None
-        from wfgov.tree.merged import MergedTree
+        from wfgov.tree.merged import merge
+        from wfgov.tree.scratch import scratch
 
-        old, new = (StoredTree.of_commit(git, commit) for commit in (ancestor, base))
-        return Snapshot(MergedTree(old, new, head.tree))
+        assert head_commit
+        room = click.get_current_context().with_resource(scratch(git))
+        return Snapshot(merge(git, room, ancestor, base, head_commit, head.tree))
 
     def default_branch(self) -> str | None:
         """The tip of the remote's default branch, as it was last fetched."""
@@ -128,7 +133,7 @@ class Workspace:
             valid(head.policy)
         today = datetime.now(UTC).date()
         return Situation(
-            snapshot, head, GitHistory(self.git, base), today, self.organisation(snapshot)
+            snapshot, head, GitHistory(self.git, base), today, self.organisation(snapshot, head)
         )
 
     def trust(self, head: Snapshot) -> Trust | None:
@@ -159,24 +164,54 @@ class Workspace:
                 return full.relative_to(self.root).as_posix()
         return None
 
-    def organisation(self, base: Snapshot) -> Organisation | None:
+    def _tracked(self, given: Path, *trees: Tree) -> str | None:
+        """A path's place in the repository, if a commit has a say in what is found there.
+
+        Links are followed one at a time, so that none which a change made is followed at all.
+        """
+        tracked: StoredTree | None = None
+        at, rest, links = Path(), list((self.cwd / given).parts), 0
+        while rest and links <= _MAX_LINKS:
+            step = rest.pop(0)
+            at = at.parent if step == ".." else at / step
+            if at.is_dir() and not at.is_symlink() and at.samefile(self.root):
+                at = self.root
+            if at.is_relative_to(self.root):
+                tracked = tracked or self._everything_tracked(trees)
+                inside = at.relative_to(self.root).as_posix()
+                kind = "folder" if at == self.root else tracked.kind(inside.casefold())
+                if kind == "file" or (kind and not rest):
+                    return posixpath.normpath(posixpath.join(inside, *rest))
+            if at.is_symlink():
+                at, rest, links = at.parent, [*at.readlink().parts, *rest], links + 1
+        if tracked and at.is_relative_to(self.root) and not at.is_dir():
+            # A policy takes in its trust root, and in .wfgov the revocations too.
+            beside = at.parent if at.parent.name == ".wfgov" else at.with_name("trusted_root.json")
+            if tracked.kind(beside.relative_to(self.root).as_posix().casefold()):
+                return at.relative_to(self.root).as_posix()
+        return None
+
+    def _everything_tracked(self, trees: Iterable[Tree]) -> StoredTree:
+        """Only names: links and submodules count as files, and case is folded as some disks do."""
+        git = self.require_git("--policy")
+        paths = git.output("ls-files", "-z").split("\0")[:-1]
+        paths += (path for tree in trees if isinstance(tree, StoredTree) for path in tree.paths)
+        return StoredTree(git, {path.casefold(): "100644" for path in paths})
+
+    def organisation(self, base: Snapshot, head: Snapshot | None = None) -> Organisation | None:
         given = self._organisation_path
         if given is None:
             return None
-        file = given / POLICY_PATH if (given / POLICY_PATH).exists() else given
-        file = (file / "policy.toml" if file.is_dir() else file).resolve()
-        in_clone = file.parent.name == ".wfgov"
-        folder = file.parent.parent if in_clone else file.parent
-        tree: Tree = DiskTree(folder, [".wfgov"] if in_clone else [])
-        path = file.relative_to(folder).as_posix()
-        inside = self.relative(file)
-        if (
-            self.git
-            and inside
-            and self.git.answer("ls-files", "--error-unmatch", "--", inside) is not None
-        ):
-            # The change could have written a tracked file, so the base's copy counts.
-            tree, path, in_clone = base.tree, inside, False
+        if self.git and not isinstance(base.tree, StoredTree):
+            base = self.at(self.trusted_commit or self.head)
+        head = head or base
+        inside = self._tracked(given, base.tree, head.tree) if self.git else None
+        if self.git and inside is None and given.is_dir():
+            # An untracked folder may still hold a link to tracked files.
+            inside = self._tracked(_policy_file(given), base.tree, head.tree)
+        # The change could have written a tracked path, so the base's copy counts.
+        tree, path, folder = _on_disk(given) if inside is None else _in_base(base.tree, inside)
+        in_clone = path.startswith(".wfgov/")
         policy = valid(
             _located(
                 read_policy(
@@ -187,10 +222,12 @@ class Workspace:
         )
         if policy is None:
             raise WfgovError(
-                f"there is no organisation's policy at {given}", "Check --policy and WFGOV_POLICY."
+                f"there is no organisation's policy at {given}"
+                + ("" if inside is None else " in the base, from which a tracked path is read"),
+                "Check --policy and WFGOV_POLICY.",
             )
         clone = None
-        if in_clone and (folder / ".git").exists():
+        if in_clone and inside is None and (folder / ".git").exists():
             # A hook's variables name the other repository.
             local = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
             clone = Git(folder, {k: v for k, v in os.environ.items() if k not in local})
@@ -202,6 +239,41 @@ class Workspace:
                 "Restore or remove it.",
             )
         return Organisation(policy, Record(snapshot.bundles if in_clone else [], history))
+
+
+def _policy_file(given: Path) -> Path:
+    file = given / POLICY_PATH if (given / POLICY_PATH).exists() else given
+    return file / "policy.toml" if file.is_dir() else file
+
+
+def _on_disk(given: Path) -> tuple[Tree, str, Path]:
+    """A tree, the policy's path in it, and the folder that the tree stands for."""
+    file = Path(os.path.realpath(_policy_file(given)))
+    in_clone = file.parent.name == ".wfgov"
+    folder = file.parent.parent if in_clone else file.parent
+    tree = DiskTree(folder, [".wfgov"] if in_clone else [])
+    return tree, file.relative_to(folder).as_posix(), folder
+
+
+def _in_base(base: Tree, inside: str) -> tuple[Tree, str, Path]:
+    assert isinstance(base, StoredTree)
+    for name in (POLICY_PATH, "policy.toml", ""):
+        real = base.resolve(posixpath.normpath(posixpath.join(inside, name)))
+        if real is None:
+            raise WfgovError(
+                f"in the base, {inside} is a link that leaves the repository", _OUTSIDE
+            )
+        if obstacle := base.obstacle(real):
+            raise WfgovError(
+                f"{obstacle.path} is a submodule, which a change can point anywhere", _OUTSIDE
+            )
+        if base.kind(real) == "file":
+            break
+    file = Path(real or inside)
+    folder = file.parent.parent if file.parent.name == ".wfgov" else file.parent
+    prefix = "".join(f"{part}/" for part in folder.parts)
+    entries = {x.removeprefix(prefix): y for x, y in base.entries.items() if x.startswith(prefix)}
+    return StoredTree(base.git, entries), file.relative_to(folder).as_posix(), folder
 
 
 def _located(policy: Policy | PolicyError | None, given: Path) -> Policy | PolicyError | None:

@@ -2,17 +2,93 @@
 
 from __future__ import annotations
 
+import os
+import re
 import tempfile
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from wfgov.errors import WfgovError
 from wfgov.tree import Kind, Tree, UnreadableError
+from wfgov.tree.git import Git
 from wfgov.tree.stored import ListedTree, StoredTree
+
+_CONFLICTED = re.compile(r"(\d+ \w+) (\d)\t([^\0]*)\0")
+_CATCH_UP = "Merge the base into the branch, or rebase it."
+
+
+def merge(git: Git, scratch: Git, ancestor: str, base: str, commit: str, head: Tree) -> Tree:
+    """Git's own merge, made in `scratch`. `head` is the commit's tree, or a work tree on it."""
+    if not isinstance(head, StoredTree):
+        old, new = (StoredTree.of_commit(git, x) for x in (ancestor, base))
+        commit = _with_moves(git, scratch, commit, head, old.entries.keys() - new.entries.keys())
+    try:
+        merged = _merge_commits(scratch, base, commit)
+    except _MergeError:
+        # A partial clone gets a blob only when it is read there.
+        old, *sides = (StoredTree.of_commit(scratch, x) for x in (ancestor, base, commit))
+        changed = {x for side in sides for _, x in old.entries.items() ^ side.entries.items()}
+        git.fetch(entry[7:] for entry in changed if entry[:2] != "16")
+        merged = _merge_commits(scratch, base, commit)
+    if isinstance(head, StoredTree):
+        return merged
+    return MergedTree(StoredTree.of_commit(scratch, commit), merged, head)
+
+
+class _MergeError(WfgovError):
+    pass
+
+
+def _merge_commits(git: Git, base: str, commit: str) -> StoredTree:
+    """Forges differ on whether a new file follows its renamed folder, so both are tried."""
+    stays, follows = (_merge_once(git, base, commit, x) for x in (False, True))
+    doubtful = StoredTree(git, dict(stays.items() ^ follows.items()))
+    if doubtful.hidden:
+        raise WfgovError(
+            f"a folder was renamed, so a merge may or may not give {min(doubtful.hidden)}",
+            _CATCH_UP,
+        )
+    return StoredTree(git, stays | follows)
+
+
+def _merge_once(git: Git, base: str, commit: str, follow_folders: bool) -> dict[str, str]:
+    """Where the two sides conflict, the change's version stands: no merge can happen as it is."""
+    setting = f"merge.directoryRenames={follow_folders}"
+    done = git.run("-c", setting, "merge-tree", "--write-tree", "-z", "--no-messages", base, commit)
+    tree, _, conflicts = os.fsdecode(done.stdout).partition("\0")
+    if done.returncode not in (0, 1) or not tree:
+        reason = os.fsdecode(done.stderr).strip().partition("\n")[0]
+        raise _MergeError(
+            f"git cannot work out the merge, which takes git 2.38 or later: {reason}", _CATCH_UP
+        )
+    entries = StoredTree.of_commit(git, tree).entries
+    for entry, stage, path in _CONFLICTED.findall(conflicts):
+        entries.pop(path, None)
+        if stage == "3":
+            entries[path] = entry
+    return entries
+
+
+def _with_moves(git: Git, scratch: Git, commit: str, work: Tree, gone: set[str]) -> str:
+    """A commit that also has whatever in the work tree could be one end of a rename."""
+    committed = StoredTree.of_commit(git, commit)
+    paths = gone | (set(work.paths) - committed.entries.keys())
+    removed = {x for x in committed.entries if work.kind(x) in (None, "folder")}
+    written = {x for x in paths if work.kind(x) == "file" and (git.root / x).is_file()}
+    if not (removed or written):
+        return commit
+    here = scratch.with_work_tree(git.root)
+    here.output("read-tree", commit)
+    for how, chosen in ((["--force-remove"], removed), (["--add", "--replace"], written)):
+        update = "-c", "core.autocrlf=input", "update-index", *how, "-z", "--stdin"
+        here.output(*update, feed="".join(f"{path}\0" for path in chosen))
+    tree = here.output("write-tree", "--missing-ok").strip()
+    return here.output("commit-tree", "-p", commit, "-m", "Work tree", tree).strip()
 
 
 class MergedTree(ListedTree):
-    """Where the two sides conflict, the change's version stands: no merge can happen as it is."""
+    """A merge, with a work tree's edits on top. Where they conflict, the edit stands."""
 
     def __init__(self, ancestor: StoredTree, base: StoredTree, head: Tree) -> None:
         super().__init__()
