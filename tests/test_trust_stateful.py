@@ -4,6 +4,7 @@ The trees are in memory, so that thousands of changes can be tried. A separate r
 really signed what says whether each accepted change deserved it.
 """
 
+import json
 import random
 from datetime import date
 from itertools import count
@@ -16,13 +17,16 @@ from wfgov.attest.keys import public_key
 from wfgov.attest.signing import SigningKey
 from wfgov.attest.statements import PolicyChange, Revocation, encode
 from wfgov.cli.approving import statement
+from wfgov.history import GitHistory
 from wfgov.policy.check import Situation, check
 from wfgov.snapshot import Snapshot
 from wfgov.tree import UnreadableError
+from wfgov.tree.git import Git
 from wfgov.tree.stored import ListedTree
 
 PATH = ".grok/workflows/review.rhai"
 MODES = ["read-only", "execute", "all"]
+ACTIONS = "edit edit sign sign sign sign sign policy admin admin revoke drop replay rename".split()
 PEOPLE = ["ana", "bo", "chen", "eve"]
 PRIVATE = {(who, n): Ed25519PrivateKey.generate() for who in PEOPLE for n in (1, 2)}
 KEYS = {
@@ -101,7 +105,7 @@ class World:
 def act(rng, base, head, serial, seen):
     who, action = (
         rng.choice(PEOPLE),
-        rng.choice("edit sign sign sign sign policy admin admin revoke drop replay".split()),
+        rng.choice(ACTIONS),
     )
     if action == "edit":
         head.mode, head.words = rng.randrange(3), rng.randrange(3)
@@ -111,6 +115,9 @@ def act(rng, base, head, serial, seen):
         head.signers.pop(rng.choice(["bo", "chen", "eve", ""]), None)
     elif action == "drop" and head.signed:
         del head.signed[rng.choice(sorted(head.signed))]
+    elif action == "rename" and head.signed:
+        moved = head.signed.pop(rng.choice(sorted(head.signed)))
+        head.signed[f".wfgov/attestations/{serial}.json"] = moved
     elif action == "replay" and seen:
         head.signed[f".wfgov/attestations/{serial}.json"] = rng.choice(seen)
     elif action in ("sign", "admin") or (action == "revoke" and rng.random() < 0.1):
@@ -165,3 +172,40 @@ def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
         }
         base = head
     assert all(merged.values()), merged
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nothing_done_to_its_file_makes_a_spent_approval_wait_again(governed, seed):
+    """On real history: an approval waits until the workflow first changes, and never after."""
+    rng, repo = random.Random(seed), governed
+    repo.workflow(step("all"))
+    repo.sign("bo")
+    repo.git("checkout", "--", PATH)
+    repo.commit()
+    (file,), waiting = repo.attestations("approval-review-bo"), True
+    actions = ["mode", "rename", "layout", "again", "other"] * 2
+    rng.shuffle(actions)
+    actions.insert(rng.randint(2, 5), "edit")
+    for serial, action in enumerate(actions):
+        repo.branch()
+        content = file.read_bytes()
+        if action == "mode":
+            file.chmod(file.stat().st_mode ^ 0o111)
+        elif action == "rename":
+            file = file.rename(file.with_name(f"{serial}.json"))
+        elif action == "layout":
+            file.write_text(json.dumps(json.loads(content), indent=serial))
+        elif action == "again":
+            file.unlink()
+            repo.commit()
+            file.write_bytes(content)
+        elif action == "edit":
+            repo.workflow(step(prompt="Read."))
+            waiting = False
+        repo.commit()
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "-q", "--no-edit", rng.choice(["--ff", "--no-ff"]), "change")
+        git = Git(repo.root, repo.env)
+        history = GitHistory(git, git.commit("main"))
+        assert history.is_waiting(file.relative_to(repo.root).as_posix(), [PATH]) == waiting
+        git.close()

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from wfgov.attest.bundles import FOLDER, Bundle, read_bundle
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Credential, Policy
 from wfgov.snapshot import read_policy
+from wfgov.tree import UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
+
+_WRITTEN = re.compile(r"^:\d+ 100\d+ \w+ (\w+) |^(\w+)$", re.MULTILINE)
+"""In git's raw diff: the blob that a file gets, or the commit that the next lines are about."""
 
 
 class GitHistory:
@@ -34,9 +40,64 @@ class GitHistory:
         return next(iter(self._git.log("-1", "--first-parent", self._commit, "--", *paths)), None)
 
     def is_waiting(self, attestation: str, files: Iterable[str]) -> bool:
-        paths = list(files)
-        latest = self.last_change([attestation, *paths])
-        if self._git is None or latest is None or latest == self.last_change(paths):
+        """An approval goes by what was signed, so no name, mode or layout makes it new again."""
+        git, base = self._git, self._commit
+        # A shallow clone cannot show that the approval was not there before.
+        if git is None or base is None or git.is_shallow:
             return False
-        # The oldest commit of a shallow clone only seems to add every file.
-        return self._git.commit(f"{latest}^") is not None
+        entry = StoredTree.of_commit(git, base, attestation).entries.get(attestation, "")
+        payload = _payload(git, entry[7:]) if entry else None
+        arrivals = self._arrivals.get(payload) if payload else None
+        if not arrivals:
+            return False
+        compare = "diff-tree", "--stdin", "-r", "--raw", "--no-renames", "--", *files
+        for arrival in arrivals:
+            # Every line of descent counts: a fast-forward lets a branch become the main line.
+            commits = [arrival, *git.log("--ancestry-path", f"{arrival}..{base}")]
+            if arrival in self._main_line:
+                before = git.commit(f"{arrival}^")
+                if before is None:
+                    return False
+                commits.append(before)
+            if git.output(*compare, feed="".join(f"{x} {base}\n" for x in commits if x != base)):
+                return False
+        return True
+
+    @cached_property
+    def _main_line(self) -> set[str]:
+        assert self._git
+        assert self._commit
+        return set(self._git.log("--first-parent", self._commit))
+
+    @cached_property
+    def _arrivals(self) -> dict[bytes | None, list[str]]:
+        """For each statement, the commits that wrote a file which holds it, the oldest first."""
+        git = self._git
+        assert git
+        assert self._commit
+        commits = reversed(git.log("--full-history", self._commit, "--", FOLDER))
+        diff = "diff-tree", "--stdin", "-r", "--raw", "--root", "--no-renames"
+        listing = git.output(
+            *diff,
+            "--diff-merges=first-parent",
+            "--",
+            FOLDER,
+            feed="".join(f"{x}\n" for x in commits),
+        )
+        rows = _WRITTEN.findall(listing)
+        git.fetch(blob for blob, _ in rows if blob)
+        found: dict[bytes | None, list[str]] = {}
+        current = ""
+        for blob, commit in rows:
+            current = commit or current
+            if blob:
+                found.setdefault(_payload(git, blob), []).append(current)
+        return found
+
+
+def _payload(git: Git, blob: str) -> bytes | None:
+    try:
+        bundle = read_bundle("", git.blob(blob))
+    except UnreadableError:
+        return None
+    return bundle.payload if isinstance(bundle, Bundle) else None
