@@ -13,10 +13,12 @@ from wfgov.patterns import matching
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.registry import Candidate
 from wfgov.revision import File, Revision, build, content_digest, file_digest, mentioned_paths
-from wfgov.tree import Tree, UnreadableError
+from wfgov.tree import Obstacle, Tree, UnreadableError
+from wfgov.tree.attributes import Attributes
 
 Key = tuple[str, str, str]
 """Host, name and place."""
+_LOADED = (".md", ".json", ".toml", ".rhai")
 
 
 def read_policy(
@@ -50,6 +52,8 @@ class Snapshot:
     def __init__(self, tree: Tree, machine: Machine | None = None) -> None:
         self.tree = tree
         self.view = View(tree, machine)
+        # A machine's hosts read the disk, where git has already done its rewriting.
+        self._attributes = None if machine else Attributes(tree)
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
 
@@ -96,7 +100,26 @@ class Snapshot:
     def revision(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
-        return build(host, name, path, content, self.view, self._matching(pins))
+        built = build(host, name, path, content, self.view, self._matching(pins))
+        if isinstance(built, Revision) and (rewritten := self._rewritten(built)):
+            return built._replace(obstacles=(*built.obstacles, *rewritten))
+        return built
+
+    def _rewritten(self, revision: Revision) -> list[Obstacle]:
+        """Its own files, and those that another encoding could turn into definitions."""
+        own = {file.path for file in revision.files}
+        found = self._attributes.rewriting(own) if self._attributes else {}
+        folders = [f"/{folder}/" for folder in HOSTS[revision.host].folders]
+        return [
+            Obstacle(path, "rewritten")
+            for path, names in sorted(found.items())
+            if path in own
+            or (
+                names & {"working-tree-encoding", "ident"}
+                and path.lower().endswith(_LOADED)
+                and any(folder in f"/{path.lower()}/" for folder in folders)
+            )
+        ]
 
     def revision_of(self, candidate: Candidate, pins: tuple[str, ...]) -> Revision | Fault:
         if not (candidate.tree and candidate.file and candidate.path):

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-Kind = Literal["file", "folder", "symlink", "submodule", "special"]
+Kind = Literal["file", "folder", "symlink", "submodule", "special", "rewritten"]
+"""No tree gives "rewritten": it marks a file whose git attributes alter its content."""
 
 MAX_FILE = 16 << 20
 _MAX_LINKS = 40

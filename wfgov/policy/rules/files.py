@@ -10,7 +10,8 @@ from wfgov.registry import Candidate
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 
-_SILENT = "the host says nothing, and runs anyone's personal workflow of this name"
+_SILENT = "if the host finds another workflow of this name, it runs that one and says nothing"
+_REWRITTEN = "in .gitattributes, give it -working-tree-encoding -ident -filter, and no merge=union"
 _CONSEQUENCES = {
     "unloadable-workflow": _SILENT,
     "workflow-name": _SILENT,
@@ -37,7 +38,11 @@ def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) ->
             yield _finding(fault.rule, f"this file {fault.reason}", path, line, column, candidate)
     for revision in revisions:
         for path, kind in revision.obstacles:
-            if path not in reported:
+            if kind == "rewritten":
+                message = f"git's attributes rewrite {path}, so the host may read other content"
+                finding = _finding("special-file", message, path, 1, 0, revision)
+                yield finding._replace(notes=(_REWRITTEN,))
+            elif path not in reported:
                 rule = "special-file" if kind == "special" else "linked-file"
                 what = "not a regular file" if kind == "special" else f"a {kind}"
                 yield _finding(

@@ -1,0 +1,78 @@
+"""The git attributes that give a file other content than the one that was judged."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from wfgov.tree import Tree, UnreadableError
+
+_NAME = ".gitattributes"
+_ATTRIBUTES = ("working-tree-encoding", "ident", "filter", "merge")
+_MENTION = re.compile(rb"working-tree-encoding|ident|filter|merge=union")
+
+
+class Attributes:
+    """As the tree's own files set them. This machine's settings have no say."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._known: dict[str, set[str]] = {}
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        """Empty unless one of them could matter, which spares running git."""
+        paths = (x for x in self._tree.hidden if x.rpartition("/")[2].lower() == _NAME)
+        files = {path: self._read(path) for path in paths if _is_plain(path)}
+        return files if any(map(_MENTION.search, files.values())) else {}
+
+    def _read(self, path: str) -> bytes:
+        kind = self._tree.kind(path)
+        try:
+            if kind == "symlink":
+                # A checkout reads the stored blob, whatever its mode.
+                return self._tree.link_target(path).encode(errors="surrogateescape")
+            return self._tree.read(path) if kind == "file" else b""
+        except UnreadableError:
+            return b"* working-tree-encoding=unknown"
+
+    def rewriting(self, paths: Collection[str]) -> dict[str, set[str]]:
+        """Those of the paths, and of the tree's hidden ones, that have such attributes."""
+        if self._files and (new := {*paths, *self._tree.hidden} - self._known.keys()):
+            self._known |= {path: set() for path in new}
+            self._ask([path for path in new if _is_plain(path)])
+        return {path: found for path, found in self._known.items() if found}
+
+    def _ask(self, paths: list[str]) -> None:
+        from wfgov.tree.scratch import scratch
+
+        with scratch() as git:
+            # Git may read them from the index and mind case, or from a disk that ignores it.
+            for on_disk in (False, True):
+                for path, content in sorted(self._files.items()):
+                    if on_disk or posixpath.basename(path) == _NAME:
+                        file = git.root / posixpath.dirname(path) / _NAME
+                        file.parent.mkdir(parents=True, exist_ok=True)
+                        # In the index a NUL ends the file, and a byte order mark is text.
+                        file.write_bytes(content if on_disk else b"\n" + content.split(b"\0")[0])
+                ask = "-c", f"core.ignoreCase={on_disk}", "check-attr", "-z", "--stdin"
+                fields = git.output(*ask, *_ATTRIBUTES, feed="\0".join([*paths, ""])).split("\0")
+                for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+                    if _rewrites(name, value):
+                        self._known[path].add(name)
+
+
+def _rewrites(name: str, value: str) -> bool:
+    if name == "merge":
+        # It joins both sides of a conflict, and needs no configuration.
+        return value == "union"
+    if name == "working-tree-encoding":
+        return value.lower() not in ("unspecified", "unset", "", "utf-8", "utf8")
+    return value not in ("unspecified", "unset")
+
+
+def _is_plain(path: str) -> bool:
+    """A crafted commit can hold paths that git would never check out."""
+    return not {"", ".", ".."} & set(re.split(r"[/\\]", path)) and path[1:2] != ":"
