@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from wfgov.cli import FINDINGS, options
-from wfgov.cli.ci import current_event
+from wfgov.cli.ci import current_event, in_ci
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.files import write_atomically
@@ -80,13 +80,14 @@ def command(
     workspace, notes = Workspace(organisation), list[str]()
     if fetch:
         current_event(os.environ).fetch(workspace.require_git("--fetch"))
-    situation = (
-        _staged(workspace) if staged else _against_base(workspace, base, head, author, notes)
-    )
+    situation = _staged(workspace) if staged else None
+    if situation is None:
+        staged, situation = False, _against_base(workspace, base, head, author, notes)
     verdicts = check(situation)
     if staged and verdicts.failed:
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
-    for kind, file in outputs:
+    # Files first: no verdict is printed by a run that then fails to write one.
+    for kind, file in sorted(outputs, key=lambda output: not output[1]):
         text = _formatted(kind, verdicts, situation.head.tree, notes)
         if file:
             _save(Path(file), click.unstyle(text) + "\n")
@@ -103,9 +104,12 @@ def _save(path: Path, text: str) -> None:
         path.write_text(text, "utf-8")
 
 
-def _staged(workspace: Workspace) -> Situation:
-    index = Snapshot(StoredTree.of_index(workspace.require_git("--staged")))
-    return workspace.situation(workspace.head, index)._replace(staged=True)
+def _staged(workspace: Workspace) -> Situation | None:
+    """None where a CI runs the hook on a checkout: the change is in the commits there."""
+    index = StoredTree.of_index(workspace.require_git("--staged"))
+    if not index.differing(workspace.at(workspace.head).tree) and in_ci(os.environ):
+        return None
+    return workspace.situation(workspace.head, Snapshot(index))._replace(staged=True)
 
 
 def _spare_what_is_merged(
@@ -137,6 +141,16 @@ def _against_base(
     tip = git.require_commit(base or "HEAD") if base or not event.in_ci else event.base_commit(git)
     head = head or event.head
     commit = git.require_commit(head) if head else workspace.head
+    if (
+        tip
+        and commit
+        and not (base or event.in_ci)
+        and git.answer("merge-base", tip, commit) == commit
+    ):
+        raise WfgovError(
+            f"HEAD already holds {head}, so the change would judge itself",
+            f"Name the target branch: wfgov check --base origin/main --head {head}",
+        )
     change = workspace.at(commit) if head else workspace.work
     merged = workspace.merged(tip, change, commit) if tip else change
     if merged is None:

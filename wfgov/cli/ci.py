@@ -55,13 +55,16 @@ class Event(NamedTuple):
         )
 
 
+def in_ci(environment: Mapping[str, str]) -> bool:
+    return (environment.get("CI") or "false").lower() not in ("0", "false") or any(
+        map(environment.get, ("GITHUB_ACTIONS", "GITLAB_CI"))
+    )
+
+
 def current_event(environment: Mapping[str, str]) -> Event:
-    variables = {key: value for key, value in environment.items() if value}
-    if variables.get("CI", "false").lower() in ("0", "false") and not variables.keys() & {
-        "GITHUB_ACTIONS",
-        "GITLAB_CI",
-    }:
+    if not in_ci(environment):
         return Event()
+    variables = {key: value for key, value in environment.items() if value}
     if variables.keys() & {"GITHUB_EVENT_PATH", "GITHUB_BASE_REF"}:
         return _github(variables)
     if "GITLAB_CI" in variables or variables.keys() & {
