@@ -1,5 +1,7 @@
 """Agent definitions and roles. The expected tools were seen in Grok Build 1.0.41."""
 
+import sys
+
 import pytest
 
 from tests.scenario import EVERYTHING, READ_ONLY, definition, step
@@ -116,3 +118,30 @@ def test_a_personal_definition_that_adds_power_fails_verify(repo):
     repo.at(repo.home).write(".grok/agents/helper.md", definition("hooks: {Stop: [{command: x}]}"))
     assert repo.wfgov("verify", "review").code == 1
     assert repo.errors() == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "skipped"),
+    [
+        ("color: a: b", True),
+        ('color: "a" b', True),
+        ("color: a: b\r", True),
+        ("color: &a red\nmodel: &a m", False),
+        ("color: a\n...\nb: c", False),
+        ("color: a\x1b", False),
+        ("color:\n\t- a", False),
+        ("color: !%ff a", False),
+    ],
+)
+def test_only_an_everyday_yaml_fault_is_sure_to_be_skipped(repo, keys, skipped):
+    repo.workflow('agent("p", #{ agent_type: "explore" });')
+    repo.write(".grok/agents/explore.md", definition(keys))
+    expected = READ_ONLY if skipped else [*EVERYTHING, "host-process"]
+    assert repo.permissions()["capabilities"] == expected
+
+
+def test_without_libyaml_no_fault_is_sure_to_be_skipped(repo):
+    repo.workflow('agent("p", #{ agent_type: "explore" });')
+    repo.write(".grok/agents/explore.md", definition("color: a: b\nmodel: m"))
+    program = "import runpy, yaml; del yaml.CSafeLoader; runpy.run_module('wfgov')"
+    assert "execute" in repo.run(sys.executable, "-c", program, "show", "review").out
