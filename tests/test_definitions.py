@@ -33,6 +33,9 @@ def verdict(repo):
         ("capabilityMode: read-only\nskills: a, b", EVERYTHING),
         ("capabilityMode: read-only\nisolation: Worktree", EVERYTHING),
         ("capabilityMode: [read-only", EVERYTHING),
+        ("capabilityMode: read-only\nmaxTurns: 1\u0662", EVERYTHING),
+        ('tools: "Read\\x1c"', EVERYTHING),
+        ("tools: Read, ta\u017fk", EVERYTHING),
         ("<<: {capabilityMode: read-only}", EVERYTHING),
         ("hooks:\n  Stop:\n    - command: make", [*EVERYTHING, "host-process"]),
         ("permissionMode: bypassPermissions", EVERYTHING),
@@ -44,9 +47,10 @@ def test_what_a_definition_allows(repo, keys, expected):
     assert repo.permissions()["capabilities"] == expected
 
 
-def test_a_byte_order_mark_makes_grok_skip_a_definition(repo):
+@pytest.mark.parametrize("mark", ["\ufeff", "\x1c", "\x1f"])
+def test_a_mark_before_the_front_matter_makes_grok_skip_a_definition(repo, mark):
     repo.workflow('agent("p");')
-    repo.write(DEFAULT, "\ufeff" + definition("capabilityMode: read-only"))
+    repo.write(DEFAULT, mark + definition("capabilityMode: read-only"))
     assert repo.permissions()["capabilities"] == EVERYTHING
 
 

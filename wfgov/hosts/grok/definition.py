@@ -28,8 +28,13 @@ _UNCHECKED = frozenset(
     "toolConfig injectDefaultTools mcpServers mcpInheritance hooks completionRequirement "
     "toolOverrides userMessageTemplate".split()
 )
-_ENTRY = re.compile(r"(?i:agent|task)\([^)]*\)|[^,]+")
-_HARMLESS_ENTRY = re.compile(r"mcp__.*|(?i:agent|task)(\([^)]*\))?")
+WHITE_SPACE = (
+    "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+"""What Rust's `trim` removes. Python's `strip` also removes U+001C to U+001F."""
+_ENTRY = re.compile(r"(?ai:agent|task)\([^)]*\)|[^,]+")
+_HARMLESS_ENTRY = re.compile(r"mcp__.*|(?ai:agent|task)(\([^)]*\))?")
 _MEANT = {"capability_mode": "capabilityMode", "disallowed_tools": "disallowedTools"}
 
 
@@ -66,11 +71,11 @@ def _definition(content: bytes) -> Definition | None:
         text = content.decode()
     except UnicodeDecodeError:
         return None
-    start = len(text) - len(text.lstrip())
+    start = len(text) - len(text.lstrip(WHITE_SPACE))
     end = text.find("\n---", start + 3)
     if not text.startswith("---", start) or end < 0:
         return None
-    body = text[end + 4 :].partition("\n")[2].strip().replace("\r\n", "\n")
+    body = text[end + 4 :].partition("\n")[2].strip(WHITE_SPACE).replace("\r\n", "\n")
     matter = read_front_matter(text[start + 3 : end], text.count("\n", 0, start))
     if matter is None:
         return None
@@ -120,7 +125,7 @@ def _is_well_formed(key: str, field: Field) -> bool:
             field.quoted or re.match(r"(?!true|false)[a-z]", value, re.I) is not None
         )
     if key == "maxTurns":
-        return not field.quoted and re.fullmatch(r"[1-9]\d{0,8}", str(value)) is not None
+        return not field.quoted and re.fullmatch(r"[1-9][0-9]{0,8}", str(value)) is not None
     if key in ("tools", "disallowedTools"):
         is_word = isinstance(value, str) and re.match(r"(?!true|false)[a-z]", value, re.I)
         return value is None or bool(is_word) or _is_string_list(value)
@@ -134,7 +139,7 @@ def _is_string_list(value: object) -> bool:
 def _entries(field: Field | None) -> list[str]:
     value: Any = field.value if field else None
     if isinstance(value, str):
-        return [entry for match in _ENTRY.findall(value) if (entry := match.strip())]
+        return [entry for match in _ENTRY.findall(value) if (entry := match.strip(WHITE_SPACE))]
     return list(map(str, value)) if isinstance(value, list) else []
 
 
