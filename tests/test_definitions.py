@@ -149,3 +149,14 @@ def test_without_libyaml_no_fault_is_sure_to_be_skipped(repo):
     repo.write(".grok/agents/explore.md", definition("color: a: b\nmodel: m"))
     program = "import runpy, yaml; del yaml.CSafeLoader; runpy.run_module('wfgov')"
     assert "execute" in repo.run(sys.executable, "-c", program, "show", "review").out
+
+
+@pytest.mark.parametrize(
+    "name", ["../../../project/docs/e", "/srv/e", "C:/e", r"..\\..\\docs\\e", "../../link/../e"]
+)
+def test_a_type_that_leads_out_of_sight_gets_the_widest_grant(repo, name):
+    repo.workflow(step(more=f' agent_type: "{name}",'))
+    repo.write("docs/deep/a", "")
+    (repo.root / "link").symlink_to("docs/deep")
+    assert repo.permissions()["capabilities"] == [*EVERYTHING, "host-process"]
+    assert "host-process" in repo.wfgov("check").out

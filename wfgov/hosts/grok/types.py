@@ -20,6 +20,8 @@ ANY_OTHER_FOLDER = "*"
 _AGENTS = (".grok/agents", ".claude/agents")
 _ROLES = ".grok/roles"
 _SETTINGS = re.compile(r"(?:(.*)/)?\.(?:grok|claude)(?:$|/(?:agents|roles)(?:/|$))", re.I | re.S)
+_FROM_ANYWHERE = re.compile(r"^(?:[A-Za-z]:)?/|\\")
+"""An absolute path, or one that only Windows follows."""
 
 
 class Source(NamedTuple):
@@ -81,6 +83,18 @@ class Types:
             found = [] if exact.startswith(("/", "../")) else self.tree.spellings(exact)
             exact = ""
         return [(path, path == exact) for path in found if self.tree.kind(path) != "folder"]
+
+    def _leads_away(self, folder: str, kind: str, name: str) -> bool:
+        """Whether a type, taken as a path, names a file that cannot be told from here."""
+        if _FROM_ANYWHERE.search(name):
+            return True
+        path = posixpath.join(folder, kind)
+        for part in name.split("/")[:-1]:
+            path = posixpath.normpath(posixpath.join(path, part))
+            # It may come back in, under whatever name the clone's folder has.
+            if path == ".." or any(map(self.tree.obstacle, self.tree.spellings(path))):
+                return True
+        return False
 
     def files(self, name: str) -> list[str]:
         """The repository's files that bear on a type, wherever Grok is started."""
@@ -146,6 +160,8 @@ class Types:
             sources.append(Source(UNREADABLE, self.obstacles[0].path))
         for folder in [*reversed(list(steps(start))), ""] if start else [""]:
             for kind in _AGENTS:
+                if self._leads_away(folder, kind, name):
+                    sources.append(Source(UNREADABLE))
                 candidates = sorted(self._candidates(folder, kind, name), key=lambda x: x[1])
                 if any(settled(self.tree, *candidate) for candidate in candidates):
                     return sources
