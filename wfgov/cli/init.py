@@ -92,6 +92,8 @@ def command(
         lines.append(
             f"In case you lose that key, add a second: wfgov policy add-signer {name} KEY.pub"
         )
+    if os.environ.get("WFGOV_POLICY"):
+        lines.append("An admin of the organisation must approve it with: wfgov policy sign")
     echo([*map(clean, lines), ""], as_json)
     _approve_what_is_here(Workspace(os.environ.get("WFGOV_POLICY")), own, yes, as_json)
 

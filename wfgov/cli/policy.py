@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,9 @@ from wfgov.errors import WfgovError
 from wfgov.files import write_atomically
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
-from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy
+from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy
 from wfgov.policy.parse import parse_policy
-from wfgov.policy.rules.approval import what_is_missing
+from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.schema import PolicyFile
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped
@@ -54,7 +55,7 @@ def show(organisation: str | None, as_json: bool) -> None:
         return
     for policy in policies:
         echo(bold("The organisation's policy" if policy.is_organisations else POLICY_PATH))
-        for name, value in describe.settings(describe.as_data(policy)).items():
+        for name, value in describe.in_brief(policy).items():
             echo(wrapped(clean(f"{name} = {value}"), "  ", "    "))
 
 
@@ -195,20 +196,20 @@ def sign(
     """As an admin, approve the work tree's edit of the policy."""
     workspace = Workspace(organisation)
     git, new = workspace.require_git("changing a policy"), _own_policy(workspace)
-    commits = [git.require_commit(base)] if base else _bases(workspace, new)
+    commits: Sequence[str | None] = [git.require_commit(base)] if base else _bases(workspace, new)
     situations = [workspace.situation(commit, workspace.work) for commit in commits]
     steps = [
-        (old, trust_of(x, old))
-        for x in situations
-        if (old := valid(x.base.policy)) and old.digest != new.digest
+        (commit, old, trust)
+        for commit, x in zip(commits, situations, strict=True)
+        if (trust := trust_of(x, (old := valid(x.base.policy))))
+        and (old.digest != new.digest if old else trust.has_admins)
     ]
     if not steps:
         echo("No committed policy differs from this one, so there is nothing to sign.", as_json)
         if as_json:
             echo(dumps({"signer": None, "attestations": []}))
         return
-    old, trust = steps[0]
-    assert trust
+    commit, old, trust = steps[0]
     admins = [x for x in trust.credentials if x.admin and trust.can_sign(x)]
     signer = Signer(
         workspace,
@@ -216,18 +217,19 @@ def sign(
         key,
         keyless,
         trust_config,
-        "an admin of the policy that is being changed",
+        "an admin of the policy that is being changed" if old else "an admin of the organisation",
     )
     signer.disclose()
     echo(bold("The policy changes:"), as_json)
     for line in describe.policy_changes(old, new):
         echo(wrapped(clean(line), "  ", "    "), as_json)
-    if not any(x.admin and trust.can_sign(x) for x in new.credentials):
+    coming = policies_of(new, situations[0].organisation)
+    if not any(x.admin and trust.can_sign(x) for x in coming[0].credentials):
         raise WfgovError(
             "no admin could ever change this policy again",
             "Leave an admin with a current key in it.",
         )
-    previous = {x.digest: x.project or "" for x, _ in steps}
+    previous = {x.digest if x else NO_POLICY: by.project or "" for _, x, by in steps}
     statements = [
         (new.files, PolicyChange(project, digest, new.digest, now()))
         for digest, project in previous.items()
@@ -235,19 +237,21 @@ def sign(
     paths = signer.sign(statements) if options.confirmed("Approve this policy?", yes) else []
     report_signed(paths, "Approved the policy", signer, as_json)
     fresh = Workspace(organisation)
-    after = trust_of(fresh.situation(commits[0], fresh.work), old)
+    after = trust_of(fresh.situation(commit, fresh.work), old or new)
     if paths and after and not (standing := after.policy_standing(old, new)).approved:
-        echo(
-            map(clean, what_is_missing(standing, "wfgov policy sign", "admin's approval")), as_json
-        )
+        echo(map(clean, admins_missing(standing)), as_json)
 
 
-def _bases(workspace: Workspace, new: Policy) -> list[str]:
+def _bases(workspace: Workspace, new: Policy) -> Sequence[str | None]:
     """What the edit may be judged against: the default branch in CI, HEAD in the hook."""
     git = workspace.require_git("changing a policy")
+    if workspace.head is None:
+        return [workspace.default_branch()]
 
     def differs(commit: str) -> bool:
         policy = workspace.at(commit).policy
+        if policy is None:
+            return workspace.organisation(workspace.at(commit)) is not None
         return isinstance(policy, Policy) and policy.digest != new.digest
 
     default = (
@@ -258,7 +262,7 @@ def _bases(workspace: Workspace, new: Policy) -> list[str]:
     found = [
         commit for commit in dict.fromkeys((default, workspace.head)) if commit and differs(commit)
     ]
-    if found or workspace.head is None:
+    if found:
         return found
     # The edit is already committed on the only branch in sight.
     earlier = git.log("-2", workspace.head, "--", POLICY_PATH, TRUSTED_ROOT_PATH)[1:]

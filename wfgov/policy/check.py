@@ -49,8 +49,10 @@ class Verdicts(NamedTuple):
         return any(finding.severity == "error" for finding in self.findings)
 
 
-def policies_of(own: Policy | None, organisation: Organisation | None) -> list[Policy]:
-    return under(organisation.policy, own) if organisation else [own] if own else []
+def policies_of(
+    own: Policy | None, organisation: Organisation | None, merged: bool = True
+) -> list[Policy]:
+    return under(organisation.policy, own, merged) if organisation else [own] if own else []
 
 
 def pins_of(policies: list[Policy]) -> tuple[str, ...]:
@@ -58,7 +60,8 @@ def pins_of(policies: list[Policy]) -> tuple[str, ...]:
 
 
 def trust_of(situation: Situation, own: Policy | None, also: Iterable[Bundle] = ()) -> Trust | None:
-    policies, organisation = policies_of(own, situation.organisation), situation.organisation
+    organisation = situation.organisation
+    policies = policies_of(own, organisation, merged=situation.base.policy is not None)
     if not policies:
         return None
     record = Record(situation.base.bundles, situation.history)
@@ -80,8 +83,15 @@ def check(situation: Situation) -> Verdicts:
     compared = differences(before, after, faulty)
     changed = any(found.changes for found in compared) or base.policy != head.policy
     revoking = bool(trust and not changed and any(x.is_new for x in trust.revocations))
+    adopting = bool(situation.organisation and proposed and not base.policy)
     case = Case(
-        trust, head.digest_of, situation.staged, revoking, situation.author, situation.sign_with
+        trust,
+        head.digest_of,
+        situation.staged,
+        revoking,
+        situation.author,
+        situation.sign_with,
+        adopting,
     )
 
     common = [
@@ -91,7 +101,7 @@ def check(situation: Situation) -> Verdicts:
     ]
     if trust:
         common += attestations.integrity(base, head, trust, proposed)
-    if base.policy and proposed and base.policy != proposed:
+    if proposed and (base.policy or adopting) and base.policy != proposed:
         common += _after_merge(situation, proposed)
     # A commit is not the moment to hear again about files that it leaves alone.
     for revision in (x.new for x in compared if x.new and (x.changes or not situation.staged)):

@@ -56,7 +56,18 @@ def settings(data: Any, prefix: str = "") -> dict[str, str]:
     return {prefix[:-1]: text.lower() if isinstance(data, bool) else text}
 
 
-def policy_changes(old: Policy, new: Policy) -> list[str]:
+def in_brief(policy: Policy) -> dict[str, str]:
+    """Its settings, without the severities that its preset gives."""
+    from wfgov.policy.parse import preset_severities
+
+    usual = preset_severities(policy.extends)
+    rules = {rule: level for rule, level in policy.severities.items() if level != usual[rule]}
+    return settings(as_data(policy) | {"rules": rules})
+
+
+def policy_changes(old: Policy | None, new: Policy) -> list[str]:
+    if old is None:
+        return [f"{key}: {value}" for key, value in in_brief(new).items()]
     before, after = settings(as_data(old)), settings(as_data(new))
     changes = [
         f"{key}: {after.get(key, 'removed')}"

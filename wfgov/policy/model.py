@@ -11,6 +11,8 @@ from wfgov.revision import File, manifest_digest
 
 POLICY_PATH = ".wfgov/policy.toml"
 TRUSTED_ROOT_PATH = ".wfgov/trusted_root.json"
+NO_POLICY = "0" * 64
+"""Stands for the digest of the policy before the first."""
 
 
 class Credential(NamedTuple):
@@ -61,10 +63,13 @@ class PolicyError(NamedTuple):
     path: str = POLICY_PATH
 
 
-def under(organisation: Policy, own: Policy | None) -> list[Policy]:
-    """Both policies judge every change, so the repository's can only tighten."""
+def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list[Policy]:
+    """Both policies judge every change, so the repository's can only tighten.
+
+    Until it is `merged`, anyone may have written it, so it names neither signers nor the project.
+    """
     credentials, accounts = organisation.credentials, organisation.accounts
-    if own and organisation.project_signers:
+    if own and merged and organisation.project_signers:
         taken = {
             x for credential in credentials for x in (credential.id, credential.signer.casefold())
         }
@@ -72,7 +77,7 @@ def under(organisation: Policy, own: Policy | None) -> list[Policy]:
         doubles = {x.signer for x in own.credentials if {x.id, x.signer.casefold()} & taken}
         credentials += tuple(x for x in own.credentials if x.signer not in doubles)
         accounts = own.accounts | accounts
-    project = own.project if own else organisation.project
+    project = own.project if own and merged else organisation.project
     policies = [organisation._replace(is_organisations=True), *([own] if own else [])]
     return [
         x._replace(project=project, credentials=credentials, accounts=accounts) for x in policies

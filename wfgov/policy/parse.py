@@ -16,7 +16,7 @@ from wfgov.attest.keys import UnusableKeyError, parse_public_key
 from wfgov.hosts import HOSTS
 from wfgov.policy.catalogue import RULES
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
-from wfgov.policy.schema import ApprovalTable, LimitsTable, PolicyFile
+from wfgov.policy.schema import ApprovalTable, LimitsTable, PolicyFile, Preset
 from wfgov.resources import shipped_text
 from wfgov.revision import File
 from wfgov.validation import adapter
@@ -139,6 +139,11 @@ def _over(own: T, preset: T) -> T:
     return replace(preset, **merged)
 
 
+def preset_severities(name: Preset) -> dict[str, str]:
+    preset = _validated(shipped_text(f"policies/{name}.toml"))
+    return {**{x.id: x.default for x in RULES.values()}, **preset.rules}
+
+
 def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File, ...]) -> Policy:
     _check(own)
     preset = _validated(shipped_text(f"policies/{own.extends}.toml"))
@@ -158,7 +163,7 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         capability_thresholds={str(key): count for key, count in approval.capability.items()},
         not_author=bool(approval.not_author),
         limits=_over(own.limits, preset.limits),
-        severities={**{x.id: x.default for x in RULES.values()}, **preset.rules, **own.rules},
+        severities={**preset_severities(own.extends), **own.rules},
         waivers=own.exceptions,
         pins=tuple(dict.fromkeys((*setup, *preset.pin, *own.pin))),
         project_signers=own.project_signers,

@@ -4,7 +4,7 @@ These hold throughout:
 - Only the base's policy names signers. Nothing in a change does.
 - People are counted, not keys and not signatures.
 - An approval covers one project, host and name, and the exact content of each of its subjects.
-- A revocation in the base is never undone, whatever becomes of the key that signed it.
+- A revocation in the base is never undone, whatever becomes of its key or the project's name.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from wfgov.attest.bundles import Bundle
 from wfgov.attest.statements import Approval, PolicyChange, Revocation, decode
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
-from wfgov.policy.model import Credential, Policy
+from wfgov.policy.model import NO_POLICY, Credential, Policy
 from wfgov.revision import File, Revision
 
 DigestOf = Callable[[str], str | None]
@@ -86,7 +86,7 @@ class Trust:
         former: Keyring | None = None
         for bundle in Ledger(record.bundles, self.keyring).bundles(Revocation):
             statement = decode(bundle.payload, Revocation)
-            if statement is None or not (everywhere or statement.predicate.project == self.project):
+            if statement is None:
                 continue
             signer = self.keyring.signer(bundle)
             if signer is None or not _may_revoke(signer, statement.predicate):
@@ -119,6 +119,10 @@ class Trust:
     @cached_property
     def revoked_keys(self) -> set[str | None]:
         return {x.revocation.key for x in self.revocations if x.revocation.target == "key"}
+
+    @property
+    def has_admins(self) -> bool:
+        return any(credential.admin for credential in self.credentials)
 
     def can_sign(self, credential: Credential) -> bool:
         return not credential.retired and credential.id not in self.revoked_keys
@@ -218,7 +222,7 @@ class Trust:
             for x in approvals
         }
 
-    def policy_standing(self, old: Policy, new: Policy) -> Standing:
+    def policy_standing(self, old: Policy | None, new: Policy) -> Standing:
         """Whether the base's admins approved the step from one policy to the other."""
         admins = {x.signer for x in self.credentials if x.admin}
         highest = max(
@@ -234,11 +238,11 @@ class Trust:
                 credential.admin
                 and self.can_sign(credential)
                 and signed.id not in replayed
-                and step.project == self.project
+                and step.project == (self.project or "")
             ):
                 steps.setdefault((step.previous, step.policy), set()).add(credential.signer)
         # A branch may have changed the policy in several signed steps.
-        reached = [old.digest]
+        reached = [old.digest if old else NO_POLICY]
         for digest in reached:
             reached += (
                 b

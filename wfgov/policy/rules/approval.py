@@ -28,9 +28,22 @@ class Case(NamedTuple):
     """The change does nothing but add revocations, which must always be able to land."""
     author: str | None = None
     sign_with: str = ""
+    adopting: bool = False
+    """It brings a first policy under an organisation's, whose signers cannot approve yet."""
 
 
-def what_is_missing(standing: Standing, command: str, role: str = "approval") -> tuple[str, ...]:
+def admins_missing(standing: Standing) -> tuple[str, ...]:
+    role = "admin's approval" if standing.needed == 1 else "admins' approval"
+    stuck = 'too few admins have a current key: see "Losing every admin key" in docs/teams.md'
+    return what_is_missing(standing, "wfgov policy sign", role, stuck)
+
+
+def what_is_missing(
+    standing: Standing,
+    command: str,
+    role: str = "approval",
+    stuck: str = "too few signers can give one: see wfgov policy add-signer",
+) -> tuple[str, ...]:
     """Who has signed, who else can, and what they must run."""
     has = (
         f"{len(standing.approvers)} ({', '.join(standing.approvers)})"
@@ -39,10 +52,7 @@ def what_is_missing(standing: Standing, command: str, role: str = "approval") ->
     )
     state = f"needs {counted(standing.needed, role)}, has {has}"
     if len(standing.approvers) + len(standing.others) < standing.needed:
-        return (
-            *standing.discounted,
-            f"{state}; too few signers can give one: see wfgov policy add-signer",
-        )
+        return *standing.discounted, f"{state}; {stuck}"
     return *standing.discounted, f"{state}; {listed(standing.others, 'or')} can run: {command}"
 
 
@@ -95,7 +105,8 @@ def findings(found: Difference, policy: Policy | None, case: Case) -> Iterator[F
         if found.changes:
             message += f": {(edit or found.changes[0]).message}"
         finding = about(revision, "unapproved-revision", message, edit and edit.spot, *notes)
-        yield finding._replace(ceiling="warning" if case.staged or case.only_revokes else "error")
+        lands = case.staged or case.only_revokes or (case.adopting and not found.changes)
+        yield finding._replace(ceiling="warning" if lands else "error")
 
 
 def _expansions(

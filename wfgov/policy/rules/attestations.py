@@ -10,7 +10,7 @@ from wfgov.policy.describe import policy_changes
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
-from wfgov.policy.rules.approval import FOR_REVIEW, what_is_missing
+from wfgov.policy.rules.approval import FOR_REVIEW, admins_missing
 from wfgov.policy.trust import Trust
 from wfgov.snapshot import Snapshot
 
@@ -21,7 +21,13 @@ def policy_change(
     if isinstance(new, PolicyError):
         yield Finding("invalid-policy", new.message, new.path, new.line)
     elif old is None:
-        if new:
+        if new and trust and trust.policies[0].is_organisations:
+            message = "this first policy's signers and project name count once it is merged"
+            advice = "check who its signers are, and merge it before any change to a workflow"
+            yield Finding("first-policy", message, POLICY_PATH, notes=(advice,))
+            if trust.has_admins:
+                yield from _unapproved(None, new, trust, staged)
+        elif new:
             message = "the base has no policy, so this change is judged by the one that it brings"
             yield Finding(
                 "first-policy", message, POLICY_PATH, notes=("check who its signers are",)
@@ -30,13 +36,19 @@ def policy_change(
         advice = 'restore it; to stop enforcing it, an admin can sign extends = "advisory"'
         yield Finding("policy-change", "the policy is deleted", POLICY_PATH, notes=(advice,))
     elif trust and old.digest != new.digest:
-        standing = trust.policy_standing(old, new)
-        if not standing.approved:
-            missing = what_is_missing(standing, "wfgov policy sign", "admin's approval")
-            notes = *policy_changes(old, new)[:12], *missing, *[FOR_REVIEW] * staged
-            yield Finding(
-                "policy-change", "the policy changed without approval", POLICY_PATH, notes=notes
-            )
+        yield from _unapproved(old, new, trust, staged)
+
+
+def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> Iterator[Finding]:
+    standing = trust.policy_standing(old, new)
+    if not standing.approved:
+        message = (
+            "the policy changed without approval"
+            if old
+            else "the organisation's admins have not approved this first policy"
+        )
+        notes = *policy_changes(old, new)[:12], *admins_missing(standing), *[FOR_REVIEW] * staged
+        yield Finding("policy-change", message, POLICY_PATH, notes=notes)
 
 
 def integrity(

@@ -1,0 +1,58 @@
+"""Adopting, changing and recovering a policy."""
+
+import pytest
+
+from tests.scenario import POLICY, step
+
+PATH = ".grok/workflows/review.rhai"
+TWO = "[approval]\nthreshold = 2\n"
+BAN = '[limits]\nforbid = ["execute"]\n'
+WAIVER = '[[exceptions]]\nrule="forbidden-capability"\nworkflow="review"\nreason="r"\nexpires=%s\n'
+
+
+def under_an_organisation(repo, admins=True):
+    signers = repo.signer("olu", admin=True) if admins else ""
+    text = f'version = 1\nproject = "acme"\nproject_signers = true\n{signers}'
+    repo.env["WFGOV_POLICY"] = str(repo.at(repo.home).write("organisation.toml", text))
+    repo.workflow(step())
+    if admins:
+        repo.sign("olu")
+    repo.commit()
+
+
+def init(repo, who):
+    repo.branch()
+    repo.ok("init", "--yes", "--name", who, "--key", repo.key(who))
+    repo.commit()
+
+
+def test_a_first_policy_under_an_organisation_approves_nothing(repo):
+    under_an_organisation(repo)
+    repo.workflow(step("execute"))
+    init(repo, "eve")
+    assert repo.errors("--base", "main") == ["permission-expansion", "policy-change"]
+    assert repo.wfgov("policy", "sign", "--key", repo.key("eve"), "--yes").code == 2
+    repo.sign_policy("olu")
+    assert repo.errors("--base", "main") == ["permission-expansion"]
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    assert repo.wfgov("verify", PATH).code == 1
+
+
+@pytest.mark.parametrize("admins", [True, False])
+def test_a_first_policy_counts_once_it_is_merged(repo, admins):
+    under_an_organisation(repo, admins)
+    init(repo, "ana")
+    assert repo.errors("--base", "main") == ["policy-change"] * admins
+    repo.sign_policy("olu")
+    assert repo.errors("--base", "main") == []
+    repo.commit()
+    assert repo.check().rules(None) == []
+
+
+def test_a_new_project_name_undoes_no_revocation(repo):
+    under_an_organisation(repo)
+    repo.revoke(who="olu")
+    repo.commit()
+    init(repo, "eve")
+    assert "revoked-revision" in repo.errors("--base", "main")
+    assert repo.errors() == ["revoked-revision"]
