@@ -56,3 +56,17 @@ def test_a_new_project_name_undoes_no_revocation(repo):
     init(repo, "eve")
     assert "revoked-revision" in repo.errors("--base", "main")
     assert repo.errors() == ["revoked-revision"]
+
+
+def test_a_revocation_lands_whatever_else_the_base_fails(repo):
+    rules = '[rules]\nall-tools = "error"\nexpired-exception = "error"\n'
+    repo.adopt(BAN + rules + WAIVER % "2020-01-01", body=step("all"))
+    repo.write(".grok/workflows/broken.rhai", "(")
+    repo.commit()
+    assert len(repo.errors()) == 4
+    repo.revoke()
+    repo.git("add", "--all")
+    assert repo.errors() == repo.errors("--staged") == []
+    repo.write(".grok/workflows/other.rhai", "(")
+    repo.attestations("approval")[0].unlink()
+    assert repo.errors() == ["removed-attestation", "unloadable-workflow"]

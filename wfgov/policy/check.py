@@ -81,7 +81,9 @@ def check(situation: Situation) -> Verdicts:
     before, _ = base.revisions(pins)
     after, faulty = head.revisions(pins)
     compared = differences(before, after, faulty)
-    changed = any(found.changes for found in compared) or base.policy != head.policy
+    # A file that cannot be loaded on either side has a finding of its own.
+    edited = any(x.changes for x in compared if x.old or x.new)
+    changed = edited or base.policy != head.policy
     revoking = bool(trust and not changed and any(x.is_new for x in trust.revocations))
     adopting = bool(situation.organisation and proposed and not base.policy)
     case = Case(
@@ -116,9 +118,26 @@ def check(situation: Situation) -> Verdicts:
             if found.new and policy:
                 own += limits.findings(found.new, policy)
         findings += _graded(own, policy, situation)
+    if revoking:
+        findings = list(_sparing_what_the_base_holds(findings, situation))
     return Verdicts(
         _gravest_of_each(findings), compared, sum(not (x.is_stray or x.may_run) for x in faulty)
     )
+
+
+def _sparing_what_the_base_holds(
+    findings: list[Finding], situation: Situation
+) -> Iterator[Finding]:
+    """A revocation must land whatever else is wrong, but must bring no fault in with it."""
+    held = set(map(_identity, check(situation._replace(head=situation.base)).findings))
+    for finding in findings:
+        # Revoking a revision can leave its exception with nothing to set aside.
+        spared = _identity(finding) in held or finding.rule == "unused-exception"
+        yield (
+            finding._replace(severity="warning")
+            if spared and finding.severity == "error"
+            else finding
+        )
 
 
 def _after_merge(situation: Situation, proposed: Policy) -> Iterator[Finding]:
@@ -172,6 +191,10 @@ def _stale(waiver: Waiver, used: bool, situation: Situation) -> Iterator[Finding
         yield Finding("unused-exception", f"{what} sets nothing aside", POLICY_PATH)
 
 
+def _identity(finding: Finding) -> object:
+    return finding.rule, finding.workflow, finding.path, finding.line, finding.message
+
+
 def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
     """Two policies may report the same thing, and an expansion implies an unapproved revision."""
     unique: dict[object, Finding] = {}
@@ -183,8 +206,5 @@ def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
             else None
         )
         if not louder or _ORDER.index(louder.severity) > _ORDER.index(finding.severity):
-            unique.setdefault(
-                (finding.rule, finding.workflow, finding.path, finding.line, finding.message),
-                finding,
-            )
+            unique.setdefault(_identity(finding), finding)
     return list(unique.values())
