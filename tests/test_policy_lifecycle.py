@@ -70,3 +70,17 @@ def test_a_revocation_lands_whatever_else_the_base_fails(repo):
     repo.write(".grok/workflows/other.rhai", "(")
     repo.attestations("approval")[0].unlink()
     assert repo.errors() == ["removed-attestation", "unloadable-workflow"]
+
+
+@pytest.mark.parametrize(
+    ("more", "code"),
+    [
+        ("", 1),
+        (WAIVER % "2020-01-01", 1),
+        (WAIVER % "2999-01-01", 0),
+        ('[rules]\nforbidden-capability = "warning"', 0),
+    ],
+)
+def test_verify_holds_a_revision_to_the_limits(repo, more, code):
+    result = repo.adopt(BAN + more, body=step("execute")).wfgov("verify", PATH, "--format", "json")
+    assert (result.code, result.rules()) == (code, ["forbidden-capability"] * code)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import click
@@ -13,7 +14,7 @@ from wfgov.policy.findings import Finding
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import registry_faults
 from wfgov.policy.trust import Trust
-from wfgov.policy.verify import state_of
+from wfgov.policy.verify import breaches, state_of
 from wfgov.registry import Candidate
 from wfgov.report import data
 from wfgov.report.findings import render
@@ -35,7 +36,7 @@ class _Target(NamedTuple):
 @options.organisation
 @options.as_json
 def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:
-    """Is what would run here, or this file, approved and not revoked?
+    """Is what would run here, or this file, approved, not revoked, and within the limits?
 
     The policy comes from the remote's default branch, whatever is checked out.
     """
@@ -50,6 +51,8 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
         revision, objections = found.revision, found.objections
         state = revision and state_of(revision, trust, found.snapshot.digest_of)
         objections += [state.objection] if state and state.objection else []
+        if revision and trust:
+            objections += breaches(revision, trust, datetime.now(UTC).date())
         findings += objections
         passed = not objections and not doubtful
         identity = data.identity(revision) if revision else {"host": found.host, "name": found.name}

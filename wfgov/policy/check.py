@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from datetime import date
-from fnmatch import fnmatchcase
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple
 
 from wfgov.attest.bundles import Bundle
 from wfgov.changes import Difference, differences
-from wfgov.policy.catalogue import RULES
 from wfgov.policy.findings import Finding
+from wfgov.policy.grading import ORDER, fits, graded
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
 from wfgov.policy.rules import approval, attestations, files, limits, prose, steps
 from wfgov.policy.rules.approval import Case
-from wfgov.policy.schema import Severity, Waiver
+from wfgov.policy.schema import Waiver
 from wfgov.policy.trust import History, Record, Trust
 from wfgov.snapshot import Snapshot
-
-_ORDER: tuple[Severity, ...] = get_args(Severity)
 
 
 class Organisation(NamedTuple):
@@ -159,25 +156,11 @@ def _after_merge(situation: Situation, proposed: Policy) -> Iterator[Finding]:
 def _graded(
     findings: list[Finding], policy: Policy | None, situation: Situation
 ) -> Iterator[Finding]:
-    waivers = policy.waivers if policy else ()
-    used: set[Waiver] = set()
-    for finding in findings:
-        level = policy.severities[finding.rule] if policy else RULES[finding.rule].default
-        fitting = [
-            x
-            for x in waivers
-            if x.rule == finding.rule and fnmatchcase(finding.workflow or "", x.workflow)
-        ]
-        used.update(fitting)
-        if level != "off" and not any(x.expires >= situation.today for x in fitting):
-            yield finding._replace(
-                severity=max(cast(Severity, level), finding.ceiling, key=_ORDER.index)
-            )
-    if policy is None or policy.is_organisations:
-        return
-    stale = [finding for x in waivers for finding in _stale(x, x in used, situation)]
-    if stale:
-        yield from _graded(stale, policy._replace(waivers=()), situation)
+    yield from graded(findings, policy, situation.today)
+    if policy and not policy.is_organisations:
+        for waiver in policy.waivers:
+            stale = _stale(waiver, any(fits(waiver, x) for x in findings), situation)
+            yield from graded(stale, policy._replace(waivers=()), situation.today)
 
 
 def _stale(waiver: Waiver, used: bool, situation: Situation) -> Iterator[Finding]:
@@ -199,12 +182,12 @@ def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
     """Two policies may report the same thing, and an expansion implies an unapproved revision."""
     unique: dict[object, Finding] = {}
     expanded = {(x.host, x.workflow): x for x in findings if x.rule == "permission-expansion"}
-    for finding in sorted(findings, key=lambda x: (_ORDER.index(x.severity), x.path, x.line)):
+    for finding in sorted(findings, key=lambda x: (ORDER.index(x.severity), x.path, x.line)):
         louder = (
             expanded.get((finding.host, finding.workflow))
             if finding.rule == "unapproved-revision"
             else None
         )
-        if not louder or _ORDER.index(louder.severity) > _ORDER.index(finding.severity):
+        if not louder or ORDER.index(louder.severity) > ORDER.index(finding.severity):
             unique.setdefault(_identity(finding), finding)
     return list(unique.values())

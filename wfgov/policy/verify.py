@@ -1,11 +1,14 @@
-"""Whether one revision may run: approved, and not revoked."""
+"""Whether one revision may run: approved, not revoked, and within the limits."""
 
 from __future__ import annotations
 
+from datetime import date
 from typing import NamedTuple
 
 from wfgov.permissions.diff import compare, verdict
 from wfgov.policy.findings import Finding, about
+from wfgov.policy.grading import errors
+from wfgov.policy.rules import limits
 from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
 from wfgov.policy.trust import DigestOf, Trust
 from wfgov.revision import Revision
@@ -46,6 +49,12 @@ def state_of(revision: Revision, trust: Trust | None, digest_of: DigestOf) -> St
     return State(
         f"approved by {', '.join(approvers)}" if approvers else "needs no approval", approvers, None
     )
+
+
+def breaches(revision: Revision, trust: Trust, today: date) -> list[Finding]:
+    """The limits that it breaks and that `check` would fail it for."""
+    found = (errors(limits.findings(revision, x), x, today) for x in trust.policies)
+    return list(dict.fromkeys(finding for each in found for finding in each))
 
 
 def _within_an_approval(revision: Revision, trust: Trust) -> bool:
