@@ -84,3 +84,39 @@ def test_a_revocation_lands_whatever_else_the_base_fails(repo):
 def test_verify_holds_a_revision_to_the_limits(repo, more, code):
     result = repo.adopt(BAN + more, body=step("execute")).wfgov("verify", PATH, "--format", "json")
     assert (result.code, result.rules()) == (code, ["forbidden-capability"] * code)
+
+
+def test_an_indispensable_key_is_replaced_before_it_is_revoked(repo):
+    repo.adopt(repo.signer("chen", admin=True) + "[approval]\ncapability = { spawn = 2 }")
+    old = f"{repo.key('chen')}.pub"
+    refused = repo.wfgov("revoke", old, "--reason=r", "--key", repo.key("ana"), "--yes")
+    assert (refused.code, repo.attestations("revocation")) == (2, [])
+    assert "add-signer chen" in " ".join(refused.err.split())
+    repo.ok("policy", "add-signer", "chen", repo.public("chen-2"))
+    assert "needs 2 admins' approvals" in repo.sign_policy().out
+    repo.sign_policy("chen")
+    assert repo.errors() == []
+    repo.commit()
+    repo.revoke(old)
+    repo.commit()
+    repo.append(POLICY, "# A remark\n")
+    repo.sign_policy()
+    repo.sign_policy("chen-2")
+    assert repo.errors() == []
+
+
+def test_a_frozen_policy_points_to_the_way_out(repo):
+    repo.adopt(repo.signer("chen", admin=True) + TWO, signers=("ana", "bo"))
+    repo.revoke(f"{repo.key('chen')}.pub", "ana", "--freeze-policy")
+    repo.commit()
+    repo.ok("policy", "add-signer", "chen", repo.public("chen-2"))
+    assert "Losing every admin key" in repo.sign_policy().out
+
+
+@pytest.mark.parametrize("setting", ["threshold = 3", "capability = { execute = 3 }"])
+def test_a_threshold_that_nobody_can_meet_is_not_signed(governed, setting):
+    governed.append(POLICY, f"[approval]\n{setting}\n")
+    result = governed.wfgov("policy", "sign", "--key", governed.key("ana"), "--yes")
+    assert (result.code, "cannot be met by 2 signers" in result.err) == (2, True)
+    governed.append(POLICY, governed.signer("chen"))
+    governed.sign_policy()

@@ -340,7 +340,7 @@ def test_9_a_revoked_keys_approvals_fall(repo):
 
 def test_9_one_admin_cannot_take_over_by_revoking_the_others(repo):
     repo.adopt(repo.signer("chen", admin=True) + TWO, signers=("ana", "bo"))
-    repo.revoke(f"{repo.key('chen')}.pub")
+    repo.revoke(f"{repo.key('chen')}.pub", "ana", "--freeze-policy")
     repo.commit()
     repo.append(POLICY, repo.signer("eve", admin=True))
     repo.sign_policy()

@@ -16,12 +16,14 @@ from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace, valid
 from wfgov.errors import WfgovError
 from wfgov.files import write_atomically
+from wfgov.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
 from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy
 from wfgov.policy.parse import parse_policy
 from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.schema import PolicyFile
+from wfgov.policy.trust import Trust, admins_needed
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped
 from wfgov.validation import adapter
@@ -223,12 +225,7 @@ def sign(
     echo(bold("The policy changes:"), as_json)
     for line in describe.policy_changes(old, new):
         echo(wrapped(clean(line), "  ", "    "), as_json)
-    coming = policies_of(new, situations[0].organisation)
-    if not any(x.admin and trust.can_sign(x) for x in coming[0].credentials):
-        raise WfgovError(
-            "no admin could ever change this policy again",
-            "Leave an admin with a current key in it.",
-        )
+    _require_workable(trust, old, policies_of(new, situations[0].organisation), as_json)
     previous = {x.digest if x else NO_POLICY: by.project or "" for _, x, by in steps}
     statements = [
         (new.files, PolicyChange(project, digest, new.digest, now()))
@@ -240,6 +237,28 @@ def sign(
     after = trust_of(fresh.situation(commit, fresh.work), old or new)
     if paths and after and not (standing := after.policy_standing(old, new)).approved:
         echo(map(clean, admins_missing(standing)), as_json)
+
+
+def _require_workable(
+    trust: Trust, old: Policy | None, policies: list[Policy], as_json: bool
+) -> None:
+    if not trust.could_change(policies):
+        raise WfgovError(
+            "too few admins would have a current key, so this policy could never change again",
+            f"Leave {counted(admins_needed(policies), 'admin')} with a current key in it.",
+        )
+    new = policies[-1]
+    able = len({x.signer for x in new.credentials if trust.can_sign(x)})
+    # An organisation's threshold may be met by each project's own signers.
+    if new.highest_threshold > able and not new.project_signers:
+        problem = (
+            f"a threshold of {new.highest_threshold} cannot be met by {counted(able, 'signer')}"
+        )
+        advice = "Lower it, or add a signer: wfgov policy add-signer NAME KEY"
+        # Taking a key away must not wait for its replacement.
+        if old is None or new.highest_threshold > old.highest_threshold:
+            raise WfgovError(problem, advice)
+        echo(wrapped(f"Warning: {problem}. {advice}", "", ""), as_json)
 
 
 def _bases(workspace: Workspace, new: Policy) -> Sequence[str | None]:

@@ -3,6 +3,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,11 @@ Described = tuple[str, Unsigned]
     is_flag=True,
     help="Every revision under this name, now and later. Takes an admin.",
 )
+@click.option(
+    "--freeze-policy",
+    is_flag=True,
+    help="Revoke a key even if too few admins are then left to change the policy.",
+)
 @options.key
 @options.keyless
 @options.trust_config
@@ -42,6 +48,7 @@ def command(
     target: str,
     reason: str,
     whole_name: bool,
+    freeze_policy: bool,
     key: Path | None,
     keyless: bool,
     trust_config: Path | None,
@@ -68,15 +75,30 @@ def command(
         workspace, trust, target, blank
     )
     what, statement = found
-    needs_admin = whole_name or getattr(statement[1], "key", None) is not None
+    revoked_key = getattr(statement[1], "key", None)
+    needs_admin = whole_name or revoked_key is not None
     able = [x for x in trust.credentials if trust.can_sign(x) and (x.admin or not needs_admin)]
     signer = Signer(
         workspace, able, key, keyless, trust_config, "an admin" if needs_admin else "a signer"
     )
+    if revoked_key and not freeze_policy:
+        _keep_changeable(trust, revoked_key)
     signer.disclose()
     echo(clean(f"This revokes {what}, for good."), as_json)
     paths = signer.sign([statement]) if options.confirmed("Revoke it?", yes) else []
     report_signed(paths, f"Revoked {what}", signer, as_json)
+
+
+def _keep_changeable(trust: Trust, key: str) -> None:
+    if trust.could_change(trust.policies) and not trust.could_change(trust.policies, key):
+        name = next(x.signer for x in trust.credentials if x.id == key)
+        raise WfgovError(
+            "without this key, too few admins could sign, and the policy could never change again",
+            f"Replace it first: run `wfgov policy add-signer {shlex.quote(name)} NEW.pub`, have "
+            f"the admins run `wfgov policy sign` ({name} with this key), merge that, then revoke. "
+            f"If {name} has no copy of it, or it cannot wait, add --freeze-policy and see "
+            '"Losing every admin key" in docs/teams.md.',
+        )
 
 
 def _named(name: str) -> File:

@@ -53,6 +53,10 @@ class Policy(NamedTuple):
     def digest(self) -> str:
         return manifest_digest("wfgov-policy-v1", self.files)
 
+    @property
+    def highest_threshold(self) -> int:
+        return self.approvals_needed(self.capability_thresholds)
+
     def approvals_needed(self, capabilities: Iterable[str]) -> int:
         return max([self.threshold, *(self.capability_thresholds.get(x, 1) for x in capabilities)])
 

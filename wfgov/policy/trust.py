@@ -127,6 +127,11 @@ class Trust:
     def can_sign(self, credential: Credential) -> bool:
         return not credential.retired and credential.id not in self.revoked_keys
 
+    def could_change(self, policies: list[Policy], without: str | None = None) -> bool:
+        """Whether enough of these policies' admins have a current key, leaving one key aside."""
+        keys = (x for x in policies[0].credentials if x.admin and x.id != without)
+        return len({x.signer for x in keys if self.can_sign(x)}) >= admins_needed(policies)
+
     def revocation_of(self, revision: Revision, digest_of: DigestOf) -> Revoked | None:
         """One from before the change, if there is one."""
         return next((x for x in self.revocations if _revokes(x, revision, digest_of)), None)
@@ -224,12 +229,7 @@ class Trust:
 
     def policy_standing(self, old: Policy | None, new: Policy) -> Standing:
         """Whether the base's admins approved the step from one policy to the other."""
-        admins = {x.signer for x in self.credentials if x.admin}
-        highest = max(
-            n for p in self.policies for n in (p.threshold, *p.capability_thresholds.values())
-        )
-        # An admin whose key is revoked still counts here, or one admin could outvote the rest.
-        needed = max(1, min(highest, len(admins)))
+        needed = admins_needed(self.policies)
         replayed = {signed.id for signed in self._old.signed(PolicyChange)}
         steps: dict[tuple[str, str], set[str]] = {}
         for signed in self._new.signed(PolicyChange):
@@ -253,6 +253,12 @@ class Trust:
         signers = max(last_steps, key=len)
         able = {x.signer for x in self.credentials if x.admin and self.can_sign(x)}
         return Standing(needed, sorted(signers), sorted(able - signers), [])
+
+
+def admins_needed(policies: list[Policy]) -> int:
+    # An admin whose key is revoked still counts here, or one admin could outvote the rest.
+    admins = {x.signer for x in policies[0].credentials if x.admin}
+    return max(1, min(max(x.highest_threshold for x in policies), len(admins)))
 
 
 def _may_revoke(credential: Credential, revocation: Revocation) -> bool:
