@@ -120,3 +120,8 @@ def test_a_threshold_that_nobody_can_meet_is_not_signed(governed, setting):
     assert (result.code, "cannot be met by 2 signers" in result.err) == (2, True)
     governed.append(POLICY, governed.signer("chen"))
     governed.sign_policy()
+
+
+def test_saving_the_policy_on_windows_is_no_change(governed):
+    governed.write(POLICY, "\ufeff" + governed.read(POLICY).replace("\n", "\r\n"))
+    assert governed.check().rules(None) == []

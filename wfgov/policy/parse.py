@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from difflib import get_close_matches
@@ -18,7 +19,7 @@ from wfgov.policy.catalogue import RULES
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
 from wfgov.policy.schema import ApprovalTable, LimitsTable, PolicyFile, Preset
 from wfgov.resources import shipped_text
-from wfgov.revision import File
+from wfgov.revision import File, content_digest
 from wfgov.validation import adapter
 
 Location = tuple[str | int, ...]
@@ -41,6 +42,9 @@ def parse_policy(
         return PolicyError(
             "it is not UTF-8; save it as UTF-8", content.count(b"\n", 0, error.start) + 1
         )
+    if digests and content.startswith(BOM_UTF8):
+        # An editor adds the mark unasked, and it changes nothing that the policy says.
+        digests = (File(digests[0].path, content_digest(text.encode())), *digests[1:])
     if marker := re.search(r"^<{7} ", text, re.M):
         return PolicyError(
             "it holds merge-conflict markers", text.count("\n", 0, marker.start()) + 1
