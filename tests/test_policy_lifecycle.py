@@ -125,3 +125,11 @@ def test_a_threshold_that_nobody_can_meet_is_not_signed(governed, setting):
 def test_saving_the_policy_on_windows_is_no_change(governed):
     governed.write(POLICY, "\ufeff" + governed.read(POLICY).replace("\n", "\r\n"))
     assert governed.check().rules(None) == []
+
+
+def test_only_what_a_new_policy_breaks_is_laid_at_its_door(governed):
+    governed.workflow(step(), "unsigned")
+    governed.commit()
+    governed.append(POLICY, TWO)
+    findings = governed.check().json["findings"]
+    assert [x["workflow"] for x in findings if x["rule"] == "unapproved-after-merge"] == ["review"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wfgov.attest.bundles import Bundle
 from wfgov.changes import Difference, differences
 from wfgov.policy.findings import Finding
-from wfgov.policy.grading import ORDER, fits, graded
+from wfgov.policy.grading import ORDER, errors, fits, graded
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
 from wfgov.policy.rules import approval, attestations, files, limits, prose, steps
 from wfgov.policy.rules.approval import Case
@@ -101,7 +101,7 @@ def check(situation: Situation) -> Verdicts:
     if trust:
         common += attestations.integrity(base, head, trust, proposed)
     if proposed and (base.policy or adopting) and base.policy != proposed:
-        common += _after_merge(situation, proposed)
+        common += _after_merge(situation, base.policy, proposed)
     # A commit is not the moment to hear again about files that it leaves alone.
     for revision in (x.new for x in compared if x.new and (x.changes or not situation.staged)):
         common += (*steps.findings(revision), *prose.findings(revision))
@@ -137,20 +137,25 @@ def _sparing_what_the_base_holds(
         )
 
 
-def _after_merge(situation: Situation, proposed: Policy) -> Iterator[Finding]:
-    """What the new policy will hold against workflows, once it is the base's."""
-    head = situation.head
-    trust = trust_of(situation._replace(base=head), proposed)
+def _after_merge(situation: Situation, old: Policy | None, proposed: Policy) -> Iterator[Finding]:
+    """What the new policy will hold against workflows, and the old one does not."""
+    merged = situation._replace(base=situation.head)
+    already = {(x.rule, x.workflow, x.path, x.line) for x in _standing_errors(merged, old)}
+    for finding in _standing_errors(merged, proposed):
+        if (finding.rule, finding.workflow, finding.path, finding.line) not in already:
+            message = f"under the new policy, {finding.message}"
+            yield finding._replace(rule="unapproved-after-merge", message=message)
+
+
+def _standing_errors(merged: Situation, own: Policy | None) -> Iterator[Finding]:
+    trust = trust_of(merged, own)
     assert trust
-    case = Case(trust, head.digest_of)
-    for revision in head.revisions(pins_of(trust.policies))[0].values():
-        policy = trust.policies[-1]
+    case = Case(trust, merged.head.digest_of)
+    for revision in merged.head.revisions(pins_of(trust.policies))[0].values():
         same = Difference(*revision.key, revision, revision, [])
-        later = [*approval.findings(same, policy, case), *limits.findings(revision, policy)]
-        for finding in _graded(later, policy, situation._replace(staged=True)):
-            if finding.severity == "error":
-                message = f"under the new policy, {finding.message}"
-                yield finding._replace(rule="unapproved-after-merge", message=message)
+        for policy in trust.policies:
+            found = [*approval.findings(same, policy, case), *limits.findings(revision, policy)]
+            yield from errors(found, policy, merged.today)
 
 
 def _graded(
