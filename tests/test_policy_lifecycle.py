@@ -133,3 +133,11 @@ def test_only_what_a_new_policy_breaks_is_laid_at_its_door(governed):
     governed.append(POLICY, TWO)
     findings = governed.check().json["findings"]
     assert [x["workflow"] for x in findings if x["rule"] == "unapproved-after-merge"] == ["review"]
+
+
+def test_a_pin_that_matches_nothing_is_reported(repo):
+    repo.write("docs/plan.md", "Plan")
+    repo.adopt(top='pin = ["docs", "doc/plan.md"]\npin_setup = true')
+    (finding,) = repo.check().json["findings"]
+    assert finding["message"] == "the pin doc/plan.md matches no file"
+    assert repo.check("--staged").rules(None) == []

@@ -39,6 +39,7 @@ RULES = {
         Rule("ignored-attestation", "warning", "An attestation does not count"),
         Rule("expired-exception", "warning", "An exception has passed its end date"),
         Rule("unused-exception", "warning", "An exception sets nothing aside"),
+        Rule("unused-setting", "warning", "A pin or a workflow's limits match nothing"),
         Rule("call-limit", "error", "A workflow may call more agents than the policy allows"),
         Rule("forbidden-capability", "error", "A step has a capability that the policy forbids"),
         Rule("forbidden-model", "error", "A step may use a model that the policy does not list"),

@@ -48,6 +48,8 @@ class Policy(NamedTuple):
     project_signers: bool
     files: tuple[File, ...]
     is_organisations: bool = False
+    written_pins: tuple[str, ...] = ()
+    """Those of `pins` that the file itself lists."""
 
     @property
     def digest(self) -> str:

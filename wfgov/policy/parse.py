@@ -172,6 +172,7 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         pins=tuple(dict.fromkeys((*setup, *preset.pin, *own.pin))),
         project_signers=own.project_signers,
         files=digests,
+        written_pins=own.pin,
     )
 
 
