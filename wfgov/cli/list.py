@@ -31,7 +31,7 @@ def command(as_json: bool) -> None:
             lines = [
                 f"{bold(name.ljust(widths[0]))}  {word}  {scope.ljust(widths[2])}  {path}".rstrip()
             ]
-        if status != "active" or candidate.in_doubt:
+        if status not in ("active", "untrusted") or candidate.in_doubt:
             line = (
                 f" (line {candidate.fault.spot.line})"
                 if candidate.fault and candidate.fault.spot.line > 1
@@ -39,6 +39,9 @@ def command(as_json: bool) -> None:
             )
             lines += wrapped(clean(candidate.reason + line), f"  {dim('└─')} ", f"  {dim('·')}  ")
         echo(lines)
+    # The reason is the folder's, and so the same for all its workflows.
+    for reason in dict.fromkeys(x.reason for x in candidates if x.status == "untrusted"):
+        echo(wrapped(clean(reason), f"{click.style('untrusted', fg='yellow')}: ", "  "))
     if not any(candidate.path for candidate in candidates):
         echo(
             "No workflow files here. wfgov looks where each host does, from the repository's root."

@@ -1,13 +1,16 @@
 from __future__ import annotations
 
 import json
+import os
+import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wfgov.attest.keys import parse_public_key
+from wfgov.attest.keys import PublicKey, parse_public_key
 from wfgov.attest.signing import read_public_key
 from wfgov.attest.statements import PolicyChange
 from wfgov.cli import options
@@ -19,7 +22,7 @@ from wfgov.files import write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
-from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy
+from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.policy.parse import parse_policy
 from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.schema import PolicyFile
@@ -68,6 +71,16 @@ def schema() -> None:
     echo(dumps(header | adapter(PolicyFile).json_schema()))
 
 
+def public_key(given: str) -> PublicKey:
+    try:
+        return read_public_key(given)
+    except WfgovError as error:
+        # Anything but a file's name could be a private key, which is not repeated.
+        if not (os.path.exists(given) or re.fullmatch(r"[^\n]{1,200}\.(?:pub|pem)", given)):
+            raise
+        raise WfgovError(f"{given}: {error.message}", error.next_step) from None
+
+
 def _text(workspace: Workspace) -> str:
     _own_policy(workspace)
     return (workspace.root / POLICY_PATH).read_bytes().decode("utf-8-sig")
@@ -77,10 +90,9 @@ def _save(workspace: Workspace, text: str) -> None:
     root = workspace.root / TRUSTED_ROOT_PATH
     if "\r\n" in text:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    valid(
-        parse_policy(text.encode(), root.read_bytes() if root.exists() else None, ()),
-        " would be invalid",
-    )
+    result = parse_policy(text.encode(), root.read_bytes() if root.exists() else None, ())
+    if isinstance(result, PolicyError):
+        raise WfgovError(f"the policy would be invalid: {result.message}", "Nothing was changed.")
     write_atomically(workspace.root / POLICY_PATH, text.encode())
 
 
@@ -113,10 +125,16 @@ def add_signer(
         raise WfgovError("an identity needs both parts", "Give --issuer and --subject.")
     workspace = Workspace()
     text = _text(workspace)
+    is_known = name in _own_policy(workspace).accounts
+    if not (keys or more_keys or issuer or (is_known and (admin or accounts))):
+        raise WfgovError(
+            f"no key was given for {name}",
+            f"Run: wfgov policy add-signer {shlex.quote(name)} KEY.pub",
+        )
     if issuer and not (workspace.root / TRUSTED_ROOT_PATH).exists():
         _pin(workspace, None, offline=True)
     additions: dict[str, list[Any]] = {
-        "keys": [read_public_key(key).openssh for key in (*keys, *more_keys)],
+        "keys": [public_key(key).openssh for key in (*keys, *more_keys)],
         "identities": [{"issuer": issuer, "subject": subject}] if issuer else [],
         "accounts": list(accounts),
     }
@@ -136,7 +154,7 @@ def retire_key(key: str) -> None:
     workspace = Workspace()
     text, wanted = (
         _text(workspace),
-        key if key.startswith("SHA256:") else read_public_key(key).fingerprint,
+        key if key.startswith("SHA256:") else public_key(key).fingerprint,
     )
     for name, signer in tomllib.loads(text).get("signers", {}).items():
         for index, held in enumerate(signer.get("keys", ())):

@@ -10,14 +10,15 @@ from pathlib import Path
 
 import click
 
-from wfgov.attest.signing import read_public_key
 from wfgov.attest.statements import Revocation
 from wfgov.cli import options, targets
+from wfgov.cli.policy import public_key
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, Unsigned, now
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.hosts import HOSTS
+from wfgov.permissions.wording import listed
 from wfgov.policy.trust import Trust
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import File
@@ -71,6 +72,8 @@ def command(
     workspace = Workspace(organisation)
     trust = workspace.trusts_for_signing()[0]
     blank = Revocation(trust.project or "", "revision", reason, now())
+    if not whole_name and all(x.name != target for x in workspace.work.candidates):
+        _refuse_a_signers_name(trust, target)
     found = _of_key(trust, target, blank) or (_of_name if whole_name else _of_revision)(
         workspace, trust, target, blank
     )
@@ -101,6 +104,14 @@ def _keep_changeable(trust: Trust, key: str) -> None:
         )
 
 
+def _refuse_a_signers_name(trust: Trust, target: str) -> None:
+    if keys := [shlex.quote(x.title) for x in trust.credentials if x.signer == target]:
+        raise WfgovError(
+            f"{target} is a signer, and signers are revoked key by key",
+            f"Give the key instead: {listed(keys, 'or')}",
+        )
+
+
 def _named(name: str) -> File:
     """A statement needs a subject, and a name or a key has no file."""
     return File(name, hashlib.sha256(name.encode()).hexdigest())
@@ -108,7 +119,7 @@ def _named(name: str) -> File:
 
 def _of_key(trust: Trust, target: str, blank: Revocation) -> Described | None:
     if target.endswith(".pub") or (target.startswith(("ssh-", "ecdsa-")) and " " in target):
-        target = read_public_key(target).fingerprint
+        target = public_key(target).fingerprint
     credential = next((x for x in trust.credentials if x.title == target), None)
     if credential is None:
         if target.startswith("SHA256:"):

@@ -58,7 +58,7 @@ RULES = {
         Rule("void-tool-list", "warning", "A definition's list of tools restricts nothing"),
         Rule("unresolved-agent-type", "note", "An agent type has no definition in the repository"),
         Rule("parallel-writers", "warning", "Steps may edit one work tree at the same time"),
-        Rule("unbounded-calls", "note", "Only the host's budget limits a step's calls"),
+        Rule("unbounded-calls", "note", "The workflow sets no bound on a step's calls"),
         Rule("panel-over-budget", "warning", "A panel may be larger than the host's budget"),
         Rule("hidden-text", "warning", "Characters hide text from a reviewer"),
         Rule("unenforced-read-only", "warning", "A prompt says read-only, and nothing enforces it"),

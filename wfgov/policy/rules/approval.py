@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wfgov.changes import Difference
+from wfgov.permissions import Remark
 from wfgov.permissions.diff import Change
 from wfgov.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
@@ -100,13 +101,20 @@ def findings(found: Difference, policy: Policy | None, case: Case) -> Iterator[F
     for finding in _expansions(found, gains, (*notes, FOR_REVIEW) if case.staged else notes):
         yield finding._replace(ceiling=ceiling)
     if policy.require == "every-revision":
-        edit = next((change for change in found.changes if change.spot), None)
+        edit = _refusal(found) or next((change for change in found.changes if change.spot), None)
         message = "this revision is not approved"
         if found.changes:
             message += f": {(edit or found.changes[0]).message}"
         finding = about(revision, "unapproved-revision", message, edit and edit.spot, *notes)
         lands = case.staged or case.only_revokes or (case.adopting and not found.changes)
         yield finding._replace(ceiling="warning" if lands else "error")
+
+
+def _refusal(found: Difference) -> Remark | None:
+    """A call that the host now refuses, which otherwise shows only as a step that is gone."""
+    known = {x.message for x in found.old.remarks} if found.old else set()
+    remarks = found.new.remarks if found.new else ()
+    return next((x for x in remarks if x.rule == "refused-call" and x.message not in known), None)
 
 
 def _expansions(

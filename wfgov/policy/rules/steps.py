@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 
 from wfgov.hosts import HOSTS
@@ -14,9 +15,11 @@ from wfgov.revision import Revision
 def findings(revision: Revision) -> Iterator[Finding]:
     yield from _remarks(revision)
     grants = revision.permissions.grants
-    for rule in (_inexact, _all_tools, _unresolved, _unbounded, _parallel_writers):
+    for rule in (_inexact, _all_tools, _unresolved, _parallel_writers):
         yield from (about(revision, *remark) for remark in rule(grants))
-    yield from (about(revision, *x) for x in _over_budget(grants, HOSTS[revision.host].call_budget))
+    budget = HOSTS[revision.host].call_budget
+    for remark in (*_unbounded(grants, budget), *_over_budget(grants, budget)):
+        yield about(revision, *remark)
 
 
 def _remarks(revision: Revision) -> Iterator[Finding]:
@@ -55,10 +58,11 @@ def _unresolved(grants: tuple[Grant, ...]) -> Iterator[Remark]:
         yield Remark("unresolved-agent-type", message, grant.spot)
 
 
-def _unbounded(grants: tuple[Grant, ...]) -> Iterator[Remark]:
+def _unbounded(grants: tuple[Grant, ...], budget: int) -> Iterator[Remark]:
     if endless := [grant for grant in grants if grant.max_calls is None]:
         more = f" and {counted(len(endless) - 1, 'other')}" if endless[1:] else ""
-        message = f"only the host's budget limits the calls of {step_name(endless[0])}{more}"
+        limit = "nothing" if budget == sys.maxsize else "only the host's budget"
+        message = f"{limit} limits the calls of {step_name(endless[0])}{more}"
         yield Remark("unbounded-calls", message, endless[0].spot)
 
 
