@@ -18,6 +18,11 @@ RULES = {
     for rule in (
         Rule("unloadable-workflow", "error", "The host would skip this file, or crash on it", True),
         Rule("workflow-name", "error", "A file's name does not match its workflow's", True),
+        Rule(
+            "name-differs",
+            "warning",
+            "A Claude Code script is called by another name than its file's",
+        ),
         Rule("linked-file", "error", "A symlink or submodule leads to a governed file"),
         Rule("special-file", "error", "A workflow or definition is not a regular file", True),
         Rule("shadowed-workflow", "error", "A file takes the name of a workflow that wins"),
