@@ -3,6 +3,7 @@ import re
 import zipfile
 
 from tests.scenario import ROOT, peer, step
+from wfgov.hosts import HOSTS
 
 
 def test_the_wheel_works_outside_the_checkout(repo, tmp_path):
@@ -35,3 +36,13 @@ def test_only_the_hosts_package_knows_a_host():
             )
         if "lang" in file.relative_to(ROOT).parts:
             assert all(x.startswith("wfgov.lang") for x in imported if x.startswith("wfgov")), file
+
+
+def test_the_core_names_no_host():
+    named = re.compile("|".join(HOSTS), re.I)
+    for file in (ROOT / "wfgov").rglob("*.py"):
+        if "hosts" not in file.relative_to(ROOT).parts and file.name != "catalogue.py":
+            nodes = list(ast.walk(ast.parse(file.read_text())))
+            prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
+            texts = [x.value for x in nodes if isinstance(x, ast.Constant) and x not in prose]
+            assert [x for x in texts if named.search(str(x))] == [], file

@@ -9,11 +9,9 @@ import click
 from wfgov.cli import FINDINGS, options, targets
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.base import Fault
-from wfgov.policy.check import trust_of
 from wfgov.policy.findings import Finding
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import registry_faults
-from wfgov.policy.trust import Trust
 from wfgov.policy.verify import breaches, state_of
 from wfgov.registry import Candidate
 from wfgov.report import data
@@ -42,7 +40,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     """
     workspace = Workspace(organisation)
     here = workspace.here
-    trust = _trust(workspace)
+    trust = workspace.trust(here)
     base = workspace.at(workspace.trusted_commit) if workspace.git else here
     findings = [x for x in unreadable(base, here) if x.rule == "improper-attestation"]
     doubtful, entries, lines = bool(findings), [], []
@@ -80,16 +78,6 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
             ]
         )
     raise click.exceptions.Exit(FINDINGS if findings else 0)
-
-
-def _trust(workspace: Workspace) -> Trust | None:
-    """An organisation's policy rules a default branch that has none, whatever HEAD brings."""
-    default = workspace.default_branch()
-    if default and workspace.at(default).policy is None:
-        situation = workspace.situation(default, workspace.here)
-        if situation.organisation:
-            return trust_of(situation, None, workspace.at(workspace.head).bundles)
-    return workspace.trust(workspace.here)
 
 
 def _tally(passed: int, total: int) -> str:

@@ -121,7 +121,10 @@ class Workspace:
     @cached_property
     def trusted_commit(self) -> str | None:
         """Where the rules come from, so that checking out a stranger's branch changes none."""
-        commits = (commit for commit in (self.default_branch(), self.head) if commit)
+        default = self.default_branch()
+        if default and self._organisation_path:
+            return default
+        commits = (commit for commit in (default, self.head) if commit)
         return next((commit for commit in commits if self.at(commit).policy is not None), None)
 
     def situation(self, base: str | None, head: Snapshot) -> Situation:
@@ -139,7 +142,9 @@ class Workspace:
     def trust(self, head: Snapshot) -> Trust | None:
         """For running a workflow. Revocations at HEAD and on disk count too."""
         situation = self.situation(self.trusted_commit, head)
-        own = valid(situation.base.policy or head.policy)
+        # An organisation rules a default branch that has no policy, whatever HEAD brings.
+        ruled = situation.organisation and self.trusted_commit
+        own = valid(situation.base.policy or (None if ruled else head.policy))
         return trust_of(situation, own, self.at(self.head).bundles if self.git else [])
 
     def trusts_for_signing(self) -> list[Trust]:

@@ -24,7 +24,7 @@ RULES = {
             "A Claude Code script is called by another name than its file's",
         ),
         Rule("linked-file", "error", "A symlink or submodule leads to a governed file"),
-        Rule("special-file", "error", "A workflow or definition is not a regular file", True),
+        Rule("special-file", "error", "A workflow or definition is not a plain file", True),
         Rule("shadowed-workflow", "error", "A file takes the name of a workflow that wins"),
         Rule("duplicate-name", "error", "Two files claim one name", True),
         Rule("misplaced-workflow", "note", "A workflow is where the host does not look"),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from wfgov.hosts.base import Fault
+from wfgov.hosts.grok.definition import WHITE_SPACE
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
@@ -90,7 +91,7 @@ def _text(value: Value, what: str, limit: int, required: bool) -> str:
         raise _UncertainError
     if value is NULL and not required:
         return ""
-    if not isinstance(value, str) or (required and not value.strip()):
+    if not isinstance(value, str) or (required and not value.strip(WHITE_SPACE)):
         raise _InvalidError(f"needs a string{' that is not blank' * required} as {what}")
     if len(value.encode()) > limit:
         raise _InvalidError(f"has more than {limit:,} bytes in {what}")

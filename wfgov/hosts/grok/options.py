@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from wfgov.hosts.grok.definition import WHITE_SPACE
 from wfgov.hosts.grok.facts import DEFAULT_TYPE
 from wfgov.hosts.grok.tools import MODES
 from wfgov.hosts.scripts.events import Options
@@ -100,7 +101,9 @@ def read_options(options: Map, prompt: Value | None) -> Options:
             agents.update(tag for tag in atom.tags if isinstance(tag, Agent))
             if atom.kinds == STR:
                 continue
-        elif kinds(atom) & _MAY_BE_TEXT and not (isinstance(atom, str) and not atom.strip()):
+        elif kinds(atom) & _MAY_BE_TEXT and not (
+            isinstance(atom, str) and not atom.strip(WHITE_SPACE)
+        ):
             agents.add(Agent(None, False, UNKNOWN_TEXT))
             inexact.append(f"the agent that it resumes depends on {reason(atom)}")
         agents |= own
