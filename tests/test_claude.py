@@ -203,3 +203,10 @@ def test_a_marketplace_entry_and_an_installed_plugin(repo):
 def test_workflows_of_other_hosts_do_not_load_the_javascript_parser(governed):
     result = governed.wfgov("check", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert (result.code, "tree_sitter" in result.err) == (0, False)
+
+
+def test_a_helper_that_many_steps_share_is_reported_once(repo):
+    helper = 'const ask = (label) => agent("Do not edit files.", {label})\n'
+    repo.write(FILE, script(helper + 'await ask("a"); await ask("b"); await ask("c")'))
+    approve_all(repo)
+    assert [x["rule"] for x in repo.check().json["findings"]] == ["unenforced-read-only"]

@@ -17,6 +17,7 @@ from wfgov.lang.values import (
     NUMBER,
     SIZED,
     STR,
+    UNDEFINED,
     Array,
     Atom,
     Char,
@@ -215,7 +216,8 @@ def words(value: Value) -> str:
     if isinstance(value, str | Unknown):
         return value if isinstance(value, str) else value.text
     result = ""
-    for atom in atoms(value):
+    # That it may also be undefined says nothing to a reader.
+    for atom in atoms(without(value, UNDEFINED)):
         spelt = atom.text if isinstance(atom, Unknown) else _spelling(atom, "")
         result = text.merge(result, HOLE if spelt is None else spelt)
     return result

@@ -42,9 +42,10 @@ _NEGATION = r"\b(?:not|never|no|don't|without|avoid|forbidden|whether)\b[^.;\n]*
 
 def findings(revision: Revision) -> Iterator[Finding]:
     yield from _hidden_text(revision)
-    for grant in revision.permissions.grants:
-        if "write" in grant.capabilities:
-            yield from _unenforced(revision, grant)
+    # A helper that many steps go through is one place to fix.
+    writers = (x for x in revision.permissions.grants if "write" in x.capabilities)
+    unenforced = [finding for grant in writers for finding in _unenforced(revision, grant)]
+    yield from {(x.path, x.line, x.column): x for x in reversed(unenforced)}.values()
     acting = (x for x in revision.permissions.grants if x.capabilities & {"execute", "mcp"})
     if effects := [(grant, words) for grant in acting if (words := _side_effect(grant))]:
         (grant, words), *others = effects
