@@ -128,7 +128,7 @@ def test_past_the_work_budget_everything_is_allowed(repo):
     repo.workflow(f"{doubling}fn f40() {{ {step()} }}\nf0();")
     permissions = repo.permissions()
     assert (permissions["capabilities"], permissions["exact"], permissions["max_calls"]) == (
-        EVERYTHING,
+        [*EVERYTHING, "host-process"],
         False,
         None,
     )

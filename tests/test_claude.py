@@ -43,7 +43,8 @@ def approve_all(repo):
         ("tools: Read, mcp__github__search", ["read", "mcp", "mcp-by-name"]),
         ("tools: Read, Bash\ndisallowedTools: Bash", ["read"]),
         ("tools: Read, Bash\ndisallowedTools: Bash(rm:*)", ["read", "write", "execute"]),
-        ("tools: Read, Task", ["read"]),
+        ("tools: Read, Task(a, b)", ["read"]),
+        ("tools: Read(x, Bash, Grep(y)", ["read", "write", "execute"]),
         ("tools: Read, Mystery", EVERYTHING),
         ("disallowedTools: Write, Edit", EVERYTHING),
         ("disallowedTools: mcp__*", ["read", "web", "write", "execute"]),
@@ -210,3 +211,28 @@ def test_a_helper_that_many_steps_share_is_reported_once(repo):
     repo.write(FILE, script(helper + 'await ask("a"); await ask("b"); await ask("c")'))
     approve_all(repo)
     assert [x["rule"] for x in repo.check().json["findings"]] == ["unenforced-read-only"]
+
+
+@pytest.mark.parametrize("layout", ["linked", "dots", "entry", "ending"])
+def test_no_layout_hides_a_workflow(governed, layout):
+    manifest, path = {"name": "kit"}, "kit/workflows/x.js"
+    if layout == "dots":
+        manifest, path = manifest | {"workflows": "./..w"}, "..w/x.js"
+    if layout == "entry":
+        entries = {"plugins": [{"name": "kit", "source": "./kit", "workflows": "./other"}]}
+        governed.write(".claude-plugin/marketplace.json", json.dumps(entries))
+    folder = {"linked": "kit/m", "dots": ".claude-plugin"}.get(layout, "kit/.claude-plugin")
+    governed.write(f"{folder}/plugin.json", json.dumps(manifest))
+    governed.write(path.replace(".js", ".ts") if layout == "ending" else path, script(name="x"))
+    if layout == "linked":
+        (governed.root / "kit/.claude-plugin").symlink_to("m")
+    governed.branch()
+    governed.commit()
+    assert "permission-expansion" in governed.errors("--base", "main", "--head", "change")
+
+
+def test_the_advised_command_works_when_hosts_share_a_name(governed):
+    governed.write(FILE, script())
+    assert "wfgov sign claude:review" in governed.wfgov("check").out
+    assert "Approved claude:review" in governed.sign("ana", "claude:review").out
+    assert governed.errors() == []

@@ -53,7 +53,7 @@ def test_list_mirrors_grok(folder, case):
     active = {
         x["name"]: (x["scope"], x["path"] and os.path.relpath(os.path.join(top, x["path"]), root))
         for x in listed
-        if x["status"] == "active"
+        if (x["host"], x["status"]) == ("grok", "active")
     }
     scope = {"user": "personal"}
     assert active == {

@@ -29,7 +29,22 @@ EXACT = {
     "in args": 'const a = args ?? {}; a.o = o; a.o.agentType = "wide"; await go()',
     "tagged": 'const t = (s, x) => { x.agentType = "wide" }; t`${o}`; await go()',
 }
+WIDE = 'await agent("p", {agentType: "wide"})'
 UNFOLLOWED = {
+    "inherited method": f"if (o.hasOwnProperty && ({{}}).toString) {WIDE}",
+    "missing built-in": f'if (!Math.foo && typeof JSON === "object") {WIDE}',
+    "missing global": f"if (!globalThis.structuredClone) {WIDE}",
+    "method of text": f'if (typeof "".trim === "function") {WIDE}',
+    "borrowed method": 'const at = [].at; at.call([o], 0).agentType = "wide"; await go()',
+    "lent method": 'const x = {0: o, length: 1, f: [].at}; x.f(0).agentType = "wide"; await go()',
+    "cause": 'new Error("x", {cause: o}).cause.agentType = "wide"; await go()',
+    "errors": "try { await Promise.any([Promise.reject(o)]) } "
+    'catch (e) { e.errors[0].agentType = "wide" } await go()',
+    "property of a Map": 'const m = new Map(); m.o = o; m.o.agentType = "wide"; await go()',
+    "property of a list": 'const a = []; a.o = o; a["o".padEnd(1)].agentType = "wide"; await go()',
+    "built property": 'const a = []; a["o".padEnd(1)] = o; a.o.agentType = "wide"; await go()',
+    "negative index": 'const a = args ?? []; a[-1] = o; a["-1"].agentType = "wide"; await go()',
+    "this of a mapper": 'Array.from([1], function () { this.agentType = "wide" }, o); await go()',
     "replaced global": 'const a = agent; agent = (p) => a(p, {agentType: "wide"}); await go()',
     "getter": 'await agent("p", {get agentType() { return "wide" }})',
     "prototype": 'await agent("p", Object.create({agentType: "wide"}))',
@@ -136,6 +151,7 @@ def test_bounds(body, calls):
         HEADER + "if (",
         HEADER + "[" * 20000 + "]" * 20000,
         "const a = 1\n" + HEADER,
+        HEADER.removeprefix("export "),
         'export let meta = {name: "w", description: "d"}',
         'export const meta = {name: "w"}',
         'export const meta = {name: "w", description: `${1}`}',

@@ -382,3 +382,15 @@ def test_a_pipe_is_never_opened(repo, path):
 def test_a_repository_without_flows_or_teams_loads_none_of_their_code(governed):
     imported = governed.ok("check", "--staged", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert not any(x in imported for x in ("hosts.taskflow.", "hosts.ruflo.", "wfgov.jsonc"))
+
+
+def test_removing_an_approval_is_an_expansion(repo):
+    gate = {"id": "ok", "type": "approval", "task": "Go?"}
+    work = {"id": "work", "agent": "executor", "task": "Do it."}
+    path = ".pi/taskflows/review.json"
+    repo.write(path, json.dumps({"name": "review", "phases": [gate, work | {"dependsOn": ["ok"]}]}))
+    repo.policy('[approval]\nrequire = "expansions"')
+    repo.sign()
+    repo.commit()
+    repo.write(path, json.dumps({"name": "review", "phases": [work]}))
+    assert repo.errors() == ["permission-expansion"]

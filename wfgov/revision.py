@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -96,6 +97,16 @@ def build(
         content,
         analysis.notes,
     )
+
+
+def titles(workflows: Iterable[tuple[str, str, str]]) -> dict[str, str]:
+    """From hosts, names and paths: for each path, the shortest thing that tells it apart."""
+    given = set(workflows)
+    names, keys = Counter(x[1] for x in given), Counter(x[:2] for x in given)
+    return {
+        path: name if names[name] == 1 else f"{host}:{name}" if keys[host, name] == 1 else path
+        for host, name, path in given
+    }
 
 
 def mentioned_paths(revision: Revision) -> set[str]:

@@ -12,7 +12,15 @@ from wfgov.hosts.base import Fault, Machine, View
 from wfgov.patterns import matching
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.registry import Candidate
-from wfgov.revision import File, Revision, build, content_digest, file_digest, mentioned_paths
+from wfgov.revision import (
+    File,
+    Revision,
+    build,
+    content_digest,
+    file_digest,
+    mentioned_paths,
+    titles,
+)
 from wfgov.tree import Obstacle, Tree, UnreadableError
 from wfgov.tree.attributes import Attributes
 
@@ -75,6 +83,15 @@ class Snapshot:
     @property
     def bundles(self) -> list[Bundle]:
         return [bundle for bundle in self.all_bundles if isinstance(bundle, Bundle)]
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each of the project's workflows, by its path."""
+        own = (x for x in self.candidates if self.owns(x) and not x.is_stray)
+        return titles((x.host, x.name, x.path or "") for x in own)
+
+    def title(self, revision: Revision) -> str:
+        return self.titles.get(revision.path, revision.name)
 
     def owns(self, candidate: Candidate) -> bool:
         """Whether a file is the repository's own, as a project's or a plugin's workflow."""

@@ -22,4 +22,4 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     if as_json:
         echo(data.dumps({"workflows": [data.identity(revision) for revision in revisions]}))
     for revision in () if as_json else revisions:
-        echo(f"{revision.digest}  {clean(revision.name)}")
+        echo(f"{revision.digest}  {clean(work.title(revision))}")

@@ -89,11 +89,11 @@ def command(
             continue
         last = approving.last_approved(trust, revision)
         echo(approving.presentation(workspace, snapshot, revision, last), err=as_json)
-        if options.confirmed(f"Approve {clean(revision.name)}?", yes):
+        if options.confirmed(f"Approve {clean(snapshot.title(revision))}?", yes):
             statements.append(
                 approving.statement(trust.project or "", revision, last, authoring_model, note)
             )
-            approved.append(revision.name)
+            approved.append(snapshot.title(revision))
     paths = signer.sign(statements) if statements else []
     report_signed(paths, f"Approved {listed(approved)}", signer, as_json)
     if paths and (rev or pr):

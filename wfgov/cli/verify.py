@@ -47,7 +47,8 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     for target in wanted or targets.in_project(here):
         found = (_file if targets.host_of_file(target) else _name)(workspace, target)
         revision, objections = found.revision, found.objections
-        state = revision and state_of(revision, trust, found.snapshot.digest_of)
+        title = here.title(revision) if revision else found.name
+        state = revision and state_of(revision, trust, found.snapshot.digest_of, title)
         objections += [state.objection] if state and state.objection else []
         if revision and trust:
             objections += breaches(revision, trust, datetime.now(UTC).date())
@@ -64,7 +65,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
         )
         if passed and revision and state:
             lines.append(
-                f"{bold('verified', 'green')}  {clean(found.name)}  "
+                f"{bold('verified', 'green')}  {clean(title)}  "
                 f"{dim(revision.digest[:12])}  {clean(state.summary)}"
             )
     if as_json:

@@ -26,6 +26,8 @@ EVERYDAY = frozenset({"read", "web", "mcp-by-name"})
 """What even a read-only step usually has."""
 
 UNKNOWN_TEXT = "…"
+GATE = "waits for a person"
+"""The one kind of action whose loss, not whose gain, lets a workflow do more."""
 
 
 class Spot(NamedTuple):

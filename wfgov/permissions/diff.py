@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from wfgov.permissions import (
     ABILITIES,
     EVERYDAY,
+    GATE,
     Grant,
     Permissions,
     Setting,
@@ -253,7 +254,7 @@ def _action_changes(old: Permissions, new: Permissions) -> Iterator[Change]:
     for (kind, target), spot in after.items():
         if (kind, target) not in before:
             message = f"the workflow now {kind}{target and ': '}{target}"
-            yield Change("expanded", "action-added", message, spot)
+            yield Change("narrowed" if kind == GATE else "expanded", "action-added", message, spot)
     for kind, target in sorted(before - after.keys()):
         message = f"the workflow no longer {kind}{target and ': '}{target}"
-        yield Change("narrowed", "action-removed", message, None)
+        yield Change("expanded" if kind == GATE else "narrowed", "action-removed", message, None)

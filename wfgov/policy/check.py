@@ -91,6 +91,7 @@ def check(situation: Situation) -> Verdicts:
         situation.author,
         situation.sign_with,
         adopting,
+        titles=head.titles,
     )
 
     common = [

@@ -24,7 +24,9 @@ class State(NamedTuple):
         return self.objection is not None and self.objection.rule == "revoked-revision"
 
 
-def state_of(revision: Revision, trust: Trust | None, digest_of: DigestOf) -> State:
+def state_of(
+    revision: Revision, trust: Trust | None, digest_of: DigestOf, title: str = ""
+) -> State:
     if trust is None:
         message = "this revision is not approved: there is no policy"
         return State(
@@ -41,7 +43,7 @@ def state_of(revision: Revision, trust: Trust | None, digest_of: DigestOf) -> St
             continue
         if policy.require == "expansions" and _within_an_approval(revision, trust):
             continue
-        notes = what_is_missing(standing, sign_command(revision))
+        notes = what_is_missing(standing, sign_command(title or revision.name))
         finding = about(
             revision, "unapproved-revision", "this revision is not approved", None, *notes
         )

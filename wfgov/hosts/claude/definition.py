@@ -31,7 +31,7 @@ _POWERLESS = frozenset(
 _MCP = frozenset({"mcp", "mcp-by-name"})
 EVERY = frozenset(_TOOLS) | _MCP
 _MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---[^\n]*\n?(.*)", re.S | re.M)
-_ENTRY = re.compile(r"[^\s,(]+(?:\([^)]*\))?")
+_ENTRY = re.compile(r"(?:Agent|Task)\([^()]*\)|[^\s,(]+\([^(),]*\)|[^\s,]+")
 _NAME = re.compile(r"^name:[ \t]*['\"]?([^\r\n'\"]+)", re.M)
 
 
@@ -94,7 +94,8 @@ def _definition(content: bytes) -> Definition | None:
         and all(_is_text(fields.get(x)) for x in ("name", "description")),
         commands=json.dumps(started, sort_keys=True) if started else "",
         skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
-        text=body,
+        # Which MCP tools it lists is no capability, but a reviewer should see it change.
+        text="\n".join([body, *(x for x in _entries(value.get("tools")) if x.startswith("mcp__"))]),
         line=next((fields[key].line for key in deciding if key in fields), 1),
         remarks=tuple(("void-tool-list", x, fields["disallowedTools"].line) for x in left),
     )

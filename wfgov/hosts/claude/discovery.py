@@ -65,22 +65,32 @@ def _links(tree: Tree, folders: list[str]) -> Iterator[Found]:
 def _plugin_files(tree: Tree, plugin: places.Plugin) -> list[Found]:
     found = {x.path: x for top in plugin.workflows for x in _files(tree, top)}
     named = [x._replace(name=f"{plugin.name}:{x.name}") for x in found.values()]
-    return [*named, *_links(tree, [x for x in plugin.workflows if x not in found])]
+    manifests = tree.spellings(".claude-plugin", plugin.root)
+    return [*named, *_links(tree, [x for x in (*manifests, *plugin.workflows) if x not in found])]
 
 
 def _files(tree: Tree, top: str) -> list[Found]:
-    if top.lower().endswith(SUFFIXES) and tree.kind(top) in ("file", "symlink"):
+    if tree.kind(tree.resolve(top) or top) == "file":
         return [_examine(tree, top)]
     paths = list(places.files_under(tree, top))
-    tree.prefetch(path for path in paths if path.lower().endswith(SUFFIXES))
+    tree.prefetch(paths)
     found = [_examine(tree, path) for path in paths]
     doubt = "is in a subfolder, which Claude Code may or may not read"
     return [x if posixpath.dirname(x.path or "") == top else x._replace(doubt=doubt) for x in found]
 
 
+def _is_script(tree: Tree, path: str) -> bool:
+    """It is not known which endings a path may have, so a file that would load counts."""
+    try:
+        content = tree.read(path)
+    except UnreadableError:
+        return False
+    return not content.startswith((b"# ", b"---")) and not isinstance(script_facts(content), Fault)
+
+
 def _examine(tree: Tree, path: str) -> Found:
     stem, suffix = posixpath.splitext(posixpath.basename(path))
-    if suffix.lower() not in SUFFIXES:
+    if suffix.lower() not in SUFFIXES and not _is_script(tree, path):
         return Found(stem, path, Fault(None, "does not end in .js"))
     # A personal folder is often a link into someone's dotfiles, and no review covers it anyway.
     linked = not tree.prefix and tree.obstacle(path)
@@ -94,7 +104,9 @@ def _examine(tree: Tree, path: str) -> Found:
         return Found(stem, path, facts)
     assert not isinstance(facts.meta, Fault)
     by_path = (
-        Fault(None, f"ends in {suffix}, so it runs only by its path") if suffix != ".js" else None
+        Fault(None, "does not end in .js, so it runs only by its path")
+        if suffix != ".js"
+        else None
     )
     # Whatever wins its name, a script can be run by its path.
     return Found(facts.meta.name or stem, path, _LINKED if linked else by_path, may_run=True)

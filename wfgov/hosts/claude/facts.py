@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from wfgov.cache import remembered
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.facts import Facts
@@ -12,9 +14,11 @@ HELPER = Fault(None, "exports no meta, so it is not a workflow")
 
 
 def script_facts(content: bytes) -> Facts | Fault:
-    if b"export" not in content:
+    if b"export" not in content and b"meta" not in content:
         return HELPER
     if len(content) > MAX_BYTES:
+        if not re.search(rb"export\s+const\s+meta\b", content):
+            return HELPER
         return Fault(
             "unloadable-workflow", f"is larger than Claude Code's limit of {MAX_BYTES:,} bytes"
         )

@@ -14,7 +14,7 @@ from wfgov.tree import Tree, UnreadableError, steps
 from wfgov.tree.disk import DiskTree
 
 _PROJECT = re.compile(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))", re.I | re.S)
-_MANIFEST = re.compile(r"(?:(.*)/)?\.claude-plugin/(plugin|marketplace)\.json", re.I | re.S)
+_PLUGIN = re.compile(r"(?:(.*)/)?\.claude-plugin(?:$|/)", re.I | re.S)
 
 
 class Plugin(NamedTuple):
@@ -80,31 +80,42 @@ def _inside(root: str, path: str) -> str:
 
 def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin:
     def paths(key: str) -> tuple[str, ...]:
-        given = [x for each in manifests for x in _listed(each.get(key)) if isinstance(x, str)]
-        inside = (_inside(root, x) for x in given or [key])
-        return tuple(dict.fromkeys(x for x in inside if not x.startswith(("/", ".."))))
+        # It can be installed by any one of its manifests.
+        lists = ([x for x in _listed(each.get(key)) if isinstance(x, str)] for each in manifests)
+        own, *entries = lists
+        inside = (
+            _inside(root, x) for x in [*(own or [key]), *(x for each in entries for x in each)]
+        )
+        return tuple(dict.fromkeys(x for x in inside if x.split("/")[0] not in ("..", "") or not x))
 
     names = (x["name"] for x in manifests if isinstance(x.get("name"), str))
     return Plugin(next(names, fallback), root, paths("workflows"), paths("agents"))
 
 
+def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Those whose plugin is in the repository, each with where it may be."""
+    metadata = marketplace.get("metadata")
+    base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
+    for entry in _listed(marketplace.get("plugins")):
+        source = entry.get("source") if isinstance(entry, dict) else None
+        if isinstance(source, str):
+            yield source, entry
+            yield from [(posixpath.join(base, source), entry)] if isinstance(base, str) else ()
+
+
 def published(tree: Tree) -> list[Plugin]:
     """The plugins that a repository holds, by their manifests and its marketplaces."""
     manifests: dict[str, list[dict[str, Any]]] = {}
-    for match in filter(None, map(_MANIFEST.fullmatch, tree.hidden)):
-        root, data = match[1] or "", _object(tree, match[0])
-        if match[2].lower() == "plugin":
-            manifests.setdefault(root, []).insert(0, data)
-            continue
-        metadata = data.get("metadata")
-        base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
-        for entry in _listed(data.get("plugins")):
-            source = entry.get("source") if isinstance(entry, dict) else None
-            if isinstance(source, str):
-                for start in {"", base if isinstance(base, str) else ""}:
-                    manifests.setdefault(_inside(root, posixpath.join(start, source)), []).append(
-                        entry
-                    )
+    roots = sorted({match[1] or "" for match in map(_PLUGIN.match, tree.hidden) if match})
+    for root in roots:
+        hidden = any(map(tree.obstacle, tree.spellings(".claude-plugin", root)))
+        own = [_object(tree, x) for x in tree.spellings(".claude-plugin/plugin.json", root)]
+        if own or hidden:
+            manifests[root] = own or [{}]
+    for root in roots:
+        for path in tree.spellings(".claude-plugin/marketplace.json", root):
+            for source, entry in _entries(_object(tree, path)):
+                manifests.setdefault(_inside(root, source), [{}]).append(entry)
     return [
         _plugin(root, found, posixpath.basename(root) or "plugin")
         for root, found in sorted(manifests.items())

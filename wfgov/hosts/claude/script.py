@@ -17,7 +17,7 @@ from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.javascript.lowering import lower
 from wfgov.lang.javascript.machine import analyse
-from wfgov.lang.javascript.syntax import parse_tree, part, parts, require_well_formed
+from wfgov.lang.javascript.syntax import parse_tree, part, parts, require_well_formed, text_of
 from wfgov.lang.source import ParseError
 from wfgov.permissions import Setting, Spot
 
@@ -32,7 +32,9 @@ def read_script(content: bytes) -> Facts | Fault:
     root = parse_tree(content)
     statements = [x for x in parts(root) if x.type != "hash_bang_line"]
     # A file that does not parse may hide its meta, so it does not pass as a helper.
-    if not any(map(exports_meta, statements)) and not (root.has_error and b"meta" in content):
+    hidden = root.has_error and b"meta" in content and b"export" in content
+    forgotten = statements and re.match(r"const\s+meta\s*=", text_of(statements[0]))
+    if not (hidden or forgotten or any(map(exports_meta, statements))):
         return HELPER
     try:
         require_well_formed(root)

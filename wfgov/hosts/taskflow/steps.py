@@ -10,7 +10,7 @@ from wfgov.hosts.taskflow import effects, graph, validation
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.graph import Bound, times
 from wfgov.jsonc import Object
-from wfgov.permissions import Action, Panel, Remark, Spot, total
+from wfgov.permissions import GATE, Action, Panel, Remark, Spot, total
 from wfgov.permissions.wording import listed
 from wfgov.tree import Tree
 
@@ -136,6 +136,11 @@ class Walk:
             for other, needs in before.items()
             if other != name and name not in needs and other not in before.get(name, ())
         ]
+        self.actions += (
+            Action(GATE, f'before "{context.prefix}{other}"', phase.spot("type", context.path))
+            for other, needs in before.items()
+            if name in needs
+        )
         message = f'nobody can answer "{name}" on Grok, so it rejects itself'
         message += f"; it does not hold back {listed(beside[:6])}" if beside else ""
         self._remark("unanswered-approval", message, phase.spot("type", context.path))
@@ -237,6 +242,7 @@ class Walk:
         inner = context._replace(
             arguments=effects.passed_on(phase, context.arguments),
             prefix=f"{label}/",
+            runs=times(context.runs, graph.attempts(phase)),
             called_from=context.called_from or phase.spot("id").line,
             depth=context.depth + 1,
         )

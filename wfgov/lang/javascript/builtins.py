@@ -166,7 +166,9 @@ def call(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None
     if name in ERRORS:
         # Its `cause`, or a subclass's fields, may hold any of the arguments.
         error = Unknown(MAP, "an error")
-        m.put_in_unknown(error, Unknown(STR, ""), item(args), pos)
+        m.put_in_unknown(
+            error, Unknown(STR, ""), join(item(args), m.member(item(args), "cause")), pos
+        )
         return error
     match name:
         case "String":
@@ -190,7 +192,7 @@ def call(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None
                 pos,
             )
         case "Array.from":
-            return _array_from(m, first, argument(args, 1), pos)
+            return _array_from(m, first, sliced(args, 1, UNDEFINED), pos)
         case "Set" | "WeakSet":
             return m.allocate("set", pos, some_of(m.items(first, pos)))
         case "Map" | "WeakMap":
@@ -269,7 +271,7 @@ def _object(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | N
     return first
 
 
-def _array_from(m: JavaScriptMachine, source: Value, mapper: Value, pos: int) -> Value:
+def _array_from(m: JavaScriptMachine, source: Value, mapping: Array, pos: int) -> Value:
     arrays: list[Value] = []
     for atom in atoms(source):
         if isinstance(atom, Cell) and atom.kind == "object":
@@ -287,9 +289,9 @@ def _array_from(m: JavaScriptMachine, source: Value, mapper: Value, pos: int) ->
         else:
             arrays.append(m.items(atom, pos))
     items = as_array(join_all(arrays))
-    if mapper is UNDEFINED:
+    if argument(mapping, 0) is UNDEFINED:
         return m.new_array(items, pos)
-    return Methods(m, m.new_array(items, -pos), array_of((mapper,)), False, pos).each()
+    return Methods(m, m.new_array(items, -pos), mapping, False, pos).each()
 
 
 def _parsed(m: JavaScriptMachine, source: Value, pos: int) -> Value:

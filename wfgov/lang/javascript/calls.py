@@ -18,7 +18,7 @@ from wfgov.lang.javascript.objects import (
     may_be_inherited,
     references,
 )
-from wfgov.lang.javascript.operators import INHERITED, OBJECTS, PROMISE, text
+from wfgov.lang.javascript.operators import INHERITED, NUMERIC, OBJECTS, PROMISE, text
 from wfgov.lang.javascript.promises import RESOLVE, Promises
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
@@ -29,6 +29,7 @@ from wfgov.lang.values import (
     FUNC,
     HOLDS_FUNC,
     NIL,
+    OTHER,
     STR,
     UNDEFINED,
     Array,
@@ -50,6 +51,11 @@ if TYPE_CHECKING:
 
 _BOUND = "#bound"
 _REFLECTS = "it may call what objects inherit, and change any of them"
+
+
+def _callable(value: Value, given: Value) -> tuple[Atom, ...]:
+    """A built-in method may pass for plain data, which matters if it is given an object."""
+    return atoms(only(value, FUNC if references(given) is BOTTOM else FUNC | OTHER))
 
 
 class Calling(Promises):
@@ -77,16 +83,17 @@ class Calling(Promises):
         if owner.endswith(".prototype"):
             return Func(METHOD + name)
         full = f"{owner}.{name}"
-        return builtins.CONSTANTS.get(full) or (
-            Func(full) if owner in builtins.GLOBALS else Unknown(ANY, full)
-        )
+        if owner not in builtins.GLOBALS:
+            return Unknown(ANY, full)
+        # It may as well be missing, or a constant.
+        return builtins.CONSTANTS.get(full) or join(Func(full), Unknown(NIL | NUMERIC | STR, full))
 
     def apply(
         self, callee: Value, this: Value, args: Array, pos: int, awaited: bool = False
     ) -> Value:
         if isinstance(callee, Func):
             return self._apply(callee, this, args, pos, awaited)
-        functions = atoms(only(callee, FUNC))
+        functions = _callable(callee, item(args))
         return self._any_of([partial(self._apply, x, this, args, pos, awaited) for x in functions])
 
     def _apply(self, callee: Atom, this: Value, args: Array, pos: int, awaited: bool) -> Value:
@@ -156,7 +163,7 @@ class Calling(Promises):
         else:
             result = builtins.call(cast("JavaScriptMachine", self), name, args, pos)
         if result is None:
-            return self.anything(f"`{name}` is not a function that wfgov knows", item(args), pos)
+            return self.anything(f"wfgov does not follow this use of `{name}`", item(args), pos)
         return result
 
     def construct(self, callee: Value, args: Array, pos: int) -> Value:
@@ -190,7 +197,7 @@ class Calling(Promises):
                     only(self.member(atom, key), FUNC), ABSENT if kinds(key) & STR else BOTTOM
                 )
             own = join(own, Func(INHERITED)) if has(own, ABSENT) and may_be_inherited(key) else own
-            functions = atoms(only(or_else(own, BOTTOM), FUNC))
+            functions = _callable(or_else(own, BOTTOM), atom)
             ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
             if not has(own, ABSENT):
                 continue
@@ -219,6 +226,9 @@ class Calling(Promises):
             result = builtins.plain_method(m, receiver, name, args, pos)
         if result is not None:
             return result
+        if name in ("call", "apply", "bind") and kinds(receiver) & OTHER:
+            why = f"the function called here depends on {reason(receiver)}"
+            return self.anything(why, item(args), pos)
         # A method that is known for another kind of value is an error here.
         if name in METHODS or name in ("get", "join", "keys", "values", "entries"):
             return BOTTOM

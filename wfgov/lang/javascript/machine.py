@@ -43,6 +43,9 @@ from wfgov.lang.values import (
 )
 
 _MAX_RUNS = 12
+_OTHER_GLOBAL = Unknown(ANY, "an unknown global")
+_OPTIONAL = ("setTimeout", "clearTimeout", "structuredClone")
+"""The language does not promise these."""
 
 
 def analyse(
@@ -71,8 +74,9 @@ class JavaScriptMachine(Calling):
         super().__init__(program, outside, steps, shared)
         self.unroll_steps = 6000
         natives: dict[str, Value] = {name: Func(name) for name in builtins.GLOBALS}
+        natives |= {name: join(Func(name), UNDEFINED) for name in _OPTIONAL}
         self._standard = natives | builtins.CONSTANTS | inputs
-        others = join(Unknown(ANY, "a global that wfgov does not know"), ABSENT)
+        others = join(_OTHER_GLOBAL, ABSENT)
         self.global_object = self.allocate("object", -1, Map(self._standard, others, None))
         self._forms: dict[str, Callable[[ir.Op], Value]] = {
             "await": self._await,
@@ -105,7 +109,14 @@ class JavaScriptMachine(Calling):
     def free(self, node: ir.Free) -> Value:
         if node.name == "globalThis":
             return self.global_object
-        return self.member(self.global_object, node.name)
+        value = self.member(self.global_object, node.name)
+        named = (
+            x._replace(why=f"the unknown global `{node.name}`")
+            if isinstance(x, Unknown) and x.why == _OTHER_GLOBAL.why
+            else x
+            for x in atoms(value)
+        )
+        return value if node.name in self._standard else join_all(named)
 
     def this(self, node: ir.This) -> Value:
         return join(self.global_object, UNDEFINED)

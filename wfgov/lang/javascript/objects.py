@@ -33,6 +33,7 @@ from wfgov.lang.values import (
     INF,
     INT,
     NIL,
+    NUMBER,
     STR,
     UNDEFINED,
     Array,
@@ -74,11 +75,28 @@ REFLECTIVE = frozenset(
 """What every value inherits, and can change other objects with."""
 
 
+_HARMLESS = frozenset(
+    "toString toLocaleString hasOwnProperty isPrototypeOf propertyIsEnumerable".split()
+)
+"""The rest of what every value inherits."""
+_NAMED = "#named"
 ON_BUILT_INS = REFLECTIVE | frozenset(
     "prototype call apply bind assign create defineProperty defineProperties setPrototypeOf "
     "getPrototypeOf getOwnPropertyDescriptor getOwnPropertyDescriptors freeze from groupBy".split()
 )
 """The same, for a prototype or a constructor that was reached that way."""
+
+
+def _is_name(key: Value | None) -> bool:
+    """Whether it is a constant that no number is spelt as."""
+    return isinstance(key, str) and key.isidentifier() and key not in ("NaN", "Infinity")
+
+
+def _wild_name(key: Value | None) -> str | None:
+    """Under which name unknown objects keep a property; None if it may be any."""
+    if _is_name(key):
+        return str(key)
+    return _ITEM if key is None or isinstance(key, str) or kinds(key) == INT else None
 
 
 def may_be_inherited(key: Value) -> bool:
@@ -109,7 +127,7 @@ class Objects(Heap):
         special = any(map(_is_callable, (map_.rest, *named)))
         if special or "__proto__" in map_.fields:
             raise TooComplexError(
-                "an object has a prototype, or a method that the engine calls by itself"
+                "an object has a prototype, or a function under a key that the engine may call"
             )
 
     def unknown_part(self, atom: Unknown, key: Value | None) -> Value:
@@ -119,22 +137,15 @@ class Objects(Heap):
         plain = Unknown(PLAIN, atom.why)
         if not atom.kinds & OBJECTS:
             return plain
-        if key is None or kinds(key) == INT:
-            names = [_ITEM, _ANY_KEY]
-        else:
-            names = (
-                [_ITEM if key.isdigit() else key, _ANY_KEY]
-                if isinstance(key, str)
-                else [_EVERY_KEY]
-            )
+        name = _wild_name(key)
+        names = [name, _ANY_KEY] if name else [_EVERY_KEY]
         return join_all([plain, *(self.load(self.wild(name)) for name in names)])
 
     def put_in_unknown(self, atom: Unknown, key: Value | None, value: Value, pos: int) -> None:
         if atom.kinds & (FUNC | HOLDS_FUNC):
             self.outside.anything(self, f"it changes an object that depends on {atom.why}", pos)
         elif (own := references(value)) is not BOTTOM:
-            is_item = key is None or kinds(key) == INT or (isinstance(key, str) and key.isdigit())
-            name = _ITEM if is_item else key if isinstance(key, str) else _ANY_KEY
+            name = _wild_name(key) or _ANY_KEY
             self.refuse_implicit(Map({name: own}, own if name == _ANY_KEY else ABSENT, None))
             for each in (name, _EVERY_KEY):
                 self.spill(self.wild(each), own)
@@ -177,9 +188,10 @@ class Objects(Heap):
 
     def member(self, container: Value, key: Value) -> Value:
         found = join_all(self._property(atom, key) for atom in atoms(container))
-        return (
-            join(found, Func(INHERITED)) if found is not BOTTOM and may_be_inherited(key) else found
+        inherits = may_be_inherited(key) or any(
+            x in _HARMLESS for x in atoms(key) if isinstance(x, str)
         )
+        return join(found, Func(INHERITED)) if found is not BOTTOM and inherits else found
 
     def inherited(self, key: Value) -> Value:
         """What a missing property gives, since the script may have written to a prototype."""
@@ -230,16 +242,17 @@ class Objects(Heap):
         array = self.array_in(cell)
         if key == ("length" if cell.kind == "array" else "size"):
             return integer(array.lo, array.hi, reason(array.tail))
-        if cell.kind != "array":
-            return Unknown(PLAIN, reason(key))
+        if cell.kind != "array" or _is_name(key):
+            return self.unknown_part(Unknown(PLAIN, reason(key)), key)
         lo, hi = numbers(key)
         if kinds(key) == INT and hi >= 0:
             return join(
                 item(array, max(lo, 0), hi), BOTTOM if lo >= 0 and hi < array.lo else UNDEFINED
             )
-        if isinstance(key, str) and not key.isdigit():
-            return self.unknown_part(Unknown(PLAIN, reason(key)), key)
-        return join_all((item(array), UNDEFINED, integer(0, INF) if kinds(key) & STR else BOTTOM))
+        named = (
+            join(integer(0, INF), self.load(self.wild(_NAMED))) if kinds(key) & ~NUMBER else BOTTOM
+        )
+        return join_all((item(array), UNDEFINED, named))
 
     def with_member(self, container: Value, key: Value, value: Value, create: bool) -> Value:
         raise AssertionError("places have no paths in JavaScript")
@@ -264,10 +277,13 @@ class Objects(Heap):
     def _put_item(self, cell: Cell, key: Value, value: Value, weak: bool, pos: int) -> None:
         array = self.array_in(cell, reading=False)
         lo, hi = numbers(key)
-        if isinstance(key, str) and not key.isdigit() and key != "length":
-            if key in METHODS or kinds(value) & FUNC:
+        is_named = cell.kind != "array" or (_is_name(key) and key != "length")
+        if is_named or (kinds(key) & ~NUMBER and not isinstance(key, str)):
+            if (isinstance(key, str) and key in METHODS) or _is_callable(value):
                 raise TooComplexError("it gives an array a method")
             self.put_in_unknown(Unknown(PLAIN, reason(value)), key, value, pos)
+        if is_named:
+            self.spill(self.wild(_NAMED), value)
         elif key == "length":
             most = numbers(value)[1] if kinds(value) == INT else INF
             longer = concatenated(some_of(array), repeated(UNDEFINED, INF))

@@ -53,7 +53,8 @@ _TYPES = {
     "boolean": BOOL,
     "number": NUMERIC,
     "string": STR,
-    "function": FUNC,
+    # A built-in method that was read from plain data is of the kind OTHER.
+    "function": FUNC | OTHER,
     "object": NIL | OBJECTS,
     "bigint": OTHER,
     "symbol": OTHER,
@@ -105,7 +106,7 @@ def type_of(value: Value) -> Value:
     for atom in atoms(value):
         if atom is NULL or (isinstance(atom, Func) and atom.target == PROMISE):
             names.append("object")
-        elif isinstance(atom, Func) and atom.target == INHERITED:
+        elif isinstance(atom, Func) and isinstance(atom.target, str):
             names += ["object", "function"]
         elif atom is UNDEFINED or isinstance(atom, Func):
             names.append("undefined" if atom is UNDEFINED else "function")

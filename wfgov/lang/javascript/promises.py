@@ -35,7 +35,7 @@ _THROWN = "#thrown"
 
 
 class Promises(Objects):
-    engine_error = Unknown(PLAIN, "a caught error")
+    engine_error: Unknown = Unknown(PLAIN, "a caught error")
 
     @abstractmethod
     def apply(
@@ -145,6 +145,9 @@ class Promises(Objects):
         if name not in ("all", "allSettled", "race", "any"):
             return None
         waiting = self.items(first, pos)
+        if name == "any":
+            # Its error lists the errors of the others.
+            self.put_in_unknown(self.engine_error, None, self.caught(BOTTOM), pos)
         if name in ("race", "any"):
             return self.promise(item(waiting))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wfgov.changes import Difference
@@ -31,6 +31,8 @@ class Case(NamedTuple):
     sign_with: str = ""
     adopting: bool = False
     """It brings a first policy under an organisation's, whose signers cannot approve yet."""
+    titles: Mapping[str, str] = {}
+    """What to call each workflow on a command line, by its path."""
 
 
 def admins_missing(standing: Standing) -> tuple[str, ...]:
@@ -57,8 +59,8 @@ def what_is_missing(
     return *standing.discounted, f"{state}; {listed(standing.others, 'or')} can run: {command}"
 
 
-def sign_command(revision: Revision, extra: str = "") -> str:
-    return f"wfgov sign {shlex.quote(revision.name)}{extra}"
+def sign_command(title: str, extra: str = "") -> str:
+    return f"wfgov sign {shlex.quote(title)}{extra}"
 
 
 def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:
@@ -95,7 +97,10 @@ def findings(found: Difference, policy: Policy | None, case: Case) -> Iterator[F
     if standing.approved:
         return
     notes = what_is_missing(
-        standing, sign_command(revision, case.sign_with if found.changes else "")
+        standing,
+        sign_command(
+            case.titles.get(revision.path, revision.name), case.sign_with if found.changes else ""
+        ),
     )
     ceiling: Severity = "warning" if policy.require == "nothing" else "error"
     for finding in _expansions(found, gains, (*notes, FOR_REVIEW) if case.staged else notes):
