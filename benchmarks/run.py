@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times wfgov's commands as whole processes, on the Rhai scripts under a folder.
+"""Times wfgov's commands as whole processes, on the scripts under a folder.
 
-Usage: run.py FOLDER
+Usage: run.py FOLDER [rhai|js]
 
 Times are CPU milliseconds, with git's, as the median of several runs.
 """
@@ -28,6 +28,7 @@ from wfgov.lang.source import ParseError
 
 WFGOV = str(Path(sys.executable).with_name("wfgov"))
 HOOKED = 50
+_PLACES = {".rhai": ".grok/workflows", ".js": ".claude/workflows"}
 
 
 def in_process(work: Callable[[], object], runs: int) -> float:
@@ -119,9 +120,10 @@ def commands(scripts: list[Path], project: Project) -> None:
         "show, every script, empty cache",
         project.time(WFGOV, "show", *scripts, before=project.forget, runs=3),
     )
-    folder = project.root / ".grok/workflows"
+    place = _PLACES[scripts[0].suffix]
+    folder = project.root / place
     folder.mkdir(parents=True)
-    placed = [x for x in scripts if x.parent.match(".grok/workflows")]
+    placed = [x for x in scripts if x.parent.match(place)]
     for script in placed[:: max(1, len(placed) // HOOKED)][:HOOKED]:
         shutil.copy(script, folder)
     project.run(WFGOV, "init", "--yes")
@@ -145,8 +147,10 @@ def commands(scripts: list[Path], project: Project) -> None:
 
 
 def main() -> None:
-    scripts = sorted(Path(sys.argv[1]).resolve().rglob("*.rhai"))
-    parts(scripts)
+    folder, kind = [*sys.argv[1:], "rhai"][:2]
+    scripts = sorted(Path(folder).resolve().rglob(f"*.{kind}"))
+    if kind == "rhai":
+        parts(scripts)
     with tempfile.TemporaryDirectory() as scratch:
         commands(scripts, Project(Path(scratch)))
 
