@@ -104,9 +104,7 @@ def _examine(tree: Tree, path: str) -> Found:
         return Found(stem, path, facts)
     assert not isinstance(facts.meta, Fault)
     by_path = (
-        Fault(None, "does not end in .js, so it runs only by its path")
-        if suffix != ".js"
-        else None
+        Fault(None, "does not end in .js, so it runs only by its path") if suffix != ".js" else None
     )
     # Whatever wins its name, a script can be run by its path.
     return Found(facts.meta.name or stem, path, _LINKED if linked else by_path, may_run=True)
