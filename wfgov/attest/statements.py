@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
+from wfgov.attest.receipts import Receipt
 from wfgov.cache import remembered
 from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
 from wfgov.revision import File
@@ -82,9 +83,35 @@ class PolicyChange:
     signed_at: str
 
 
-Predicate = Approval | Revocation | PolicyChange
-P = TypeVar("P", Approval, Revocation, PolicyChange)
-KINDS: dict[type, str] = {Approval: "approval", Revocation: "revocation", PolicyChange: "policy"}
+@dataclass(frozen=True)
+class Evaluation:
+    """How a revision did on a set of seeded defects."""
+
+    project: str
+    host: str
+    name: str
+    revision: str
+    defects_sha256: str
+    findings_sha256: str
+    caught: int
+    missed: int
+    false_findings: int
+    signed_at: str
+
+    @property
+    def recall(self) -> float:
+        return self.caught / max(1, self.caught + self.missed)
+
+
+Predicate = Approval | Revocation | PolicyChange | Receipt | Evaluation
+P = TypeVar("P", Approval, Revocation, PolicyChange, Receipt, Evaluation)
+KINDS: dict[type, str] = {
+    Approval: "approval",
+    Revocation: "revocation",
+    PolicyChange: "policy",
+    Receipt: "receipt",
+    Evaluation: "evaluation",
+}
 
 
 class Statement(NamedTuple, Generic[P]):

@@ -15,7 +15,9 @@ from wfgov import __version__
 from wfgov.errors import WfgovError
 from wfgov.report.terminal import bold, clean, echo
 
-_COMMANDS = "list show hash diff init sign verify check revoke policy hook explain".split()
+_COMMANDS = (
+    "list show hash diff init sign verify check revoke policy hook gate audit receipt eval explain"
+).split()
 FINDINGS, COULD_NOT_CHECK = 1, 2
 
 

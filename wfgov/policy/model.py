@@ -6,7 +6,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.attest.keys import PublicKey
-from wfgov.policy.schema import LimitsTable, Preset, Require, Waiver
+from wfgov.policy.schema import (
+    EvaluationTable,
+    GateTable,
+    LimitsTable,
+    Preset,
+    Require,
+    RunsTable,
+    Waiver,
+)
 from wfgov.revision import File, manifest_digest
 
 POLICY_PATH = ".wfgov/policy.toml"
@@ -50,6 +58,9 @@ class Policy(NamedTuple):
     is_organisations: bool = False
     written_pins: tuple[str, ...] = ()
     """Those of `pins` that the file itself lists."""
+    gate: GateTable = GateTable()
+    runs: RunsTable = RunsTable()
+    evaluation: EvaluationTable = EvaluationTable()
 
     @property
     def digest(self) -> str:

@@ -173,6 +173,9 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         project_signers=own.project_signers,
         files=digests,
         written_pins=own.pin,
+        gate=own.gate,
+        runs=own.runs,
+        evaluation=own.evaluation,
     )
 
 

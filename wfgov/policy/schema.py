@@ -66,6 +66,29 @@ class LimitsTable(Limits):
 
 
 @dataclass(frozen=True)
+class GateTable(_Table):
+    """What the hook in a host does with a launch that is not an approved revision."""
+
+    outside: Literal["allow", "ask", "refuse"] = "allow"
+    drafts: bool = True
+
+
+@dataclass(frozen=True)
+class RunsTable(_Table):
+    """What a receipt may show of one run."""
+
+    max_tokens: int | None = None
+    max_retries: int | None = None
+
+
+@dataclass(frozen=True)
+class EvaluationTable(_Table):
+    """The share of seeded defects that a workflow, or a pattern of names, must catch."""
+
+    min_recall: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Waiver(_Table):
     """Sets one rule aside for some workflows, until a date."""
 
@@ -90,3 +113,6 @@ class PolicyFile(_Table):
     limits: LimitsTable = LimitsTable()
     rules: dict[str, Literal["error", "warning", "note", "off"]] = field(default_factory=dict)
     exceptions: tuple[Waiver, ...] = ()
+    gate: GateTable = GateTable()
+    runs: RunsTable = RunsTable()
+    evaluation: EvaluationTable = EvaluationTable()

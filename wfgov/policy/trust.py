@@ -11,15 +11,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
-from wfgov.attest.statements import Approval, PolicyChange, Revocation, decode
+from wfgov.attest.receipts import Receipt
+from wfgov.attest.statements import Approval, Evaluation, PolicyChange, Revocation, decode
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
 from wfgov.revision import File, Revision
 
+E = TypeVar("E", Receipt, Evaluation)
 DigestOf = Callable[[str], str | None]
 """The digest of the file at a path, in the tree that is being judged."""
 
@@ -218,6 +220,17 @@ class Trust:
             ):
                 found.append(latest)
         return sorted(found, key=lambda x: x.predicate.signed_at, reverse=True)
+
+    def evidence(self, kind: type[E], key: tuple[str, str]) -> list[Signed[E]]:
+        """A workflow's receipts or evaluations that stand, the oldest first."""
+        new = (x for x in self._new.signed(kind, key[1]) if not x.credential.retired)
+        found = {
+            x.id: x
+            for x in (*self._old.signed(kind, key[1]), *new)
+            if (x.predicate.project, x.predicate.host) == (self.project, key[0])
+            and x.credential.id not in self.revoked_keys
+        }
+        return sorted(found.values(), key=lambda x: x.predicate.signed_at)
 
     def known_revisions(self) -> dict[str, tuple[tuple[str, str], tuple[File, ...]]]:
         """Every revision that a signer approved, by its digest."""
