@@ -46,6 +46,7 @@ RULES = {
         Rule("unused-exception", "warning", "An exception sets nothing aside"),
         Rule("unused-setting", "warning", "A pin or a workflow's limits match nothing"),
         Rule("call-limit", "error", "A workflow may call more agents than the policy allows"),
+        Rule("low-recall", "error", "A revision is not shown to catch enough seeded defects"),
         Rule("forbidden-capability", "error", "A step has a capability that the policy forbids"),
         Rule("forbidden-model", "error", "A step may use a model that the policy does not list"),
         Rule(

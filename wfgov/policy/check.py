@@ -11,7 +11,7 @@ from wfgov.changes import Difference, differences
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, errors, fits, graded
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
-from wfgov.policy.rules import approval, attestations, files, limits, prose, settings, steps
+from wfgov.policy.rules import approval, attestations, files, limits, prose, recall, settings, steps
 from wfgov.policy.rules.approval import Case
 from wfgov.policy.schema import Waiver
 from wfgov.policy.trust import History, Record, Trust
@@ -115,6 +115,7 @@ def check(situation: Situation) -> Verdicts:
             own += approval.findings(found, policy, case)
             if found.new and policy:
                 own += limits.findings(found.new, policy)
+                own += recall.findings(found.new, policy, trust) if trust else ()
         if proposed and policy and not (policy.is_organisations or situation.staged):
             own += settings.unused(proposed, head)
         findings += _graded(own, policy, situation)

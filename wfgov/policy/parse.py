@@ -7,7 +7,7 @@ import re
 import tomllib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import asdict, fields, is_dataclass, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -194,6 +194,12 @@ def _check(own: PolicyFile) -> None:
             raise _InvalidError(
                 location, 'it must be at least 1; for none, set require = "nothing"'
             )
+    for pattern, share in own.evaluation.min_recall.items():
+        if not 0 <= share <= 1:
+            raise _InvalidError(("evaluation", "min_recall", pattern), "it must be between 0 and 1")
+    for key, most in asdict(own.runs).items():
+        if most is not None and most < 0:
+            raise _InvalidError(("runs", key), "it must not be negative")
     for rule in own.rules:
         _check_rule(("rules", rule), rule)
     for index, waiver in enumerate(own.exceptions):

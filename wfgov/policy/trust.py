@@ -223,12 +223,13 @@ class Trust:
 
     def evidence(self, kind: type[E], key: tuple[str, str]) -> list[Signed[E]]:
         """A workflow's receipts or evaluations that stand, the oldest first."""
-        new = (x for x in self._new.signed(kind, key[1]) if not x.credential.retired)
         found = {
             x.id: x
-            for x in (*self._old.signed(kind, key[1]), *new)
+            for ledger in (self._old, self._new)
+            for x in ledger.signed(kind, key[1])
             if (x.predicate.project, x.predicate.host) == (self.project, key[0])
             and x.credential.id not in self.revoked_keys
+            and (ledger is self._old or not x.credential.retired)
         }
         return sorted(found.values(), key=lambda x: x.predicate.signed_at)
 

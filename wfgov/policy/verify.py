@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wfgov.permissions.diff import compare, verdict
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
-from wfgov.policy.rules import limits
+from wfgov.policy.rules import limits, recall
 from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
 from wfgov.policy.trust import DigestOf, Trust
 from wfgov.revision import Revision
@@ -55,7 +55,10 @@ def state_of(
 
 def breaches(revision: Revision, trust: Trust, today: date) -> list[Finding]:
     """The limits that it breaks and that `check` would fail it for."""
-    found = (errors(limits.findings(revision, x), x, today) for x in trust.policies)
+    found = (
+        errors([*limits.findings(revision, x), *recall.findings(revision, x, trust)], x, today)
+        for x in trust.policies
+    )
     return list(dict.fromkeys(finding for each in found for finding in each))
 
 

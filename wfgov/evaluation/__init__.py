@@ -1,0 +1,1 @@
+"""Scores a run's findings against defects that were seeded on purpose."""

@@ -1,0 +1,44 @@
+"""The share of seeded defects that a policy wants a revision to catch."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from wfgov.attest.statements import Evaluation
+from wfgov.policy.findings import Finding, about
+from wfgov.policy.model import Policy
+from wfgov.policy.trust import Trust
+from wfgov.revision import Revision
+
+
+def needed(revision: Revision, policy: Policy) -> float:
+    wanted = policy.evaluation.min_recall
+    return max((wanted[x] for x in wanted if fnmatchcase(revision.name, x)), default=0)
+
+
+def findings(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Finding]:
+    if not (least := needed(revision, policy)):
+        return
+    signed = (x.predicate for x in trust.evidence(Evaluation, revision.key))
+    # The latest result on each set of defects counts, so an easier set hides nothing.
+    latest = {x.defects_sha256: x for x in signed if x.revision == revision.digest}
+    worst = min(latest.values(), key=lambda x: x.recall, default=None)
+    if worst is None or worst.recall < least:
+        has = (
+            f"catches {worst.caught} of {worst.caught + worst.missed} seeded defects"
+            if worst
+            else "has no evaluation"
+        )
+        advice = (
+            f"a signer can run: wfgov eval {shlex.quote(revision.name)} --defects FILE "
+            "--findings FILE --sign"
+        )
+        yield about(
+            revision,
+            "low-recall",
+            f"this revision {has}; the policy wants {least * 100:g}%",
+            None,
+            advice,
+        )
