@@ -18,6 +18,7 @@ _LOG = ("log", "--no-show-signature", "--no-follow")
 _NAME = re.compile(r"(?:(?!@\{)[^~^:])*")
 """The name that starts a revision such as `main~2`."""
 _UNMISTAKABLE = re.compile(r"HEAD|FETCH_HEAD|[0-9a-f]{40}|[0-9a-f]{64}|refs/.*")
+_MISSING = "is missing from this clone"
 _CHUNK = 48
 """So many object ids fit into the smallest pipe, so asking for them never blocks."""
 
@@ -31,6 +32,8 @@ class Git:
         self._source = source
         self._environment = environment
         self._blobs: dict[str, bytes | UnreadableError] = {}
+        self.lacks_blobs = False
+        """Whether one that was asked for is missing, as in a partial clone."""
 
     @classmethod
     def discover(cls, folder: Path) -> Git | None:
@@ -157,6 +160,7 @@ class Git:
         if isinstance(found, UnreadableError):
             if self._source:
                 return self._source.blob(oid)
+            self.lacks_blobs |= str(found) == _MISSING
             raise found
         return found
 
@@ -168,7 +172,7 @@ def _name_in(revision: str) -> str:
 def _next_blob(stream: IO[bytes]) -> bytes | UnreadableError:
     header = stream.readline().split()
     if len(header) != 3:
-        return UnreadableError("is missing from this clone")
+        return UnreadableError(_MISSING)
     size = int(header[2])
     if size <= MAX_FILE:
         return stream.read(size + 1)[:-1]

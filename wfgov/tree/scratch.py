@@ -13,8 +13,11 @@ from wfgov.tree.git import Git
 
 
 @contextmanager
-def scratch(source: Git | None = None) -> Iterator[Git]:
-    """Its work tree is empty. It reads the objects of `source`, and writes none there."""
+def scratch(source: Git | None = None, *, ask_source: bool = True) -> Iterator[Git]:
+    """Its work tree is empty. It reads the objects of `source`, and writes none there.
+
+    Without `ask_source` a partial clone's missing blobs stay missing: it would fetch them.
+    """
     with tempfile.TemporaryDirectory(prefix="wfgov-") as name:
         own, work = Path(name, "git").absolute(), Path(name, "work").absolute()
         for folder in (own / "objects/info", own / "refs", work):
@@ -40,5 +43,5 @@ def scratch(source: Git | None = None) -> Iterator[Git]:
         environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), str(own))
         environment |= dict.fromkeys(("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"), "1")
         environment |= {"GIT_DIR": str(own), "GIT_WORK_TREE": str(work)}
-        with closing(Git(work, environment, source)) as git:
+        with closing(Git(work, environment, source if ask_source else None)) as git:
             yield git
