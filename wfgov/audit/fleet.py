@@ -16,7 +16,7 @@ _NULL = type(None)
 _COMMIT = {"commit": str, "date": str, "author": str}
 _REVISION = _COMMIT | {
     **dict.fromkeys(("digest", "script_sha256", "verdict"), str),
-    **dict.fromkeys(("capabilities", "approved_by", "self_approved_by", "expansions"), [str]),
+    **{key: [str] for key in ("capabilities", "approved_by", "self_approved_by", "expansions")},
     **dict.fromkeys(("self_approved", "revoked", "on_main"), bool),
     **dict.fromkeys(("previous", "authoring_model", "authoring_model_source"), (str, _NULL)),
     "unapproved_seconds": (int, _NULL),
@@ -24,7 +24,7 @@ _REVISION = _COMMIT | {
 }
 _WORKFLOW = {
     **dict.fromkeys(("host", "name", "path", "state"), str),
-    **dict.fromkeys(("steps", "evaluations", "receipts"), [dict]),
+    **{key: [dict] for key in ("steps", "evaluations", "receipts")},
     "deleted": bool,
     "current": (str, _NULL),
     "tokens_per_accepted": (int, float, _NULL),
