@@ -55,9 +55,8 @@ class States:
     def _read(self, nodes: list[Node]) -> Iterator[tuple[State, tuple[str, ...]]]:
         for node in nodes:
             first = node.parents[0]
-            _, reading, files, policy = (node, NOTHING, {}, None)
-            if first is not None:
-                _, reading, files, policy = self.all[first]
+            before = State(node, NOTHING, {}, None) if first is None else self.all[first]
+            _, reading, files, policy = before
             if edits := {x: y for x, y in node.changes.items() if x in _POLICY_FILES}:
                 files = _applied(files, edits)
                 policy = Snapshot(StoredTree(self._source.git, files)).policy
