@@ -7,6 +7,39 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Agent:
+    """One logical call, with its retries."""
+
+    label: str | None = None
+    model: str | None = None
+    """The model that answered."""
+    tokens: int | None = None
+    capabilities: tuple[str, ...] | None = None
+    """What the tools that it was offered amount to."""
+    tools: tuple[str, ...] | None = None
+    capabilities_used: tuple[str, ...] | None = None
+    tools_used: tuple[str, ...] | None = None
+    requested_model: str | None = None
+    agent_type: str | None = None
+    isolation: Literal["none", "worktree"] | None = None
+    status: str | None = None
+    physical_calls: int | None = None
+    prompt_sha256: str | None = None
+    output_sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The test cases of one JUnit report."""
+
+    sha256: str
+    passed: int
+    failed: int
+    errors: int
+    skipped: int
+
+
+@dataclass(frozen=True)
 class Receipt:
     """None stands for what the records do not say."""
 
@@ -30,3 +63,16 @@ class Receipt:
     """Where the run went beyond the revision or the policy."""
     missing: tuple[str, ...] = ()
     self_reported: bool = True
+    path: str | None = None
+    approval: str | None = None
+    """How the revision stood when the receipt was made."""
+    approved_by: tuple[str, ...] = ()
+    logical_budget: int | None = None
+    retries: int | None = None
+    models: tuple[str, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    arguments_sha256: str | None = None
+    output_sha256: str | None = None
+    rejected_findings: tuple[str, ...] = ()
+    """Digests, since a finding is a part of the run's output."""
+    tests: tuple[Outcomes, ...] = ()

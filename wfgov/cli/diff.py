@@ -17,17 +17,32 @@ from wfgov.report.terminal import echo
 @click.command("diff")
 @click.argument("old", required=False)
 @click.argument("new", required=False)
+@click.option(
+    "--since-accepted",
+    is_flag=True,
+    help="Compare each workflow with the revision of its last accepted run.",
+)
 @options.organisation
 @options.as_json
-def command(old: str | None, new: str | None, organisation: str | None, as_json: bool) -> None:
+def command(
+    old: str | None, new: str | None, since_accepted: bool, organisation: str | None, as_json: bool
+) -> None:
     """What changed, step by step, between two git revisions or two files.
 
     \b
     wfgov diff                  HEAD and the work tree
     wfgov diff main feature
     wfgov diff old.rhai new.rhai
+    wfgov diff --since-accepted [NEW]
     """
     workspace = Workspace(organisation)
+    if since_accepted:
+        if new:
+            raise WfgovError(
+                "--since-accepted stands for the old side", "Give one git revision, or none."
+            )
+        _since_accepted(workspace, old, as_json)
+        return
     files = [
         x
         for x in (old, new)
@@ -45,6 +60,24 @@ def command(old: str | None, new: str | None, organisation: str | None, as_json:
     else:
         pages = ("\n".join(render(x)) for x in found if x.changes)
         echo("\n\n".join(pages) or "No workflow changed.")
+
+
+def _since_accepted(workspace: Workspace, new: str | None, as_json: bool) -> None:
+    from wfgov.report.receipt import render_since, since_data
+    from wfgov.runs.accepted import since_accepted
+    from wfgov.runs.matching import Places
+
+    git = workspace.require_git("--since-accepted")
+    trust = workspace.trust(workspace.work)
+    if trust is None:
+        raise WfgovError("there is no policy, so no receipt can be trusted", "Run: wfgov init")
+    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    places = Places(git, workspace.at, (workspace.work, workspace.here), workspace.pins)
+    found = since_accepted(trust, places, after, None if new else workspace.here)
+    if as_json:
+        echo(data.dumps({"workflows": [since_data(x) for x in found]}))
+    else:
+        echo("\n\n".join("\n".join(render_since(x)) for x in found) or "There is no workflow.")
 
 
 def _of_commits(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:

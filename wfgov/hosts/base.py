@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from wfgov.permissions import Permissions, Remark, Spot
 from wfgov.tree import Obstacle, Tree
+
+if TYPE_CHECKING:
+    from wfgov.runs import Recorded
 
 ScopeName = Literal["bundled", "builtin", "project", "plugin", "personal"]
 
@@ -101,3 +104,6 @@ class Host(Protocol):
         """Whether a loose file would be one of its workflows."""
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault: ...
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        """The runs of this project that it has records of, in any order."""

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
-from wfgov.hosts.base import Analysis, Fault, Scope, View
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
 from wfgov.hosts.claude import discovery
+
+if TYPE_CHECKING:
+    from wfgov.runs import Recorded
+    from wfgov.tree import Tree
 
 
 class Claude:
@@ -29,3 +36,8 @@ class Claude:
         from wfgov.hosts.claude.grants import analyse
 
         return analyse(view, path, content)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.claude.runs import recorded
+
+        return recorded(machine)

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from wfgov.hosts.base import Analysis, Fault, Scope, View
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
 from wfgov.hosts.grok import discovery, grants
 from wfgov.hosts.grok.facts import script_facts
+
+if TYPE_CHECKING:
+    from wfgov.runs import Recorded
+    from wfgov.tree import Tree
 
 
 class Grok:
@@ -34,3 +41,8 @@ class Grok:
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
         facts = script_facts(content)
         return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.grok.runs import recorded
+
+        return recorded(machine)

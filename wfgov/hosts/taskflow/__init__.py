@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Fault, Scope, View
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+
+if TYPE_CHECKING:
+    from wfgov.runs import Recorded
+    from wfgov.tree import Tree
 
 
 class Taskflow:
@@ -40,3 +46,8 @@ class Taskflow:
         from wfgov.hosts.taskflow import grants
 
         return grants.analyse(view, path, content)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.taskflow.runs import recorded
+
+        return recorded(View(tree, machine))
