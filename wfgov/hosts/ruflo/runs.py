@@ -36,9 +36,7 @@ def _read(name: str, file: Path) -> Run:
     record = fields(loaded)
     if record.get("status") != "shutdown":
         reader.note("the team has not shut down, so its members are those so far")
-    reader.note(
-        "the host records who was registered, and no launch, tool, token, commit or version"
-    )
+    reader.note("the host records members, and no launch, tool, token, commit or version")
     members = ((x.name, fields(x.record)) for x in team.members(loaded))
     return Run(
         name,
