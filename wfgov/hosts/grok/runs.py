@@ -75,6 +75,11 @@ def _read(home: Path, folder: Path) -> Run:
     return _Records(home, folder).run()
 
 
+def _name_in(script: bytes) -> str | None:
+    facts = script_facts(script)
+    return None if isinstance(facts, Fault) or isinstance(facts.meta, Fault) else facts.meta.name
+
+
 class _Records(Reader):
     def __init__(self, home: Path, folder: Path) -> None:
         super().__init__()
@@ -227,7 +232,6 @@ class _Records(Reader):
     def run(self) -> Run:
         state = self._state
         script = self.content(self._folder / "scripts/0000.rhai", "the script that ran")
-        facts = None if script is None else script_facts(script)
         chains = self._logical_calls()
         children = [child for chain in chains for child in chain]
         agents = tuple(map(self._agent, chains))
@@ -250,7 +254,7 @@ class _Records(Reader):
         has_arguments = given is not None or self.content(arguments) == b"null"
         return Run(
             # The state's name is a handle, such as review-2 for a second launch.
-            facts.name if facts and not isinstance(facts, Fault) else state.text("name"),
+            _name_in(script or b"") or state.text("name"),
             self.missing,
             script_sha256=None if script is None else content_digest(script),
             status=status,

@@ -12,7 +12,7 @@ from wfgov.hosts.base import View
 from wfgov.hosts.taskflow.places import flow_folders, places
 from wfgov.permissions import total
 from wfgov.runs import Recorded, Run
-from wfgov.runs.records import Fields, Reader, digest, last_written, moment
+from wfgov.runs.records import Fields, Reader, digest, fields, last_written, moment
 
 _ENDED = ("completed", "failed", "blocked")
 _NO_AGENT = ("approval", "script", "flow", "expand")
@@ -53,7 +53,7 @@ def _read(file: Path) -> Run:
         record.text("flowName") or file.parent.name,
         reader.missing,
         script_sha256=digest(flow) if flow else None,
-        is_script=lambda content: jsonc.parse(content, comments=True) == flow,
+        is_script=lambda content: fields(jsonc.parse(content, comments=True)) == flow,
         status=status,
         host_version=record.text("packageVersion"),
         logical_calls=len(agents) if whole else None,
