@@ -36,7 +36,7 @@ def _gaps(agent: Agent, grant: Grant) -> list[str]:
 
 
 def _steps(label: str | None, grants: Sequence[Grant]) -> Sequence[Grant]:
-    """The steps that can have launched an agent of this label."""
+    """The steps that can have launched an agent of this label, those that spell it out first."""
 
     def labels(grant: Grant) -> set[str]:
         written = {x for way in grant.ways for x in way.labels} or {grant.label or ""}
@@ -48,7 +48,7 @@ def _steps(label: str | None, grants: Sequence[Grant]) -> Sequence[Grant]:
     # A host makes up a label for a step that has none.
     return [
         grant
-        for grant in grants
+        for grant in sorted(grants, key=lambda grant: label not in labels(grant))
         if any(_fits(label, x) if x else not is_written for x in labels(grant))
     ] or grants
 
