@@ -29,14 +29,15 @@ _SUCCESS = ("tool_completed", "success")
 _TOOLS = {
     name: tool
     for tool, names in {
-        "read": "read_file list_dir grep grep_files read glob lsp skill",
-        "web": "web_search web_fetch",
-        "edit": "write search_replace edit apply_patch",
-        "shell": "run_terminal_command run_terminal_cmd bash monitor",
-        "mcp": "search_tool use_tool",
+        "read": "read_file list_dir grep grep_files read glob lsp skill Read Glob Grep",
+        "web": "web_search web_fetch WebSearch",
+        "edit": "write search_replace edit apply_patch Write StrReplace Delete EditNotebook",
+        "shell": "run_terminal_command run_terminal_cmd bash monitor Shell",
+        "mcp": "search_tool use_tool CallMcpTool FetchMcpResource ListMcpResources",
         "spawn": "spawn_subagent",
         "": "todo_write todowrite image_gen image_edit image_to_video reference_to_video "
-        "get_command_or_subagent_output kill_command_or_subagent wait_commands_or_subagents",
+        "get_command_or_subagent_output kill_command_or_subagent wait_commands_or_subagents "
+        "enter_plan_mode exit_plan_mode GenerateImage SwitchMode TodoWrite",
     }.items()
     for name in names.split()
 }
