@@ -1,3 +1,27 @@
-from wfgov.cli import main
+"""The entry point. A host runs the gate on every tool call, so that starts without click."""
 
-main()
+import os
+import sys
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["gate", "--host", host]:
+            _gate(host, os.environ.get("WFGOV_POLICY"))
+        case ["gate", "--host", host, "--policy", organisation]:
+            _gate(host, organisation)
+    from wfgov import cli
+
+    cli.main()
+
+
+def _gate(host: str, organisation: str | None) -> None:
+    from wfgov.gate.serve import serve
+    from wfgov.hosts import HOOKED
+
+    if host in HOOKED:
+        sys.exit(serve(host, organisation))
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,8 @@ import click
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.files import write_atomically
+from wfgov.gate import settings
+from wfgov.hosts import HOOKED
 from wfgov.report.terminal import clean, echo
 
 # -P keeps a `wfgov` folder in the repository from being imported instead.
@@ -26,8 +28,14 @@ def command() -> None:
 
 
 @command.command()
-def install() -> None:
+@click.option(
+    "--host", type=click.Choice(HOOKED), help="Instead, run `wfgov gate` as your hook in this host."
+)
+def install(host: str | None) -> None:
     """Run `wfgov check --staged` before every commit in this clone."""
+    if host:
+        echo(clean(f"Installed the gate in {settings.install(host)}, for new sessions."))
+        return
     workspace = Workspace()
     git = workspace.require_git("a hook")
     path = (

@@ -1,0 +1,322 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.scenario import ROOT, Result, offline, peer, script, step
+
+SAVED = ".grok/workflows/review.rhai"
+JS = 'export const meta = { name: "scan", description: "d" };\nawait agent("Scan.");\n'
+
+
+@pytest.fixture
+def project(governed):
+    governed.trust_folder()
+    return governed
+
+
+def feed(repo, command, payload):
+    text = payload if isinstance(payload, str) else json.dumps(payload, separators=(",", ":"))
+    options = {"cwd": repo.home, "env": repo.env, "capture_output": True, "text": True}
+    return Result(subprocess.run(command, input=text, **options))
+
+
+def gate(repo, payload, host="grok", *more):
+    """The decision and its reason, as the host would read them."""
+    result = feed(repo, [sys.executable, "-m", "wfgov", "gate", "--host", host, *more], payload)
+    assert result.code == 0, result
+    if not result.out:
+        return "allow", ""
+    if host == "grok":
+        return result.json["decision"], result.json["reason"]
+    output = result.json["hookSpecificOutput"]
+    return output["permissionDecision"], output["permissionDecisionReason"]
+
+
+def session(repo, name="parent"):
+    return repo.home / ".grok/sessions/project" / name
+
+
+def event(repo, tool="workflow", given=None, **more):
+    return {
+        "hook_event_name": "PreToolUse",
+        "sessionId": "parent",
+        "cwd": str(repo.root),
+        "transcriptPath": str(session(repo) / "updates.jsonl"),
+        "toolName": tool,
+        "toolInput": given,
+    } | more
+
+
+def launch(repo, **given):
+    return gate(repo, event(repo, given=given or {"name": "review"}))
+
+
+def stored_run(repo, text):
+    """A run with the agent `child`, beside `loner`, which no workflow started."""
+    folder = session(repo)
+    repo.write(folder / "workflows/wf_1/scripts/0000.rhai", text)
+    repo.write(folder / "summary.json", json.dumps({"info": {"cwd": str(repo.root)}}))
+    lines = ""
+    for child, run in (("child", "wf_1"), ("loner", None)):
+        (folder / "subagents" / child).mkdir(parents=True, exist_ok=True)
+        update = {"sessionUpdate": "subagent_spawned", "child_session_id": child}
+        lines += json.dumps({"params": {"update": update | {"workflow_run_id": run}}}) + "\n"
+    repo.write(folder / "updates.jsonl", lines)
+
+
+def by_agent(repo, name="child"):
+    return event(repo, "write", sessionId=name, subagentType="general-purpose", cwd=str(repo.home))
+
+
+def log(repo):
+    lines = repo.read(repo.home / ".local/state/wfgov/launches.jsonl").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def test_every_form_of_launch_is_judged_by_its_content(project):
+    text = project.read(SAVED)
+    stored_run(project, text)
+    copy = project.write("copies/review.rhai", text)
+    sources = [
+        ("name", {"name": "review"}),
+        ("script", {"script": text}),
+        ("script_path", {"script_path": SAVED}),
+        ("script_path", {"script_path": str(copy)}),
+        ("resume", {"resume_from_run_id": "wf_1"}),
+    ]
+    forms = [form for kind, x in sources for form in (x, {"source": {"type": kind, **x}})]
+    assert {launch(project, **form)[0] for form in forms} == {"allow"}
+    digest = project.ok("show", "review", "--format", "json").json["workflows"][0]["digest"]
+    assert [x["digest"] for x in log(project)] == [digest] * len(forms)
+    project.revoke()
+    assert {launch(project, **form)[0] for form in forms} == {"deny"}
+    assert launch(project, source={"type": "stop", "run_id": "wf_1"})[0] == "allow"
+    (project.root / SAVED).unlink()
+    decision, reason = launch(project, script=text)
+    assert (decision, "It leaks" in reason) == ("deny", True)
+
+
+def test_a_draft_is_asked_about_with_its_diff(project):
+    project.workflow(step("execute", prompt="Review\\x1b[2J it."))
+    decision, reason = launch(project)
+    assert decision == "ask"
+    assert "can now run commands" in reason and "\x1b" not in reason
+    assert launch(project, name="unheard-of")[0] == "ask"
+
+
+def test_a_pass_holds_for_a_day_within_the_grants_shown(project):
+    project.workflow(step("read-write"))
+    assert project.wfgov("gate", "allow", "review").code == 2
+    assert launch(project)[0] == "ask"
+    project.ok("gate", "allow", "review", "--yes")
+    assert log(project)[-1]["event"] == "pass"
+    for body, decision in [
+        (step("execute"), "ask"),
+        (step("read-write") * 2, "ask"),
+        (step("read-write", prompt="Reworded."), "allow"),
+    ]:
+        project.workflow(body)
+        assert launch(project)[0] == decision
+    (file,) = project.home.glob(".local/state/wfgov/passes/*/*")
+    note = json.loads(file.read_text())
+    file.write_text(json.dumps(note | {"expires": note["expires"] - 24 * 3600}))
+    assert launch(project)[0] == "ask"
+
+
+def test_no_pass_outweighs_an_organisation_or_a_revocation(project):
+    project.workflow(step("read-write"))
+    project.ok("gate", "allow", "review", "--yes")
+    rules = project.write(project.home / "org.toml", "version = 1\n[gate]\ndrafts = false\n")
+    call = event(project, given={"name": "review"})
+    assert gate(project, call, "grok", "--policy", str(rules))[0] == "ask"
+    assert "gate.drafts" in project.wfgov("gate", "allow", "review", "-y", "--policy", rules).err
+    project.revoke()
+    assert launch(project)[0] == "deny"
+    assert project.wfgov("gate", "allow", "review", "--yes").code == 2
+
+
+@pytest.mark.parametrize(("outside", "decision"), [("allow", "allow"), ("refuse", "deny")])
+def test_policy_decides_on_workflows_from_outside(repo, outside, decision):
+    repo.adopt(f'[gate]\noutside = "{outside}"').trust_folder()
+    repo.write(repo.home / ".grok/workflows/mine.rhai", script(step("all"), "mine"))
+    assert [launch(repo, name=x)[0] for x in ("mine", "deep-research")] == [decision] * 2
+
+
+def test_a_personal_file_cannot_stand_in_for_the_repositorys(governed):
+    governed.write(governed.home / SAVED, script(step("all")))
+    assert launch(governed)[0] == "deny"
+    (governed.root / SAVED).unlink()
+    assert launch(governed)[0] == "ask"
+
+
+def test_advisory_and_ungoverned_projects_only_log(repo):
+    repo.trust_folder()
+    repo.workflow(step())
+    assert launch(repo)[0] == "allow"
+    repo.adopt(top='extends = "advisory"').revoke()
+    assert launch(repo)[0] == "allow"
+    assert [(x["decision"], x["enforced"]) for x in log(repo)] == [
+        ("allow", False),
+        ("refuse", False),
+    ]
+
+
+def test_failures_refuse_a_workflows_call_and_no_other(project):
+    for payload in (
+        "{",
+        event(project, given='{"script": "let', toolInputTruncated=True),
+        event(project, given={"script": "let ("}),
+        event(project, given={"script": 7}),
+        event(project, given={"script_path": "absent.rhai"}),
+        event(project, given={"resume_from_run_id": "wf_9"}),
+        by_agent(project, "untraceable"),
+    ):
+        assert gate(project, payload)[0] == "deny", payload
+    project.write(".wfgov/policy.toml", "version =")
+    project.commit()
+    assert launch(project)[0] == "deny"
+    assert gate(project, event(project, "write"))[0] == "allow"
+
+
+def test_a_revocation_stops_a_run_that_is_under_way(project):
+    stored_run(project, project.read(SAVED))
+    assert [gate(project, by_agent(project))[0] for _ in range(2)] == ["allow"] * 2
+    project.revoke()
+    project.workflow(step(prompt="Repaired."))
+    assert gate(project, by_agent(project))[0] == "deny"
+    assert gate(project, by_agent(project, "loner"))[0] == "allow"
+    assert [(x["run"], x["decision"]) for x in log(project)] == [
+        ("wf_1", "allow"),
+        ("wf_1", "refuse"),
+    ]
+
+
+def test_other_calls_load_neither_click_nor_a_host(project):
+    stored_run(project, project.read(SAVED))
+    command = [sys.executable, "-X", "importtime", "-m", "wfgov", "gate", "--host", "grok"]
+    for payload in (event(project, "write"), by_agent(project, "loner")):
+        result = feed(project, command, payload)
+        assert (result.code, result.out) == (0, "")
+        assert "wfgov.gate.serve" in result.err
+        assert "click" not in result.err and "wfgov.hosts.base" not in result.err
+
+
+def test_claude_is_judged_by_path_then_text_then_name(project):
+    def claude(**given):
+        payload = {"hook_event_name": "PreToolUse", "tool_name": "Workflow", "tool_input": given}
+        where = {"cwd": str(project.root), "transcript_path": str(project.home / "s.jsonl")}
+        return gate(project, payload | where | {"session_id": "s"}, "claude")[0]
+
+    saved = project.write(".claude/workflows/scan.js", JS)
+    project.write(project.home / "s/workflows/scripts/scan-wf_1.js", JS)
+    project.sign("ana", "scan")
+    other = JS.replace("Scan.", "Delete.")
+    assert claude(name="scan") == claude(resumeFromRunId="wf_1") == "allow"
+    assert claude(name="scan", script=other) == "ask"
+    assert claude(script=other, scriptPath=str(saved)) == "allow"
+    project.revoke("scan")
+    assert claude(name="scan") == claude(script=JS) == claude(resumeFromRunId="wf_1") == "deny"
+
+
+def test_installing_keeps_other_settings(folder):
+    theirs = {"matcher": "Bash", "hooks": [{"type": "command", "command": "true"}]}
+    real = folder.write("dotfiles.json", json.dumps({"a": 1, "hooks": {"PreToolUse": [theirs]}}))
+    link = folder.home / ".claude/settings.json"
+    link.parent.mkdir()
+    link.symlink_to(real)
+    for _ in range(2):
+        folder.ok("hook", "install", "--host", "claude")
+    settings = json.loads(real.read_text())
+    first, ours = settings["hooks"]["PreToolUse"]
+    assert (link.is_symlink(), settings["a"], first, ours["matcher"]) == (
+        True,
+        1,
+        theirs,
+        "Workflow",
+    )
+    for text in (real.read_text().replace("claude ||", "claude --policy /p ||"), "{ // mine", "[]"):
+        real.write_text(text)
+        assert folder.wfgov("hook", "install", "--host", "claude").code == 2
+        assert real.read_text() == text
+
+
+def test_a_gate_that_cannot_start_blocks_workflows(folder):
+    folder.ok("hook", "install", "--host", "grok")
+    hooks = json.loads(folder.read(folder.home / ".grok/hooks/wfgov.json"))["hooks"]
+    line = hooks["PreToolUse"][0]["hooks"][0]["command"].replace(sys.executable, "./removed")
+    calls = event(folder), by_agent(folder), event(folder, "write")
+    assert [feed(folder, ["sh", "-c", line], x).code for x in calls] == [2, 2, 0]
+
+
+def writer(repo, name):
+    repo.workflow(step("all", prompt=f"Task {name}."), name)
+    command = {"command": f"touch {name}.txt", "description": "Create it"}
+    return [
+        {"when": f"Task {name}.", "say": [{"tool": "run_terminal_command", "input": command}]},
+        {"when": f"Launch {name}.", "say": [{"tool": "workflow", "input": {"name": name}}]},
+    ]
+
+
+def in_real_grok(repo, steps, replies=()):
+    """With the workflows good (approved), bad (revoked) and draft, each of which makes a file."""
+    binary, names = peer("grok"), ("good", "bad", "draft")
+    offline()
+    replies = [*replies, *(rule for name in names for rule in writer(repo, name))]
+    repo.sign("ana", "good", "bad")
+    repo.revoke("bad")
+    repo.commit()
+    case = {
+        "files": [
+            {"path": f"project/{path}", "text": repo.read(path)}
+            for path in repo.git("ls-files").splitlines()
+        ],
+        "script": repo.read(SAVED),
+        "name": "review",
+        "env": {
+            "PYTHONPATH": str(ROOT),
+            "XDG_CACHE_HOME": repo.env["XDG_CACHE_HOME"],
+            "XDG_STATE_HOME": str(repo.home / ".local/state"),
+        },
+        "before": [[sys.executable, "-m", "wfgov", "hook", "install", "--host", "grok"]],
+        "flags": ["--always-approve"],
+        "replies": replies,
+        "steps": steps,
+        "watch": [f"project/{name}.txt" for name in names],
+    }
+    file = repo.write(repo.home / "case.json", json.dumps(case))
+    result = repo.run(sys.executable, ROOT / "tests/oracles/grok_oracle.py", binary, "play", file)
+    assert result.code == 0, result
+    return result.json
+
+
+def test_real_grok_slash_launches(governed):
+    found = in_real_grok(governed, [{"say": f"/workflow {x}"} for x in ("bad", "draft", "good")])
+    assert [x["exist"] for x in found["steps"]] == [[], [], ["project/good.txt"]], found
+    assert any("It leaks" in x for x in found["tool_results"]), found
+    assert [(x["name"], x["by"], x["decision"]) for x in log(governed)] == [
+        ("bad", "agent", "refuse"),
+        ("draft", "agent", "refuse"),
+        ("good", "agent", "allow"),
+    ]
+
+
+def test_real_grok_launches_by_the_model(governed):
+    dry = {"tool": "workflow", "input": {"name": "bad", "validate_only": True}}
+    steps = [
+        {"say": "Launch bad."},
+        {"say": "Validate bad."},
+        {"say": "Launch draft."},
+        {"say": "/workflow draft"},
+        {"say": "Launch draft.", "agree": True},
+    ]
+    found = in_real_grok(governed, steps, [{"when": "Validate bad.", "say": [dry]}])
+    assert [(len(x["prompts"]), len(x["runs"]), x["exist"]) for x in found["steps"]] == [
+        (0, 0, []),
+        (0, 0, []),
+        (1, 0, []),
+        (0, 1, []),
+        (1, 2, ["project/draft.txt"]),
+    ], found
+    assert "this revision is not approved" in json.dumps(found["steps"][2]["prompts"])

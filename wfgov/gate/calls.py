@@ -1,0 +1,39 @@
+"""What a host's hook tells the gate, and what it is told back."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, Protocol
+
+Json = dict[str, Any]
+Decision = Literal["allow", "ask", "refuse"]
+
+
+class Call(NamedTuple):
+    """A tool call that launches a workflow, or that one of a workflow's agents makes."""
+
+    cwd: str
+    session: str
+    by: Literal["name", "path", "text", "resume", "agent", "unknown"]
+    source: str
+    """The name, the text, or the file that holds the script; if unknown, the reason."""
+    run: str | None = None
+
+
+class Answer(NamedTuple):
+    decision: Decision
+    reason: str
+
+
+class Hook(Protocol):
+    """A host's `hook.py`."""
+
+    def read(self, payload: Json) -> Call | None:
+        """None for an event that needs no judging."""
+
+    def reply(self, answer: Answer) -> Json:
+        """For a question or a refusal. Allowing is silence, so the host's own rules still apply."""
+
+    def settings_file(self) -> str: ...
+
+    def entries(self, command: str, timeout: int) -> dict[str, Json]:
+        """For each event, the entry in the settings that runs this shell command."""

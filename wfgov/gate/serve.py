@@ -1,0 +1,63 @@
+"""Answers one event of a host. Hosts let a call through if a hook fails, so a failure refuses."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from contextlib import suppress
+
+from wfgov.gate import state
+from wfgov.gate.calls import Answer, Call, Hook
+from wfgov.hosts import hook_of
+
+HOST_TIMEOUT = 60
+"""What a host is told to wait, in seconds. The gate gives up before that."""
+_DEADLINE = 45
+_BLOCKED = 2
+
+
+def serve(host: str, organisation: str | None) -> int:
+    hook = hook_of(host)
+    try:
+        call = hook.read(json.loads(sys.stdin.buffer.read()))
+        if call is None:
+            return 0
+        answer = _in_time(host, hook, call, organisation)
+    except Exception as error:
+        answer = _failed(host, error)
+    _say(hook, answer)
+    return 0
+
+
+def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Answer:
+    from threading import Timer
+
+    def give_up() -> None:
+        answer = _failed(host, TimeoutError(f"it took over {_DEADLINE} seconds"))
+        _say(hook, answer)
+        print(answer.reason, file=sys.stderr, flush=True)
+        os._exit(_BLOCKED)
+
+    timer = Timer(_DEADLINE, give_up)
+    timer.start()
+    try:
+        from wfgov.cli.gate import answer
+
+        return answer(host, call, organisation)
+    finally:
+        timer.cancel()
+
+
+def _failed(host: str, error: Exception) -> Answer:
+    # A message may quote a file, and the usual escaping may be what failed to load.
+    message = f"{error}. {getattr(error, 'next_step', '')}".strip()
+    reason = f"could not check this workflow: {json.dumps(message)[1:-1]}"
+    with suppress(OSError):
+        state.log({"event": "failure", "host": host, "decision": "refuse", "reason": reason})
+    return Answer("refuse", f"wfgov {reason}")
+
+
+def _say(hook: Hook, answer: Answer) -> None:
+    if answer.decision != "allow":
+        print(json.dumps(hook.reply(answer)), flush=True)

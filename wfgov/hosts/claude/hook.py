@@ -1,0 +1,54 @@
+"""Claude Code's hook, as its documentation describes it. See `wfgov.gate.calls.Hook`."""
+
+from __future__ import annotations
+
+import os
+
+from wfgov.gate.calls import Answer, Call, Json
+
+_TOOL = "Workflow"
+
+
+def read(payload: Json) -> Call | None:
+    if (payload["hook_event_name"], payload.get("tool_name")) != ("PreToolUse", _TOOL):
+        return None
+    where, given = (payload["cwd"], payload["session_id"]), payload["tool_input"]
+    run = given.get("resumeFromRunId")
+    # With several of these, the first one runs, whatever the others say.
+    if given.get("scriptPath"):
+        return Call(*where, "path", given["scriptPath"], run)
+    if given.get("script"):
+        return Call(*where, "text", given["script"], run)
+    if given.get("name"):
+        return Call(*where, "name", given["name"], run)
+    if run and (copy := _stored_script(payload["transcript_path"], run)):
+        return Call(*where, "resume", copy, run)
+    return Call(*where, "unknown", "the call names no script that can be found", run)
+
+
+def _stored_script(transcript: str, run: str) -> str | None:
+    folder = os.path.join(os.path.splitext(transcript)[0], "workflows", "scripts")
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    found = [name for name in names if name.endswith(f"-{run}.js")]
+    return os.path.join(folder, found[0]) if len(found) == 1 else None
+
+
+def reply(answer: Answer) -> Json:
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask" if answer.decision == "ask" else "deny",
+            "permissionDecisionReason": answer.reason,
+        }
+    }
+
+
+def settings_file() -> str:
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    return os.path.join(folder, "settings.json")
+
+
+def entries(command: str, timeout: int) -> dict[str, Json]:
+    # Only status 2 blocks, so a gate that cannot start must end with it too.
+    run = {"type": "command", "command": f"{command} || exit 2", "timeout": timeout}
+    return {"PreToolUse": {"matcher": _TOOL, "hooks": [run]}}
