@@ -103,6 +103,7 @@ def test_a_draft_is_asked_about_with_its_diff(project):
     decision, reason = launch(project)
     assert decision == "ask"
     assert "can now run commands" in reason and "\x1b" not in reason
+    assert "can now run commands" in launch(project, script=script(step("all")))[1]
     assert launch(project, name="unheard-of")[0] == "ask"
 
 
@@ -259,7 +260,7 @@ def writer(repo, name):
     ]
 
 
-def in_real_grok(repo, steps, replies=()):
+def in_real_grok(repo, steps, replies=(), env=None):
     """With the workflows good (approved), bad (revoked) and draft, each of which makes a file."""
     binary, names = peer("grok"), ("good", "bad", "draft")
     offline()
@@ -267,6 +268,7 @@ def in_real_grok(repo, steps, replies=()):
     repo.sign("ana", "good", "bad")
     repo.revoke("bad")
     repo.commit()
+    install = "wfgov hook install --host grok".split()
     case = {
         "files": [
             {"path": f"project/{path}", "text": repo.read(path)}
@@ -278,8 +280,9 @@ def in_real_grok(repo, steps, replies=()):
             "PYTHONPATH": str(ROOT),
             "XDG_CACHE_HOME": repo.env["XDG_CACHE_HOME"],
             "XDG_STATE_HOME": str(repo.home / ".local/state"),
+            **(env or {}),
         },
-        "before": [[sys.executable, "-m", "wfgov", "hook", "install", "--host", "grok"]],
+        "before": [["env", "-u", "PYTHONHOME", sys.executable, "-m", *install]],
         "flags": ["--always-approve"],
         "replies": replies,
         "steps": steps,
@@ -320,3 +323,35 @@ def test_real_grok_launches_by_the_model(governed):
         (1, 2, ["project/draft.txt"]),
     ], found
     assert "this revision is not approved" in json.dumps(found["steps"][2]["prompts"])
+
+
+def test_real_grok_when_the_gate_cannot_start(governed):
+    steps = [{"say": x} for x in ("Launch good.", "/workflow good", "Task good.")]
+    found = in_real_grok(governed, steps, env={"PYTHONHOME": "/removed"})
+    assert [(len(x["runs"]), x["exist"]) for x in found["steps"]] == [
+        (0, []),
+        (1, []),
+        (1, ["project/good.txt"]),
+    ], found
+
+
+def test_real_grok_agents_in_worktrees_built_in_or_of_no_workflow(governed):
+    governed.workflow(step("all", prompt="Task bad.", more=" isolation_worktree: true,"), "apart")
+    task = {"prompt": "Task good.", "description": "Write", "subagent_type": "general-purpose"}
+    replies = [
+        {
+            "when": "Delegate.",
+            "say": [{"tool": "spawn_subagent", "input": task | {"background": False}}],
+        },
+        {
+            "when": "Why is ice slippery",
+            "say": [{"tool": "list_dir", "input": {"target_directory": "."}}],
+        },
+    ]
+    steps = ["/workflow apart", "Delegate.", "/deep-research Why is ice slippery"]
+    found = in_real_grok(governed, [{"say": x} for x in steps], replies)
+    assert [x["exist"] for x in found["steps"][:2]] == [[], ["project/good.txt"]], found
+    assert {(x["name"], x["decision"]) for x in log(governed)} == {
+        ("apart", "refuse"),
+        ("deep-research", "allow"),
+    }

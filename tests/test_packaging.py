@@ -15,6 +15,11 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path):
         wheel.extractall(tmp_path / "site")
     repo.env["PYTHONPATH"] = str(tmp_path / "site")
     assert str(tmp_path) in repo.run("python", "-c", "import wfgov; print(wfgov.__file__)").out
+    entry = "from importlib.metadata import distribution as d; d('wfgov').entry_points['wfgov']"
+    gate = repo.run(
+        "python", "-X", "importtime", "-c", f"{entry}.load()()", "gate", "--host", "grok"
+    )
+    assert (gate.json["decision"], "click" in gate.err) == ("deny", False)
     repo.adopt(top='extends = "read-only"').workflow(step("all"))
     assert "forbidden-capability" in repo.errors()
     assert "limits.forbid" in repo.ok("explain", "forbidden-capability").out

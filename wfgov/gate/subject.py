@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wfgov.errors import WfgovError
 from wfgov.gate.calls import Call
+from wfgov.hosts import hook_of
 from wfgov.hosts.base import Fault
 from wfgov.policy.trust import Trust
 from wfgov.registry import Candidate
@@ -54,7 +55,8 @@ def identify(
     if candidate and candidate.path:
         found = revision(candidate.name, candidate.path)
     else:
-        found = revision(None, call.source if call.by == "path" else "inline")
+        path = call.source if call.by == "path" else "inline"
+        found = revision(hook_of(host).name_in(content), path)
         # An approval names a path, and a run outlives an edit of its file.
         places = [
             (key[1], files[0].path)
