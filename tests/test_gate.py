@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -260,7 +261,7 @@ def writer(repo, name):
     ]
 
 
-def in_real_grok(repo, steps, replies=(), env=None):
+def in_real_grok(repo, steps, replies=(), env=None, **more):
     """With the workflows good (approved), bad (revoked) and draft, each of which makes a file."""
     binary, names = peer("grok"), ("good", "bad", "draft")
     offline()
@@ -288,7 +289,7 @@ def in_real_grok(repo, steps, replies=(), env=None):
         "steps": steps,
         "watch": [f"project/{name}.txt" for name in names],
     }
-    file = repo.write(repo.home / "case.json", json.dumps(case))
+    file = repo.write(repo.home / "case.json", json.dumps(case | more))
     result = repo.run(sys.executable, ROOT / "tests/oracles/grok_oracle.py", binary, "play", file)
     assert result.code == 0, result
     return result.json
@@ -355,3 +356,19 @@ def test_real_grok_agents_in_worktrees_built_in_or_of_no_workflow(governed):
         ("apart", "refuse"),
         ("deep-research", "allow"),
     }
+
+
+def test_real_grok_takes_the_documented_toml(governed):
+    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/gate.md").read_text(), re.S)
+    config = blocks[-1].replace("/opt/wfgov/bin/python -I", sys.executable)
+    steps = [{"say": "/workflow bad"}, {"say": "Launch draft.", "agree": True}]
+    found = in_real_grok(governed, steps, config=config, before=[])
+    assert [x["exist"] for x in found["steps"]] == [[], ["project/draft.txt"]], found
+
+
+def test_a_gate_that_hangs_refuses_before_the_host_gives_up(project):
+    project.write(project.home / "bin/git", "#!/bin/sh\nexec sleep 3\n").chmod(0o755)
+    project.env["PATH"] = f"{project.home / 'bin'}:{project.env['PATH']}"
+    code = "from wfgov.gate import serve; serve._DEADLINE = 1; serve.serve('grok', None)"
+    result = feed(project, [sys.executable, "-c", code], event(project, given={"name": "review"}))
+    assert (result.code, result.json["decision"], "took over" in result.err) == (2, "deny", True)
