@@ -9,6 +9,8 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
+from wfgov.audit.queries import is_unsigned
+from wfgov.errors import WfgovError
 from wfgov.permissions import CAPABILITIES, EVERYDAY
 from wfgov.permissions.wording import calls, counted
 from wfgov.report.terminal import clean
@@ -81,11 +83,13 @@ def _timeline(revisions: list[Json]) -> Iterator[list[object]]:
                 *[_badge("side branch", "quiet")] * (not x["on_main"]),
             ),
             x["author"],
-            x["verdict"] or "",
+            x["verdict"] if x["previous"] else "added",
             _capabilities(x["capabilities"], before),
             _standing(x),
             _duration(x["unapproved_seconds"]),
-            x["authoring_model"] or "unknown",
+            f"{x['authoring_model']} ({x['authoring_model_source']})"
+            if x["authoring_model"]
+            else "unknown",
         ]
         before = x["capabilities"] if x["on_main"] else before
 
@@ -167,18 +171,29 @@ def _remarks(result: Json) -> Iterator[str]:
     if result["workflows"] and not result["has_policy"]:
         yield "has workflows and no policy"
     for x in result["policy_changes"]:
-        if x["signed"] is False:
+        if is_unsigned(x):
             yield (
                 f"{x['author']} changed the policy unsigned in {x['commit'][:8]}, {x['date'][:10]}"
             )
 
 
 def page(results: list[Json]) -> str:
+    try:
+        return _page(results)
+    except (KeyError, TypeError, ValueError) as error:
+        advice = "Merge only what `wfgov audit` wrote, and unchanged."
+        raise WfgovError(f"a result is not a whole audit: {error}", advice) from None
+
+
+def _page(results: list[Json]) -> str:
     found = [(x["repository"], workflow) for x in results for workflow in x["workflows"]]
+    found = [pair for pair in found if pair[1]["revisions"]]
     rows, sections = [], []
     for number, (repository, workflow) in enumerate(found):
         revisions = workflow["revisions"]
-        latest = next((x for x in reversed(revisions) if x["on_main"]), revisions[-1])
+        latest = next(
+            (x for x in revisions[::-1] if x["digest"] == workflow["latest"]), revisions[-1]
+        )
         link = _tag("a", workflow["name"], href=f"#w{number}")
         state = _badge("deleted", "quiet") if workflow["deleted"] else _standing(latest)
         rows.append(
