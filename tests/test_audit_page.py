@@ -37,3 +37,9 @@ def test_the_filter_hides_rows_and_their_details(rendered):
     page = rendered("?filter=EXECUTE+not+approved")
     shown = re.findall(r'<section id="w\d+"><h2>(\w+)', page)
     assert (shown, page.count('<tr hidden="">')) == (["deploy"], 1)
+
+
+def test_one_signature_of_two_is_not_shown_as_approval(repo):
+    page = repo.adopt("[approval]\nthreshold = 2").ok("audit", "--format", "html").out
+    assert ("signed by ana" in page, "not approved</span>" in page) == (True, True)
+    assert "badge good" not in page

@@ -16,6 +16,7 @@ from wfgov.permissions.wording import calls, counted
 from wfgov.report.terminal import clean
 
 Json = dict[str, Any]
+_TONES = {"approved": "good", "not approved": "warn", "revoked": "bad"}
 
 
 class _Markup(str):
@@ -60,7 +61,7 @@ def _standing(revision: Json) -> _Markup:
     if not revision["approved_by"]:
         return _badge("not approved", "warn")
     own = [_badge("by its author", "warn")] if revision["self_approved"] else []
-    return _tag("span", _badge(f"approved by {', '.join(revision['approved_by'])}", "good"), *own)
+    return _tag("span", _badge(f"signed by {', '.join(revision['approved_by'])}"), *own)
 
 
 def _duration(seconds: int | None) -> str:
@@ -195,7 +196,9 @@ def _page(results: list[Json]) -> str:
             (x for x in revisions[::-1] if x["digest"] == workflow["latest"]), revisions[-1]
         )
         link = _tag("a", workflow["name"], href=f"#w{number}")
-        state = _badge("deleted", "quiet") if workflow["deleted"] else _standing(latest)
+        # A signature alone may fall short of the quorum, so only the state says "approved".
+        now = "deleted" if workflow["deleted"] else workflow["state"]
+        state = _badge(now, _TONES.get(now.partition(" by ")[0], "quiet"))
         rows.append(
             [
                 link,
