@@ -43,6 +43,12 @@ def test_one_finding_catches_one_defect(governed):
     assert scored(governed, [SQL, SQL, *elsewhere]) == (["sql"], ["race", "leak"], 3)
 
 
+def test_a_second_report_catches_no_neighbour(governed):
+    seeded = [{"path": "a.py", "line": 4}, {"path": "a.py", "line": 5}]
+    reports = [seeded[0] | {"message": text} for text in ("x", "x again")]
+    assert scored(governed, reports, defects=seeded) == (["1"], ["2"], 0)
+
+
 def test_sarif(governed):
     place = {"artifactLocation": {"uri": "file:///ci/app/my%20file.py"}, "region": {"startLine": 2}}
     results = [

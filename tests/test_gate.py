@@ -372,3 +372,35 @@ def test_a_gate_that_hangs_refuses_before_the_host_gives_up(project):
     code = "from wfgov.gate import serve; serve._DEADLINE = 1; serve.serve('grok', None)"
     result = feed(project, [sys.executable, "-c", code], event(project, given={"name": "review"}))
     assert (result.code, result.json["decision"], "took over" in result.err) == (2, "deny", True)
+
+
+def test_a_child_is_judged_whoever_runs_it(project):
+    def wrapper(name):
+        return f'export const meta = {{name: "{name}", description: "d"}}\nawait workflow("scan")'
+
+    def decision(name):
+        call = {"tool_name": "Workflow", "tool_input": {"name": name}, "cwd": str(project.root)}
+        return gate(project, call | {"hook_event_name": "PreToolUse", "session_id": "s"}, "claude")[
+            0
+        ]
+
+    project.write(".claude/workflows/scan.js", JS)
+    project.write(".claude/workflows/outer.js", wrapper("outer"))
+    project.write(project.home / ".claude/workflows/mine.js", wrapper("mine"))
+    assert decision("mine") == "ask"
+    project.sign("ana", "scan", "outer")
+    assert (decision("outer"), decision("mine")) == ("allow", "allow")
+    project.revoke("scan")
+    assert (decision("outer"), decision("mine")) == ("deny", "deny")
+    assert "it runs scan, which was revoked" in project.wfgov("verify", "outer").out
+
+
+def test_installing_again_loses_nothing_of_the_settings(project):
+    path, install = project.home / ".claude/settings.json", ("hook", "install", "--host", "claude")
+    project.write(path, '{"a": "\\ud83d"}')
+    project.ok(*install)
+    assert json.loads(path.read_text())["a"] == "\ud83d"
+    prefixed = path.read_text().replace('"command": "', '"command": "WFGOV_POLICY=/org.toml ')
+    for text in (prefixed, '{"hooks": {"Stop": [1]}, "hooks": {}}'):
+        project.write(path, text)
+        assert (project.wfgov(*install).code, path.read_text()) == (2, text)

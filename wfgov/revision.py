@@ -37,6 +37,8 @@ class Revision(NamedTuple):
     remarks: tuple[Remark, ...]
     content: bytes
     notes: tuple[str, ...] = ()
+    children: tuple[Revision, ...] = ()
+    """The repository's other workflows that it runs."""
 
     @property
     def path(self) -> str:

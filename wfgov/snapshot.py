@@ -118,9 +118,25 @@ class Snapshot:
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
         built = build(host, name, path, content, self.view, self._matching(pins))
-        if isinstance(built, Revision) and (rewritten := self._rewritten(built)):
-            return built._replace(obstacles=(*built.obstacles, *rewritten))
-        return built
+        if isinstance(built, Fault):
+            return built
+        reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
+        children = (
+            build(host, self._names[host, x], x, self.tree.read(x), self.view, self._matching(pins))
+            for x in reached
+            if (host, x) in self._names
+        )
+        return built._replace(
+            obstacles=(*built.obstacles, *self._rewritten(built)),
+            children=tuple(x for x in children if isinstance(x, Revision)),
+        )
+
+    @cached_property
+    def _names(self) -> dict[tuple[str, str | None], str]:
+        """The project's workflows, by host and path."""
+        return {
+            (x.host, x.path): x.name for x in self.candidates if self.owns(x) and not x.is_stray
+        }
 
     def _rewritten(self, revision: Revision) -> list[Obstacle]:
         """Its own files, and those that another encoding could turn into definitions."""

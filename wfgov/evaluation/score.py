@@ -44,7 +44,8 @@ def score(defects: list[Defect], findings: list[Reported]) -> Score:
         fitting = [x for x in by_name.get(posixpath.basename(defect.path), ()) if _fits(defect, x)]
         true.update(fitting)
         if free := next((x for x in fitting if x not in used), None):
-            used.add(free)
+            # Only its text can tell a second finding on that line from a second report.
+            used.update([free] if defect.match else (x for x in fitting if x[:2] == free[:2]))
             caught.add(defect)
     return Score(
         [x for x in defects if x in caught],

@@ -50,6 +50,10 @@ def decide(
     is_outside = candidate is not None and not here.owns(candidate)
     if candidate and is_outside and not is_taken(subject.name):
         outside = max((x.gate.outside for x in trust.policies), key=_BY_STRICTNESS.index)
+        for child in revision.children if revision and outside == "allow" else ():
+            objection = state_of(child, trust, here.digest_of).objection
+            if found := [*filter(None, [objection]), *breaches(child, trust, today)]:
+                return Ruling("ask", f"it runs the repository's {child.name}: {_worded(found)}")
         return Ruling(
             outside, f'it is a {candidate.scope} workflow, and gate.outside = "{outside}"'
         )

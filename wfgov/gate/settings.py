@@ -15,7 +15,8 @@ from wfgov.gate.calls import Json
 from wfgov.gate.serve import HOST_TIMEOUT
 from wfgov.hosts import hook_of
 
-_PYTHON = re.compile(r'(?<="command": ").*?(?= -P -m wfgov gate )')
+_PYTHON = re.compile(r"""(?<="command": ")(?:'[^']*'|[^\s'"]+)(?= -P -m wfgov gate )""")
+"""One shell word. Anything before it is the person's own."""
 
 
 def install(host: str) -> Path:
@@ -27,7 +28,7 @@ def install(host: str) -> Path:
     path = Path(hook.settings_file()).resolve()
     exists = path.exists()
     try:
-        settings = json.loads(path.read_bytes()) if exists else {}
+        settings = json.loads(path.read_bytes(), object_pairs_hook=_once_each) if exists else {}
         for event, entry in entries.items():
             _add(settings.setdefault("hooks", {}).setdefault(event, []), entry, path)
     except (ValueError, AttributeError, TypeError):
@@ -36,8 +37,18 @@ def install(host: str) -> Path:
             "Repair it, or move it away.",
         ) from None
     text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-    write_atomically(path, text.encode(), stat.S_IMODE(path.stat().st_mode) if exists else 0o600)
+    write_atomically(
+        path,
+        text.encode(errors="backslashreplace"),
+        stat.S_IMODE(path.stat().st_mode) if exists else 0o600,
+    )
     return path
+
+
+def _once_each(pairs: list[tuple[str, object]]) -> Json:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("writing it back would drop a repeated key")
+    return dict(pairs)
 
 
 def _add(entries: list[Json], entry: Json, path: Path) -> None:

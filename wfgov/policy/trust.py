@@ -136,7 +136,10 @@ class Trust:
 
     def revocation_of(self, revision: Revision, digest_of: DigestOf) -> Revoked | None:
         """One from before the change, if there is one."""
-        return next((x for x in self.revocations if _revokes(x, revision, digest_of)), None)
+        runs = (revision, *revision.children)
+        return next(
+            (x for x in self.revocations for each in runs if _revokes(x, each, digest_of)), None
+        )
 
     def approvals(
         self, key: tuple[str, str], containing: str = ""

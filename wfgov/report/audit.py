@@ -34,7 +34,7 @@ def _when(row: Json) -> str:
 def _notes(revision: Json) -> Iterator[str]:
     own = revision["self_approved_by"]
     if names := [f"{x} (its author)" if x in own else x for x in revision["approved_by"]]:
-        yield f"approved by {listed(names)}"
+        yield f"signed by {listed(names)}"
     if revision["revoked"]:
         yield "revoked"
     if not revision["on_main"]:

@@ -112,8 +112,10 @@ def _agent(
     held = {x for tool in used for x in _CAPABILITIES.get(tool, ())}
     held |= {"mcp-by-name" for tool in used if tool.startswith("mcp__")}
     answered = known(x.text("model") for x in messages if x.get("model") != "<synthetic>")
+    label, prompt = row.text("label"), row.text("promptPreview") or ""
     return Agent(
-        row.text("label"),
+        # A default label may be cut from the prompt, which is never stored.
+        None if label and prompt.startswith(label.rstrip(".…")) else label,
         ", ".join(answered) or row.text("model"),
         row.count("tokens"),
         capabilities_used=tuple(ordered(held)) if lines else None,

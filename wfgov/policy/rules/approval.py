@@ -73,6 +73,10 @@ def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:
     fix = "remove the workflow" + (
         "" if whole else ", or fix it and have the new revision approved"
     )
+    name = revoked.revocation.name
+    if name != revision.name and any(child.name == name for child in revision.children):
+        message = f"it runs {name}, which was revoked by {who}: {revoked.revocation.reason}"
+        fix = f"stop running {name}, or fix that and have both approved"
     return about(revision, "revoked-revision", message, None, fix)
 
 
