@@ -404,3 +404,10 @@ def test_installing_again_loses_nothing_of_the_settings(project):
     for text in (prefixed, '{"hooks": {"Stop": [1]}, "hooks": {}}'):
         project.write(path, text)
         assert (project.wfgov(*install).code, path.read_text()) == (2, text)
+
+
+def test_a_path_is_judged_by_its_own_repository_from_any_folder(project):
+    call = event(project, given={"script_path": str(project.root / SAVED)}, cwd=str(project.home))
+    assert gate(project, call)[0] == "allow"
+    project.revoke()
+    assert gate(project, call)[0] == "deny"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import click
 
@@ -14,13 +15,14 @@ from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.gate import passes, state
 from wfgov.gate.calls import Answer, Call, Json
-from wfgov.gate.decision import Ruling, decide, is_enforced
+from wfgov.gate.decision import BY_STRICTNESS, Ruling, decide, is_enforced
 from wfgov.gate.serve import serve
 from wfgov.gate.subject import Subject, identify
 from wfgov.hosts import HOOKED
 from wfgov.policy.trust import Trust
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import Revision
+from wfgov.tree.git import Git
 
 _PATIENCE = 5
 """Seconds to wait for the host's word that a launch went ahead, which its agents can outrun."""
@@ -85,6 +87,17 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
 def answer(host: str, call: Call, organisation: str | None) -> Answer:
     """Whatever this raises becomes a refusal."""
     organisation = os.path.abspath(organisation) if organisation else None
+    calls = [call]
+    if call.by == "path" and (file := Path(call.cwd, call.source).resolve()).is_file():
+        # The repository that holds the file has a say, wherever the host was started.
+        home, own = Git.discover(file.parent), Git.discover(Path(call.cwd))
+        if home and not (own and own.root == home.root):
+            calls.append(Call(str(home.root), call.session, "path", str(file)))
+    answers = [_answer(host, each, organisation) for each in calls]
+    return max(answers, key=lambda x: BY_STRICTNESS.index(x.decision))
+
+
+def _answer(host: str, call: Call, organisation: str | None) -> Answer:
     os.chdir(call.cwd)
     with click.Context(command):
         workspace = Workspace(organisation)

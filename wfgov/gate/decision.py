@@ -15,7 +15,7 @@ from wfgov.policy.verify import breaches, state_of
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 
-_BY_STRICTNESS: tuple[Decision, ...] = ("allow", "ask", "refuse")
+BY_STRICTNESS: tuple[Decision, ...] = ("allow", "ask", "refuse")
 
 
 class Ruling(NamedTuple):
@@ -49,7 +49,7 @@ def decide(
         return Ruling("refuse", f"the repository's {own.path} is not what would run: {own.reason}")
     is_outside = candidate is not None and not here.owns(candidate)
     if candidate and is_outside and not is_taken(subject.name):
-        outside = max((x.gate.outside for x in trust.policies), key=_BY_STRICTNESS.index)
+        outside = max((x.gate.outside for x in trust.policies), key=BY_STRICTNESS.index)
         for child in revision.children if revision and outside == "allow" else ():
             objection = state_of(child, trust, here.digest_of).objection
             if found := [*filter(None, [objection]), *breaches(child, trust, today)]:
