@@ -12,7 +12,7 @@ from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
 from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
-from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, times
+from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, atoms, times
 
 _MAX_DEPTH = 80
 _MAX_FOLLOWED = 48
@@ -38,8 +38,16 @@ class _Recursion:
     def share(self, m: Machine) -> None:
         """Variables that outlive a call hold, at any time, whatever they hold at some time."""
         lasting = {key: value for key, value in m.env.items() if not isinstance(key, int)}
-        self.changed |= widen_env(m, self.shared, lasting, self.round)
+        self.changed |= bool(widen_env(m, self.shared, lasting, self.round))
         m.env.update(self.shared)
+
+
+def _advances(before: list[Value], args: list[Value]) -> bool:
+    """Following a recursion on unknown values that it has had before would lead nowhere."""
+    unknown = any(isinstance(atom, Unknown) for value in args for atom in atoms(value))
+    return not unknown or any(
+        join(old, new) is not old for old, new in zip(before, args, strict=True)
+    )
 
 
 class Calls:
@@ -47,6 +55,7 @@ class Calls:
         self.m = m
         self._stack: list[Function] = []
         self._followed: dict[Function, int] = {}
+        self._given: dict[Function, list[Value]] = {}
         self._recursions: dict[Hashable, _Recursion] = {}
 
     def invoke(
@@ -62,17 +71,18 @@ class Calls:
         if len(self._stack) > _MAX_DEPTH:
             raise TooComplexError("its functions call each other too deeply")
         if function not in self._stack:
-            self._followed[function] = 0
+            self._followed[function], self._given[function] = 0, args
             return self._enter(func, args, pos, this, outer)
         self._followed[function] += 1
         recursion = self._recursions.get(func[:2])
         few = self._followed[function] < _MAX_FOLLOWED and len(self._stack) < _MAX_DEPTH // 2
-        if recursion is None and few and not self.m.budget.hurried:
+        before, self._given[function] = self._given[function], args
+        if recursion is None and few and not self.m.budget.hurried and _advances(before, args):
             return self._enter(func, args, pos, this, outer)
         if outer:
             raise TooComplexError("a recursive function runs in its caller's scope")
         if recursion is None:
-            with self.m.generation(recursive=True):
+            with self.m.generation(None):
                 return self._summarise(func, args, pos, this)
         recursion.args = [recursion.cover(*pair) for pair in zip(recursion.args, args, strict=True)]
         self._lend(this, recursion)
@@ -130,7 +140,7 @@ class Calls:
 
     def _summarise(self, func: Func, args: list[Value], pos: int, this: Place | None) -> Value:
         m = self.m
-        recursion = self._recursions[func[:2]] = _Recursion(args, Place(Many(func[:2])))
+        recursion = self._recursions[func[:2]] = _Recursion(args, Place(Many(func.target)))
         m.env.setdefault(recursion.this.address, BOTTOM)
         self._lend(this, recursion)
         entry, start = m.state, len(m.exits)

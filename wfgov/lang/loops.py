@@ -3,19 +3,22 @@
 A summary finds values that cover every turn, and measures what one turn adds to each count,
 number and length. A variable that only moves one way between finite bounds limits the turns,
 and those limit everything else.
+
+Only a summary's last pass counts. Its first is a guess, in which inner loops get one pass each,
+so that nesting does not double the work at each level.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 from typing import NamedTuple
 
 from wfgov.lang.conditions import fork_on, if_ordered, ordering
 from wfgov.lang.containers import of_length, scaled, within
-from wfgov.lang.lattice import Widening, widened
-from wfgov.lang.machine import Machine
-from wfgov.lang.state import UNCHANGED, Address, Exit, Fork, Span, State, held, merge
+from wfgov.lang.lattice import Widening, join, widened
+from wfgov.lang.machine import Machine, Survivors
+from wfgov.lang.state import UNCHANGED, Address, Exit, Fork, Place, Span, State, held, merge
 from wfgov.lang.values import (
     ARRAY,
     BOTTOM,
@@ -35,7 +38,14 @@ Test = Callable[[], Fork]
 Body = Callable[[], Value]
 
 
-def run_loop(m: Machine, test: Test | None, body: Body) -> Value:
+class _Count(NamedTuple):
+    """The variables of a counted loop, which the script cannot reach."""
+
+    index_: Address = None
+    gathered: Address = None
+
+
+def run_loop(m: Machine, test: Test | None, body: Body, own: _Count | None = None) -> Value:
     """The value is that of a `break`, or null."""
     start = len(m.exits)
     going = _tested(m, test, m.state)
@@ -47,7 +57,7 @@ def run_loop(m: Machine, test: Test | None, body: Body) -> Value:
             for exit_ in m.exits[max(start, len(m.exits) - 1) if test else start :]
         )
         if doubtful or m.budget.left < follow_until or m.budget.hurried:
-            _Summary(m, test, body, going).run()
+            _Summary(m, test, body, going, own or _Count()).run()
             break
         going = _turn(m, test, body, going)
     ends = m.take_exits(start, "break")
@@ -80,8 +90,13 @@ def _turn(m: Machine, test: Test | None, body: Body, state: State) -> State | No
     return _tested(m, test, merge(end for _, end in ends))
 
 
-def run_counted(m: Machine, length: Span, body: Callable[[Value], Value]) -> Value:
-    """Run a body once for each index below a length."""
+def run_counted(
+    m: Machine, length: Span, body: Callable[[Value], Value], gathered: Place | None = None
+) -> Value:
+    """Run a body once for each index below a length.
+
+    `gathered` is an array that turns only add to, and that nothing reads before the loop ends.
+    """
     index = m.temporary(0)
     limit = integer(*length)
 
@@ -99,7 +114,7 @@ def run_counted(m: Machine, length: Span, body: Callable[[Value], Value]) -> Val
         return body(value)
 
     m.limits[index.address] = length[1] - 1
-    result = run_loop(m, test, turn)
+    result = run_loop(m, test, turn, _Count(index.address, gathered and gathered.address))
     m.release([index.address])
     return result
 
@@ -145,51 +160,86 @@ class _Counter(NamedTuple):
 
 
 class _Summary:
-    def __init__(self, m: Machine, test: Test | None, body: Body, entry: State) -> None:
-        self.m, self.test, self.body, self.entry = m, test, body, entry
+    def __init__(
+        self, m: Machine, test: Test | None, body: Body, entry: State, own: _Count
+    ) -> None:
+        self.m, self.test, self.body, self.entry, self.own = m, test, body, entry, own
         self.start = len(m.exits)
         self.head = dict(entry.env)
         self.counters: list[_Counter] = []
+        self.written: Iterable[Address] = ()
+        self.survivors: Survivors = {}
+        if (index := own.index_) is not None:
+            self.head[index] = integer(numbers(entry.env[index])[0], m.limits[index])
 
     def run(self) -> None:
         m = self.m
         m.summarising += 1
         back = self._settle()
-        if back is not None:
+        if back is not None and not m.guessing:
             self.counters = self._find_counters(back)
             narrowed = self._narrow(back)
-            if narrowed and any(exit_.kind == "report" for exit_ in m.exits[self.start :]):
+            if narrowed.keys() - self.own and any(
+                exit_.kind == "report" for exit_ in m.exits[self.start :]
+            ):
                 back = self._pass()
             self._narrow_exits(narrowed, back)
         m.summarising -= 1
         m.exits[self.start :] = [
-            e._replace(state=self._rebased(e, back)) for e in m.exits[self.start :]
+            Exit(e.kind, e.value, self._rebased(e, back)) for e in m.exits[self.start :]
         ]
 
     def _pass(self) -> State | None:
         del self.m.exits[self.start :]
-        with self.m.generation() as age:
+        with self.m.generation(self.survivors) as age:
             back = _turn(self.m, self.test, self.body, State(dict(self.head), {}, {}))
-            return back and age(back)
+            if back is None or self.m.guessing > 1:
+                return None
+            aged = age(back)
+            self.written = back.growth.keys() & aged.growth.keys()
+            return aged
 
     def _settle(self) -> State | None:
         """Widen the values at the head of a turn until a turn stays within them."""
+        m = self.m
+        # A loop that gathers seldom changes anything else, so its first pass tends to stand.
+        guess = self.own.gathered is None or m.guessing > 0
         for round_ in count():
+            m.guessing += guess
             back = self._pass()
-            if back is None or not widen_env(self.m, self.head, back.env, round_):
+            m.guessing -= guess
+            if m.guessing:
                 return back
+            only_gathers = all(
+                x in self.own or not (x in self.head or isinstance(x, Cell)) for x in self.written
+            )
+            changed = widen_env(m, self.head, back.env, round_) if back else []
+            if not guess and (not changed or (only_gathers and self._gather(changed, back))):
+                return back
+            guess = False
         raise AssertionError
+
+    def _gather(self, changed: list[Address], back: State | None) -> bool:
+        """No turn can see what earlier ones gathered, so the exits only have to hold it."""
+        if back is None or not all(address in back.growth for address in changed):
+            return False
+        for state in (back, *(e.state for e in self.m.exits[self.start :] if e.kind != "report")):
+            for address in changed:
+                state.env[address] = join(held(state.env, address), self.head[address])
+        return True
 
     def _find_counters(self, back: State) -> list[_Counter]:
         counters, idlers = [], []
         for address, (least, most) in back.growth.items():
+            if address == self.own.gathered:
+                continue
             first = measure(held(self.entry.env, address))
             now = measure(held(back.env, address))
             if first is None or now is None or measure(held(self.head, address)) is None:
                 continue
             if least >= 1 or most <= -1:
                 counters.append(_Counter(address, first, least if least >= 1 else most, None))
-            elif most > 0 and now[1] < INF and address not in self.m.shrunk:
+            elif least >= 0 and most > 0 and now[1] < INF and address not in self.m.shrunk:
                 idlers.append(_Counter(address, first, 1, None))
         if idlers and self.m.frozen is None:
             exits = self.m.exits[self.start :]
@@ -248,6 +298,8 @@ class _Summary:
     def _rebased(self, exit_: Exit, back: State | None) -> State:
         """An exit's counts are for one turn; add those from before the loop and earlier turns."""
         state, entry = exit_.state, self.entry
+        if self.m.guessing:
+            return State(state.env, entry.calls, entry.growth | state.growth)
         back = back or State({}, {}, {})
         turns = self._turns(state)
         self.m.budget.spend(2 + len(back.calls) + len(back.growth))
@@ -291,10 +343,10 @@ def _moved(address: Address, back: State, turns: list[tuple[float, State | None]
 
 def widen_env(
     m: Machine, head: dict[Address, Value], env: dict[Address, Value], round_: int
-) -> bool:
-    """Widen `head` to cover `env`. Returns whether it had to."""
+) -> list[Address]:
+    """Widen `head` to cover `env`. Returns where it had to."""
     m.budget.spend(1 + (len(env) >> 4))
-    changed = False
+    changed = []
     for address, value in env.items():
         old = head.get(address, address.initial if isinstance(address, Cell) else None)
         if old is value or (old is None and isinstance(address, int)):
@@ -302,5 +354,6 @@ def widen_env(
         widen = Widening(round_, m.limits.get(address, INF))
         new = value if old is None else widened(old, value, widen)
         if new is not old:
-            head[address], changed = new, True
+            head[address] = new
+            changed.append(address)
     return changed

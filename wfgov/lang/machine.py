@@ -25,7 +25,10 @@ from wfgov.lang.state import (
     State,
     merge,
 )
-from wfgov.lang.values import ARRAY, BOTTOM, NIL, Value, kinds
+from wfgov.lang.values import ARRAY, BOTTOM, NIL, Cell, Value, kinds
+
+Survivors = dict[Hashable, Cell]
+"""For each site, the cell that stands for all that a loop's earlier turns made there."""
 
 
 class Machine(ABC):
@@ -44,6 +47,8 @@ class Machine(ABC):
         self.trying = 0
         self.summarising = 0
         """Above zero while one pass stands for many turns of a loop or a recursion."""
+        self.guessing = 0
+        """Above zero in work that will be done again, and so may leave things out."""
         self.unroll_steps = 2500
         """How much work may go into following one loop turn by turn."""
         self.limits: dict[Address, float] = {}
@@ -76,8 +81,11 @@ class Machine(ABC):
         return State(self.env.copy(), self.calls, self.growth)
 
     @contextmanager
-    def generation(self, recursive: bool = False) -> Iterator[Callable[[State], State]]:
-        """Surrounds one pass that stands for many. It gives what readies a state for the next."""
+    def generation(self, survivors: Survivors | None) -> Iterator[Callable[[State], State]]:
+        """Surrounds one pass that stands for many. It gives what readies a state for the next.
+
+        All the passes of one loop share their `survivors`; a recursion has none.
+        """
         yield lambda state: state
 
     def resume(self, state: State | None) -> None:
@@ -133,11 +141,12 @@ class Machine(ABC):
 
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
-        self.budget.spend(4 + (len(self.calls) >> 9))
-        totals = {key: self.calls.get(key, 0) + n for key, n in counts.items()}
-        self.calls = self.calls | totals
-        env = self.fork().env if self.summarising else {}
-        self.exits.append(Exit("report", event, State(env, totals, self.growth)))
+        if not self.guessing:
+            self.budget.spend(4 + (len(self.calls) >> 9))
+            totals = {key: self.calls.get(key, 0) + n for key, n in counts.items()}
+            self.calls = self.calls | totals
+            env = self.fork().env if self.summarising else {}
+            self.exits.append(Exit("report", event, State(env, totals, self.growth)))
         self.may_throw()
 
     def temporary(self, value: Value) -> Place:

@@ -114,16 +114,15 @@ class Cell:
     A state holds its content only once that differs from `initial`, which keeps states small.
     """
 
-    __slots__ = ("epoch", "initial", "kind", "looped", "serial", "several", "site")
+    __slots__ = ("epoch", "initial", "kind", "serial", "several", "site")
 
     def __init__(self, kind: str, site: Hashable, serial: int, epoch: int, initial: Value) -> None:
         self.kind = kind
         self.site = site
-        self.serial = serial  # Negative for one that stands for every older cell of its site.
+        self.serial = serial  # Negative for one that stands for every cell of its site.
         self.several = serial < 0  # It stands for several, so no write replaces its content.
         self.epoch = epoch
         self.initial = initial
-        self.looped = False  # A summarised loop that it is older than writes to it.
 
 
 class Union(NamedTuple):

@@ -125,7 +125,7 @@ def _panel(
         return UNDEFINED
 
     with m.panel(awaited):
-        run_counted(m, (items.lo, items.hi), turn)
+        run_counted(m, (items.lo, items.hi), turn, results)
     made = as_array(m.read(results))
     m.release([results.address])
     return m.new_array(sized(made, 0, items.hi) or made, pos)

@@ -52,6 +52,9 @@ if TYPE_CHECKING:
 _SEARCHING = frozenset({"some", "every", "find", "findIndex", "findLast", "findLastIndex"})
 _VISITING = _SEARCHING | {"forEach", "map", "filter", "flatMap", "reduce", "reduceRight"}
 
+ON_SEVERAL = _VISITING | {"slice", "concat", "flat", "toSorted", "join", "includes"}
+"""These are followed once for all the arrays that a receiver may be, and not once for each."""
+
 
 def as_array(value: Value) -> Array:
     return value if isinstance(value, Array) else repeated(value, INF)
@@ -83,10 +86,12 @@ class Methods:
     """One call of a method. Its result is None if there is no such method."""
 
     def __init__(
-        self, m: JavaScriptMachine, receiver: Cell | Unknown, args: Array, weak: bool, pos: int
+        self, m: JavaScriptMachine, receiver: Value, args: Array, weak: bool, pos: int
     ) -> None:
+        """The receiver may be any of several arrays only for the methods of `ON_SEVERAL`."""
         self.m, self.receiver, self.args, self.weak, self.pos = m, receiver, args, weak, pos
-        self.kind = receiver.kind if isinstance(receiver, Cell) else "unknown"
+        found = {atom.kind if isinstance(atom, Cell) else "unknown" for atom in atoms(receiver)}
+        self.kind = "unknown" if len(found) > 1 else found.pop()
         self.first = argument(args, 0)
 
     def _items(self, reading: bool = True) -> Array:
@@ -98,6 +103,7 @@ class Methods:
         if isinstance(self.receiver, Cell):
             self.m.store(self.receiver, array, growth, self.weak)
         else:
+            assert isinstance(self.receiver, Unknown)
             self.m.put_in_unknown(self.receiver, None, item(array), self.pos)
 
     def _new(self, array: Array, most: float = INF) -> Value:
@@ -333,7 +339,8 @@ class Methods:
 
         lo = array.lo if in_order or name.startswith("find") else 0
         live = self.kind in ("set", "map") and isinstance(self.receiver, Cell)
-        found = m.go_over(self.receiver if live else BOTTOM, (lo, array.hi), turn, pos)
+        gathered = None if reducing or name == "forEach" else out
+        found = m.go_over(self.receiver if live else BOTTOM, (lo, array.hi), turn, pos, gathered)
         result = m.read(out)
         m.release([out.address])
         if name in ("map", "filter", "flatMap"):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from wfgov.lang import ir
 from wfgov.lang.containers import concatenated, field, item, or_else
 from wfgov.lang.javascript import builtins
-from wfgov.lang.javascript.arrays import Methods, argument, as_array, sliced
+from wfgov.lang.javascript.arrays import ON_SEVERAL, Methods, argument, as_array, sliced
 from wfgov.lang.javascript.objects import (
     METHOD,
     METHODS,
@@ -44,6 +44,7 @@ from wfgov.lang.values import (
     kinds,
     only,
     reason,
+    union,
 )
 
 if TYPE_CHECKING:
@@ -184,6 +185,7 @@ class Calling(Promises):
         present = [atom for atom in atoms(receiver) if kinds(atom) != NIL]
         weak = len(present) > 1
         ways: list[Callable[[], Value]] = []
+        arrays: list[Atom] = []
         for atom in present:
             own: Value = ABSENT
             if isinstance(atom, Cell) and atom.kind == "object":
@@ -201,12 +203,18 @@ class Calling(Promises):
             ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
             if not has(own, ABSENT):
                 continue
+            if isinstance(key, str) and key in ON_SEVERAL and kinds(atom) & ARRAY:
+                arrays.append(atom)
+                continue
             for name in atoms(key):
                 if isinstance(name, str):
                     ways.append(partial(self._built_in, atom, name, args, pos, awaited, weak))
                 elif kinds(name) & STR and not (isinstance(atom, Cell) and atom.kind == "object"):
                     why = f"the method called here depends on {reason(name)}"
                     ways.append(partial(self.anything, why, join(atom, item(args)), pos))
+        if arrays:
+            methods = Methods(cast("JavaScriptMachine", self), union(arrays), args, weak, pos)
+            ways.append(lambda: cast(Value, methods.call(str(key))))
         return self._any_of(ways)
 
     def _built_in(

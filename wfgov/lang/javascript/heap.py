@@ -16,6 +16,7 @@ from wfgov.lang import ir
 from wfgov.lang.budget import spend
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
+from wfgov.lang.machine import Survivors
 from wfgov.lang.state import ANY_CHANGE, Place, Span, State, held
 from wfgov.lang.values import (
     BOTTOM,
@@ -111,7 +112,7 @@ class Heap(Interpreter):
         self.changes: dict[Cell, int] = {}
         self._serials = count()
         self._epoch = 0
-        self._loop_start = -INF
+        self._written: dict[Cell, None] = {}
         self._recursing = 0
         self._seen: set[Hashable] = set()
         self._history: dict[Hashable, list[Value]] = {}
@@ -119,6 +120,11 @@ class Heap(Interpreter):
 
     def next_serial(self) -> int:
         return next(self._serials)
+
+    def invalidate(self) -> None:
+        """The rest of this analysis only serves to find what else tasks share."""
+        self.guessing += not self.stale
+        self.stale = True
 
     def fork(self) -> State:
         self._epoch += 1
@@ -142,7 +148,8 @@ class Heap(Interpreter):
         site, volatile = cell.site, self.shared.volatile
         if site not in volatile:
             volatile[site] = BOTTOM
-            self.stale |= any(other.site == site for other in self.watched)
+            if any(other.site == site for other in self.watched):
+                self.invalidate()
             contents = (*self._history.pop(site, ()), *contents)
         for content in contents:
             new = rewritten(content, self.spill)
@@ -156,14 +163,13 @@ class Heap(Interpreter):
                 if old is BOTTOM
                 else widened(old, _settled(join(old, new)), Widening(min(rounds // 4, 9)))
             )
-            self.stale |= site in self._seen and volatile[site] is not old
+            if site in self._seen and volatile[site] is not old:
+                self.invalidate()
         return self._summary(cell)
 
     def load(self, cell: Cell) -> Value:
         if cell.serial < self.task_start:
             self.watched.add(cell)
-            if cell.looped and self.summarising:
-                self.spill(cell)
         value = self.shared.volatile.get(cell.site)
         if value is None:
             value = self.env.get(cell)
@@ -190,14 +196,14 @@ class Heap(Interpreter):
         self._history.setdefault(cell.site, []).append(content)
         if weak or cell.several:
             content, growth = join(held(self.env, cell), content), ANY_CHANGE
-        if cell.epoch == self._epoch or (cell.initial is BOTTOM and cell.serial >= 0):
+        if cell.epoch == self._epoch or (cell.initial is BOTTOM and not cell.several):
             # No other state can see this cell yet.
             cell.initial = content
             self.env.pop(cell, None)
         else:
             self.env[cell] = content
-            cell.looped |= cell.serial < self._loop_start
             if self.summarising:
+                self._written[cell] = None
                 self.grow(cell, growth)
         self.may_throw()
 
@@ -239,11 +245,11 @@ class Heap(Interpreter):
             state.env[cell] = value
 
     @contextmanager
-    def generation(self, recursive: bool = False) -> Iterator[Callable[[State], State]]:
-        """What a turn made and kept joins the summary of its site; the rest is garbage."""
-        first, outer = next(self._serials), self._loop_start
+    def generation(self, survivors: Survivors | None) -> Iterator[Callable[[State], State]]:
+        """What a turn made and kept joins the survivors of its site; the rest is garbage."""
+        born, first = next(self._serials), next(self._serials)
+        outer, self._written, recursive = self._written, {}, survivors is None
         self._epoch += 1
-        self._loop_start = first
         self._recursing += recursive
 
         def age(state: State) -> State:
@@ -254,8 +260,13 @@ class Heap(Interpreter):
             def older(cell: Cell) -> Cell:
                 if cell.serial < first:
                     return cell
-                summary = self._summary(cell)
-                if cell not in aged and cell.site not in self.shared.volatile:
+                if survivors is None or cell.site in self.shared.volatile:
+                    return self._summary(cell)
+                summary = survivors.get(cell.site)
+                if summary is None:
+                    summary = survivors[cell.site] = Cell(cell.kind, cell.site, born, -1, BOTTOM)
+                    summary.several = True
+                if cell not in aged:
                     aged.add(cell)
                     contents.append((summary, rewritten(held(env, cell), older)))
                     if cell in self.watched:
@@ -279,6 +290,12 @@ class Heap(Interpreter):
         try:
             yield age
         finally:
-            self._loop_start = outer
+            lasting = [cell for cell in self._written if cell.serial < first]
+            self._written = outer
+            for cell in lasting:
+                outer[cell] = None
+                if cell in self.watched:
+                    # The next turn writes to it while this turn's task may still read it.
+                    self.spill(cell)
             self._recursing -= recursive
             self._epoch += 1

@@ -362,18 +362,23 @@ class JavaScriptMachine(Calling):
         return final()
 
     def go_over(
-        self, source: Value, length: Span, turn: Callable[[Value], Value], pos: int
+        self,
+        source: Value,
+        length: Span,
+        turn: Callable[[Value], Value],
+        pos: int,
+        gathered: Place | None = None,
     ) -> Value:
         """A loop that sees what its own body adds to the collection has no bound."""
         cells = [atom for atom in atoms(source) if isinstance(atom, Cell)]
         before = [self.changes.get(cell) for cell in cells]
         growing = pos in self.shared.growing
         try:
-            return run_counted(self, (0, INF) if growing else length, turn)
+            return run_counted(self, (0, INF) if growing else length, turn, gathered)
         finally:
             if not growing and before != [self.changes.get(cell) for cell in cells]:
                 self.shared.growing.add(pos)
-                self.stale = True
+                self.invalidate()
 
     def for_each(self, node: ir.ForEach) -> Value:
         source = self.run(node.source)

@@ -17,7 +17,7 @@ from wfgov.lang.containers import (
     with_item,
 )
 from wfgov.lang.javascript.heap import Heap, rewritten
-from wfgov.lang.javascript.operators import INHERITED, OBJECTS, PROMISE, text
+from wfgov.lang.javascript.operators import INHERITED, NUMERIC, OBJECTS, PROMISE, text
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import ANY_CHANGE, UNCHANGED
 from wfgov.lang.values import (
@@ -278,7 +278,7 @@ class Objects(Heap):
         array = self.array_in(cell, reading=False)
         lo, hi = numbers(key)
         is_named = cell.kind != "array" or (_is_name(key) and key != "length")
-        if is_named or (kinds(key) & ~NUMBER and not isinstance(key, str)):
+        if is_named or (kinds(key) & ~NUMERIC and not isinstance(key, str)):
             if (isinstance(key, str) and key in METHODS) or _is_callable(value):
                 raise TooComplexError("it gives an array a method")
             self.put_in_unknown(Unknown(PLAIN, reason(value)), key, value, pos)
@@ -321,7 +321,7 @@ class Objects(Heap):
         found = join_all(arrays)
         return found if isinstance(found, Array) else EMPTY
 
-    def iterator(self, array: Array, source: Cell | Unknown, pos: int) -> Cell:
+    def iterator(self, array: Array, source: Value, pos: int) -> Cell:
         """An iterator is taken as an array. Like a task, it may read its source at any time."""
         if isinstance(source, Cell):
             self.watched.add(source)

@@ -97,7 +97,8 @@ class Promises(Objects):
             self.watched = watched | {x for x in self.watched if x.serial < self.task_start}
 
     def new_promise(self, executor: Value, pos: int) -> Value:
-        cell = self.spill(self.allocate("variable", pos, UNDEFINED))
+        # One for all calling contexts, so that a queue of resolvers settles at once.
+        cell = self.spill(Cell("variable", ("promise", pos), -1, -1, BOTTOM), UNDEFINED)
         ends = array_of((Func(RESOLVE, (), (cell,)), Func("Promise.reject")))
         self.shielded(lambda: self.apply(executor, UNDEFINED, ends, pos))
         return Func(PROMISE, (), (cell,))

@@ -128,7 +128,7 @@ class Callbacks:
         lo = array.lo if in_order and name != "zip" else 0
         if name == "reduce_rev":
             lo = array.lo
-        found = run_counted(m, (lo, array.hi), turn)
+        found = run_counted(m, (lo, array.hi), turn, None if name.startswith("reduce") else out)
         result = m.read(out)
         m.release([out.address])
         if name in ("drain", "retain"):
