@@ -88,7 +88,7 @@ class Keyless:
     def __init__(self, trust_config: Path | None, token: str | None, interactive: bool) -> None:
         with _explained("load Sigstore's configuration", "Check --trust-config and the network."):
             if trust_config:
-                self._config = ClientTrustConfig.from_json(trust_config.read_text())
+                self._config = ClientTrustConfig.from_json(trust_config.read_text("utf-8-sig"))
             else:
                 self._config = ClientTrustConfig.production()
         advice = "In CI, allow the job an OIDC token, or set SIGSTORE_ID_TOKEN."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -19,10 +20,11 @@ from wfgov.attest import agent
 from wfgov.attest.bundles import key_bundle, signed_bytes
 from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key, public_key
 from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
+from wfgov.files import locked, write_atomically
 from wfgov.tree.git import Git
 
 AskPassphrase = Callable[[Path], str]
+_KEY_START = re.compile(r"[ \t]AAAA|-----BEGIN PUBLIC")
 
 
 class SigningKey(NamedTuple):
@@ -42,13 +44,19 @@ def own_key_path() -> Path:
     return user_config_path("wfgov", appauthor=False) / "signing-key"
 
 
-def generate(path: Path) -> None:
+def generate(path: Path) -> bool:
+    """False if there is a key already, as when another process was first."""
     key = ed25519.Ed25519PrivateKey.generate()
     encoding, form = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH
-    write_atomically(
-        path, key.private_bytes(encoding, form, serialization.NoEncryption()), 0o600, replace=False
-    )
-    write_atomically(Path(f"{path}.pub"), f"{public_key(key.public_key()).openssh}\n".encode())
+    with locked(path.parent):
+        if os.path.lexists(path):
+            return False
+        # The private half comes last, so that a run that is cut short starts afresh.
+        write_atomically(Path(f"{path}.pub"), f"{public_key(key.public_key()).openssh}\n".encode())
+        write_atomically(
+            path, key.private_bytes(encoding, form, serialization.NoEncryption()), 0o600
+        )
+    return True
 
 
 def _in_agent(public: PublicKey) -> SigningKey | None:
@@ -80,10 +88,15 @@ def _sign(private: Any, message: bytes) -> bytes:
     return bytes(private.sign(message))
 
 
+def _why(error: Exception) -> object:
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not UTF-8; save it as UTF-8"
+    return error.strerror if isinstance(error, OSError) else error
+
+
 def _unusable(path: Path, error: Exception) -> WfgovError:
-    why = error.strerror if isinstance(error, OSError) else error
     return WfgovError(
-        f"cannot use the key {path}: {why}", "Give an Ed25519, P-256 or RSA key with --key."
+        f"cannot use the key {path}: {_why(error)}", "Give an Ed25519, P-256 or RSA key with --key."
     )
 
 
@@ -92,7 +105,7 @@ def load_key(path: Path, ask: AskPassphrase) -> SigningKey:
     try:
         data = path.read_bytes()
         if b"PRIVATE KEY" not in data:
-            held = _in_agent(parse_public_key(data.decode()))
+            held = _in_agent(parse_public_key(data.decode("utf-8-sig")))
             if held is None and not (path.suffix == ".pub" and path.with_suffix("").exists()):
                 raise UnusableKeyError(
                     "it is a public key, and ssh-agent does not hold its private half"
@@ -111,7 +124,7 @@ def load_key(path: Path, ask: AskPassphrase) -> SigningKey:
 
         beside = Path(f"{path}.pub")
         public = (
-            parse_public_key(beside.read_text())
+            parse_public_key(beside.read_text("utf-8-sig"))
             if beside.exists()
             else public_key(unlocked().public_key())
         )
@@ -126,12 +139,15 @@ def read_public_key(given: str) -> PublicKey:
     """From a key's own text, or from a file that holds it."""
     try:
         is_text = " " in given.strip() and not os.path.exists(given)
-        return parse_public_key(given if is_text else Path(given).read_text("utf-8-sig"))
+        text = given if is_text else Path(given).read_text("utf-8-sig")
+        # The library would read the first and pass over the rest.
+        if len(_KEY_START.findall(text)) > 1:
+            raise UnusableKeyError("there are several keys in it; give them one by one")
+        return parse_public_key(text)
     except (OSError, ValueError) as error:
-        why = error.strerror if isinstance(error, OSError) else error
         # The text could be a private key, so it is not repeated.
         raise WfgovError(
-            f"cannot use that public key: {why}", "Give a .pub file, or its one line."
+            f"cannot use that public key: {_why(error)}", "Give a .pub file, or its one line."
         ) from None
 
 

@@ -22,6 +22,7 @@ from wfgov.hosts import HOOKED
 from wfgov.policy.trust import Trust
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import Revision
+from wfgov.shell import suggested
 from wfgov.tree.git import Git
 
 _PATIENCE = 5
@@ -120,7 +121,8 @@ def _answer(host: str, call: Call, organisation: str | None) -> Answer:
         if ruling.decision == "ask" and subject.revision:
             lines += map(click.unstyle, _shown(workspace, trust, subject.revision))
         if ruling.decision != "allow" and ruling.is_draft:
-            lines.append(clean(f"Its author can try it for a day: wfgov gate allow {subject.name}"))
+            allowing = suggested("gate allow", subject.name)
+            lines.append(clean(f"Its author can try it for a day: {allowing}"))
         return Answer(ruling.decision, "\n".join(lines))
 
 

@@ -3,6 +3,7 @@ from __future__ import annotations
 import getpass
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -14,12 +15,14 @@ from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, ask_passphrase
 from wfgov.cli.workspace import Workspace, valid
 from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
+from wfgov.files import locked, utf8, write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy.editing import new_policy
-from wfgov.policy.model import POLICY_PATH
+from wfgov.policy.model import POLICY_PATH, Policy
 from wfgov.policy.schema import Preset
 from wfgov.report.terminal import clean, echo
+from wfgov.revision import Revision
+from wfgov.shell import suggested
 
 
 @click.command("init")
@@ -49,10 +52,10 @@ def command(
 ) -> None:
     """Write a policy with you as its admin, and offer to approve the workflows that are here."""
     workspace = Workspace()
-    if workspace.work.tree.kind(POLICY_PATH) or (workspace.root / POLICY_PATH).exists():
-        raise WfgovError(
-            f"{POLICY_PATH} already exists", "To approve workflows, run: wfgov sign --all"
-        )
+    file, asking = workspace.root / POLICY_PATH, options.has_terminal() and not yes
+    resuming = bool(workspace.work.tree.kind(POLICY_PATH)) or file.exists()
+    if resuming and not ((yes or asking) and _is_unfinished(workspace)):
+        raise _already_there()
     if workspace.work.tree.obstacle(POLICY_PATH) or (
         workspace.git and workspace.git.ignores(POLICY_PATH)
     ):
@@ -60,52 +63,75 @@ def command(
             ".wfgov is a link, or git ignores it", "It must be a plain folder that is committed."
         )
     own = None if key else next(signing.own_keys(workspace.git, ask_passphrase), None)
-    own = own or _key_at(workspace, key or signing.own_key_path(), as_json)
-    asking = options.has_terminal() and not yes
+    own = own or _key_at(workspace, key or signing.own_key_path(), resuming, as_json)
     if (
         asking
-        and not recovery_key
+        and not (recovery_key or resuming)
         and click.confirm("Make a recovery key, in case you lose this one?", True)
     ):
         default = signing.own_key_path().with_name(f"recovery-{workspace.root.name}")
         recovery_key = Path(click.prompt("Where", str(default))).expanduser()
     keys = [own.public.openssh]
     if recovery_key:
-        keys.append(f"{_public_half(workspace, recovery_key, as_json)} recovery")
+        keys.append(f"{_public_half(workspace, recovery_key, resuming, as_json)} recovery")
         if keys[1].startswith(keys[0]):
             raise WfgovError("the recovery key is your everyday key", "Give another file.")
     name, project = (
         (name or "").strip() or _own_name(workspace),
         (project or "").strip() or _project(workspace),
     )
-    write_atomically(
-        workspace.root / POLICY_PATH,
-        new_policy(project, preset, name, keys).encode(),
-        replace=False,
-    )
+    content = utf8(new_policy(project, preset, name, keys))
+    with locked(workspace.root):
+        if not file.exists():
+            write_atomically(file, content)
+        elif file.read_bytes() != content:
+            raise _already_there()
     lines = [
         f"Wrote {POLICY_PATH} for {project}. Its admin is {name}, with the key in {own.origin}."
     ]
     if recovery_key:
         lines.append(f"Move {recovery_key} off this machine: it has an admin's power.")
     else:
-        lines.append(
-            f"In case you lose that key, add a second: wfgov policy add-signer {name} KEY.pub"
-        )
+        adding = suggested("policy add-signer", name, "KEY.pub")
+        lines.append(f"In case you lose that key, add a second: {adding}")
     if os.environ.get("WFGOV_POLICY"):
         lines.append("An admin of the organisation must approve it with: wfgov policy sign")
     echo([*map(clean, lines), ""], as_json)
-    _approve_what_is_here(Workspace(os.environ.get("WFGOV_POLICY")), own, yes, as_json)
+    _approve_what_is_here(Workspace(os.environ.get("WFGOV_POLICY")), own, resuming, yes, as_json)
+
+
+def _already_there() -> WfgovError:
+    return WfgovError(
+        f"{POLICY_PATH} already exists", "To approve workflows, run: wfgov sign --all"
+    )
+
+
+def _is_unfinished(workspace: Workspace) -> bool:
+    """Whether an earlier run may have been cut short after it wrote the policy."""
+    is_committed = workspace.git and workspace.trusted_commit
+    is_valid = isinstance(workspace.work.policy, Policy)
+    return is_valid and not is_committed and bool(_unsigned(workspace))
+
+
+def _unsigned(workspace: Workspace) -> list[Revision]:
+    work, trust = workspace.work, workspace.trusts_for_signing()[-1]
+    return [
+        revision
+        for revision in work.revisions(workspace.pins)[0].values()
+        if not any(trust.approvals_of(revision, work.digest_of))
+    ]
 
 
 def _approve_what_is_here(
-    workspace: Workspace, key: signing.SigningKey, yes: bool, as_json: bool
+    workspace: Workspace, key: signing.SigningKey, resuming: bool, yes: bool, as_json: bool
 ) -> None:
     work = workspace.work
     policy = valid(work.policy)
     assert policy
     signer = Signer(workspace, policy.credentials, key)
-    revisions = list(work.revisions(workspace.pins)[0].values())
+    revisions = (
+        _unsigned(workspace) if resuming else list(work.revisions(workspace.pins)[0].values())
+    )
     workflows = counted(len(revisions), "workflow")
     paths = []
     if revisions and (yes or options.has_terminal()):
@@ -123,30 +149,35 @@ def _approve_what_is_here(
         )
 
 
-def _key_at(workspace: Workspace, path: Path, as_json: bool) -> signing.SigningKey:
-    if not path.exists():
+def _key_at(workspace: Workspace, path: Path, resuming: bool, as_json: bool) -> signing.SigningKey:
+    if not path.exists() and path.suffix != ".pub":
+        if resuming:
+            raise _already_there()
         # Without git the root is only the current folder, which may well be the home folder.
         if workspace.relative(path) and (workspace.git or path != signing.own_key_path()):
             raise WfgovError(
                 f"a new key at {path} could be committed",
                 "Give --key a path outside the repository.",
             )
-        signing.generate(path)
-        echo(clean(f"Made a new key: {path}"), as_json)
+        if signing.generate(path):
+            echo(clean(f"Made a new key: {path}"), as_json)
     return signing.load_key(path, ask_passphrase)
 
 
-def _public_half(workspace: Workspace, path: Path, as_json: bool) -> str:
+def _public_half(workspace: Workspace, path: Path, resuming: bool, as_json: bool) -> str:
     if path.suffix == ".pub":
         return signing.read_public_key(str(path)).openssh
-    return _key_at(workspace, path, as_json).public.openssh
+    return _key_at(workspace, path, resuming, as_json).public.openssh
 
 
 def _own_name(workspace: Workspace) -> str:
     email = workspace.git.answer("config", "user.email") if workspace.git else None
     # A forge's private addresses start with a number: 123+ana@…
     local = re.sub(r"^\d+\+", "", email or "").partition("@")[0]
-    return re.sub(r"[^\w-]+", "-", local or getpass.getuser()).strip("-").lower() or "admin"
+    # A container's user may have no name.
+    with suppress(KeyError, ImportError, OSError):
+        local = local or getpass.getuser()
+    return re.sub(r"[^\w-]+", "-", local).strip("-").lower() or "admin"
 
 
 def _project(workspace: Workspace) -> str:

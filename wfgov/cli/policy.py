@@ -3,7 +3,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace, valid
 from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
+from wfgov.files import locked, utf8, write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
@@ -29,6 +28,7 @@ from wfgov.policy.schema import PolicyFile
 from wfgov.policy.trust import Trust, admins_needed
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped
+from wfgov.shell import suggested
 from wfgov.validation import adapter
 
 _NEXT = "An admin approves the edit with: wfgov policy sign"
@@ -82,18 +82,24 @@ def public_key(given: str) -> PublicKey:
 
 
 def _text(workspace: Workspace) -> str:
+    """No other wfgov edits the policy from here until the command ends."""
+    click.get_current_context().with_resource(locked(workspace.root))
     _own_policy(workspace)
     return (workspace.root / POLICY_PATH).read_bytes().decode("utf-8-sig")
 
 
-def _save(workspace: Workspace, text: str) -> None:
-    root = workspace.root / TRUSTED_ROOT_PATH
+def _save(workspace: Workspace, text: str, needs_root: bool = False) -> None:
+    file = workspace.root / TRUSTED_ROOT_PATH
+    root = file.read_bytes() if file.exists() else _root(None, offline=True) if needs_root else None
     if "\r\n" in text:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    result = parse_policy(text.encode(), root.read_bytes() if root.exists() else None, ())
+    content = utf8(text)
+    result = parse_policy(content, root, ())
     if isinstance(result, PolicyError):
         raise WfgovError(f"the policy would be invalid: {result.message}", "Nothing was changed.")
-    write_atomically(workspace.root / POLICY_PATH, text.encode())
+    if root and not file.exists():
+        _pin(workspace, root, None)
+    write_atomically(workspace.root / POLICY_PATH, content)
 
 
 @command.command("add-signer")
@@ -125,20 +131,20 @@ def add_signer(
         raise WfgovError("an identity needs both parts", "Give --issuer and --subject.")
     workspace = Workspace()
     text = _text(workspace)
-    is_known = name in _own_policy(workspace).accounts
+    signers = _own_policy(workspace).accounts
+    name = editing.as_listed(name, signers)
+    is_known = name in signers
     if not (keys or more_keys or issuer or (is_known and (admin or accounts))):
         raise WfgovError(
             f"no key was given for {name}",
-            f"Run: wfgov policy add-signer {shlex.quote(name)} KEY.pub",
+            f"Run: {suggested('policy add-signer', name, 'KEY.pub')}",
         )
-    if issuer and not (workspace.root / TRUSTED_ROOT_PATH).exists():
-        _pin(workspace, None, offline=True)
     additions: dict[str, list[Any]] = {
         "keys": [public_key(key).openssh for key in (*keys, *more_keys)],
         "identities": [{"issuer": issuer, "subject": subject}] if issuer else [],
         "accounts": list(accounts),
     }
-    _save(workspace, editing.with_signer(text, name, additions, admin))
+    _save(workspace, editing.with_signer(text, name, additions, admin), needs_root=bool(issuer))
     echo(clean(f"Added to {name} in {POLICY_PATH}. {_NEXT}"))
 
 
@@ -162,6 +168,9 @@ def retire_key(key: str) -> None:
                 _save(workspace, editing.with_retired(text, name, index))
                 echo(clean(f"Retired a key of {name}. {_NEXT}"))
                 return
+        if any(parse_public_key(x).fingerprint == wanted for x in signer.get("retired_keys", ())):
+            echo(clean(f"That key of {name} is already retired."))
+            return
     raise WfgovError(f"no signer has the key {wanted}", "See: wfgov policy show")
 
 
@@ -175,11 +184,11 @@ def trust_root(file: Path | None, offline: bool) -> None:
 
     FILE is a trusted root, or a client trust configuration that holds one.
     """
-    _pin(Workspace(), file, offline)
+    _pin(Workspace(), _root(file, offline), file)
     echo(_NEXT)
 
 
-def _pin(workspace: Workspace, file: Path | None, offline: bool) -> None:
+def _root(file: Path | None, offline: bool) -> bytes:
     from wfgov.attest import keyless
 
     try:
@@ -188,6 +197,10 @@ def _pin(workspace: Workspace, file: Path | None, offline: bool) -> None:
     except (ValueError, AttributeError):
         raise WfgovError(f"{file} is not a JSON object", "Give a trusted_root.json.") from None
     keyless.verifier(content)
+    return content
+
+
+def _pin(workspace: Workspace, content: bytes, file: Path | None) -> None:
     write_atomically(workspace.root / TRUSTED_ROOT_PATH, content)
     echo(clean(f"Pinned {file or 'the public Sigstore root'} as {TRUSTED_ROOT_PATH}."))
 

@@ -3,7 +3,6 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-import shlex
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from wfgov.permissions.wording import listed
 from wfgov.policy.trust import Trust
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import File
+from wfgov.shell import suggested, word
 
 Described = tuple[str, Unsigned]
 
@@ -97,7 +97,7 @@ def _keep_changeable(trust: Trust, key: str) -> None:
         name = next(x.signer for x in trust.credentials if x.id == key)
         raise WfgovError(
             "without this key, too few admins could sign, and the policy could never change again",
-            f"Replace it first: run `wfgov policy add-signer {shlex.quote(name)} NEW.pub`, have "
+            f"Replace it first: run `{suggested('policy add-signer', name, 'NEW.pub')}`, have "
             f"the admins run `wfgov policy sign` ({name} with this key), merge that, then revoke. "
             f"If {name} has no copy of it, or it cannot wait, add --freeze-policy and see "
             '"Losing every admin key" in docs/teams.md.',
@@ -105,7 +105,7 @@ def _keep_changeable(trust: Trust, key: str) -> None:
 
 
 def _refuse_a_signers_name(trust: Trust, target: str) -> None:
-    if keys := [shlex.quote(x.title) for x in trust.credentials if x.signer == target]:
+    if keys := [word(x.title, "KEY") for x in trust.credentials if x.signer == target]:
         raise WfgovError(
             f"{target} is a signer, and signers are revoked key by key",
             f"Give the key instead: {listed(keys, 'or')}",
@@ -139,7 +139,7 @@ def _of_name(workspace: Workspace, trust: Trust, target: str, blank: Revocation)
     if host not in HOSTS or not name:
         host, name = targets.named(targets.holder(workspace, target), target)[0][:2]
     statement = replace(blank, target="name", host=host, name=name)
-    return f"every revision of {name}", ([_named(f"{host}:{name}")], statement)
+    return f"every revision of {host}:{name}", ([_named(f"{host}:{name}")], statement)
 
 
 def _of_revision(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,10 +18,12 @@ from wfgov.attest.statements import Predicate, encode
 from wfgov.cli.options import has_terminal
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
+from wfgov.files import utf8
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import Credential
 from wfgov.report.terminal import clean, echo, wrapped
 from wfgov.revision import File
+from wfgov.shell import word
 
 if TYPE_CHECKING:
     from wfgov.attest.keyless import Keyless
@@ -78,7 +82,7 @@ class Signer:
             tried.append(key)
         who = ", ".join(sorted({x.signer for x in self._credentials.values()})) or "nobody"
         what = f"{given.origin} is not" if given else "none of your keys is"
-        public = f"'{tried[0].public.openssh}'" if tried else "YOUR-KEY.pub"
+        public = word(tried[0].public.openssh) if tried else "YOUR-KEY.pub"
         raise WfgovError(
             f"{what} a current key of {self._role} ({who})",
             "Give another with --key, or ask an admin to run: wfgov policy add-signer "
@@ -94,6 +98,9 @@ class Signer:
         root = self._workspace.root
         if not (root / bundles.FOLDER).resolve().is_relative_to(root):
             raise WfgovError(f"{bundles.FOLDER} leads out of the repository", "Remove the link.")
+        # Otherwise a statement would be stored, and never count.
+        for _, predicate in statements:
+            utf8(json.dumps(asdict(predicate), ensure_ascii=False))
         if self._key and self.credential:
             key, name = self._key, self.credential.signer
             return [bundles.store(root, x[1], name, key.bundle(encode(*x))) for x in statements]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 import tomlkit
 
@@ -15,6 +17,12 @@ version = 1
 project = ""
 extends = ""  # advisory | baseline | strict | read-only
 """
+
+
+def as_listed(name: str, signers: Iterable[str]) -> str:
+    """An accent can be spelt in two ways, and one person must not become two signers."""
+    plain = normalize("NFC", name.strip())
+    return next((x for x in signers if normalize("NFC", x.strip()) == plain), name.strip())
 
 
 def new_policy(project: str, preset: Preset, name: str, keys: list[str]) -> str:

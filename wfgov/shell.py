@@ -1,0 +1,23 @@
+"""Commands that wfgov suggests. They are safe to paste into sh, fish, PowerShell and cmd."""
+
+import re
+
+_PLAIN = re.compile(r"[\w./:+=-]+")
+_LIVE_IN_QUOTES = re.compile(r'["$`\\!%“”„]')
+
+
+def word(text: str, placeholder: str = "NAME") -> str:
+    """Only double quotes work in every shell. What they cannot hold is left for the reader."""
+    if _PLAIN.fullmatch(text) and not text.startswith("="):
+        return text
+    return f'"{text}"' if text.isprintable() and not _LIVE_IN_QUOTES.search(text) else placeholder
+
+
+def suggested(command: str, name: str, arguments: str = "", options: str = "") -> str:
+    """A name such as --all must not be taken for an option."""
+    parts = (
+        (options, "--", word(name), arguments)
+        if name.startswith("-")
+        else (word(name), arguments, options)
+    )
+    return " ".join(filter(None, ("wfgov", command, *parts)))
