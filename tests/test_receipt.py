@@ -226,6 +226,20 @@ def test_caps_of_every_policy_apply(repo, tmp_path):
     assert "runs.max_tokens is 219" in receipt(repo, "--policy", organisation)["excess"][0]
 
 
+@pytest.mark.parametrize(
+    ("cap", "code"), [("", 0), ("max_tokens = 9999", 2), ("max_tokens = 1", 1)]
+)
+def test_a_cap_that_cannot_be_checked_is_no_pass(repo, cap, code):
+    state = lay_out(repo) / "state.json"
+    approve(repo, more=f"[runs]\n{cap}")
+    saved = json.loads(state.read_text())
+    saved["state"]["agent_usage_incomplete"] = True
+    state.write_text(json.dumps(saved))
+    result = repo.wfgov("receipt", "--format", "json")
+    assert (result.code, result.json["receipts"][0]["tokens"]) == (code, None)
+    assert ("runs.max_tokens cannot be checked" in result.err) == (code == 2)
+
+
 def test_the_revision_is_found_in_history_or_said_to_be_none(repo, run):
     revision = receipt(repo)["revision"]
     repo.revoke("count-todos")
@@ -333,6 +347,26 @@ def test_claude_code_is_judged_by_the_tools_used(repo):
     assert found["excess"] == ['agent "look" had write, which the revision does not grant']
     file.unlink()
     assert "has not ended" in receipt(repo)["missing"][0]
+
+
+def test_a_label_that_claude_code_cut_from_the_prompt_is_not_stored(governed):
+    prompt = "Rotate the key\n  hunter2 in the vault"
+    given = {
+        prompt: None,
+        "Rotate the key…": None,
+        "Rotate the...": None,
+        "Rotate the key hunter2 in…": None,
+        f"{prompt} and then in hunter2's backup": None,
+        "rotator": "rotator",
+    }
+    rows = [{"type": "workflow_agent", "label": x, "promptPreview": prompt} for x in given]
+    rows.append({"type": "workflow_agent", "label": "no preview"})
+    project = re.sub(r"[^A-Za-z0-9]", "-", str(governed.root))
+    file = governed.home / ".claude/projects" / project / "s/workflows/wf_0123abcd-012.json"
+    governed.write(file, json.dumps({"workflowProgress": rows}))
+    stored = statement_in(governed.root / decide(governed)["attestation"])["predicate"]
+    assert [x["label"] for x in stored["agents"]] == [*given.values(), "no preview"]
+    assert "hunter2" not in json.dumps(stored)
 
 
 def test_version_1_of_a_receipt_still_opens(repo):

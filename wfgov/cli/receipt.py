@@ -19,6 +19,7 @@ from wfgov.report.receipt import receipt_data, render
 from wfgov.report.terminal import echo, wrapped
 from wfgov.revision import File
 from wfgov.runs import Recorded, Run, junit
+from wfgov.runs.excess import unchecked_caps
 from wfgov.runs.matching import Match, Places, match
 from wfgov.runs.receipt import receipt_of
 from wfgov.runs.records import digest
@@ -114,6 +115,11 @@ def command(
         echo(data.dumps({"receipts": [receipt_data(receipt, next(iter(paths), None))]}))
     if receipt.excess:
         click.get_current_context().exit(FINDINGS)
+    if trust and (unchecked := list(unchecked_caps(receipt, trust.policies))):
+        raise WfgovError(
+            "; ".join(unchecked),
+            "The host's records lack the figure, so judge the run's cost by hand.",
+        )
 
 
 def _outcomes(report: Path) -> Outcomes:

@@ -91,6 +91,15 @@ def _read(session: Path, run_id: str) -> Run:
     )
 
 
+def _own_label(row: Fields) -> str | None:
+    """A default label may be cut from the prompt, which is never stored."""
+    label, preview = (
+        " ".join((row.text(key) or "").split()).rstrip(".… ") for key in ("label", "promptPreview")
+    )
+    is_cut = preview and (preview.startswith(label) or label.startswith(preview))
+    return None if is_cut else row.text("label")
+
+
 def _agent(
     reader: Reader,
     folder: Path,
@@ -112,10 +121,8 @@ def _agent(
     held = {x for tool in used for x in _CAPABILITIES.get(tool, ())}
     held |= {"mcp-by-name" for tool in used if tool.startswith("mcp__")}
     answered = known(x.text("model") for x in messages if x.get("model") != "<synthetic>")
-    label, prompt = row.text("label"), row.text("promptPreview") or ""
     return Agent(
-        # A default label may be cut from the prompt, which is never stored.
-        None if label and prompt.startswith(label.rstrip(".…")) else label,
+        _own_label(row),
         ", ".join(answered) or row.text("model"),
         row.count("tokens"),
         capabilities_used=tuple(ordered(held)) if lines else None,
