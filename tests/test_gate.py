@@ -374,6 +374,16 @@ def test_a_gate_that_hangs_refuses_before_the_host_gives_up(project):
     assert (result.code, result.json["decision"], "took over" in result.err) == (2, "deny", True)
 
 
+def test_the_log_is_set_aside_when_it_is_full(project):
+    folder = project.home / ".local/state/wfgov"
+    for number in range(6):
+        project.write(folder / "launches.jsonl", str(number).ljust(8 << 20))
+        launch(project)
+    launch(project)
+    assert [x["decision"] for x in log(project)] == ["allow", "allow"]
+    assert [x.read_text()[0] for x in sorted(folder.glob("launches-*"))] == list("2345")
+
+
 def test_a_child_is_judged_whoever_runs_it(project):
     def wrapper(name):
         return f'export const meta = {{name: "{name}", description: "d"}}\nawait workflow("scan")'

@@ -10,6 +10,8 @@ from contextlib import suppress
 from wfgov.gate.calls import Json
 
 _KEPT_SECONDS = 30 * 24 * 3600
+_LOG_BYTES = 8 << 20
+_OLD_LOGS = 4
 
 
 def folder() -> str:
@@ -53,5 +55,18 @@ def log(entry: Json) -> None:
     line = json.dumps({"at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), **entry})
     os.makedirs(folder(), exist_ok=True)
     path = os.path.join(folder(), "launches.jsonl")
+    with suppress(OSError):
+        if os.path.getsize(path) >= _LOG_BYTES:
+            _set_aside(path)
     with open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(f"{line}\n".encode())
+
+
+def _set_aside(path: str) -> None:
+    """Each old log has a name of its own, so two gates that do this at once overwrite nothing."""
+    from glob import escape, glob
+
+    stem = path.removesuffix(".jsonl")
+    os.rename(path, f"{stem}-{time.time_ns()}-{os.getpid()}.jsonl")
+    for old in sorted(glob(f"{escape(stem)}-[0-9]*-[0-9]*.jsonl"))[:-_OLD_LOGS]:
+        os.unlink(old)
