@@ -1,4 +1,7 @@
 import json
+import os
+import select
+import sys
 
 import pytest
 
@@ -257,6 +260,19 @@ def test_secrets_and_control_characters_are_not_printed(repo, tmp_path):
     repo.env["GIT_AUTHOR_NAME"] = "A\u202eb ##[error]"
     repo.commit()
     assert "A\\u{202e}b \\u{23}#[error]" in repo.ok("audit").out
+
+
+def test_a_clone_that_hangs_is_stopped_with_its_transport(repo):
+    os.mkfifo(alive := repo.home / "alive")
+    reader = os.open(alive, os.O_RDONLY | os.O_NONBLOCK)
+    ssh = {"GIT_SSH_COMMAND": f"exec 3>{alive}; echo >&3; sleep 200 #", "GIT_SSH_VARIANT": "simple"}
+    code = "from wfgov import cli; import wfgov.audit.source as s; s._CLONE_SECONDS = 2"
+    result = repo.run(sys.executable, "-c", f"{code}; cli.main()", "audit", "ssh://h/r", env=ssh)
+    assert (result.code, "not cloned within" in result.err) == (2, True), result
+    os.set_blocking(reader, True)
+    with open(reader, "rb") as pipe:
+        assert pipe.readline() == b"\n"
+        assert select.select([pipe], [], [], 30)[0], "the transport still holds the pipe"
 
 
 def test_an_empty_repository(repo):

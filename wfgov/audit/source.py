@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import signal
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +22,7 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[^/\\]{2,}:", re.I)
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*://)(?:.*@)?([^?#]*).*", re.I | re.S)
 _LOGIN = re.compile(r"(?<=://)\S*@")
 _OF_ANOTHER = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
+_CLONE_SECONDS = 1800
 _NO_HISTORY = ("refs/stash", "refs/notes/", "refs/replace/")
 
 
@@ -49,11 +53,38 @@ def _environment() -> dict[str, str]:
     return kept | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """With the transport that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
 def _clone(url: str, folder: Path) -> None:
-    git = Git(folder, {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} | _environment())
-    done = git.run("clone", "--quiet", "--bare", "--template=", "--", url, ".")
-    if done.returncode:
-        said = os.fsdecode(done.stderr).strip().partition("\n")[0].replace(url, label_of(url))
+    # In a session of its own, ssh has no terminal to wait at, and can be stopped along with git.
+    git = subprocess.Popen(
+        ["git", "clone", "--quiet", "--bare", "--template=", "--", url, "."],
+        cwd=folder,
+        env={"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"} | _environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    try:
+        complaint = git.communicate(timeout=_CLONE_SECONDS)[1]
+    except subprocess.TimeoutExpired:
+        raise WfgovError(
+            f"it was not cloned within {_CLONE_SECONDS // 60} minutes",
+            "Clone it yourself, and give its path.",
+        ) from None
+    finally:
+        if git.poll() is None:
+            _stop(git)
+    if git.returncode:
+        said = os.fsdecode(complaint).strip().partition("\n")[0].replace(url, label_of(url))
         # Git repeats parts of a URL in forms of its own.
         for part in sorted(re.split(r"[:/@?#&=]", url), key=len, reverse=True):
             if part and part not in label_of(url):
