@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import json
 import os
 import re
 from datetime import datetime
@@ -12,8 +11,9 @@ from wfgov.audit import Json, Settings, fleet
 from wfgov.audit.queries import CONDITIONS, Filter, failures
 from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, options
 from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
+from wfgov.files import write_report
 from wfgov.report import audit as report
+from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo
 
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -121,7 +121,7 @@ def command(
 
     text = _formatted(kind, results, bool(digest))
     if output:
-        _save(output, click.unstyle(text) + "\n" if text else "")
+        write_report(output, click.unstyle(text) + "\n" if text else "")
     elif text and not (kind == "text" and results and all(x["error"] for x in results)):
         echo(text)
     errors = [x for x in results if x["error"]]
@@ -136,10 +136,12 @@ def command(
 
 
 def _listed(file: str) -> list[str]:
-    lines = (line.strip() for line in os.fsdecode(Path(file).read_bytes()).splitlines())
+    lines = (x.strip() for x in Path(file).read_text("utf-8-sig", "surrogateescape").split("\n"))
     found = [line for line in lines if line and not line.startswith("#")]
     if not found or any("\0" in line for line in found):
-        raise WfgovError(f"{file} is no list of repositories", "Write one path or URL a line.")
+        raise WfgovError(
+            f"{file} is no list of repositories", "Write one path or URL a line, in UTF-8."
+        )
     return found
 
 
@@ -172,16 +174,7 @@ def _formatted(kind: str, results: list[Json], searching: bool) -> str:
 
         return str(page(results))
     if kind == "jsonl":
-        return "\n".join(json.dumps(result) for result in results)
+        return "\n".join(dumps(result, None) for result in results)
     if kind == "json":
-        return json.dumps(report.document(results), indent=2)
+        return dumps(report.document(results))
     return "\n".join((report.places if searching else report.render)(results))
-
-
-def _save(path: Path, text: str) -> None:
-    data = text.encode(errors="backslashreplace")
-    # A pipe or a device cannot be replaced.
-    if path.is_symlink() or path.is_file() or not path.exists():
-        write_atomically(path, data)
-    else:
-        path.write_bytes(data)

@@ -11,13 +11,14 @@ from wfgov.permissions.diff import Change
 from wfgov.policy.findings import Finding
 from wfgov.registry import Candidate
 from wfgov.report.differences import word_diff
+from wfgov.report.terminal import RUNNER_COMMAND
 from wfgov.revision import Revision
 
 Json = dict[str, Any]
 
 
-def dumps(data: object) -> str:
-    return json.dumps(data, indent=2)
+def dumps(data: object, indent: int | None = 2) -> str:
+    return RUNNER_COMMAND.sub(r"\\u0023", json.dumps(data, indent=indent))
 
 
 def candidate(found: Candidate) -> Json:

@@ -11,13 +11,14 @@ from collections.abc import Iterable
 
 import click
 
-_UNSAFE = re.compile(r"[^ -~]|#(?=#(?:vso)?\[)")
+RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)")
+"""Some CI runners obey "##[command]" wherever it stands in a log."""
+_UNSAFE = re.compile(rf"[^ -~]|{RUNNER_COMMAND.pattern}")
 SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
 def _escaped(match: re.Match[str]) -> str:
     character = match[0]
-    # Some CI runners obey "##[command]" wherever it stands in a log.
     if character.isprintable() and character != "#":
         return character
     return {"\n": "\\n", "\r": "\\r", "\t": " "}.get(character) or f"\\u{{{ord(character):x}}}"
