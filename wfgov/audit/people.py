@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from unicodedata import normalize
 
 from wfgov.audit.walk import Node
 from wfgov.hosts import HOSTS
@@ -28,6 +29,7 @@ def claimed_model(node: Node) -> str | None:
 def signers_behind(node: Node, trust: Trust) -> set[str]:
     """The signers whose name or account is the author's name, address or mailbox."""
     mailbox = re.sub(r"^\d+\+", "", node.email.partition("@")[0])
-    names = {x.casefold() for x in (node.author, node.email, mailbox)}
+    claimed = node.author, node.email, mailbox
+    names = {normalize(form, x.casefold()) for x in claimed for form in ("NFC", "NFD")}
     by_name = {x.signer for x in trust.credentials if x.signer.casefold() in names}
     return by_name.union(*map(trust.named, names))

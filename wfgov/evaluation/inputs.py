@@ -6,6 +6,7 @@ import json
 import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+from unicodedata import normalize
 from urllib.parse import unquote, urlsplit
 
 from wfgov.errors import WfgovError
@@ -29,16 +30,19 @@ class Reported(NamedTuple):
 
 
 def _path(text: str) -> str:
-    return posixpath.normpath(text.strip().replace("\\", "/")) if text.strip() else ""
+    """Tools on macOS spell an accent as a letter and a mark."""
+    text = normalize("NFC", text.strip().replace("\\", "/"))
+    return posixpath.normpath(text) if text else ""
 
 
 def _line(value: Any) -> int | None:
-    """Models often quote their numbers."""
+    """Models often quote their numbers, and data frames write 40.0."""
     if value is None:
         return None
-    if not str(value).strip().isdecimal():
+    digits = str(value).strip().removesuffix(".0")
+    if not digits.isdecimal():
         raise ValueError(f"{value!r} is not a line number")
-    return int(value)
+    return int(digits)
 
 
 def _entries(data: Any, key: str) -> list[Any]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 from wfgov.evaluation.inputs import Defect, Reported
 
@@ -18,6 +20,11 @@ class Score(NamedTuple):
     """A second report of a seeded defect is not among them."""
 
 
+def _folded(text: str) -> str:
+    """A message may be wrapped, and differ in case and in how its accents are spelt."""
+    return re.sub(r"\s+", " ", normalize("NFC", text.casefold()))
+
+
 def _fits(defect: Defect, finding: Reported) -> bool:
     # An absolute path starts wherever the run had its checkout.
     is_absolute = finding.path.startswith("/") or finding.path[1:3] == ":/"
@@ -30,7 +37,7 @@ def _fits(defect: Defect, finding: Reported) -> bool:
         and defect.lines[0] - NEAR <= finding.line <= defect.lines[1] + NEAR
     ):
         return False
-    return defect.match.casefold() in finding.message.casefold()
+    return _folded(defect.match) in _folded(f" {finding.message} ")
 
 
 def score(defects: list[Defect], findings: list[Reported]) -> Score:

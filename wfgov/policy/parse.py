@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
+import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, is_dataclass, replace
@@ -52,16 +53,28 @@ def parse_policy(
     try:
         return _effective(_validated(text), trusted_root, digests)
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line (\d+)", str(error))
-        return PolicyError(
-            f"it is not valid TOML: {error}", int(line[1]) if line else text.count("\n") or 1
-        )
+        return _not_toml(text, error)
     except RecursionError:
         return PolicyError("it nests too deeply")
     except _InvalidError as error:
         return PolicyError(
             f"{_dotted(error.location)}: {error.message}", _line(text, error.location)
         )
+
+
+def _not_toml(text: str, error: tomllib.TOMLDecodeError) -> PolicyError:
+    message = f"it is not valid TOML: {error}"
+    at = re.search(r"line (\d+), column (\d+)", str(error))
+    if at is None:
+        return PolicyError(message, text.count("\n") or 1)
+    line, column = int(at[1]), int(at[2])
+    # Pasted text brings spaces and quotes that look like plain ones.
+    found = text.replace("\r\n", "\n").split("\n")[line - 1][column - 1 : column]
+    if found == "\r":
+        message += "; its lines must end in LF or CRLF"
+    elif not found.isascii():
+        message += f"; that is a {unicodedata.name(found, 'special character').lower()}"
+    return PolicyError(message, line)
 
 
 def _dotted(location: Location) -> str:
@@ -107,6 +120,8 @@ def _keys_at(location: Location) -> list[str]:
 
 def _validated(text: str) -> PolicyFile:
     data = tomllib.loads(text)
+    if isinstance(data.get("version"), str):
+        raise _InvalidError(("version",), "it must be a number, without quotes")
     if data.get("version", 1) != 1 or data.get("version") is True:
         raise _InvalidError(
             ("version",), "this wfgov reads version = 1; upgrade it for a later one"

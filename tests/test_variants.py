@@ -1,0 +1,114 @@
+"""Files and arguments as people really save and type them."""
+
+import json
+import shutil
+import sys
+import tomllib
+from unicodedata import normalize
+
+import pytest
+
+from tests.scenario import FIXTURES, POLICY, statement_in, step
+from tests.test_eval import scored
+
+JOSE = "José"
+JOSE_APART = normalize("NFD", JOSE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "encoding", "cause"),
+    [
+        ("= 1", "=\u00a01", "utf-8", "no-break space"),
+        ('"acme/app"', "“acme/app”", "utf-8", "left double quotation mark"),
+        ("\n", "\r", "utf-8", "LF or CRLF"),
+        ("= 1", '= "1"', "utf-8", "without quotes"),
+        ("", "", "utf-16", "save it as UTF-8"),
+    ],
+)
+def test_a_policy_that_looks_right_names_its_fault(repo, old, new, encoding, cause):
+    repo.policy()
+    repo.write(POLICY, repo.read(POLICY).replace(old, new).encode(encoding))
+    result = repo.wfgov("policy", "show")
+    assert (result.code, cause in result.err) == (2, True), result
+
+
+def test_public_keys(governed):
+    chen, dana = governed.public("chen"), governed.public("dana")
+    for content, cause in ((chen.encode("utf-16"), "as UTF-8"), (f"{chen}\n{dana}\n", "several")):
+        result = governed.wfgov("policy", "add-signer", "chen", governed.write("../k", content))
+        assert (result.code, cause in result.err) == (2, True), result
+    file = governed.write("../home/keys/ana.pub", f"\ufeff{governed.public('ana')} {JOSE}\r\n")
+    governed.workflow(step("all"))
+    governed.ok("sign", "review", "--key", file, "--yes")
+    assert governed.errors() == []
+
+
+def test_no_private_key_is_made_under_a_public_keys_name(repo):
+    assert repo.wfgov("init", "--key", repo.home / "mine.pub").code == 2
+    assert list(repo.home.iterdir()) == []
+
+
+def test_one_name_in_two_spellings_is_one_person(governed):
+    for name, key in ((JOSE, "one"), (f"{JOSE_APART} ", "two")):
+        governed.ok("policy", "add-signer", name, governed.public(key))
+    assert list(tomllib.loads(governed.read(POLICY))["signers"]) == ["ana", "bo", JOSE]
+    governed.sign_policy()
+    governed.commit()
+    governed.workflow(step("all"))
+    governed.sign("two")
+    governed.env |= {"GIT_AUTHOR_NAME": JOSE_APART, "GIT_AUTHOR_EMAIL": "j@example.com"}
+    governed.commit()
+    (workflow,) = governed.ok("audit", "--format", "json").json["workflows"]
+    assert workflow["revisions"][-1]["self_approved_by"] == [JOSE]
+
+
+@pytest.mark.parametrize(
+    "command", ["revoke review --reason", "sign review --note", "sign review --authoring-model"]
+)
+def test_nothing_is_signed_that_could_not_be_read_again(governed, command):
+    governed.workflow(step("all"))
+    result = governed.wfgov(*command.split(), "caf\udce9", "--key", governed.key("ana"), "--yes")
+    assert (result.code, "UTF-8" in result.err, len(governed.attestations())) == (2, True, 1)
+
+
+def test_a_user_with_no_name(repo):
+    code = "import getpass; getpass.getuser = lambda: {}[0]; from wfgov import cli; cli.main()"
+    assert "Its admin is admin" in repo.run(sys.executable, "-c", code, "init").out
+
+
+def test_findings_in_other_spellings(governed):
+    defects = [{"id": "a", "path": f"{JOSE}.py", "line": 4, "match": f" {JOSE} leaks "}]
+    finding = {"path": f"{JOSE_APART}.py", "line": 4.0, "message": f"{JOSE_APART}\n  LEAKS"}
+    assert scored(governed, [finding], defects=defects) == (["a"], [], 0)
+
+
+def test_a_list_of_repositories_as_windows_saves_it(governed):
+    file = governed.write("../fleet.txt", f"\ufeff# {JOSE}\r\n{governed.root}\r\n")
+    assert "1 workflow and 1 revision" in governed.ok("audit", "--from", file).out
+
+
+@pytest.mark.parametrize("host", ["grok", "claude", "taskflow", "ruflo"])
+def test_folders_in_other_letters_grant_the_same(repo, host):
+    def grants():
+        repo.ok("init", "--yes")
+        (approval,) = repo.attestations()
+        shown = statement_in(approval)["predicate"]["grants"]
+        shutil.rmtree(repo.root / ".wfgov")
+        return [set(x["capabilities"]) for x in shown]
+
+    example = FIXTURES / "examples" / host
+    files = [repo.write(x.relative_to(example), x.read_bytes()) for x in example.rglob("*/*/*.*")]
+    plain = grants()
+    for file in files:
+        top, second, *rest = file.relative_to(repo.root).parts
+        repo.write("/".join([top.upper(), second.title(), *rest]), file.read_bytes())
+        file.unlink()
+    assert all(old <= new for old, new in zip(plain, grants(), strict=True))
+    assert "permission-expansion" in repo.errors()
+
+
+def test_a_report_can_go_to_an_open_file(governed):
+    command = f"echo first; {sys.executable} -m wfgov audit --format jsonl -o /dev/fd/1"
+    governed.run("sh", "-c", f"({command}) >> ../report")
+    first, line = governed.read("../report").splitlines()
+    assert (first, len(json.loads(line)["workflows"])) == ("first", 1)
