@@ -187,7 +187,7 @@ def test_other_files_beside_flows_raise_nothing(repo):
 def test_a_script_is_a_host_process_and_no_agent_call(repo):
     save(repo, phase(), script("make test"))
     permissions = repo.permissions()
-    assert (permissions["capabilities"], permissions["max_calls"]) == (["read", "host-process"], 1)
+    assert (permissions["capabilities"], permissions["max_calls"]) == (["read", "host-process"], 4)
     approve(repo, '[limits]\nforbid = ["host-process"]')
     assert repo.errors() == ["forbidden-capability"]
 
@@ -258,19 +258,28 @@ GATE = {"type": "gate", "onBlock": "retry"}
 @pytest.mark.parametrize(
     ("phases", "calls"),
     [
-        ([phase(type="loop", retry={"max": 2})], 30),
-        ([phase(type="loop", maxIterations="7")], 100),
+        ([phase()], 4),
+        ([phase(idempotent=False)], 1),
+        ([phase(idempotent="false")], 4),
+        ([phase(idempotent=False, retry={"max": 1})], 2),
+        ([phase(retry={"max": 1})], 4),
+        ([phase(type="loop", retry={"max": 4})], 10 * 5),
+        ([phase(type="loop", maxIterations="7")], 100 * 4),
         ([phase(retry={"max": "7"})], None),
-        ([phase(type="map", over='["a", "b"]')], 2),
+        ([phase(type="map", over='["a", "b"]')], 2 * 4),
         ([phase(type="map", over='["{args.x}"]')], None),
-        ([{"type": "flow", "def": [phase(type="map", over="{args.x}")]}], 200),
-        ([phase(type="tournament")], 4),
-        ([{"id": "g", "type": "gate", "score": {"judge": {}}}], 1),
-        ([phase(1), phase("g", dependsOn=[1], **GATE)], 4),
-        ([phase(type="race", branches=[{"task": "a"}, {"task": "b"}])], 2),
-        ([phase(type="reduce", reduceStrategy="tree", **{"from": list("abcde")})], 6),
-        ([phase(), phase("g", dependsOn=["look"], retry={"max": 2}, **GATE)], 3 + 9),
-        ([phase(), phase("g", dependsOn=["look"], **GATE), phase("h", dependsOn=["g"], **GATE)], 9),
+        ([{"type": "flow", "def": [phase(type="map", over="{args.x}")]}], 200 * 4),
+        ([{"type": "flow", "def": [phase()], "idempotent": False}], 4),
+        ([phase(type="tournament")], 4 * 4),
+        ([{"id": "g", "type": "gate", "score": {"judge": {}}}], 4),
+        ([phase(1), phase("g", dependsOn=[1], **GATE)], 4 * 4),
+        ([phase(type="race", branches=[{"task": "a"}, {"task": "b"}])], 2 * 4),
+        ([phase(type="reduce", reduceStrategy="tree", **{"from": list("abcde")})], 6 * 4),
+        ([phase(), phase("g", dependsOn=["look"], retry={"max": 4}, **GATE)], 5 * 4 + 5 * 5),
+        (
+            [phase(), phase("g", dependsOn=["look"], **GATE), phase("h", dependsOn=["g"], **GATE)],
+            9 * 4,
+        ),
     ],
 )
 def test_call_bounds(folder, phases, calls):
@@ -347,7 +356,7 @@ def test_values_of_the_wrong_type_narrow_nothing(repo):
 def test_flows_that_use_each_other_end(repo):
     save(repo, phase(), use("other"))
     save(repo, use("review"), name="other")
-    assert repo.permissions()["max_calls"] == 1
+    assert repo.permissions()["max_calls"] == 4
     assert "broken-graph" in repo.check().rules("warning")
     for level in range(20):
         save(repo, *(use(f"f{level + 1}", id=x) for x in "abc"), name=f"f{level}")

@@ -15,6 +15,7 @@ PLACEHOLDER = re.compile(r"\{[\w-]+(?:\.[\w-]+)*\}")
 _STEP = re.compile(r"\{steps\.([\w-]+)")
 _INTERPOLATED = "task over when until run input eval score branches with context".split()
 _RETRY_DEPTH = 3
+_TRANSIENT_ATTEMPTS = 4
 _MAX_BOUND = 10**12
 
 Bound = int | None
@@ -100,6 +101,14 @@ def clamped(holder: Object, key: str, default: int, least: int, most: int) -> in
 
 def attempts(phase: Object) -> Bound:
     return total([1, _count(phase.child("retry"), "max", 0)])
+
+
+def starts(phase: Object) -> Bound:
+    """How often one call can start its agent: a failure that looks transient is retried unasked."""
+    asked = attempts(phase)
+    if asked is None or phase.get("idempotent") is False:
+        return asked
+    return max(asked, _TRANSIENT_ATTEMPTS)
 
 
 def _rounds(phase: Object) -> Bound:

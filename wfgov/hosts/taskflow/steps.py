@@ -208,7 +208,7 @@ class Walk:
         kind, count = graph.kind(phase), graph.calls(phase, context.inline)
 
         def call(suffix: str, holder: Object, task: str, key: str, n: Bound, at: Context) -> Call:
-            runs = times(times(at.runs, n), graph.attempts(phase))
+            runs = times(times(at.runs, n), graph.starts(phase))
             spot = holder.spot("id" if holder is phase and not suffix else task, at.path)
             named = (holder, key) if holder.get(key) is not None else (phase, "agent")
             return Call(
