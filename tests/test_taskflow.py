@@ -403,3 +403,33 @@ def test_removing_an_approval_is_an_expansion(repo):
     repo.commit()
     repo.write(path, json.dumps({"name": "review", "phases": [work]}))
     assert repo.errors() == ["permission-expansion"]
+
+
+@pytest.mark.parametrize(
+    ("attempts", "logical", "physical"),
+    [
+        ([("a", 0), ("a", 1), ("a", 2)], 1, 3),
+        ([("a", 0), ("a", 1), ("a", 0), ("a", 0), ("a", 1)], 3, 5),
+        ([("a-0", 0), ("a-1", 0), ("a-0", 1), ("a-1", 1), ("a-0", 2)], 2, 5),
+        ([("a", 2)], 1, 3),
+    ],
+    ids=["one call", "turns of a loop", "items at once", "only the last attempt is traced"],
+)
+def test_a_receipt_tells_retries_from_calls(repo, attempts, logical, physical):
+    recorded = FIXTURES / "runs/taskflow/demo"
+    run = json.loads(next(recorded.glob("*.json")).read_text())
+    start, call, end = map(json.loads, next(recorded.glob("*.jsonl")).read_text().splitlines()[:3])
+    run["def"]["phases"], run["phases"] = run["def"]["phases"][:1], {"a": run["phases"]["a"]}
+    calls = (call | {"input": call["input"] | {"nodePath": x, "attempt": n}} for x, n in attempts)
+    repo.write(".pi/taskflows/demo.json", json.dumps(run["def"]))
+    repo.write(".pi/taskflows/runs/demo/1.json", json.dumps(run))
+    repo.write(
+        ".pi/taskflows/runs/demo/1.trace.jsonl",
+        "".join(f"{json.dumps(event)}\n" for event in (start, *calls, end)),
+    )
+    approve(repo, "[runs]\nmax_retries = 2")
+    result = repo.wfgov("receipt", "--format", "json")
+    (receipt,), retries = result.json["receipts"], physical - logical
+    figures = receipt["logical_calls"], receipt["physical_calls"], receipt["retries"]
+    assert figures == (logical, physical, retries)
+    assert result.code == ("runs.max_retries is 2" in result.out) == (retries > 2)
