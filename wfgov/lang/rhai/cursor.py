@@ -24,6 +24,7 @@ _NOT_NAMES = KEYWORDS | RESERVED
 _NAME = re.compile(r"_*[A-Za-z]\w*", re.ASCII)
 _SHORT_INDEX = 200
 """Past about this many variables, the engine prefers a function of the same name."""
+_MAX_HANDED = 1_000_000
 
 
 def is_name(token: str) -> bool:
@@ -41,7 +42,7 @@ class Body:
         self.quiet_values = 0
         """How many `try` statements, and `break` statements with a value, it has had so far."""
         self.captures: dict[ir.Var, None] = {}
-        self.names: dict[str, tuple[ir.Var, Body]] = dict(parent.names) if parent else {}
+        self.names: dict[str, tuple[ir.Var, Body]] = parent.names if parent else {}
         self.declared: list[tuple[ir.Var, tuple[ir.Var, Body] | None]] = []
         """The variables in scope, each with the one that it hides."""
 
@@ -56,6 +57,7 @@ class Cursor:
         self.maps: dict[int, ir.MapOf] = {}
         self.valid_names = {token for token in set(self.tokens) if is_name(token)}
         self.function_names = self._hoisted_names()
+        self._handed = 0
 
     def _hoisted_names(self) -> set[str]:
         tokens, names, i = self.tokens, set(), 0
@@ -133,8 +135,11 @@ class Cursor:
             return ir.Choice((ir.Name(var, pos), ir.Const(Func(name), pos)), pos)
         return ir.Name(var, pos)
 
-    def visible(self) -> dict[str, ir.Var]:
-        """The variables that a call with `!` hands to its callee."""
+    def visible(self) -> dict[str, ir.Var] | None:
+        """The variables that a call with `!` hands to its callee. None past a limit for all."""
+        self._handed += len(self.body.names)
+        if self._handed > _MAX_HANDED:
+            return None
         scope = {name: var for name, (var, _) in self.body.names.items()}
         for var in scope.values():
             var.shared = True

@@ -264,8 +264,12 @@ class Expressions(Cursor, ABC):
 
     def _after_name(self, name: str, pos: int, depth: int) -> ir.Node:
         if self.tokens[self.i] != "::":
-            scope = self.visible() if self.accept("!") else None
-            return ir.Call(name, self._arguments(depth), scope, pos)
+            if not self.accept("!"):
+                return ir.Call(name, self._arguments(depth), None, pos)
+            scope, args = self.visible(), self._arguments(depth)
+            return (
+                ir.Op("unreadable", (), pos) if scope is None else ir.Call(name, args, scope, pos)
+            )
         while self.accept("::"):
             name += "::" + self.name()
         if self.tokens[self.i] in ("(", "()"):

@@ -129,6 +129,7 @@ def quoted(token: str, text: str, pos: int) -> str:
     quote, inner = token[0], token[1:-1]
     if "\\" not in inner and quote not in inner:
         return inner
+    column = pos - text.rfind("\n", 0, pos) if "\n" in inner else 0
 
     def decode(match: re.Match[str]) -> str:
         escape = match[0]
@@ -140,7 +141,7 @@ def quoted(token: str, text: str, pos: int) -> str:
             return quote
         if match[1] is not None and quote == '"':
             # A continued line loses its indent, up to the column of the opening quote.
-            return match[1][pos - text.rfind("\n", 0, pos) :]
+            return match[1][column:]
         if escape[1] in "xuU" and len(escape) > 2:
             code = int(escape[2:], 16)
             if code < 0xD800 or 0xDFFF < code <= 0x10FFFF:

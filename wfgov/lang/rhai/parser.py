@@ -38,6 +38,7 @@ class _Parser(Expressions):
         super().__init__(text, limits.top_level)
         self._limits = limits
         self._functions: dict[tuple[str, int], list[tuple[str | None, ir.Function]]] = {}
+        self._signatures: set[tuple[str | None, str, int]] = set()
 
     def program(self, inputs: Iterable[str]) -> ir.Program:
         body: list[ir.Node] = [
@@ -338,6 +339,7 @@ class _Parser(Expressions):
             self.too_deep()
         params = self._parameters("|") if has_params else []
         node = self.statement(depth)[0] or ir.Const(NULL, pos)
+        self.end_scope(0)
         self.body = outer
         return ir.Lambda(ir.Function("", params, node, list(body.captures), pos), pos)
 
@@ -355,10 +357,10 @@ class _Parser(Expressions):
             params = self._parameters(")")
         function = ir.Function(name, params, self.block(1, of_function=True), [], pos)
         self.body = outer
-        overloads = self._functions.setdefault((name, len(params)), [])
-        if any(other == this_type for other, _ in overloads):
+        if (signature := (this_type, name, len(params))) in self._signatures:
             self.fail(f"{name} is already defined with {len(params)} parameters", pos)
-        overloads.append((this_type, function))
+        self._signatures.add(signature)
+        self._functions.setdefault((name, len(params)), []).append((this_type, function))
 
 
 def _is_literal(node: ir.Node) -> bool:
