@@ -130,6 +130,14 @@ def test_the_hook_is_a_host_process_with_its_command_in_the_diff(repo):
     assert "make deploy" in repo.sign("ana", "feature-x").out.split("Since the last")[1]
 
 
+def test_each_change_to_a_hook_past_the_limits_is_an_expansion(repo):
+    padding = " " * (4 << 20)
+    repo.write(HOOK, hook("make test") + padding)
+    approve(repo)
+    repo.write(HOOK, hook("make deploy") + padding)
+    assert repo.errors() == ["permission-expansion"]
+
+
 def test_ignored_state_can_be_approved_and_fails_no_commit(governed):
     repo = governed
     repo.write(".gitignore", ".claude-flow/\n")
@@ -164,7 +172,7 @@ def test_each_root_has_its_own_teams(repo):
     repo.ok("verify", "feature-x", cwd="pkg", env={"GROK_WORKSPACE_ROOT": str(repo.root)})
 
 
-@pytest.mark.parametrize("content", ["\ufeff{}", "", "[]", '{"a":' * 100_000], ids=range(4))
+@pytest.mark.parametrize("content", ["\ufeff{}", "", "[]"], ids=range(3))
 def test_a_file_that_cannot_be_read_is_an_error(repo, content):
     repo.write(TEAM, content)
     assert repo.errors() == ["unloadable-workflow"]

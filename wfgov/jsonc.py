@@ -6,9 +6,11 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from wfgov import conflicts
 from wfgov.lang.source import Lines, ParseError
 from wfgov.permissions import Spot
 
+_MAX_BYTES = 4 << 20
 _MAX_DEPTH = 100
 _MAX_VALUES = 100_000
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -72,6 +74,9 @@ def written(value: Any) -> str:
 
 def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
     """With `comments`, a comma may also stand directly before a closing bracket."""
+    if len(content) > _MAX_BYTES:
+        reason = f"is larger than {_MAX_BYTES >> 20} MiB, the most that wfgov reads of JSON"
+        return Unparsed(reason, past_limits=True)
     text = content.decode(errors="replace")
     if text.startswith("\ufeff"):
         return Unparsed("starts with a byte-order mark, which is not JSON")
@@ -86,6 +91,8 @@ def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
     except _LimitError as error:
         return Unparsed(error.message, Spot(*lines.locate(error.pos)), past_limits=True)
     except ParseError as error:
+        if line := conflicts.conflict_line(text):
+            return Unparsed(conflicts.REASON, Spot(line))
         return Unparsed(f"is not valid JSON: {error.message}", Spot(*lines.locate(error.pos)))
     return value if isinstance(value, Object) else Unparsed("does not hold a JSON object")
 

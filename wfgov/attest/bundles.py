@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wfgov import conflicts
 from wfgov.attest.statements import KINDS, Predicate
 from wfgov.files import write_atomically
 from wfgov.tree import Tree, UnreadableError
@@ -73,10 +74,8 @@ def read_bundle(path: str, content: bytes) -> Bundle | BadBundle:
             raise TypeError
         return Bundle(path, payload, base64.b64decode(signature["sig"]), hint, kind, name, content)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        conflicted = b"\n=======" in content
-        return BadBundle(
-            path, "holds merge-conflict markers" if conflicted else "is not a well-formed bundle"
-        )
+        conflicted = conflicts.conflict_line(content.decode(errors="replace"))
+        return BadBundle(path, conflicts.REASON if conflicted else "is not a well-formed bundle")
 
 
 def read_bundles(tree: Tree) -> list[Bundle | BadBundle]:

@@ -40,6 +40,8 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
             (*(action for x in people for action in _actions(x)), *files.actions),
             # Each free seat is a member that can be added at any time.
             None if limit is None else calls + max(0, limit - len(people)),
+            # No diff can quote the commands of a file that was not read.
+            complete=all(x.exact for x in files.grants),
         ),
         files.files,
         list(dict.fromkeys(filter(None, (own, *files.obstacles)))),
