@@ -57,6 +57,12 @@ def _libyaml_refuses(text: str, error: Exception) -> bool:
     return error.problem in _EVERYDAY_FAULTS or (at_end and error.problem in _UNCLOSED)
 
 
+def _key(node: Any) -> str:
+    """A key may be a collection. Quoting its parts would double their length at every level."""
+    parts = getattr(node, "value", node)
+    return parts if isinstance(parts, str) else f"[{', '.join(map(_key, parts))}]"
+
+
 def read_front_matter(text: str, first_line: int) -> FrontMatter | None:
     """None if libyaml is sure to find no mapping in the text. `first_line` counts from 0."""
     import yaml
@@ -79,13 +85,13 @@ def read_front_matter(text: str, first_line: int) -> FrontMatter | None:
 
     def value(node: yaml.Node) -> Any:
         if isinstance(node, yaml.MappingNode):
-            return {str(value(key)): value(item) for key, item in node.value}
+            return {_key(key): value(item) for key, item in node.value}
         if isinstance(node, yaml.SequenceNode):
             return [value(item) for item in node.value]
         return None if node.value in _NULLS and not getattr(node, "style", None) else node.value
 
     fields = {
-        str(value(key)): Field(
+        _key(key): Field(
             value(item), first_line + key.start_mark.line + 1, bool(getattr(item, "style", None))
         )
         for key, item in root.value

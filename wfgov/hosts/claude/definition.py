@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from wfgov import conflicts
 from wfgov.cache import remembered
 from wfgov.frontmatter import Field, read_front_matter
 from wfgov.permissions import ABILITIES
@@ -114,15 +115,14 @@ def _unparsed(header: str, body: str) -> Definition:
         return UNREADABLE._replace(text=body)
     # An escape can spell any key.
     starts = re.search(r"hooks['\"]?\s*:|mcpServers|\\[xuU]", header)
+    fault = conflicts.REASON if conflicts.conflict_line(header) else "is not plain YAML"
     return Definition(
         name=names[0].strip(),
         sure=False,
         commands=header if starts else "",
         skips_prompts="permissionMode" in header,
         text=body,
-        remarks=(
-            ("void-tool-list", "this front matter is not plain YAML, so it restricts nothing", 1),
-        )
+        remarks=(("void-tool-list", f"this front matter {fault}, so it restricts nothing", 1),)
         * bool(re.search(r"^(tools|disallowedTools):", header, re.M)),
     )
 

@@ -33,7 +33,7 @@ WHITE_SPACE = (
     "\u2028\u2029\u202f\u205f\u3000"
 )
 """What Rust's `trim` removes. Python's `strip` also removes U+001C to U+001F."""
-_ENTRY = re.compile(r"(?ai:agent|task)\([^)]*\)|[^,]+")
+_ENTRY = re.compile(r"(?ai:agent|task)\([^)]*\)?|[^,]+")
 _HARMLESS_ENTRY = re.compile(r"mcp__.*|(?ai:agent|task)(\([^)]*\))?")
 _MEANT = {"capability_mode": "capabilityMode", "disallowed_tools": "disallowedTools"}
 
@@ -139,7 +139,9 @@ def _is_string_list(value: object) -> bool:
 def _entries(field: Field | None) -> list[str]:
     value: Any = field.value if field else None
     if isinstance(value, str):
-        return [entry for match in _ENTRY.findall(value) if (entry := match.strip(WHITE_SPACE))]
+        # Only a bracket that is closed keeps its commas.
+        groups = ([x] if x.endswith(")") else x.split(",") for x in _ENTRY.findall(value))
+        return [entry for group in groups for x in group if (entry := x.strip(WHITE_SPACE))]
     return list(map(str, value)) if isinstance(value, list) else []
 
 
@@ -165,11 +167,11 @@ def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, st
 
 
 def read_role(content: bytes) -> Definition | None:
-    import tomllib
+    from wfgov import toml
 
     try:
-        role = tomllib.loads(content.decode())
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError):
+        role = toml.parse(content.decode())
+    except (UnicodeDecodeError, toml.UnparsedError):
         # A role can only restrict, so one that cannot be read is worth nothing.
         return None
     keys = (
