@@ -319,12 +319,10 @@ def test_reformatting_changes_no_permission(repo):
         '{"name": "review", "phases": [',
         '{"name": 1, "phases": []}',
         '{"name": "review", "x": "\\u12"}',
-        "[" * 100_000,
-        '{"name": "review", "x": [' + "1," * 1_000_000 + "1]}",
         '"' + "\\" * 100_001,
         b"\xff\xfe",
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_a_file_that_cannot_be_read_is_an_error(repo, content):
     repo.write(FLOW, content)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from wfgov import jsonc
+from wfgov import conflicts, jsonc
 from wfgov.hosts.base import View
 from wfgov.hosts.taskflow import places
 from wfgov.hosts.taskflow.places import Folder
@@ -19,6 +19,7 @@ MUTATING = frozenset(
 )
 FALLBACK = "analyst"
 
+_MAX_TOOLS_LENGTH = 1 << 15
 _EDITING = frozenset("write write_file edit apply_patch search_replace".split())
 _SHELLS = frozenset("bash run_terminal_cmd run_terminal_command".split())
 # What JavaScript's trim() removes, which is not what Python's strip() does.
@@ -41,6 +42,7 @@ class Agent(NamedTuple):
     path: str = ""
     """Only for a file of the repository."""
     tools_line: int | None = None
+    conflict_line: int | None = None
 
 
 def _built_in(tools: str, roles: str) -> dict[str, Agent]:
@@ -112,6 +114,7 @@ def _string(value: _Value) -> str:
 
 
 def parse(content: bytes) -> Agent | None:
+    """Raises UnreadableError."""
     text = content.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     end = text.find("\n---", 3)
     if not text.startswith("---") or end < 0:
@@ -122,11 +125,18 @@ def parse(content: bytes) -> Agent | None:
     )
     if not _string(name) or description in (None, "", False):
         return None
+    if len(_string(tools)) > _MAX_TOOLS_LENGTH:
+        raise UnreadableError("lists more tools than wfgov reads")
     listed = tools.split(",") if isinstance(tools, str) else tools
     names = [x.strip(_BLANK) for x in listed] if isinstance(listed, list) else []
     line = fields["tools"][1] if "tools" in fields else None
     return Agent(
-        _string(name), tuple(filter(None, names)), _string(model), text[end + 4 :].strip(), "", line
+        _string(name),
+        tuple(filter(None, names)),
+        _string(model),
+        text[end + 4 :].strip(),
+        tools_line=line,
+        conflict_line=conflicts.conflict_line(text[:end]),
     )
 
 

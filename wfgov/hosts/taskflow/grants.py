@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from wfgov import conflicts
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.taskflow import discovery, graph, places, validation
 from wfgov.hosts.taskflow.agents import (
@@ -193,6 +194,9 @@ def _remarks(call: Call, agents: Agents, scope: str) -> Iterator[Remark]:
         if original and mutates(agent.tools) and not mutates(original.tools):
             message = f"this file replaces Taskflow's read-only {agent.name}, and gives it a shell"
             yield Remark("replaced-agent-type", message, spot)
+        if agent.conflict_line:
+            message = f"this front matter {conflicts.REASON}; the last of two keys wins"
+            yield Remark("void-tool-list", message, spot._replace(line=agent.conflict_line))
         if agent.tools_line and not agent.tools:
             message = "Taskflow reads an empty or unindented list of tools as every tool"
             yield Remark("void-tool-list", message, spot)

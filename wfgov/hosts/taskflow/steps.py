@@ -17,6 +17,7 @@ from wfgov.tree import Tree
 _MAX_VISITS = 2000
 _MAX_DEPTH = 24
 _CHARACTERS_A_VISIT = 4000
+_COPIED_TO_CALLS = ("id", "tools", "cwd", "agent", "model")
 _STARTS_NO_AGENT = ("approval", "script", "flow", "expand")
 
 
@@ -102,8 +103,10 @@ class Walk:
             alone = limit == 1 or "when" in phase or name not in layers
             panel = (key, -1, index) if alone else (key, layers[name])
             at_once = graph.clamped(phase, "concurrency", limit, 1, _MAX_VISITS)
+            shared = [context.prefix, context.folder, *map(phase.get, _COPIED_TO_CALLS)]
+            self._spend(copy := len(effects.shown(shared)) // _CHARACTERS_A_VISIT)
             for number, (call, width) in enumerate(self._phase(phase, flow, inner)):
-                self._spend(1)
+                self._spend(1 + copy)
                 width = min(width or at_once, at_once) if width != 0 else 0
                 if width and (at_once > 1 or number == 0):
                     panels.setdefault(panel, []).append((len(self.steps), width))
@@ -122,8 +125,8 @@ class Walk:
                 self.steps[index] = call._replace(panel=Panel(key, first, size, width))
 
     def _act(self, action: Action, label: str, context: Context) -> None:
-        self._spend(1)
         target = effects.with_values(action.target, context.arguments)
+        self._spend(1 + len(label + target) // _CHARACTERS_A_VISIT)
         self.actions.append(action._replace(target=target))
         if action.kind == effects.RUNS:
             self.steps.append(Other(label, context, action.spot))
