@@ -79,6 +79,8 @@ def finding(repo, rule):
 REFUSED = {
     "Rhai brackets": (RHAI, script(f"let x = {NESTED};"), "nests more deeply"),
     "JavaScript brackets": (JS, js(f"let x = {NESTED}"), "nests more deeply"),
+    "a member as a parameter": (JS, js("const f = (p.o) => 1"), "only a name"),
+    "a member in a declaration": (JS, js("let [a[0]] = args"), "only a name"),
     "flow brackets": (FLOW, NESTED, "more than 100 levels"),
     "team brackets": (TEAM, NESTED, "more than 100 levels"),
     "flow values": (FLOW, flow([1] * 100_000), "more than 100,000 values"),

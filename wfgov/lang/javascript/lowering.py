@@ -125,6 +125,8 @@ class _Lowering(Expressions):
             return self._block_of(body, node.start_byte)
 
     def initialising(self, node: Node, value: ir.Node) -> ir.Node:
+        if name_of(node) not in self.scopes[-1]:
+            refuse(node, "only a name can be declared")
         return ir.Let(self.scopes[-1][name_of(node)][0], value, node.start_byte)
 
     def function(self, node: Node) -> ir.Node:
