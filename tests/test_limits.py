@@ -182,6 +182,9 @@ def test_a_conflict_in_a_definition_is_named(repo, path):
 
 OTHER_FILES = {
     "policy brackets": (POLICY, f"x = {NESTED}", "nests too deeply"),
+    "policy dots": (POLICY, "a." * 100_000 + "a = 1", "more than 32 dots"),
+    "policy digits": (POLICY, "a = " + "1" * 5000, "a number is too long"),
+    "policy tables": (POLICY, many("[a@]\n", 200_000), "1,048,576 characters"),
     "policy conflict": (POLICY, conflicted("version = 1"), "merge-conflict"),
     "huge policy": (POLICY, f"#{HUGE}", "larger than 16 MiB"),
     "bundle brackets": (BUNDLE, NESTED, "not a well-formed bundle"),

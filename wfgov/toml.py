@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import unicodedata
 from typing import Any
 
 _MAX_LENGTH = 1 << 20
@@ -31,10 +32,23 @@ def parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        found = re.search(r"line (\d+)", str(error))
-        line = int(found[1]) if found else text.count("\n") or 1
-        raise UnparsedError(f"is not valid TOML: {error}", line) from None
+        raise _invalid(text, error) from None
     except ValueError:
         raise UnparsedError("is not valid TOML: a number is too long") from None
     except RecursionError:
         raise UnparsedError("nests too deeply") from None
+
+
+def _invalid(text: str, error: tomllib.TOMLDecodeError) -> UnparsedError:
+    reason = f"is not valid TOML: {error}"
+    at = re.search(r"line (\d+), column (\d+)", str(error))
+    if at is None:
+        return UnparsedError(reason, text.count("\n") or 1)
+    line, column = int(at[1]), int(at[2])
+    # Pasted text brings spaces and quotes that look like plain ones.
+    found = text.replace("\r\n", "\n").split("\n")[line - 1][column - 1 : column]
+    if found == "\r":
+        reason += "; its lines must end in LF or CRLF"
+    elif not found.isascii():
+        reason += f"; that is a {unicodedata.name(found, 'special character').lower()}"
+    return UnparsedError(reason, line)

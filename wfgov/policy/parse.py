@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
-import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, is_dataclass, replace
@@ -14,6 +12,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import ValidationError
 
+from wfgov import conflicts, toml
 from wfgov.attest.keys import UnusableKeyError, parse_public_key
 from wfgov.hosts import HOSTS
 from wfgov.policy.catalogue import RULES
@@ -46,35 +45,18 @@ def parse_policy(
     if digests and content.startswith(BOM_UTF8):
         # An editor adds the mark unasked, and it changes nothing that the policy says.
         digests = (File(digests[0].path, content_digest(text.encode())), *digests[1:])
-    if marker := re.search(r"^<{7} ", text, re.M):
-        return PolicyError(
-            "it holds merge-conflict markers", text.count("\n", 0, marker.start()) + 1
-        )
+    if line := conflicts.conflict_line(text):
+        return PolicyError(f"it {conflicts.REASON}", line)
     try:
         return _effective(_validated(text), trusted_root, digests)
-    except tomllib.TOMLDecodeError as error:
-        return _not_toml(text, error)
+    except toml.UnparsedError as error:
+        return PolicyError(f"it {error.reason}", error.line)
     except RecursionError:
         return PolicyError("it nests too deeply")
     except _InvalidError as error:
         return PolicyError(
             f"{_dotted(error.location)}: {error.message}", _line(text, error.location)
         )
-
-
-def _not_toml(text: str, error: tomllib.TOMLDecodeError) -> PolicyError:
-    message = f"it is not valid TOML: {error}"
-    at = re.search(r"line (\d+), column (\d+)", str(error))
-    if at is None:
-        return PolicyError(message, text.count("\n") or 1)
-    line, column = int(at[1]), int(at[2])
-    # Pasted text brings spaces and quotes that look like plain ones.
-    found = text.replace("\r\n", "\n").split("\n")[line - 1][column - 1 : column]
-    if found == "\r":
-        message += "; its lines must end in LF or CRLF"
-    elif not found.isascii():
-        message += f"; that is a {unicodedata.name(found, 'special character').lower()}"
-    return PolicyError(message, line)
 
 
 def _dotted(location: Location) -> str:
@@ -119,7 +101,7 @@ def _keys_at(location: Location) -> list[str]:
 
 
 def _validated(text: str) -> PolicyFile:
-    data = tomllib.loads(text)
+    data = toml.parse(text)
     if isinstance(data.get("version"), str):
         raise _InvalidError(("version",), "it must be a number, without quotes")
     if data.get("version", 1) != 1 or data.get("version") is True:
