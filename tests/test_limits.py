@@ -137,7 +137,7 @@ COVERED = {
     "Rhai overloads": {RHAI: script(many("fn t@.f(){}", 30_000) + WIDE)},
     "phases": {FLOW: flow([phase(n) for n in range(10_000)])},
     "flows fan out": {FLOW: flow(using("f0"))}
-    | {f".pi/taskflows/f{n}.json": flow(using(f"f{n + 1}"), f"f{n}") for n in range(12)},
+    | {f".pi/taskflows/f{n}.json": flow(using(f"f{n + 1}"), f"f{n}") for n in range(40)},
     "flows in a cycle": {
         FLOW: flow(using("other")),
         ".pi/taskflows/other.json": flow([*using("review"), phase(agent="executor")], "other"),

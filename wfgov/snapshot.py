@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from wfgov import registry
 from wfgov.attest.bundles import BadBundle, Bundle, read_bundles
@@ -64,6 +64,8 @@ class Snapshot:
         self._attributes = None if machine else Attributes(tree)
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
+        # Workflows that run each other would be analysed once for every pair.
+        self._built = cache(self._build)
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -114,15 +116,20 @@ class Snapshot:
             ]
         return self._pinned[patterns]
 
+    def _build(
+        self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
+    ) -> Revision | Fault:
+        return build(host, name, path, content, self.view, self._matching(pins))
+
     def revision(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
-        built = build(host, name, path, content, self.view, self._matching(pins))
+        built = self._built(host, name, path, content, pins)
         if isinstance(built, Fault):
             return built
         reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
         children = (
-            build(host, self._names[host, x], x, self.tree.read(x), self.view, self._matching(pins))
+            self._built(host, self._names[host, x], x, self.tree.read(x), pins)
             for x in reached
             if (host, x) in self._names
         )
