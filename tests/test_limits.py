@@ -146,6 +146,10 @@ COVERED = {
         JS: js('await workflow("other")'),
         ".claude/workflows/other.js": js('await workflow("review"); await agent("T")', "other"),
     },
+    "scripts fan out": {
+        JS: js('await workflow("other")\n' * 1000),
+        ".claude/workflows/other.js": js(many('await agent("@")\n', 2000), "other"),
+    },
     "branches share tools": {
         FLOW: flow([phase(type="parallel", tools=["a"] * 90_000, branches=[{}] * 1500)])
     },
@@ -240,6 +244,7 @@ STATED = {
     "A JavaScript workflow": ["hosts.claude.facts.MAX_BYTES"],
     "Nesting in JavaScript": ["lang.javascript.lowering._MAX_FRAMES"],
     "Work on one script": ["hosts.scripts.reading.WORK_BUDGET"],
+    "Steps of a script": ["hosts.claude.grants._MAX_STEPS"],
     "A flow, a team": ["jsonc._MAX_BYTES", "jsonc._MAX_VALUES", "jsonc._MAX_DEPTH"],
     "A flow with": ["hosts.taskflow.steps._MAX_VISITS", "hosts.taskflow.steps._MAX_DEPTH"],
     "Folders under": ["hosts.taskflow.discovery._MAX_LEVELS"],

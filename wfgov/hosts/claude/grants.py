@@ -17,6 +17,8 @@ from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
 from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
 from wfgov.tree import Tree, UnreadableError
 
+_MAX_STEPS = 10_000
+
 
 class _Project(Types):
     @cached_property
@@ -114,8 +116,11 @@ class _Workflow:
     def add_nested(self, nested: Nested) -> None:
         """Only one level: a child's own `workflow()` throws."""
         paths, sure = self._targets(nested)
+        self.files.update(paths)
+        if len(self.grants) > _MAX_STEPS:
+            paths, sure, self.complete = [], False, False
+            nested = nested._replace(target="")
         for path in paths:
-            self.files.add(path)
             try:
                 facts = script_facts(self.project.tree.read(path))
             except UnreadableError:
