@@ -177,7 +177,7 @@ def test_a_step_that_may_run_commands_is_not_lost(repo, case):
     assert "execute" in repo.permissions()["capabilities"]
 
 
-@pytest.mark.parametrize("path", [CLAUDE, PI])
+@pytest.mark.parametrize("path", [GROK, ROLE, CLAUDE, PI])
 def test_a_conflict_in_a_definition_is_named(repo, path):
     lay_out(repo, named_by_a_step(path, definition(conflicted("tools: Read"))))
     found = finding(repo, "void-tool-list")

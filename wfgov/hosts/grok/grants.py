@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 
+from wfgov import conflicts
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
@@ -12,6 +14,7 @@ from wfgov.hosts.grok.types import Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
 from wfgov.permissions import Action, Permissions, Remark, Spot, ordered
+from wfgov.tree import UnreadableError
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
 
@@ -43,7 +46,14 @@ def analyse(facts: Facts, view: View) -> Analysis:
 
 
 def _remarks(types: Types, name: str) -> Iterator[Remark]:
-    for meaning in types.meanings(name).values():
+    meanings = types.meanings(name).values()
+    loaded = {x.path for each in meanings for x in (*each.sources, each.role) if x}
+    for path in sorted({*types.files(name)} - loaded):
+        with suppress(UnreadableError):
+            if line := conflicts.conflict_line(types.tree.read(path).decode(errors="replace")):
+                message = f"this file {conflicts.REASON}, so it restricts nothing"
+                yield Remark("void-tool-list", message, Spot(line, 1, path))
+    for meaning in meanings:
         for definition, path, personal in meaning.sources:
             if path and not personal and name in tools.BUILT_IN_TYPES:
                 message = f"this file replaces Grok's built-in agent type {name}"
