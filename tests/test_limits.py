@@ -104,6 +104,7 @@ def test_a_workflow_is_refused_with_the_cause(repo, case):
     assert (found["path"], found["severity"], words in found["message"]) == (path, "error", True)
     shown = repo.wfgov("show", "review")
     assert (shown.code, words in shown.err) == (2, True), shown
+    assert "host cannot" not in shown.err
 
 
 LAUGHS = "a0: &a0 [x]\n" + many("a@+: &a@+ [*a@, *a@]\n", 40)

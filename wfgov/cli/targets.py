@@ -66,7 +66,7 @@ def analysed(result: Revision | Fault, path: str) -> Revision:
         )
         raise WfgovError(
             f"{where}: this {'file' if result.rule else 'workflow'} {result.reason}",
-            "The host cannot run it either; fix it first." if result.rule else "",
+            "Fix the file first." if result.rule else "",
         )
     return result
 
