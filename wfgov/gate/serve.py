@@ -31,6 +31,7 @@ def serve(host: str, organisation: str | None) -> int:
 
 
 def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Answer:
+    import faulthandler
     from threading import Timer
 
     def give_up() -> None:
@@ -41,12 +42,15 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
 
     timer = Timer(_DEADLINE, give_up)
     timer.start()
+    # No Python thread runs while a parser in C is busy. The hook's command blocks on any failure.
+    faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True)
     try:
         from wfgov.cli.gate import answer
 
         return answer(host, call, organisation)
     finally:
         timer.cancel()
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _failed(host: str, error: Exception) -> Answer:
