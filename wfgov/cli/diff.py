@@ -4,7 +4,8 @@ import os
 
 import click
 
-from wfgov.changes import Difference, difference, differences
+from wfgov.changes import Difference, difference
+from wfgov.checking import compare_revisions
 from wfgov.cli import complain, options, targets
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
@@ -53,7 +54,7 @@ def command(
     found = (
         [_of_files(workspace, old, new)]
         if files and old and new
-        else _of_commits(workspace, old, new)
+        else compare_revisions(workspace, old, new)
     )
     if as_json:
         echo(data.dumps({"workflows": [data.difference(x) for x in found]}))
@@ -78,13 +79,6 @@ def _since_accepted(workspace: Workspace, new: str | None, as_json: bool) -> Non
         echo(data.dumps({"workflows": [since_data(x) for x in found]}))
     else:
         echo("\n\n".join("\n".join(render_since(x)) for x in found) or "There is no workflow.")
-
-
-def _of_commits(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:
-    git = workspace.require_git("comparing revisions")
-    before = workspace.at(git.require_commit(old) if old else workspace.head)
-    after = workspace.at(git.require_commit(new)) if new else workspace.work
-    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
 
 
 def _of_files(workspace: Workspace, old: str, new: str) -> Difference:

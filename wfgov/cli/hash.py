@@ -3,7 +3,8 @@ from __future__ import annotations
 import click
 
 from wfgov.cli import options, targets
-from wfgov.cli.workspace import Workspace, valid
+from wfgov.cli.workspace import Workspace
+from wfgov.policy.model import valid
 from wfgov.report import data
 from wfgov.report.terminal import clean, echo
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.attest.keys import PublicKey
+from wfgov.errors import WfgovError
 from wfgov.policy.schema import (
     EvaluationTable,
     GateTable,
@@ -78,6 +79,13 @@ class PolicyError(NamedTuple):
     message: str
     line: int = 1
     path: str = POLICY_PATH
+
+
+def valid(policy: Policy | PolicyError | None, where: str = "") -> Policy | None:
+    if isinstance(policy, PolicyError):
+        message = f"{policy.path}:{policy.line}{where}: {policy.message}"
+        raise WfgovError(message, "Fix the policy there: nothing can be judged by a broken one.")
+    return policy
 
 
 def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list[Policy]:

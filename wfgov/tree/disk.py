@@ -83,6 +83,11 @@ class DiskTree(Tree):
         return os.readlink(self.root / path)
 
 
+def outside_tree(folder: Path) -> DiskTree:
+    """A folder of this machine, whose files are shown by their full paths."""
+    return DiskTree(folder, prefix=f"{folder.as_posix()}/")
+
+
 class WorkTree(DiskTree):
     """The tracked and unignored files, and everything in the `watched` folders.
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Machine
 from wfgov.tree import Tree, UnreadableError, steps
-from wfgov.tree.disk import DiskTree
+from wfgov.tree.disk import DiskTree, outside_tree
 
 _PROJECT = re.compile(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))", re.I | re.S)
 _PLUGIN = re.compile(r"(?:(.*)/)?\.claude-plugin(?:$|/)", re.I | re.S)
@@ -36,10 +36,6 @@ def upwards(folder: str) -> list[str]:
 
 def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
-
-
-def outside_tree(folder: Path) -> DiskTree:
-    return DiskTree(folder, prefix=f"{folder.as_posix()}/")
 
 
 def personal_tree(machine: Machine) -> DiskTree:

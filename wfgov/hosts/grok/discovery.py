@@ -9,6 +9,7 @@ from wfgov.hosts.base import Fault, Found, Scope, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.facts import script_facts
 from wfgov.tree import Tree, UnreadableError
+from wfgov.tree.disk import outside_tree
 
 _FOLDER = ".grok/workflows"
 _ELSEWHERE = re.compile(r"(?:.+/\.grok/workflows/|\.grok/workflows/.+/)[^/]+\.rhai", re.I | re.S)
@@ -22,7 +23,7 @@ def scopes(view: View) -> list[Scope]:
         return [_BUILT_IN, project]
     if not home.is_trusted(machine):
         project = project._replace(untrusted="Grok does not trust this folder; run `grok --trust`")
-    own = home.outside_tree(home.grok_home(machine))
+    own = outside_tree(home.grok_home(machine))
     found = [
         Scope("bundled", own, _files(own, "bundled/workflows")),
         _BUILT_IN,

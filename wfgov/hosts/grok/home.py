@@ -7,7 +7,7 @@ from typing import Any
 
 from wfgov.hosts.base import Machine
 from wfgov.tree import UnreadableError
-from wfgov.tree.disk import DiskTree, read_file
+from wfgov.tree.disk import read_file
 
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on", "enabled"), True) | dict.fromkeys(
     ("0", "false", "no", "off", "disabled"), False
@@ -16,10 +16,6 @@ _SWITCH = dict.fromkeys(("1", "true", "yes", "on", "enabled"), True) | dict.from
 
 def grok_home(machine: Machine) -> Path:
     return Path(machine.environment.get("GROK_HOME") or machine.home / ".grok").absolute()
-
-
-def outside_tree(folder: Path) -> DiskTree:
-    return DiskTree(folder, prefix=f"{folder.as_posix()}/")
 
 
 def _text(path: Path) -> str:

@@ -14,6 +14,7 @@ from wfgov.hosts.grok import home
 from wfgov.hosts.grok.definition import UNREADABLE, Definition, read_definition, read_role
 from wfgov.hosts.grok.tools import BUILT_IN_TYPES
 from wfgov.tree import Obstacle, Tree, UnreadableError, steps
+from wfgov.tree.disk import outside_tree
 
 ANY_OTHER_FOLDER = "*"
 """A folder with no settings of its own. Definitions above it apply there, but no role does."""
@@ -170,7 +171,7 @@ class Types:
         if self.machine:
             grok = home.grok_home(self.machine)
             for place in (grok, self.machine.home / ".claude", grok / "bundled"):
-                tree, path = home.outside_tree(place), f"agents/{name}.md"
+                tree, path = outside_tree(place), f"agents/{name}.md"
                 if tree.kind(path) and settled(tree, path):
                     break
         return sources
