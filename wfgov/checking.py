@@ -9,7 +9,7 @@ from wfgov.changes import Difference, differences
 from wfgov.ci import Event, current_event, in_ci
 from wfgov.errors import WfgovError
 from wfgov.policy.check import Situation, Verdicts, check
-from wfgov.snapshot import Snapshot
+from wfgov.recalled import RecalledSnapshot
 from wfgov.tree import Tree
 from wfgov.tree.stored import StoredTree
 from wfgov.workspace import Workspace
@@ -62,7 +62,7 @@ def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation |
     index = StoredTree.of_index(workspace.require_git("--staged"))
     if not index.differing(workspace.at(workspace.head).tree) and in_ci(environment):
         return None
-    return workspace.situation(workspace.head, Snapshot(index))._replace(staged=True)
+    return workspace.situation(workspace.head, RecalledSnapshot(index))._replace(staged=True)
 
 
 def _spare_what_is_merged(

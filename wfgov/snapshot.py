@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from wfgov import registry
 from wfgov.attest.bundles import BadBundle, Bundle, read_bundles
 from wfgov.cache import remembered
+from wfgov.grouping import grouped
 from wfgov.hosts import HOSTS
 from wfgov.hosts.base import Fault, Machine, View
 from wfgov.patterns import matching
@@ -26,6 +27,7 @@ from wfgov.tree.attributes import Attributes
 
 Key = tuple[str, str, str]
 """Host, name and place."""
+Revisions = tuple[dict[Key, Revision], list[Candidate]]
 _LOADED = (".md", ".json", ".toml", ".rhai")
 
 
@@ -57,19 +59,37 @@ def read_policy(
 
 
 class Snapshot:
-    def __init__(self, tree: Tree, machine: Machine | None = None) -> None:
+    def __init__(
+        self, tree: Tree, machine: Machine | None = None, seen_as: Tree | None = None
+    ) -> None:
+        """`seen_as` is the same tree as the hosts are to be given it."""
         self.tree = tree
-        self.view = View(tree, machine)
+        self.view = View(seen_as or tree, machine)
         # A machine's hosts read the disk, where git has already done its rewriting.
-        self._attributes = None if machine else Attributes(tree)
+        self._attributes = None if machine else Attributes(self.view.tree)
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
+        self._revisions: dict[tuple[str, ...], Revisions] = {}
         # Workflows that run each other would be analysed once for every pair.
         self._built = cache(self._build)
 
     @cached_property
     def candidates(self) -> list[Candidate]:
         return registry.resolve(self.view)
+
+    def called(self, name: str) -> list[Candidate]:
+        return self._by_name.get(name, [])
+
+    def at(self, path: str | None) -> list[Candidate]:
+        return self._by_path.get(path, []) if path else []
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.name)
+
+    @cached_property
+    def _by_path(self) -> dict[str | None, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.path)
 
     @cached_property
     def policy(self) -> Policy | PolicyError | None:
@@ -82,7 +102,7 @@ class Snapshot:
     def all_bundles(self) -> list[Bundle | BadBundle]:
         return read_bundles(self.tree)
 
-    @property
+    @cached_property
     def bundles(self) -> list[Bundle]:
         return [bundle for bundle in self.all_bundles if isinstance(bundle, Bundle)]
 
@@ -97,7 +117,7 @@ class Snapshot:
 
     def owns(self, candidate: Candidate) -> bool:
         """Whether a file is the repository's own, as a project's or a plugin's workflow."""
-        return candidate.tree is self.tree
+        return candidate.tree is self.view.tree
 
     def digest_of(self, path: str) -> str | None:
         if path not in self._digests:
@@ -107,7 +127,7 @@ class Snapshot:
             self._digests[path] = file_digest(self.tree, path) if inside else None
         return self._digests[path]
 
-    def _matching(self, patterns: tuple[str, ...]) -> list[str]:
+    def matching(self, patterns: tuple[str, ...]) -> list[str]:
         if patterns not in self._pinned:
             found = matching(self.tree.paths, patterns)
             # Attestations cannot be subjects of attestations.
@@ -119,7 +139,7 @@ class Snapshot:
     def _build(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
-        return build(host, name, path, content, self.view, self._matching(pins))
+        return build(host, name, path, content, self.view, self.matching(pins))
 
     def revision(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
@@ -129,7 +149,7 @@ class Snapshot:
             return built
         reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
         children = (
-            self._built(host, self._names[host, x], x, self.tree.read(x), pins)
+            self._built(host, self._names[host, x], x, self.view.tree.read(x), pins)
             for x in reached
             if (host, x) in self._names
         )
@@ -147,38 +167,54 @@ class Snapshot:
 
     def _rewritten(self, revision: Revision) -> list[Obstacle]:
         """Its own files, and those that another encoding could turn into definitions."""
-        own = {file.path for file in revision.files}
-        found = self._attributes.rewriting(own) if self._attributes else {}
-        folders = [f"/{folder}/" for folder in HOSTS[revision.host].folders]
-        return [
-            Obstacle(path, "rewritten")
-            for path, names in sorted(found.items())
-            if path in own
-            or (
-                names & {"working-tree-encoding", "ident"}
-                and path.lower().endswith(_LOADED)
-                and any(folder in f"/{path.lower()}/" for folder in folders)
-            )
+        if self._attributes is None:
+            return []
+        own = self._attributes.rewriting([file.path for file in revision.files])
+        return [Obstacle(x, "rewritten") for x in sorted({*own, *self._recoded[revision.host]})]
+
+    @cached_property
+    def _recoded(self) -> dict[str, list[str]]:
+        """By host."""
+        found = self._attributes.rewriting(self.view.tree.hidden) if self._attributes else {}
+        paths = [
+            path
+            for path, names in found.items()
+            if names & {"working-tree-encoding", "ident"} and path.lower().endswith(_LOADED)
         ]
+        return {
+            name: [x for x in paths if any(f"/{y}/" in f"/{x.lower()}/" for y in host.folders)]
+            for name, host in HOSTS.items()
+        }
 
     def revision_of(self, candidate: Candidate, pins: tuple[str, ...]) -> Revision | Fault:
         if not (candidate.tree and candidate.file and candidate.path):
             return Fault(None, "is part of the host, so there is no file to read")
         try:
-            content = candidate.tree.read(candidate.file)
+            content = (self.tree if self.owns(candidate) else candidate.tree).read(candidate.file)
         except UnreadableError as error:
             return Fault("unloadable-workflow", str(error))
         return self.revision(candidate.host, candidate.name, candidate.path, content, pins)
 
-    def revisions(self, pins: tuple[str, ...] = ()) -> tuple[dict[Key, Revision], list[Candidate]]:
+    def _revisions_of(
+        self, candidates: list[Candidate], pins: tuple[str, ...]
+    ) -> list[Revision | Fault]:
+        return [self.revision_of(candidate, pins) for candidate in candidates]
+
+    def revisions(self, pins: tuple[str, ...] = ()) -> Revisions:
         """The project's workflows that would run, and the files that something is wrong with."""
+        if pins not in self._revisions:
+            self._revisions[pins] = self._sorted_out(pins)
+        found, faulty = self._revisions[pins]
+        return found.copy(), faulty.copy()
+
+    def _sorted_out(self, pins: tuple[str, ...]) -> Revisions:
         found: dict[Key, Revision] = {}
         faulty: list[Candidate] = []
-        for candidate in self.candidates:
-            if not self.owns(candidate):
-                continue
-            runs = candidate.fault is None or candidate.may_run
-            result = self.revision_of(candidate, pins) if runs else None
+        own = [x for x in self.candidates if self.owns(x)]
+        running = [x for x in own if x.fault is None or x.may_run]
+        results = dict(zip(running, self._revisions_of(running, pins), strict=True))
+        for candidate in own:
+            result = results.get(candidate)
             if isinstance(result, Revision):
                 # Of two files that may run under one name, neither goes unjudged.
                 taken = (*result.key, candidate.place) in found
@@ -188,17 +224,12 @@ class Snapshot:
                 faulty.append(candidate._replace(fault=fault))
         return found, faulty
 
-    def uncovered(self, revision: Revision, among: set[str] | None = None) -> list[str]:
+    def uncovered(self, revision: Revision) -> list[str]:
         """Files that the agents take in or are told of, and that no approval covers."""
-        grants, setup = revision.permissions.grants, HOSTS[revision.host].setup
-        if not grants:
+        if not revision.permissions.grants:
             return []
-        files = set(self._matching(setup) if among is None else matching(among, setup))
-        if (
-            among is None
-            or len(among) > 50
-            or any(x in g.instructions or x in g.briefing for g in grants for x in among)
-        ):
-            files |= mentioned_paths(revision)
-        files -= {file.path for file in revision.files}
-        return sorted(x for x in files if x in self.tree.paths and self.tree.kind(x))
+        files = {*self.matching(HOSTS[revision.host].setup), *mentioned_paths(revision)}
+        return sorted(filter(self.holds, files - {file.path for file in revision.files}))
+
+    def holds(self, path: str) -> bool:
+        return path in self.tree.paths and self.tree.kind(path) is not None

@@ -18,6 +18,7 @@ from wfgov.hosts.base import Machine
 from wfgov.policy.check import Organisation, Situation, pins_of, policies_of, trust_of
 from wfgov.policy.model import Policy, valid
 from wfgov.policy.trust import Trust
+from wfgov.recalled import RecalledSnapshot
 from wfgov.snapshot import Snapshot
 from wfgov.tree import Tree, steps
 from wfgov.tree.disk import DiskTree, WorkTree
@@ -58,7 +59,7 @@ class Workspace:
 
     def at(self, commit: str | None) -> Snapshot:
         if commit not in self._commits:
-            self._commits[commit] = Snapshot(
+            self._commits[commit] = RecalledSnapshot(
                 StoredTree.of_commit(self.require_git("a commit"), commit)
             )
         return self._commits[commit]

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from wfgov import __version__
+from wfgov import __version__, parallel
 from wfgov.errors import WfgovError
 from wfgov.report.terminal import bold, clean, echo
 
@@ -61,6 +61,12 @@ def cli() -> None:
     """
 
 
+def _show_progress(done: int, total: int) -> None:
+    if sys.stderr and sys.stderr.isatty():
+        line = f"Analysing {done} of {total}"
+        print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)
+
+
 def main() -> None:
     # A short run makes many objects and few cycles, so frequent collection only costs time.
     gc.set_threshold(200_000, 20)
@@ -68,4 +74,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    parallel.progress = _show_progress
     cli(prog_name="wfgov")

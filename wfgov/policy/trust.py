@@ -79,14 +79,15 @@ class Trust:
         self.credentials = policies[0].credentials
         self.keyring = Keyring(self.credentials)
         self._base, self._organisation = base, organisation
-        held = {bundle.content for bundle in base.bundles}
-        self.added = [bundle for bundle in change if bundle.content not in held]
+        self.added = _added(base.bundles, change)
         self._old = Ledger(base.bundles, self.keyring)
         self._new = Ledger(self.added, self.keyring)
 
     def _settled(self, record: Record, everywhere: bool) -> Iterator[Revoked]:
         former: Keyring | None = None
-        for bundle in Ledger(record.bundles, self.keyring).bundles(Revocation):
+        for bundle in (Ledger(record.bundles, self.keyring) if everywhere else self._old).bundles(
+            Revocation
+        ):
             statement = decode(bundle.payload, Revocation)
             if statement is None:
                 continue
@@ -137,9 +138,28 @@ class Trust:
     def revocation_of(self, revision: Revision, digest_of: DigestOf) -> Revoked | None:
         """One from before the change, if there is one."""
         runs = (revision, *revision.children)
-        return next(
-            (x for x in self.revocations for each in runs if _revokes(x, each, digest_of)), None
+        places = (
+            at
+            for each in runs
+            for clue in (each.key, each.digest, each.files[0].sha256)
+            for at in self._revocations_by_clue.get(clue, ())
+            if _revokes(self.revocations[at], each, digest_of)
         )
+        first = min(places, default=None)
+        return None if first is None else self.revocations[first]
+
+    @cached_property
+    def _revocations_by_clue(self) -> dict[object, list[int]]:
+        """Their places in the list, under each name and digest by which they could apply."""
+        found: dict[object, list[int]] = {}
+        for at, (subjects, x, *_) in enumerate(self.revocations):
+            for clue in ((x.host, x.name), x.revision, *(file.sha256 for file in subjects)):
+                found.setdefault(clue, []).append(at)
+        return found
+
+    @cached_property
+    def _revoked_revisions(self) -> set[str | None]:
+        return {x.revocation.revision for x in self.revocations}
 
     def approvals(
         self, key: tuple[str, str], containing: str = ""
@@ -211,7 +231,6 @@ class Trust:
         groups: dict[tuple[File, ...], list[Signed[Approval]]] = {}
         for signed, _ in self.approvals(key):
             groups.setdefault(signed.subjects, []).append(signed)
-        revoked = {x.revocation.revision for x in self.revocations}
         found = []
         for group in groups.values():
             held = frozenset().union(*(x.predicate.permissions.capabilities for x in group))
@@ -219,7 +238,7 @@ class Trust:
             latest = max(group, key=lambda x: x.predicate.signed_at)
             if (
                 len({x.credential.signer for x in group}) >= needed
-                and latest.predicate.revision not in revoked
+                and latest.predicate.revision not in self._revoked_revisions
             ):
                 found.append(latest)
         return sorted(found, key=lambda x: x.predicate.signed_at, reverse=True)
@@ -270,6 +289,15 @@ class Trust:
         signers = max(last_steps, key=len)
         able = {x.signer for x in self.credentials if x.admin and self.can_sign(x)}
         return Standing(needed, sorted(signers), sorted(able - signers), [])
+
+
+def _added(base: list[Bundle], change: list[Bundle]) -> list[Bundle]:
+    """By content, which is slow to get and so is compared only where it could be the same."""
+    shared = set(map(id, base))
+    others = [bundle for bundle in change if id(bundle) not in shared]
+    headings = {(x.predicate_type, x.name) for x in others}
+    held = {x.content for x in base if (x.predicate_type, x.name) in headings}
+    return [bundle for bundle in others if bundle.content not in held]
 
 
 def admins_needed(policies: list[Policy]) -> int:

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from wfgov.grouping import grouped
+from wfgov.parallel import spread
+
+T = TypeVar("T")
 
 Kind = Literal["file", "folder", "symlink", "submodule", "special", "rewritten"]
 """No tree gives "rewritten": it marks a file whose git attributes alter its content."""
@@ -59,6 +64,29 @@ class Tree(ABC):
     def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
         """Say which files are about to be read."""
 
+    def summaries(
+        self, read: Callable[[bytes], T], paths: Collection[str]
+    ) -> list[T | UnreadableError]:
+        """What a pure function makes of each file. Ask for many at once: that may be shared out."""
+        known = self._summaries.setdefault(read, {})
+        if new := [path for path in paths if path not in known]:
+            known |= self._summarise(read, new)
+        return [known[path] for path in paths]
+
+    @cached_property
+    def _summaries(self) -> dict[object, dict[str, Any]]:
+        return {}
+
+    def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
+        self.prefetch(paths)
+        contents, unreadable = {}, {}
+        for path in paths:
+            try:
+                contents[path] = self.read(path)
+            except UnreadableError as error:
+                unreadable[path] = error
+        return unreadable | dict(zip(contents, spread(read, list(contents.values())), strict=True))
+
     def differing(self, other: Tree) -> set[str] | None:
         """The paths at which two trees may differ; None if only reading them would tell."""
         return None
@@ -101,13 +129,18 @@ class Tree(ABC):
         """The paths that a file system which ignores case takes for this one."""
         found = [under]
         for step in path.casefold().split("/"):
-            found = [
-                child
-                for folder in found
-                for child in self.children(folder)
-                if posixpath.basename(child).casefold() == step
-            ]
+            found = [child for folder in found for child in self._by_name(folder).get(step, ())]
         return found
+
+    @cached_property
+    def _folded(self) -> dict[str, dict[str, list[str]]]:
+        return {}
+
+    def _by_name(self, folder: str) -> dict[str, list[str]]:
+        if folder not in self._folded:
+            children = self.children(folder)
+            self._folded[folder] = grouped(children, lambda x: x.rpartition("/")[2].casefold())
+        return self._folded[folder]
 
 
 def steps(path: str) -> Iterator[str]:

@@ -39,11 +39,15 @@ class Attributes:
             return b"* working-tree-encoding=unknown"
 
     def rewriting(self, paths: Collection[str]) -> dict[str, set[str]]:
-        """Those of the paths, and of the tree's hidden ones, that have such attributes."""
-        if self._files and (new := {*paths, *self._tree.hidden} - self._known.keys()):
+        """Those of the paths that have such attributes."""
+        if not self._files:
+            return {}
+        if new := {path for path in paths if path not in self._known}:
+            # Asking is dear and most questions are about hidden files, so the first covers them.
+            new.update(() if self._known else self._tree.hidden)
             self._known |= {path: set() for path in new}
             self._ask([path for path in new if _is_plain(path)])
-        return {path: found for path, found in self._known.items() if found}
+        return {path: self._known[path] for path in paths if self._known[path]}
 
     def _ask(self, paths: list[str]) -> None:
         from wfgov.tree.scratch import scratch

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from wfgov.errors import WfgovError
-from wfgov.tree import Kind, Tree
+from wfgov.tree import Kind, Tree, UnreadableError
 from wfgov.tree.git import Git
 
 _KINDS: dict[str, Kind] = {"120000": "symlink", "160000": "submodule"}
@@ -97,11 +97,19 @@ class StoredTree(ListedTree):
         entries = (self.entries.get(path, "") for path in paths)
         self.git.fetch(entry[7:] for entry in entries if entry.startswith("100"))
 
-    def read(self, path: str) -> bytes:
+    def content_id(self, path: str) -> str:
+        """Decides what `read` gives: the file's entry, or why there is none."""
+        try:
+            return self._entry(path)
+        except UnreadableError as error:
+            return str(error)
+
+    def _entry(self, path: str) -> str:
         entry = self.entries.get(path, "")
-        return self.git.blob(
-            (entry if entry[:3] == "100" else self.entries[self.real_file(path)])[7:]
-        )
+        return entry if entry[:3] == "100" else self.entries[self.real_file(path)]
+
+    def read(self, path: str) -> bytes:
+        return self.git.blob(self._entry(path)[7:])
 
     def link_target(self, path: str) -> str:
         return os.fsdecode(self.git.blob(self.entries[path][7:]))

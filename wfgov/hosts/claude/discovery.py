@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from wfgov.hosts.base import Fault, Found, Scope, View
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.scripts.facts import Meta
+from wfgov.hosts.scripts.names import name_only
 from wfgov.tree import Tree, UnreadableError
 
 SUFFIXES = (".js", ".mjs", ".cjs")
@@ -73,10 +75,14 @@ def _files(tree: Tree, top: str) -> list[Found]:
     if tree.kind(tree.resolve(top) or top) == "file":
         return [_examine(tree, top)]
     paths = list(places.files_under(tree, top))
-    tree.prefetch(paths)
+    tree.summaries(_meta, [path for path in paths if path.lower().endswith(SUFFIXES)])
     found = [_examine(tree, path) for path in paths]
     doubt = "is in a subfolder, which Claude Code may or may not read"
     return [x if posixpath.dirname(x.path or "") == top else x._replace(doubt=doubt) for x in found]
+
+
+def _meta(content: bytes) -> Meta | Fault:
+    return name_only(script_facts(content))
 
 
 def _is_script(tree: Tree, path: str) -> bool:
@@ -94,17 +100,15 @@ def _examine(tree: Tree, path: str) -> Found:
         return Found(stem, path, Fault(None, "does not end in .js"))
     # A personal folder is often a link into someone's dotfiles, and no review covers it anyway.
     linked = not tree.prefix and tree.obstacle(path)
-    try:
-        facts = script_facts(tree.read(path))
-    except UnreadableError as error:
+    (meta,) = tree.summaries(_meta, [path])
+    if isinstance(meta, UnreadableError):
         return Found(
-            stem, path, Fault("linked-file" if linked else "unloadable-workflow", str(error))
+            stem, path, Fault("linked-file" if linked else "unloadable-workflow", str(meta))
         )
-    if isinstance(facts, Fault):
-        return Found(stem, path, facts)
-    assert not isinstance(facts.meta, Fault)
+    if isinstance(meta, Fault):
+        return Found(stem, path, meta)
     by_path = (
         Fault(None, "does not end in .js, so it runs only by its path") if suffix != ".js" else None
     )
     # Whatever wins its name, a script can be run by its path.
-    return Found(facts.meta.name or stem, path, _LINKED if linked else by_path, may_run=True)
+    return Found(meta.name or stem, path, _LINKED if linked else by_path, may_run=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
-from wfgov.hosts.grok import discovery, grants
+from wfgov.hosts.grok import discovery
 from wfgov.hosts.grok.facts import script_facts
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class Grok:
         return path.lower().endswith(".rhai")
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.grok import grants
+
         facts = script_facts(content)
         return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
 

@@ -8,6 +8,8 @@ import re
 from wfgov.hosts.base import Fault, Found, Scope, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.facts import script_facts
+from wfgov.hosts.scripts.facts import Meta
+from wfgov.hosts.scripts.names import name_only
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import outside_tree
 
@@ -60,13 +62,18 @@ def _project_files(view: View) -> list[Found]:
 
 def _files(tree: Tree, folder: str) -> list[Found]:
     paths = tree.children(folder)
-    tree.prefetch(path for path in paths if path.endswith(".rhai"))
     linked = tree.kind(folder) == "symlink"
+    if not linked:
+        tree.summaries(_meta, [x for x in paths if x.endswith(".rhai") and tree.kind(x) == "file"])
     return [
         _examine(tree, path, linked)
         for path in paths
         if path.lower().endswith(".rhai") or tree.kind(path) != "folder"
     ]
+
+
+def _meta(content: bytes) -> Meta | Fault:
+    return name_only(script_facts(content))
 
 
 def _examine(tree: Tree, path: str, in_linked_folder: bool) -> Found:
@@ -87,11 +94,9 @@ def _examine(tree: Tree, path: str, in_linked_folder: bool) -> Found:
         )
     if suffix != ".rhai":
         return skipped("workflow-name", "must end in .rhai, in lower case")
-    try:
-        facts = script_facts(tree.read(path))
-    except UnreadableError as error:
-        return skipped("unloadable-workflow", str(error))
-    meta = facts if isinstance(facts, Fault) else facts.meta
+    (meta,) = tree.summaries(_meta, [path])
+    if isinstance(meta, UnreadableError):
+        return skipped("unloadable-workflow", str(meta))
     if isinstance(meta, Fault):
         return Found(name, path, meta)
     if meta.name is None:

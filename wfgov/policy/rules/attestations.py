@@ -58,10 +58,7 @@ def integrity(
     revocations = {revoked.path for revoked in trust.revocations}
     for old in base.bundles:
         new = now.get(old.path)
-        same = isinstance(new, Bundle) and (
-            new.content == old.content
-            or (new[1:4] == old[1:4] and trust.keyring.signer(new) == trust.keyring.signer(old))
-        )
+        same = new is old or (isinstance(new, Bundle) and _is_same(old, new, trust.keyring))
         if not same and (old.path in revocations or trust.keyring.signer(old)):
             message = "this attestation was deleted or altered; valid ones are only ever added"
             advice = "restore it; to withdraw an approval, run: wfgov revoke"
@@ -71,6 +68,13 @@ def integrity(
     for bundle in trust.added:
         if problem := _problem(bundle, trust, newcomers, revocations):
             yield Finding(*problem, bundle.path, notes=("remove it from the change",))
+
+
+def _is_same(old: Bundle, new: Bundle, keyring: Keyring) -> bool:
+    return new.content == old.content or (
+        (new.payload, new.signature, new.hint) == (old.payload, old.signature, old.hint)
+        and keyring.signer(new) == keyring.signer(old)
+    )
 
 
 def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from wfgov.grouping import grouped
+from wfgov.hosts import HOSTS
+from wfgov.patterns import matching
 from wfgov.permissions.wording import listed
 from wfgov.policy.findings import Finding
 from wfgov.registry import Candidate
-from wfgov.revision import Revision
+from wfgov.revision import Revision, mentioned_paths
 from wfgov.snapshot import Snapshot
 
 _SILENT = "if the host finds another workflow of this name, it runs that one and says nothing"
@@ -53,18 +56,15 @@ def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) ->
 def uncovered_changes(
     base: Snapshot, head: Snapshot, revisions: Collection[Revision]
 ) -> Iterator[Finding]:
-    suspects = base.tree.differing(head.tree)
-    if base is head or not base.tree.paths or suspects == set():
-        return
-    touched: dict[str, None] = {}
-    for revision in revisions:
-        for snapshot in (head, base):
-            paths = snapshot.uncovered(revision, suspects)
-            touched |= {
-                path: None for path in paths if base.digest_of(path) != head.digest_of(path)
-            }
     # A change to a workflow's own file is reported as that.
-    paths = sorted(touched.keys() - {revision.path for revision in revisions})
+    own, suspects = {revision.path for revision in revisions}, base.tree.differing(head.tree)
+    if base is head or not base.tree.paths or (suspects is not None and suspects <= own):
+        return
+    paths = sorted(
+        path
+        for path in _followed(base, head, revisions, suspects and suspects - own) - own
+        if (head.holds(path) or base.holds(path)) and base.digest_of(path) != head.digest_of(path)
+    )
     if paths:
         named = listed(paths if len(paths) < 6 else [*paths[:4], f"{len(paths) - 4} more"])
         message = f"agents follow {named}, and no approval covers this change"
@@ -74,3 +74,29 @@ def uncovered_changes(
             paths[0],
             notes=("to cover it, list it under `pin` in the policy",),
         )
+
+
+def _followed(
+    base: Snapshot, head: Snapshot, revisions: Collection[Revision], suspects: set[str] | None
+) -> set[str]:
+    """What some workflow's agents take in or are told of, and its approval does not cover."""
+    found: set[str] = set()
+    acting = (x for x in revisions if x.permissions.grants)
+    for host, alike in grouped(acting, lambda x: x.host).items():
+        setup = HOSTS[host].setup
+        covered = [{file.path for file in x.files} for x in alike]
+        taken_in = (
+            {*base.matching(setup), *head.matching(setup)}
+            if suspects is None
+            else set(matching(suspects, setup))
+        )
+        found |= taken_in - set.intersection(*covered)
+        for revision, own in zip(alike, covered, strict=True):
+            texts = {x for g in revision.permissions.grants for x in (g.instructions, g.briefing)}
+            if (
+                suspects is None
+                or len(suspects) > 50
+                or any(x in y for y in texts for x in suspects)
+            ):
+                found |= mentioned_paths(revision) - own
+    return found

@@ -1,0 +1,113 @@
+"""A stored tree that notes every question that it is asked, with the answer.
+
+Pure code that reads nothing else gives the same result on any tree with the same answers.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from wfgov import cache
+from wfgov.tree import Kind, Tree, UnreadableError
+from wfgov.tree.stored import StoredTree
+
+Question = tuple[str, ...]
+"""What is asked, and then about what."""
+
+
+class _Paths(Collection[str]):
+    def __init__(self, ask: Callable[..., Any]) -> None:
+        self._ask = ask
+
+    def __contains__(self, path: object) -> bool:
+        return bool(self._ask("has", path))
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._ask("paths")
+
+    def __len__(self) -> int:
+        return len(self._ask("paths"))
+
+
+class TracedTree(Tree):
+    def __init__(self, tree: StoredTree, unlisted: Callable[[str], object]) -> None:
+        """`unlisted` paths are left out of `hidden`, so that adding one changes no answer."""
+        self._tree = tree
+        self._answers: dict[Question, Any] = {}
+        self._sources: dict[str, Callable[..., object]] = {
+            "kind": tree.kind,
+            "children": tree.children,
+            "spellings": tree.spellings,
+            "entry": tree.entries.get,
+            "content": tree.content_id,
+            "has": tree.entries.__contains__,
+            "paths": lambda: list(tree.paths),
+            "hidden": lambda: [path for path in tree.hidden if not unlisted(path)],
+        }
+
+    def _ask(self, *question: str) -> Any:
+        if question not in self._answers:
+            self._answers[question] = self._sources[question[0]](*question[1:])
+        return self._answers[question]
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those that `replay` can ask."""
+        return [question for question in self._answers if question[0] in self._sources]
+
+    def replay(self, questions: Iterable[Question]) -> None:
+        for question in questions:
+            self._ask(*question)
+
+    def digest(self) -> bytes:
+        """Of all questions and answers so far, in this repository."""
+        return hashlib.sha256(self._key(sorted(self._answers.items()))).digest()
+
+    def _key(self, *parts: object) -> bytes:
+        # Git does not check an object against its id, so one repository never speaks for another.
+        return repr((str(self._tree.git.root), parts)).encode()
+
+    @property
+    def paths(self) -> Collection[str]:
+        return _Paths(self._ask)
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        return list(self._ask("hidden"))
+
+    def kind(self, path: str) -> Kind | None:
+        kind: Kind | None = self._ask("kind", path)
+        return kind
+
+    def children(self, folder: str) -> list[str]:
+        return list(self._ask("children", folder))
+
+    def spellings(self, path: str, under: str = "") -> list[str]:
+        return list(self._ask("spellings", path, under))
+
+    def read(self, path: str) -> bytes:
+        self._ask("content", path)
+        return self._tree.read(path)
+
+    def link_target(self, path: str) -> str:
+        self._ask("entry", path)
+        return self._tree.link_target(path)
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self._tree.prefetch(paths)
+
+    def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
+        """Only the summary is an answer, so an edit that leaves it alone changes none."""
+        kind = f"{read.__module__}.{read.__name__}"
+        keys = {path: self._key(self._tree.content_id(path)) for path in paths}
+        found = {path: cache.recall(kind, key) for path, key in keys.items()}
+        new = [path for path in paths if found[path] is None]
+        for path, summary in zip(new, self._tree.summaries(read, new), strict=True):
+            found[path] = summary
+            if not isinstance(summary, UnreadableError):
+                cache.keep(kind, keys[path], summary)
+        self._answers |= {(kind, path): summary for path, summary in found.items()}
+        return found
