@@ -32,7 +32,12 @@ def difference(
     key: tuple[str, str], old: Revision | None, new: Revision | None, broken: str | None = None
 ) -> Difference:
     """`broken` says why there is no new revision although there is a file."""
-    if old and new and old.digest == new.digest and old.permissions == new.permissions:
+    if (
+        old
+        and new
+        and old.digest == new.digest
+        and (old is new or old.permissions == new.permissions)
+    ):
         return Difference(*key, old, new, [])
     changes = compare(*(x.permissions if x else Permissions() for x in (old, new)))
     if broken:

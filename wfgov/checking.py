@@ -9,9 +9,7 @@ from wfgov.changes import Difference, differences
 from wfgov.ci import Event, current_event, in_ci
 from wfgov.errors import WfgovError
 from wfgov.policy.check import Situation, Verdicts, check
-from wfgov.recalled import RecalledSnapshot
 from wfgov.tree import Tree
-from wfgov.tree.stored import StoredTree
 from wfgov.workspace import Workspace
 
 
@@ -59,10 +57,10 @@ def check_change(
 
 def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:
     """None where a CI runs the hook on a checkout: the change is in the commits there."""
-    index = StoredTree.of_index(workspace.require_git("--staged"))
-    if not index.differing(workspace.at(workspace.head).tree) and in_ci(environment):
+    index = workspace.index
+    if in_ci(environment) and not index.tree.differing(workspace.at(workspace.head).tree):
         return None
-    return workspace.situation(workspace.head, RecalledSnapshot(index))._replace(staged=True)
+    return workspace.situation(workspace.head, index)._replace(staged=True)
 
 
 def _spare_what_is_merged(

@@ -48,6 +48,17 @@ class Revision(NamedTuple):
     def key(self) -> tuple[str, str]:
         return self.host, self.name
 
+    @property
+    def mentions(self) -> frozenset[str] | None:
+        """What looks like a path in its agents' instructions; None if it has no agents."""
+        texts = {text for g in self.permissions.grants for text in (g.instructions, g.briefing)}
+        return frozenset().union(*map(_paths_in, texts)) if texts else None
+
+
+def _paths_in(text: str) -> set[str]:
+    words = (x for x in set(text.split()) if "/" in x or "." in x)
+    return {found.removeprefix("./") for found in _PATH_LIKE.findall(" ".join(words))}
+
 
 def content_digest(content: bytes) -> str:
     """CRLF counts as LF, so that Windows and CI agree. No other byte is ignored."""
@@ -109,9 +120,3 @@ def titles(workflows: Iterable[tuple[str, str, str]]) -> dict[str, str]:
         path: name if names[name] == 1 else f"{host}:{name}" if keys[host, name] == 1 else path
         for host, name, path in given
     }
-
-
-def mentioned_paths(revision: Revision) -> set[str]:
-    """What looks like a path in the agents' instructions. It is only a text match."""
-    texts = {text for g in revision.permissions.grants for text in (g.instructions, g.briefing)}
-    return {found.removeprefix("./") for text in texts for found in _PATH_LIKE.findall(text)}

@@ -19,7 +19,6 @@ from wfgov.revision import (
     build,
     content_digest,
     file_digest,
-    mentioned_paths,
     titles,
 )
 from wfgov.tree import Obstacle, Tree, UnreadableError
@@ -226,9 +225,9 @@ class Snapshot:
 
     def uncovered(self, revision: Revision) -> list[str]:
         """Files that the agents take in or are told of, and that no approval covers."""
-        if not revision.permissions.grants:
+        if (mentions := revision.mentions) is None:
             return []
-        files = {*self.matching(HOSTS[revision.host].setup), *mentioned_paths(revision)}
+        files = {*self.matching(HOSTS[revision.host].setup), *mentions}
         return sorted(filter(self.holds, files - {file.path for file in revision.files}))
 
     def holds(self, path: str) -> bool:

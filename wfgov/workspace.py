@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from wfgov import cache
 from wfgov.errors import WfgovError
@@ -37,6 +37,7 @@ class Workspace:
         self.root = self.git.root.resolve() if self.git else self.cwd
         self._organisation_path = Path(organisation) if organisation else None
         self._commits: dict[str | None, Snapshot] = {}
+        self._shared: dict[bytes, Any] = {}
         self._open = ExitStack()
         if self.git:
             cache.keep_out_of(self.root)
@@ -59,10 +60,14 @@ class Workspace:
 
     def at(self, commit: str | None) -> Snapshot:
         if commit not in self._commits:
-            self._commits[commit] = RecalledSnapshot(
-                StoredTree.of_commit(self.require_git("a commit"), commit)
-            )
+            tree = StoredTree.of_commit(self.require_git("a commit"), commit)
+            self._commits[commit] = RecalledSnapshot(tree, self._shared)
         return self._commits[commit]
+
+    @cached_property
+    def index(self) -> Snapshot:
+        """What is about to be committed."""
+        return RecalledSnapshot(StoredTree.of_index(self.require_git("--staged")), self._shared)
 
     def _watched(self, start: str = "") -> list[str]:
         folders = ["", *steps(start)] if start else [""]

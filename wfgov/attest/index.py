@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
+from typing import Any
 
 from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, read_bundles
 from wfgov.cache import keep, recall
 from wfgov.errors import WfgovError
-from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
-
-_Entries = tuple[tuple[str, str], ...]
 
 
 class _Unread(Bundle):
@@ -32,26 +31,29 @@ class _Unread(Bundle):
         return self.find(self.path).content
 
 
-def indexed_bundles(tree: StoredTree) -> list[Bundle | BadBundle]:
-    """What `read_bundles` gives. Trees share the objects of a batch that they have in common."""
-    return [bundle for entries in _batches(tree) for bundle in _batch(tree.git, entries)]
+def indexed_bundles(tree: StoredTree, shared: dict[bytes, Any]) -> list[Bundle | BadBundle]:
+    """What `read_bundles` gives. A batch that is in `shared` is taken from there."""
+    found: list[Bundle | BadBundle] = []
+    for entries in _batches(tree):
+        key = os.fsencode("\0".join([str(tree.git.root), *entries, *entries.values()]))
+        if key not in shared:
+            shared[key] = _batch(StoredTree(tree.git, entries), key)
+        found += shared[key]
+    return found
 
 
-def _batches(tree: StoredTree) -> Iterator[_Entries]:
+def _batches(tree: StoredTree) -> Iterator[dict[str, str]]:
     """About 256 each. Content decides where one ends, so a new file changes only its own."""
-    batch = []
+    batch = {}
     for path in sorted(path for path in tree.hidden if path.startswith(f"{FOLDER}/")):
-        batch.append((path, tree.entries[path]))
-        if tree.entries[path].endswith("00"):
-            yield tuple(batch)
-            batch = []
-    yield tuple(batch)
+        batch[path] = tree.entries[path]
+        if batch[path].endswith("00"):
+            yield batch
+            batch = {}
+    yield batch
 
 
-@lru_cache(1024)
-def _batch(git: Git, entries: _Entries) -> list[Bundle | BadBundle]:
-    tree, key = StoredTree(git, dict(entries)), repr((str(git.root), entries)).encode()
-
+def _batch(tree: StoredTree, key: bytes) -> list[Bundle | BadBundle]:
     @cache
     def read() -> dict[str, Bundle | BadBundle]:
         return {bundle.path: bundle for bundle in read_bundles(tree)}
@@ -71,7 +73,7 @@ def _batch(git: Git, entries: _Entries) -> list[Bundle | BadBundle]:
     if (headings := recall("headings", key)) is not None:
         return [x if isinstance(x, BadBundle) else unread(*x) for x in headings]
     found = list(read().values())
-    if not git.lacks_blobs:
+    if not tree.git.lacks_blobs:
         keep("headings", key, [_heading(x) if isinstance(x, Bundle) else x for x in found])
     return found
 

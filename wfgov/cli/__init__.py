@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -70,9 +71,22 @@ def _show_progress(done: int, total: int) -> None:
 def main() -> None:
     # A short run makes many objects and few cycles, so frequent collection only costs time.
     gc.set_threshold(200_000, 20)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     parallel.progress = _show_progress
-    cli(prog_name="wfgov")
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)
+    try:
+        cli(prog_name="wfgov")
+    except SystemExit as end:
+        statuses += [end.code] if isinstance(end.code, int) else []
+        raise
+
+
+def _leave(statuses: list[int]) -> None:
+    """The last step of exiting. Freeing every object first would cost half a Python start."""
+    for status in statuses:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from wfgov.grouping import grouped
 from wfgov.hosts import HOSTS
 from wfgov.patterns import matching
 from wfgov.permissions.wording import listed
 from wfgov.policy.findings import Finding
 from wfgov.registry import Candidate
-from wfgov.revision import Revision, mentioned_paths
+from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 
 _SILENT = "if the host finds another workflow of this name, it runs that one and says nothing"
@@ -56,13 +55,14 @@ def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) ->
 def uncovered_changes(
     base: Snapshot, head: Snapshot, revisions: Collection[Revision]
 ) -> Iterator[Finding]:
-    # A change to a workflow's own file is reported as that.
-    own, suspects = {revision.path for revision in revisions}, base.tree.differing(head.tree)
-    if base is head or not base.tree.paths or (suspects is not None and suspects <= own):
+    suspects = base.tree.differing(head.tree)
+    if base is head or not base.tree.paths or suspects == set():
         return
+    # A change to a workflow's own file is reported as that.
+    own = {revision.path for revision in revisions}
     paths = sorted(
         path
-        for path in _followed(base, head, revisions, suspects and suspects - own) - own
+        for path in _followed(base, head, revisions, suspects) - own
         if (head.holds(path) or base.holds(path)) and base.digest_of(path) != head.digest_of(path)
     )
     if paths:
@@ -81,22 +81,20 @@ def _followed(
 ) -> set[str]:
     """What some workflow's agents take in or are told of, and its approval does not cover."""
     found: set[str] = set()
-    acting = (x for x in revisions if x.permissions.grants)
-    for host, alike in grouped(acting, lambda x: x.host).items():
+    covered: dict[str, set[str]] = {}
+    for revision in revisions:
+        if (mentions := revision.mentions) is not None:
+            own = {file.path for file in revision.files}
+            found |= mentions - own
+            covered[revision.host] = own & covered.get(revision.host, own)
+    if suspects is not None:
+        # A link's target can change while the link does not.
+        found = {x for x in found if x in suspects or head.tree.kind(x) == "symlink"}
+    for host, by_all in covered.items():
         setup = HOSTS[host].setup
-        covered = [{file.path for file in x.files} for x in alike]
-        taken_in = (
+        found |= (
             {*base.matching(setup), *head.matching(setup)}
             if suspects is None
             else set(matching(suspects, setup))
-        )
-        found |= taken_in - set.intersection(*covered)
-        for revision, own in zip(alike, covered, strict=True):
-            texts = {x for g in revision.permissions.grants for x in (g.instructions, g.briefing)}
-            if (
-                suspects is None
-                or len(suspects) > 50
-                or any(x in y for y in texts for x in suspects)
-            ):
-                found |= mentioned_paths(revision) - own
+        ) - by_all
     return found

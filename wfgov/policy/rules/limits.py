@@ -13,6 +13,7 @@ from wfgov.policy.model import Policy
 from wfgov.policy.schema import Limits
 from wfgov.revision import Revision
 
+_KEYS = [field.name for field in fields(Limits)]
 _BEYOND_DEFINITIONS = frozenset({"spawn"})
 """Everything else can come from a definition, whatever the call says."""
 
@@ -20,13 +21,14 @@ _BEYOND_DEFINITIONS = frozenset({"spawn"})
 def _applicable(name: str, policy: Policy) -> list[Limits]:
     """Every pattern that matches applies, and replaces the general value of each key it sets."""
     own = [x for pattern, x in policy.limits.workflow.items() if fnmatchcase(name, pattern)]
-    replaced = {f.name: None for x in own for f in fields(x) if getattr(x, f.name) is not None}
-    return [replace(policy.limits, **replaced), *own]  # type: ignore[arg-type]
+    replaced = {key: None for x in own for key in _KEYS if getattr(x, key) is not None}
+    general = replace(policy.limits, **replaced) if own else policy.limits  # type: ignore[arg-type]
+    return [x for x in (general, *own) if any(getattr(x, key) is not None for key in _KEYS)]
 
 
 def findings(revision: Revision, policy: Policy) -> Iterator[Finding]:
-    permissions = revision.permissions
     for limits in _applicable(revision.name, policy):
+        permissions = revision.permissions
         if exceeds(permissions.max_calls, limits.max_calls) and permissions.grants:
             most = max(permissions.grants, key=lambda grant: grant.max_calls or float("inf"))
             message = (
