@@ -21,7 +21,7 @@ from wfgov.policy.trust import Trust
 from wfgov.recalled import RecalledSnapshot
 from wfgov.snapshot import Snapshot
 from wfgov.tree import Tree, steps
-from wfgov.tree.disk import DiskTree, WorkTree
+from wfgov.tree.disk import DiskTree, Listing, WorkTree
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 
@@ -75,9 +75,15 @@ class Workspace:
         return [".wfgov", *(posixpath.join(folder, name) for folder in folders for name in inside)]
 
     @cached_property
+    def _listing(self) -> Listing:
+        return Listing.of(self.require_git("a work tree"))
+
+    @cached_property
     def work(self) -> Snapshot:
         """The repository as anyone would get it: tracked and unignored files."""
-        return Snapshot(WorkTree(self.git) if self.git else DiskTree(self.root, self._watched()))
+        return Snapshot(
+            WorkTree(self._listing) if self.git else DiskTree(self.root, self._watched())
+        )
 
     @cached_property
     def here(self) -> Snapshot:
@@ -93,7 +99,7 @@ class Workspace:
             cwd, self.root, main_root, self.git is not None, Path.home().resolve(), os.environ
         )
         watched = self._watched(machine.start)
-        tree: Tree = WorkTree(self.git, watched) if self.git else DiskTree(self.root, watched)
+        tree: Tree = WorkTree(self._listing, watched) if self.git else DiskTree(self.root, watched)
         return Snapshot(tree, machine)
 
     def merged(self, base: str, head: Snapshot, head_commit: str | None) -> Snapshot | None:
@@ -119,8 +125,8 @@ class Workspace:
             return None
         remotes = self.git.output("remote").split()
         remote = "origin" if "origin" in remotes else next(iter(remotes), "origin")
-        tips = (self.git.commit(f"refs/remotes/{remote}/{branch}") for branch in _DEFAULT_BRANCHES)
-        return next(filter(None, tips), None)
+        names = self.git.refs_among([f"refs/remotes/{remote}/{x}" for x in _DEFAULT_BRANCHES])
+        return next(filter(None, map(self.git.commit, names)), None)
 
     @cached_property
     def trusted_commit(self) -> str | None:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
-from wfgov.attest.receipts import Receipt
 from wfgov.cache import remembered
 from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
 from wfgov.revision import File
+
+if TYPE_CHECKING:
+    from wfgov.attest.receipts import Receipt
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
@@ -103,15 +105,8 @@ class Evaluation:
         return self.caught / max(1, self.caught + self.missed)
 
 
-Predicate = Approval | Revocation | PolicyChange | Receipt | Evaluation
-P = TypeVar("P", Approval, Revocation, PolicyChange, Receipt, Evaluation)
-KINDS: dict[type, str] = {
-    Approval: "approval",
-    Revocation: "revocation",
-    PolicyChange: "policy",
-    Receipt: "receipt",
-    Evaluation: "evaluation",
-}
+Predicate: TypeAlias = "Approval | Revocation | PolicyChange | Receipt | Evaluation"
+P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
 
 
 class Statement(NamedTuple, Generic[P]):
@@ -119,8 +114,12 @@ class Statement(NamedTuple, Generic[P]):
     predicate: P
 
 
+def kind_name(kind: type) -> str:
+    return "policy" if kind is PolicyChange else kind.__name__.lower()
+
+
 def predicate_type(kind: type) -> str:
-    return f"urn:wfgov:{KINDS[kind]}:v1"
+    return f"urn:wfgov:{kind_name(kind)}:v1"
 
 
 def shown_grants(permissions: Permissions) -> tuple[ShownGrant, ...]:
@@ -151,7 +150,7 @@ def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
 
 def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
     """None unless the payload is a well-formed statement of this kind."""
-    return remembered(KINDS[kind], payload, lambda: _decode(payload, kind))
+    return remembered(kind_name(kind), payload, lambda: _decode(payload, kind))
 
 
 def _decode(payload: bytes, kind: type[P]) -> Statement[P] | None:

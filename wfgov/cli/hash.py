@@ -18,6 +18,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     workspace = Workspace(organisation)
     work = workspace.work
     valid(work.policy)
+    targets.prepare(wanted)
     revisions = [targets.find(workspace, targets.holder(workspace, x), x)[0] for x in wanted]
     revisions = revisions or list(work.revisions(workspace.pins)[0].values())
     if as_json:

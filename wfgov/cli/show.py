@@ -25,6 +25,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     """
     workspace = Workspace(organisation)
     here, found, errors = workspace.here, [], []
+    targets.prepare(wanted)
     for target in wanted or targets.in_project(here):
         try:
             found.append(targets.find(workspace, here, target))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
+from wfgov.grouping import grouped
 from wfgov.hosts import HOSTS
-from wfgov.hosts.base import Fault
+from wfgov.hosts.base import Fault, Scripted
 from wfgov.registry import Candidate
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 from wfgov.tree import UnreadableError
-from wfgov.tree.disk import read_file
+from wfgov.tree.disk import DiskTree, read_file
 
 _PREFERRED = ("active", "untrusted", "shadowed", "rejected")
 
@@ -25,12 +27,11 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
     """The candidates for NAME or HOST:NAME, the one that would run first."""
     host, _, name = target.partition(":")
     hosts, name = ([host], name) if host in HOSTS and name else (list(HOSTS), target)
-    real = snapshot.candidates
-    found = [x for x in real if x.host in hosts and x.name == name]
+    found = [x for x in snapshot.called(name) if x.host in hosts]
     if not found:
         from difflib import get_close_matches
 
-        close = get_close_matches(name.lower(), sorted({x.name for x in real}), 1)
+        close = get_close_matches(name.lower(), sorted({x.name for x in snapshot.candidates}), 1)
         hint = (
             f"Did you mean {close[0]}?"
             if close
@@ -49,11 +50,9 @@ def holder(workspace: Workspace, target: str) -> Snapshot:
 
     def matches(snapshot: Snapshot) -> list[Candidate]:
         path = workspace.relative(Path(target)) if host_of_file(target) else None
-        return [
-            x
-            for x in snapshot.candidates
-            if target in (x.name, f"{x.host}:{x.name}") or (path and x.path == path)
-        ]
+        host, _, name = target.partition(":")
+        of_host = (x for x in snapshot.called(name) if x.host == host)
+        return [*snapshot.called(target), *of_host, *snapshot.at(path)]
 
     is_local = not matches(workspace.work) and any(x.local for x in matches(workspace.here))
     return workspace.here if is_local else workspace.work
@@ -87,6 +86,13 @@ def loose(
     except UnreadableError as error:
         raise WfgovError(f"{target} {error}", "Check the path.") from None
     return path, snapshot.revision(host, None, path, content, workspace.pins)
+
+
+def prepare(wanted: Iterable[str]) -> None:
+    """Analyse the scripts among some targets side by side, before each is looked at."""
+    for name, files in grouped(wanted, host_of_file).items():
+        if isinstance(host := HOSTS.get(name or ""), Scripted):
+            DiskTree(Path()).summaries(host.facts, files)
 
 
 def find(

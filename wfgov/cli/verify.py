@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 import click
@@ -44,6 +45,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     base = workspace.at(workspace.trusted_commit) if workspace.git else here
     findings = [x for x in unreadable(base, here) if x.rule == "improper-attestation"]
     doubtful, entries, lines = bool(findings), [], []
+    targets.prepare(wanted)
     for target in wanted or targets.in_project(here):
         found = (_file if targets.host_of_file(target) else _name)(workspace, target)
         revision, objections = found.revision, found.objections
@@ -92,7 +94,7 @@ def _faults(candidate: Candidate | None, revision: Revision | None) -> list[Find
 def _file(workspace: Workspace, target: str) -> _Target:
     work = workspace.work
     path, result = targets.loose(workspace, work, target)
-    listed = next((x for x in work.candidates if x.path == path), None)
+    listed = next(iter(work.at(path)), None)
     if isinstance(result, Fault) and listed:
         return _Target(
             listed.host, listed.name, None, _faults(listed._replace(fault=result), None), work
@@ -100,12 +102,14 @@ def _file(workspace: Workspace, target: str) -> _Target:
     revision = targets.analysed(result, path)
     if listed is None or listed.is_stray:
         # A copy stands for the project's workflow that has the same content.
-        twins = work.revisions(workspace.pins)[0].values()
-        listed, revision = (
-            None,
-            next((x for x in twins if x.files[0].sha256 == revision.files[0].sha256), revision),
-        )
+        listed, revision = None, _by_script(workspace).get(revision.files[0].sha256, revision)
     return _Target(*revision.key, revision, _faults(listed, revision), work)
+
+
+@cache
+def _by_script(workspace: Workspace) -> dict[str, Revision]:
+    revisions = workspace.work.revisions(workspace.pins)[0].values()
+    return {x.files[0].sha256: x for x in reversed(revisions)}
 
 
 def _name(workspace: Workspace, target: str) -> _Target:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from wfgov.permissions import Permissions, Remark, Spot
 from wfgov.tree import Obstacle, Tree
@@ -107,3 +107,12 @@ class Host(Protocol):
 
     def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
         """The runs of this project that it has records of, in any order."""
+
+
+@runtime_checkable
+class Scripted(Protocol):
+    """A host whose files are slow to analyse."""
+
+    @staticmethod
+    def facts(content: bytes) -> object:
+        """Works out and remembers what depends on a file alone."""

@@ -11,17 +11,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
-from wfgov.attest.receipts import Receipt
 from wfgov.attest.statements import Approval, Evaluation, PolicyChange, Revocation, decode
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
 from wfgov.revision import File, Revision
 
-E = TypeVar("E", Receipt, Evaluation)
+if TYPE_CHECKING:
+    from wfgov.attest.receipts import Receipt
+
+E = TypeVar("E", "Receipt", Evaluation)
 DigestOf = Callable[[str], str | None]
 """The digest of the file at a path, in the tree that is being judged."""
 

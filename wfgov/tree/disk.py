@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from wfgov.tree import MAX_FILE, Kind, Tree, UnreadableError, steps, too_large
 from wfgov.tree.git import Git
@@ -88,23 +89,34 @@ def outside_tree(folder: Path) -> DiskTree:
     return DiskTree(folder, prefix=f"{folder.as_posix()}/")
 
 
+class Listing(NamedTuple):
+    """What git says is in a work tree."""
+
+    paths: set[str]
+    submodules: set[str]
+    sparse: StoredTree
+    """The tracked files that a sparse checkout leaves off the disk."""
+
+    @classmethod
+    def of(cls, git: Git) -> Listing:
+        listing = git.output("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+        rows = _LISTED.findall(listing)
+        return cls(
+            {path.rstrip("/") for _, _, path in rows},
+            {path.rstrip("/") for _, entry, path in rows if entry[:2] == "16" or path[-1] == "/"},
+            StoredTree(git, {path: entry for tag, entry, path in rows if tag == "S"}),
+        )
+
+
 class WorkTree(DiskTree):
     """The tracked and unignored files, and everything in the `watched` folders.
 
     With none watched it is what a clone would hold, so no link leads to any other file.
     """
 
-    def __init__(self, git: Git, watched: Iterable[str] = ()) -> None:
-        super().__init__(git.root, watched)
-        listing = git.output("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
-        rows = _LISTED.findall(listing)
-        self._listed = {path.rstrip("/") for _, _, path in rows}
-        self._submodules = {
-            path.rstrip("/") for _, entry, path in rows if entry[:2] == "16" or path[-1] == "/"
-        }
-        # A sparse checkout leaves tracked files off the disk.
-        sparse = {path: entry for tag, entry, path in rows if tag == "S"}
-        self._sparse = StoredTree(git, sparse)
+    def __init__(self, listing: Listing, watched: Iterable[str] = ()) -> None:
+        self._listed, self._submodules, self._sparse = listing
+        super().__init__(self._sparse.git.root, watched)
 
     @cached_property
     def _found(self) -> set[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -14,6 +14,8 @@ from wfgov.errors import WfgovError
 from wfgov.tree import MAX_FILE, UnreadableError, too_large
 
 _GIT = ("git", "--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false")
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+"""A fetch runs hooks, and a partial clone starts one unasked. `rev-parse` tells where they are."""
 _LOG = ("log", "--no-show-signature", "--no-follow")
 _NAME = re.compile(r"(?:(?!@\{)[^~^:])*")
 """The name that starts a revision such as `main~2`."""
@@ -55,7 +57,7 @@ class Git:
 
     def run(self, *args: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
-            [*_GIT, *args],
+            [*_GIT, *(() if args[0] == "rev-parse" else _NO_HOOKS), *args],
             cwd=self.root,
             env=self._environment,
             input=os.fsencode(feed),
@@ -82,6 +84,11 @@ class Git:
             return None
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
+    def refs_among(self, names: Sequence[str]) -> list[str]:
+        """Those of these full names that exist."""
+        held = self.output("for-each-ref", "--format=%(refname)", *names).split("\n")
+        return [name for name in names if name in held]
+
     def _has(self, full_name: str) -> bool:
         return self.answer("show-ref", "--verify", "--", full_name) is not None
 
@@ -106,8 +113,7 @@ class Git:
         """Whoever names a branch or a tag must not choose the base by it."""
         places = [f"refs/{x}{name}" for x in ("", "tags/", "heads/", "remotes/")]
         places.append(f"refs/remotes/{name}/HEAD")
-        held = self.output("for-each-ref", "--format=%(refname)", *places).split("\n")
-        meanings = [place for place in places if place in held]
+        meanings = self.refs_among(places)
         if meanings and f"refs/remotes/{name}" not in meanings:
             remotes = {"origin", *self.output("remote").split()}
             meanings += [f"refs/remotes/{name}"] * any(name.startswith(f"{x}/") for x in remotes)
@@ -129,7 +135,7 @@ class Git:
 
     @cached_property
     def _batch(self) -> subprocess.Popen[bytes]:
-        pipe, command = subprocess.PIPE, [*_GIT, "cat-file", "--batch"]
+        pipe, command = subprocess.PIPE, [*_GIT, *_NO_HOOKS, "cat-file", "--batch"]
         return subprocess.Popen(
             command, cwd=self.root, env=self._environment, stdin=pipe, stdout=pipe
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
 from wfgov.hosts.claude import discovery
+from wfgov.hosts.claude.facts import script_facts
 
 if TYPE_CHECKING:
     from wfgov.runs import Recorded
@@ -25,6 +26,7 @@ class Claude:
         "**/.claude/hooks/**",
     )
     call_budget = 1000
+    facts = staticmethod(script_facts)
 
     def scopes(self, view: View) -> list[Scope]:
         return discovery.scopes(view)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
+from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.definition import Definition
@@ -22,9 +23,10 @@ _MAX_STEPS = 10_000
 
 class _Project(Types):
     @cached_property
-    def workflows(self) -> list[Found]:
+    def workflows(self) -> dict[str, list[Found]]:
+        """By name."""
         scopes = discovery.scopes(View(self.tree))
-        return [found for scope in scopes for found in scope.found if found.may_run]
+        return grouped((x for scope in scopes for x in scope.found if x.may_run), lambda x: x.name)
 
 
 _BY_TREE: WeakKeyDictionary[Tree, dict[bool, _Project]] = WeakKeyDictionary()
@@ -151,14 +153,12 @@ class _Workflow:
         if target is None:
             return [], False
         if nested.by_path:
-            starts = {self.place, *places.project_folders(tree)}
+            starts = {self.place, *self.project.tops}
             paths = {x: posixpath.normpath(posixpath.join(x, target)) for x in starts}
             found = {x: path for x, path in paths.items() if path in tree.paths}
             return sorted(set(found.values())), self.place in found and self.plugin is None
         named = [
-            x
-            for x in self.project.workflows
-            if x.name == target and x.path and x.path.endswith(".js")
+            x for x in self.project.workflows.get(target, ()) if x.path and x.path.endswith(".js")
         ]
         reach = [f"plugin {self.plugin.root}"] if self.plugin else places.upwards(self.place)
         sure = target not in discovery.BUNDLED and any(

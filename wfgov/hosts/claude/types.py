@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from wfgov.grouping import grouped
 from wfgov.hosts.base import View
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
@@ -55,12 +56,19 @@ def _sources(tree: Tree, top: str) -> Iterator[Source]:
             )
 
 
-def _fitting(sources: list[Source], name: str | None) -> list[Source]:
-    return [
-        x
-        for x in sources
-        if name in (None, x.definition.name) or (x.definition.opaque and name != DEFAULT_TYPE)
-    ]
+class _Level:
+    """The definitions of one place, found by name."""
+
+    def __init__(self, sources: Iterable[Source] = ()) -> None:
+        self._all = list(sources)
+        self._named = grouped(range(len(self._all)), lambda at: self._all[at].definition.name)
+        self._opaque = [at for at, x in enumerate(self._all) if x.definition.opaque]
+
+    def fitting(self, name: str | None) -> list[Source]:
+        if name is None:
+            return self._all
+        places = {*self._named.get(name, ()), *(() if name == DEFAULT_TYPE else self._opaque)}
+        return [self._all[at] for at in sorted(places)]
 
 
 class Types:
@@ -72,15 +80,16 @@ class Types:
         return places.published(self.tree)
 
     @cached_property
-    def _tops(self) -> dict[str, list[str]]:
+    def tops(self) -> dict[str, list[str]]:
+        """For each project folder, its folders of definitions."""
         return {x: self.tree.spellings(_FOLDER, x) for x in places.project_folders(self.tree)}
 
     @cached_property
     def obstacles(self) -> list[Obstacle]:
         """Links and submodules behind which a definition of any name could be."""
         tree = self.tree
-        paths = [x for folder in self._tops for x in tree.spellings(".claude", folder)]
-        for top in (x for tops in self._tops.values() for x in tops):
+        paths = [x for folder in self.tops for x in tree.spellings(".claude", folder)]
+        for top in (x for tops in self.tops.values() for x in tops):
             paths += [
                 top,
                 *(x for x in places.files_under(tree, top) if not x.lower().endswith(".md")),
@@ -88,7 +97,7 @@ class Types:
         return list(dict.fromkeys(filter(None, map(tree.obstacle, paths))))
 
     @cached_property
-    def _project(self) -> dict[str, list[Source]]:
+    def _project(self) -> dict[str, _Level]:
         def sure_of(source: Source, top: str) -> Source:
             name = source.definition.name or "-"
             sure = (
@@ -100,13 +109,15 @@ class Types:
             return source._replace(definition=source.definition._replace(sure=sure))
 
         return {
-            folder: [sure_of(x, top) for top in tops for x in _sources(self.tree, top)]
-            for folder, tops in self._tops.items()
+            folder: _Level(sure_of(x, top) for top in tops for x in _sources(self.tree, top))
+            for folder, tops in self.tops.items()
         }
 
     @cached_property
-    def _personal(self) -> list[Source]:
-        return list(_sources(places.personal_tree(self.machine), "agents")) if self.machine else []
+    def _personal(self) -> _Level:
+        return _Level(
+            _sources(places.personal_tree(self.machine), "agents") if self.machine else ()
+        )
 
     @cached_property
     def _of_plugins(self) -> list[tuple[places.Plugin, Source]]:
@@ -125,15 +136,16 @@ class Types:
 
     def files(self, name: str | None) -> list[str]:
         """The repository's files that bear on a type, wherever the host is started."""
-        sources = [x for each in self._project.values() for x in each]
-        sources += (x for _, x in self._of_plugins) if name is None or ":" in name else ()
-        return [x.path for x in _fitting(sources, name)]
+        sources = [x for level in self._project.values() for x in level.fitting(name)]
+        if name is None or ":" in name:
+            sources += (x for _, x in self._of_plugins if name in (None, x.definition.name))
+        return [x.path for x in sources]
 
     def meanings(
         self, name: str | None, place: str, plugin: places.Plugin | None
     ) -> dict[str, Meaning]:
         """By starting folder, for a workflow of a project's folder or of a plugin."""
-        starts = [self.machine.start] if self.machine else sorted({"", place, *self._tops})
+        starts = [self.machine.start] if self.machine else sorted({"", place, *self.tops})
         found = {start: self._meaning(name, start, plugin) for start in starts}
         # From elsewhere the workflow runs only by its path, and an unknown type throws.
         return {
@@ -151,8 +163,8 @@ class Types:
             sources.append(Source(UNREADABLE, obstacle.path))
         # A plugin runs in other people's projects, and the default agent may ignore definitions.
         final = name not in (None, DEFAULT_TYPE) and plugin is None
-        for level in (*(self._project.get(x, []) for x in places.upwards(start)), self._personal):
-            fitting = _fitting(level, name)
+        for level in (*filter(None, map(self._project.get, places.upwards(start))), self._personal):
+            fitting = level.fitting(name)
             sources += fitting
             if final and any(x.definition.sure for x in fitting):
                 return Meaning(sources, False)

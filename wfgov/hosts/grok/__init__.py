@@ -31,6 +31,7 @@ class Grok:
         "**/.claude/rules/**",
     )
     call_budget = 128
+    facts = staticmethod(script_facts)
 
     def scopes(self, view: View) -> list[Scope]:
         return discovery.scopes(view)

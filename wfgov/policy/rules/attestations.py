@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.attest.bundles import BadBundle, Bundle
-from wfgov.attest.statements import KINDS, Revocation, decode, predicate_type
+from wfgov.attest.statements import Revocation, decode, kind_name, predicate_type
 from wfgov.policy.describe import policy_changes
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
@@ -80,7 +80,7 @@ def _is_same(old: Bundle, new: Bundle, keyring: Keyring) -> bool:
 def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
     """A bad bundle spoils no good one. But one that was a revocation cannot be passed over."""
     for bad in {x for each in snapshots for x in each.all_bundles if isinstance(x, BadBundle)}:
-        if bad.path.rpartition("/")[2].startswith(KINDS[Revocation]):
+        if bad.path.rpartition("/")[2].startswith(kind_name(Revocation)):
             message = f"this file {bad.reason}, so what it revokes is not known"
             yield Finding(
                 "improper-attestation", message, bad.path, notes=("restore or remove it",)
@@ -102,6 +102,8 @@ def _problem(
     if signer and signer.retired:
         return "improper-attestation", f"this is signed with a retired key of {signer.signer}"
     if signer:
+        from wfgov.attest.kinds import KINDS
+
         kind = next((x for x in KINDS if predicate_type(x) == bundle.predicate_type), None)
         malformed = kind is not None and decode(bundle.payload, kind) is None
         return ("ignored-attestation", "its statement is malformed") if malformed else None
