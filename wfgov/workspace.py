@@ -35,6 +35,7 @@ class Workspace:
         self.cwd = folder.resolve()
         self.git = Git.discover(self.cwd)
         self.root = self.git.root.resolve() if self.git else self.cwd
+        self.head = self.git.head if self.git else None
         self._organisation_path = Path(organisation) if organisation else None
         self._commits: dict[str | None, Snapshot] = {}
         self._shared: dict[bytes, Any] = {}
@@ -53,10 +54,6 @@ class Workspace:
         if self.git is None:
             raise WfgovError(f"{purpose} needs a git repository", "Run it in one, or run: git init")
         return self.git
-
-    @cached_property
-    def head(self) -> str | None:
-        return self.git.commit("HEAD") if self.git else None
 
     def at(self, commit: str | None) -> Snapshot:
         if commit not in self._commits:

@@ -8,12 +8,14 @@ import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wfgov import conflicts
-from wfgov.attest.statements import Predicate
 from wfgov.files import write_atomically
 from wfgov.tree import Tree, UnreadableError
+
+if TYPE_CHECKING:
+    from wfgov.attest.statements import Predicate
 
 FOLDER = ".wfgov/attestations"
 MEDIA_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
@@ -98,7 +100,7 @@ def read_bundles(tree: Tree) -> list[Bundle | BadBundle]:
 
 def store(root: Path, predicate: Predicate, signer: str, content: bytes) -> str:
     """Add a bundle and return its path. The name is for people: only the content counts."""
-    from wfgov.attest.kinds import KINDS
+    from wfgov.attest.statements import KINDS
 
     words = KINDS[type(predicate)], getattr(predicate, "name", None), signer
     stem = "-".join(re.sub(r"[^a-z0-9]+", "-", word.lower())[:64] for word in words if word)

@@ -1,8 +1,11 @@
-"""Every kind of statement. Defining a receipt takes time, so the hook does without this."""
+"""The names of the kinds of statement. Defining the kinds is slow, and a hook often reads none."""
 
-from wfgov.attest.receipts import Receipt
-from wfgov.attest.statements import Approval, Evaluation, PolicyChange, Revocation, kind_name
+REVOCATION = "revocation"
 
-KINDS: dict[type, str] = {
-    x: kind_name(x) for x in (Approval, Revocation, PolicyChange, Receipt, Evaluation)
-}
+
+def kind_name(kind: type) -> str:
+    return "policy" if kind.__name__ == "PolicyChange" else kind.__name__.lower()
+
+
+def predicate_type(kind: type | str) -> str:
+    return f"urn:wfgov:{kind if isinstance(kind, str) else kind_name(kind)}:v1"

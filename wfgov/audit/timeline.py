@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from wfgov.attest.bundles import FOLDER
-from wfgov.attest.statements import Revocation, predicate_type
+from wfgov.attest.kinds import predicate_type
+from wfgov.attest.statements import Revocation
 from wfgov.audit.people import signers_behind
 from wfgov.audit.policies import Policies
 from wfgov.audit.states import State, States

@@ -11,7 +11,7 @@ from wfgov.changes import Difference, differences
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, errors, fits, graded
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
-from wfgov.policy.rules import approval, attestations, files, limits, prose, recall, settings, steps
+from wfgov.policy.rules import approval, attestations, files, limits, recall
 from wfgov.policy.rules.approval import Case
 from wfgov.policy.schema import Waiver
 from wfgov.policy.trust import History, Record, Trust
@@ -105,6 +105,8 @@ def check(situation: Situation) -> Verdicts:
         common += _after_merge(situation, base.policy, proposed)
     # A commit is not the moment to hear again about files that it leaves alone.
     for revision in (x.new for x in compared if x.new and (x.changes or not situation.staged)):
+        from wfgov.policy.rules import prose, steps
+
         common += (*steps.findings(revision), *prose.findings(revision))
 
     findings: list[Finding] = []
@@ -117,6 +119,8 @@ def check(situation: Situation) -> Verdicts:
                 own += limits.findings(found.new, policy)
                 own += recall.findings(found.new, policy, trust) if trust else ()
         if proposed and policy and not (policy.is_organisations or situation.staged):
+            from wfgov.policy.rules import settings
+
             own += settings.unused(proposed, head)
         findings += _graded(own, policy, situation)
     if revoking:

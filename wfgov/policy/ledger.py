@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from typing import Generic, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from wfgov.attest.bundles import Bundle, signed_bytes
-from wfgov.attest.statements import P, decode, predicate_type
+from wfgov.attest.kinds import predicate_type
 from wfgov.policy.model import Credential
 from wfgov.revision import File
 
+if TYPE_CHECKING:
+    from wfgov.attest.statements import P
 
-class Signed(NamedTuple, Generic[P]):
+T = TypeVar("T")
+
+
+class Signed(NamedTuple, Generic[T]):
     subjects: tuple[File, ...]
-    predicate: P
+    predicate: T
     credential: Credential
     id: tuple[bytes, str]
     """What was signed and by which key. A signature's bytes can be altered and stay valid."""
@@ -69,7 +74,7 @@ class Ledger:
             self._by_type.setdefault(bundle.predicate_type, []).append(bundle)
             self._by_name.setdefault((bundle.predicate_type, bundle.name), []).append(bundle)
 
-    def bundles(self, kind: type, name: str | None = None) -> list[Bundle]:
+    def bundles(self, kind: type | str, name: str | None = None) -> list[Bundle]:
         if name is None:
             return self._by_type.get(predicate_type(kind), [])
         return self._by_name.get((predicate_type(kind), name), [])
@@ -81,6 +86,8 @@ class Ledger:
 
         `containing` is text that the payload must hold, which spares checking old signatures.
         """
+        from wfgov.attest.statements import decode
+
         for bundle in self.bundles(kind, name):
             if containing.encode() in bundle.payload and (
                 credential := self.keyring.signer(bundle)

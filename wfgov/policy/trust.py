@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
-from wfgov.attest.statements import Approval, Evaluation, PolicyChange, Revocation, decode
+from wfgov.attest.kinds import REVOCATION
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
@@ -22,8 +22,9 @@ from wfgov.revision import File, Revision
 
 if TYPE_CHECKING:
     from wfgov.attest.receipts import Receipt
+    from wfgov.attest.statements import Approval, Evaluation, Revocation
 
-E = TypeVar("E", "Receipt", Evaluation)
+E = TypeVar("E", "Receipt", "Evaluation")
 DigestOf = Callable[[str], str | None]
 """The digest of the file at a path, in the tree that is being judged."""
 
@@ -86,6 +87,8 @@ class Trust:
         self._new = Ledger(self.added, self.keyring)
 
     def _settled(self, record: Record, everywhere: bool) -> Iterator[Revoked]:
+        from wfgov.attest.statements import Revocation, decode
+
         former: Keyring | None = None
         for bundle in (Ledger(record.bundles, self.keyring) if everywhere else self._old).bundles(
             Revocation
@@ -107,6 +110,12 @@ class Trust:
 
     @cached_property
     def revocations(self) -> list[Revoked]:
+        if not (
+            self._organisation or self._old.bundles(REVOCATION) or self._new.bundles(REVOCATION)
+        ):
+            return []
+        from wfgov.attest.statements import Revocation
+
         found = list(self._settled(self._base, everywhere=False))
         if self._organisation:
             found += self._settled(self._organisation, everywhere=True)
@@ -167,6 +176,8 @@ class Trust:
         self, key: tuple[str, str], containing: str = ""
     ) -> list[tuple[Signed[Approval], bool]]:
         """A workflow's approvals that stand, each with whether the base holds it."""
+        from wfgov.attest.statements import Approval
+
         old = list(self._old.signed(Approval, key[1], containing))
         held = {signed.id for signed in old}
         new = (x for x in self._new.signed(Approval, key[1], containing) if x.id not in held)
@@ -259,6 +270,8 @@ class Trust:
 
     def known_revisions(self) -> dict[str, tuple[tuple[str, str], tuple[File, ...]]]:
         """Every revision that a signer approved, by its digest."""
+        from wfgov.attest.statements import Approval
+
         approvals = (x for ledger in (self._old, self._new) for x in ledger.signed(Approval))
         return {
             x.predicate.revision: ((x.predicate.host, x.predicate.name), x.subjects)
@@ -267,6 +280,8 @@ class Trust:
 
     def policy_standing(self, old: Policy | None, new: Policy) -> Standing:
         """Whether the base's admins approved the step from one policy to the other."""
+        from wfgov.attest.statements import PolicyChange
+
         needed = admins_needed(self.policies)
         replayed = {signed.id for signed in self._old.signed(PolicyChange)}
         steps: dict[tuple[str, str], set[str]] = {}

@@ -16,6 +16,7 @@ from wfgov.tree import MAX_FILE, UnreadableError, too_large
 _GIT = ("git", "--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false")
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 """A fetch runs hooks, and a partial clone starts one unasked. `rev-parse` tells where they are."""
+_WHERE = ("rev-parse", "--show-toplevel", "-q", "--verify", "HEAD^{commit}")
 _LOG = ("log", "--no-show-signature", "--no-follow")
 _NAME = re.compile(r"(?:(?!@\{)[^~^:])*")
 """The name that starts a revision such as `main~2`."""
@@ -34,6 +35,8 @@ class Git:
         self._source = source
         self._environment = environment
         self._blobs: dict[str, bytes | UnreadableError] = {}
+        self.head: str | None = None
+        """The commit that was checked out when `discover` found the repository."""
         self.lacks_blobs = False
         """Whether one that was asked for is missing, as in a partial clone."""
 
@@ -41,13 +44,18 @@ class Git:
     def discover(cls, folder: Path) -> Git | None:
         """The repository whose work tree holds a folder, if any does."""
         try:
-            done = cls(folder, os.environ | {"LC_ALL": "C"}).run("rev-parse", "--show-toplevel")
+            done = cls(folder, os.environ | {"LC_ALL": "C"}).run(*_WHERE)
         except FileNotFoundError:
             if any((parent / ".git").exists() for parent in (folder, *folder.parents)):
                 raise WfgovError("git is not on PATH", "Install git.") from None
             return None
-        if done.returncode == 0:
-            return cls(Path(os.fsdecode(done.stdout).removesuffix("\n")))
+        # Before the first commit it gives only the root, and status 1.
+        if done.returncode in (0, 1) and done.stdout:
+            said = os.fsdecode(done.stdout).removesuffix("\n")
+            root, head = (said, None) if done.returncode else said.rsplit("\n", 1)
+            git = cls(Path(root))
+            git.head = head
+            return git
         if b"not a git repository" in done.stderr:
             return None
         raise WfgovError(_complaint(done), "Run wfgov in a work tree that git can read.")

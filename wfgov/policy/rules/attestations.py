@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.attest.bundles import BadBundle, Bundle
-from wfgov.attest.statements import Revocation, decode, kind_name, predicate_type
-from wfgov.policy.describe import policy_changes
+from wfgov.attest.kinds import REVOCATION, predicate_type
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
@@ -42,6 +41,8 @@ def policy_change(
 def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> Iterator[Finding]:
     standing = trust.policy_standing(old, new)
     if not standing.approved:
+        from wfgov.policy.describe import policy_changes
+
         message = (
             "the policy changed without approval"
             if old
@@ -80,7 +81,7 @@ def _is_same(old: Bundle, new: Bundle, keyring: Keyring) -> bool:
 def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
     """A bad bundle spoils no good one. But one that was a revocation cannot be passed over."""
     for bad in {x for each in snapshots for x in each.all_bundles if isinstance(x, BadBundle)}:
-        if bad.path.rpartition("/")[2].startswith(kind_name(Revocation)):
+        if bad.path.rpartition("/")[2].startswith(REVOCATION):
             message = f"this file {bad.reason}, so what it revokes is not known"
             yield Finding(
                 "improper-attestation", message, bad.path, notes=("restore or remove it",)
@@ -94,7 +95,7 @@ def _problem(
 ) -> tuple[str, str] | None:
     signer = trust.keyring.signer(bundle)
     # Either of these would gain force merely by being in the base.
-    if bundle.predicate_type == predicate_type(Revocation) and bundle.path not in revocations:
+    if bundle.predicate_type == predicate_type(REVOCATION) and bundle.path not in revocations:
         return (
             "improper-attestation",
             "this revocation is not by someone who may make it in this project",
@@ -102,7 +103,7 @@ def _problem(
     if signer and signer.retired:
         return "improper-attestation", f"this is signed with a retired key of {signer.signer}"
     if signer:
-        from wfgov.attest.kinds import KINDS
+        from wfgov.attest.statements import KINDS, decode
 
         kind = next((x for x in KINDS if predicate_type(x) == bundle.predicate_type), None)
         malformed = kind is not None and decode(bundle.payload, kind) is None

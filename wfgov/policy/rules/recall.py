@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from wfgov.attest.statements import Evaluation
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
@@ -21,6 +20,8 @@ def needed(revision: Revision, policy: Policy) -> float:
 def findings(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Finding]:
     if not (least := needed(revision, policy)):
         return
+    from wfgov.attest.statements import Evaluation
+
     signed = (x.predicate for x in trust.evidence(Evaluation, revision.key))
     # The latest result on each set of defects counts, so an easier set hides nothing.
     latest = {x.defects_sha256: x for x in signed if x.revision == revision.digest}
