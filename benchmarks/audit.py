@@ -1,23 +1,13 @@
-#!/usr/bin/env python3
-"""Times `wfgov audit` on a generated history, against `git log --raw` over the same paths.
-
-Usage: audit.py [COMMITS [REVISIONS]]
-
-Times are CPU seconds, with git's. Exits 1 if a repeated audit costs over 5x or 300 MiB.
-"""
+"""`wfgov audit` on a generated history, against `git log --raw` over the same paths."""
 
 import json
-import os
 import random
-import statistics
-import subprocess
-import sys
-import tempfile
+from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization as form
-from cryptography.hazmat.primitives.asymmetric import ed25519
+from generated import committed, written
+from measure import WFGOV, Cost, Project, Row, grown
 
 from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, encode, shown_grants
@@ -26,38 +16,30 @@ from wfgov.hosts.base import View
 from wfgov.revision import Revision, build
 from wfgov.tree.disk import DiskTree
 
-WORKFLOWS = 25
+WORKFLOWS, EVERY = 25, 100
 
 
-def written(path: str, content: bytes) -> bytes:
-    return b"M 100644 inline %b\ndata %d\n%b\n" % (path.encode(), len(content), content)
-
-
-def history(scratch: Path, commits: int, revisions: int) -> Iterator[bytes]:
+def _commits(project: Project, commits: int) -> Iterator[bytes]:
     """For git fast-import: 2,000 source files, and a signed approval with every revision."""
-    private, chance = ed25519.Ed25519PrivateKey.generate(), random.Random(1)
-    secret = private.private_bytes(form.Encoding.PEM, form.PrivateFormat.PKCS8, form.NoEncryption())
-    (scratch / "key").write_bytes(secret)
-    key = load_key(scratch / "key", input)
+    private, key, chance = project.private, load_key(project.key, input), random.Random(1)
     public = private.public_key().public_bytes(form.Encoding.OpenSSH, form.PublicFormat.OpenSSH)
     policy = b'version = 1\nproject = "p"\n[signers.ana]\nadmin = true\nkeys = ["%b"]\n' % public
-    every = commits // revisions
     for number in range(commits):
         when = 1_600_000_000 + number * 600
-        yield b"commit refs/heads/main\ncommitter A <a@example.com> %d +0000\ndata 0\n" % when
+        yield committed(when)
         file = f"src/{chance.randrange(40)}/{chance.randrange(50)}.txt"
         yield written(file, b"%d" % number)
         if number == 0:
             yield written(".wfgov/policy.toml", policy)
-        if number % every == 0 and number // every < revisions:
-            name, mode = f"w{number // every % WORKFLOWS}", chance.choice(["read-only", "execute"])
+        if number % EVERY == 0:
+            name, mode = f"w{number // EVERY % WORKFLOWS}", chance.choice(["read-only", "execute"])
             calls = (
                 f'agent("Task {number}.{x}", #{{ label: "s{x}", capability_mode: "{mode}" }});\n'
                 for x in range(6)
             )
             text = f'let meta = #{{ name: "{name}", description: "d" }};\n{"".join(calls)}'.encode()
             path = f".grok/workflows/{name}.rhai"
-            made = build("grok", name, path, text, View(DiskTree(scratch)))
+            made = build("grok", name, path, text, View(DiskTree(project.root)))
             assert isinstance(made, Revision)
             grants = shown_grants(made.permissions)
             approval = Approval("p", "grok", name, made.digest, grants, (), 6, str(when))
@@ -66,48 +48,27 @@ def history(scratch: Path, commits: int, revisions: int) -> Iterator[bytes]:
             yield written(f".wfgov/attestations/{number}.sigstore.json", bundle)
 
 
-def cost(command: list[str], root: Path) -> tuple[float, float]:
-    """CPU seconds, and the MiB of the largest process."""
-    process = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def _costs(commits: int) -> tuple[Cost, Cost, Cost]:
+    """Of the log, of a first audit, and of one that is repeated after a new commit."""
+    project, audit = Project(), [WFGOV, "audit", "--format", "json"]
+
+    def load(stream: bytes = committed(1_700_000_000) + b"from refs/heads/main^0\n") -> None:
+        project.run("git", "fast-import", "--quiet", feed=stream)
+
+    load(b"".join(_commits(project, commits)))
+    log = project.time(["git", "log", "--raw", "--", *pathspecs(host_patterns())], runs=1)
+    first = project.time(audit, runs=1, before=project.forget)
+    repeated = project.time(audit, runs=1, before=load)
+    found = [x for each in json.loads(project.output)["workflows"] for x in each["revisions"]]
+    assert [x["approved_by"] for x in found] == [["ana"]] * (commits // EVERY)
+    return log, first, repeated
 
 
-def main() -> int:
-    commits, revisions = map(int, [*sys.argv[1:], *["50000", "500"][len(sys.argv) - 1 :]])
-    with tempfile.TemporaryDirectory() as name:
-        scratch, root = Path(name), Path(name, "project")
-        os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
-        subprocess.run(["git", "init", "--quiet", "--bare", "-b", "main", root], check=True)
-
-        def load(stream: bytes) -> None:
-            subprocess.run(["git", "fast-import", "--quiet"], cwd=root, input=stream, check=True)
-
-        def advanced() -> tuple[float, float]:
-            commit = b"commit refs/heads/main\ncommitter A <a@example.com> 1700000000 +0000\n"
-            load(commit + b"data 0\nfrom refs/heads/main^0\n")
-            return cost(audit, root)
-
-        load(b"".join(history(scratch, commits, revisions)))
-        output = scratch / "audit.json"
-        audit = [sys.executable, "-m", "wfgov", "audit", "--format", "json", "-o", str(output)]
-        log = ["git", "log", "--raw", "--", *pathspecs(host_patterns())]
-        runs = {
-            "git log --raw": [cost(log, root) for _ in range(3)],
-            "first audit": [cost(audit, root)],
-            "repeated": [cost(audit, root) for _ in range(3)],
-            "repeated after a new commit": [advanced() for _ in range(3)],
-        }
-        found = [x for w in json.loads(output.read_text())["workflows"] for x in w["revisions"]]
-        assert [x["approved_by"] for x in found] == [["ana"]] * revisions
-    base, missed = statistics.median(x[0] for x in runs["git log --raw"]), False
-    for what, costs in runs.items():
-        seconds, memory = statistics.median(x[0] for x in costs), max(x[1] for x in costs)
-        print(f"{seconds:6.2f} s {seconds / base:5.1f}x {memory:5.0f} MiB  {what}")
-        missed |= what.startswith("repeated") and (seconds > 5 * base or memory > 300)
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def history(_options: Namespace) -> Iterator[Row]:
+    small, (log, first, repeated) = _costs(5_000)[1], _costs(50_000)
+    yield Row("`git log --raw`, 50,000 commits with 500 revisions", log)
+    yield grown("`audit` of them, empty cache", small, first)
+    ratio = repeated.cpu / log.cpu
+    missed = ratio > 5 or repeated.memory > 300
+    work = "The same, repeated after a new commit"
+    yield Row(work, repeated, f"{ratio:.1f}x `git log`", "5x, 300 MiB", missed)

@@ -1,0 +1,165 @@
+"""Real scripts, beside the tools that someone might use instead."""
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization as form
+from measure import OFFLINE, WFGOV, Cost, Project, Row, in_starts, lacking, skipped
+
+from wfgov.attest.bundles import FOLDER, read_bundle
+
+_HOSTS = {
+    "grok": ("Grok", ".grok/workflows", "*.rhai"),
+    "claude": ("Claude Code", ".claude/workflows", "*.js"),
+}
+_APPROVED, _ANALYSED = 50, 100
+_PATTERNS = (
+    "agent(...)",
+    "agent($P, {..., agentType: $T, ...})",
+    "agent($P, {..., isolation: $T, ...})",
+    "workflow(...)",
+)
+
+
+def _evenly(files: list[Path], count: int) -> list[Path]:
+    count = min(count, len(files))
+    return [files[index * len(files) // count] for index in range(count)]
+
+
+def _scripts(folder: Path, host: str) -> list[Path]:
+    return sorted(folder.resolve().rglob(_HOSTS[host][2]))
+
+
+@cache
+def _approved(folder: Path, host: str) -> tuple[Project, list[Path]]:
+    """A project with 50 of the scripts that the host would load, and their files."""
+    project, place = Project(), _HOSTS[host][1]
+    for script in _scripts(folder, host):
+        if script.parent.match(place):
+            project.write(f"{place}/{script.name}", script.read_bytes())
+    listed = json.loads(project.run(WFGOV, "list", "--format", "json"))["workflows"]
+    active = [project.root / x["path"] for x in listed if x["status"] == "active" and x["path"]]
+    files = _evenly(active, _APPROVED)
+    for file in {*(project.root / place).iterdir()} - {*files}:
+        file.unlink()
+    project.adopt()
+    return project, files
+
+
+def _each(options: Namespace, part: str, rows: Callable[..., Iterator[Row]]) -> Iterator[Row]:
+    for host, (title, *_) in _HOSTS.items():
+        if folder := getattr(options, host):
+            project, files = _approved(folder, host)
+            yield from rows(project, files, f"{len(files)} approved {title} workflows")
+        else:
+            yield skipped(f"{part}, {title}", f"no --{host} folder")
+
+
+def _hook(project: Project, files: list[Path], what: str) -> Iterator[Row]:
+    time = partial(project.time, [WFGOV, "check", "--staged"], runs=21)
+    yield in_starts(f"`check --staged`, {what}, none changed", time(), 10)
+    edited = sorted(files, key=lambda x: x.stat().st_size)[len(files) // 2]
+
+    def edit() -> None:
+        edited.write_bytes(edited.read_bytes() + b"\n// Again\n")
+        project.run("git", "add", "--all")
+
+    yield in_starts("The same, the one of median size edited", time(before=edit), 15)
+    project.run("git", "reset", "--quiet", "--hard")
+
+
+def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
+    ours, work = project.time([WFGOV, "verify"], runs=11), f"`verify`, {what}"
+    peer = "A loop of `cosign verify-blob-attestation` over them"
+    if why := lacking("cosign"):
+        yield from (in_starts(work, ours), skipped(peer, why))
+        return
+    public = project.private.public_key()
+    project.write(
+        "../key.pem", public.public_bytes(form.Encoding.PEM, form.PublicFormat.SubjectPublicKeyInfo)
+    )
+    loop = []
+    for file in (project.root / FOLDER).iterdir():
+        statement = json.loads(read_bundle("", file.read_bytes()).payload)
+        command = ["cosign", "verify-blob-attestation", "--bundle", file, "--key", "../key.pem"]
+        command += ["--insecure-ignore-tlog", "--type", statement["predicateType"]]
+        loop.append([*command, statement["subject"][0]["name"]])
+    theirs = _peer(project, *loop)
+    yield from (_faster(work, ours, theirs, "cosign", 15), Row(peer, theirs))
+
+
+def _commands(project: Project, files: list[Path], what: str) -> Iterator[Row]:
+    for command in ("list", "show", "hash", "diff", "check", "audit"):
+        yield in_starts(f"`{command}`, {what}", project.time([WFGOV, command]))
+    cold = project.time([WFGOV, "check"], before=project.forget, runs=1)
+    yield in_starts(f"`check`, {what}, empty cache", cold)
+
+
+hook = partial(_each, part="hook", rows=_hook)
+verify = partial(_each, part="verify", rows=_verify)
+commands = partial(_each, part="commands", rows=_commands)
+
+
+def _peer(project: Project, *commands: list[str | Path]) -> Cost:
+    bare = "env", "-i", *(f"{key}={project.environment[key]}" for key in ("PATH", "HOME"))
+    return project.time(*commands, runs=1, prefix=(*OFFLINE, *bare))
+
+
+def _faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int) -> Row:
+    ratio = theirs.cpu / ours.cpu
+    return Row(work, ours, f"{ratio:.1f}x {peer}", f"{least}x", ratio < least)
+
+
+def _rate(files: list[Path], cost: Cost) -> float:
+    """MB a CPU second."""
+    return sum(file.stat().st_size for file in files) / 1000 / cost.cpu
+
+
+def analysis(options: Namespace) -> Iterator[Row]:
+    for host, (title, *_) in _HOSTS.items():
+        if not (folder := getattr(options, host)):
+            yield skipped(f"analysis, {title}", f"no --{host} folder")
+            continue
+        project, files = Project(), _evenly(_scripts(folder, host), _ANALYSED)
+        # A script that its host would not load gives status 2, and the rest are shown.
+        show = [WFGOV, "show", "--format", "json", *files]
+        ours = project.time(show, before=project.forget, statuses=(0, 2))
+        shown = json.loads(project.output)
+        assert len(shown["workflows"]) + len(shown["errors"]) == len(files)
+        work, rate = f"`show`, {len(files)} {title} scripts, empty cache", _rate(files, ours)
+        yield Row(work, ours, f"{rate:.2f} MB a CPU second", "1.8", rate < 1.8)
+        if host == "claude":
+            yield from _semgrep(project, files, ours)
+    yield _zizmor(options.github)
+
+
+def _semgrep(project: Project, files: list[Path], ours: Cost) -> Iterator[Row]:
+    work = "Semgrep with four patterns, on the same scripts"
+    if why := lacking("semgrep"):
+        yield skipped(work, why)
+        return
+    common = {"languages": ["javascript"], "severity": "INFO", "message": "A call"}
+    rules = [common | {"id": f"call-{at}", "pattern": x} for at, x in enumerate(_PATTERNS)]
+    project.write("../rules.yml", json.dumps({"rules": rules}))
+    for index, file in enumerate(files):
+        project.write(f"{index}.js", file.read_bytes())
+    scan = ["semgrep", "scan", "--config", "../rules.yml", "--json", "--no-git-ignore"]
+    theirs = _peer(project, [*scan, "--metrics", "off", "--disable-version-check", "."])
+    assert len(json.loads(project.output)["paths"]["scanned"]) == len(files)
+    yield from (_faster("The same `show`", ours, theirs, "Semgrep", 5), Row(work, theirs))
+
+
+def _zizmor(folder: Path | None) -> Row:
+    work = "zizmor, on GitHub workflows"
+    if why := lacking("zizmor") if folder else "no --github folder":
+        return skipped(work, why)
+    found = sorted(folder.resolve().rglob("*.y*ml"))
+    files = [x for x in found if re.search(rb"^jobs:", x.read_bytes(), re.M)]
+    cost = _peer(Project(), ["zizmor", "--offline", "--no-exit-codes", "--format", "json", *files])
+    return Row(
+        f"zizmor, {len(files)} GitHub workflows", cost, f"{_rate(files, cost):.2f} MB a CPU second"
+    )
