@@ -10,6 +10,7 @@ class TooComplexError(Exception):
 class Budget:
     def __init__(self, steps: int) -> None:
         self.left = steps
+        """Hot paths lower it directly; every turn of a loop and every call then `spend`s."""
         self._hurry_at = steps * 3 // 4
 
     def spend(self, steps: int) -> None:

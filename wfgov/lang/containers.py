@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wfgov.lang import text
 from wfgov.lang.budget import spend
@@ -10,6 +10,8 @@ from wfgov.lang.lattice import MAX_CONSTANTS, counted, join, join_all, loosened
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
+    COMPUTED,
+    EMPTY,
     HOLE,
     INF,
     INT,
@@ -24,7 +26,6 @@ from wfgov.lang.values import (
     Map,
     Site,
     Symbol,
-    Union,
     Unknown,
     Value,
     array_of,
@@ -39,7 +40,7 @@ from wfgov.lang.values import (
 
 _MAX_HEAD = 512
 _MAX_SITE = 12
-_CONSTANTS = (str, int, Char, Symbol)
+_CONSTANTS = frozenset({str, int, Char, Symbol})
 
 
 def _keys(key: Value) -> list[str] | None:
@@ -100,6 +101,10 @@ def _extended(site: Site, place: tuple[int, ...]) -> Site:
 
 def item(array: Array, lo: float = 0, hi: float = INF) -> Value:
     """Any item whose index is between two bounds that are not negative."""
+    if not array.head:
+        return array.tail
+    if lo == hi < len(array.head):
+        return array.head[int(lo)]
     known = array.head[int(min(lo, len(array.head))) : int(min(hi + 1, len(array.head)))]
     return join_all((*known, array.tail) if hi >= len(array.head) else known)
 
@@ -136,12 +141,13 @@ def concatenated(a: Array, b: Array) -> Array:
 
 def repeated(value: Value, most: float) -> Array:
     """Up to `most` items like this one."""
-    return sized(Array((), value, 0, INF, None), 0, most) or array_of(())
+    return Array((), value, 0, most, None) if most > 0 else EMPTY
 
 
 def some_of(array: Array, most: float = INF) -> Array:
     """Any selection of the items, in any order."""
-    return sized(loosened(array)._replace(lo=0), 0, most) or array_of(())
+    most, loose = min(most, array.hi), loosened(array)
+    return Array((), loose.tail, 0, most, loose.caps) if most > 0 else EMPTY
 
 
 def sized(array: Array, lo: float, hi: float) -> Array | None:
@@ -213,20 +219,21 @@ def _spelling(atom: Atom, null: str) -> str | None:
 
 def words(value: Value) -> str:
     """What is known of a value as text, with its alternatives merged."""
-    if isinstance(value, str | Unknown):
-        return value if isinstance(value, str) else value.text
+    if type(value) is str:
+        return value
+    if type(value) is Unknown:
+        return value.text
     result = ""
     # That it may also be undefined says nothing to a reader.
-    for atom in atoms(without(value, UNDEFINED)):
-        spelt = atom.text if isinstance(atom, Unknown) else _spelling(atom, "")
-        result = text.merge(result, HOLE if spelt is None else spelt)
+    for atom in atoms(value):
+        if atom is not UNDEFINED:
+            spelt = atom.text if type(atom) is Unknown else _spelling(atom, "")
+            result = text.merge(result, HOLE if spelt is None else spelt)
     return result
 
 
 def _are_constants(value: Value) -> bool:
-    if isinstance(value, Union):
-        return all(isinstance(part, _CONSTANTS) for part in value.parts)
-    return isinstance(value, _CONSTANTS)
+    return _CONSTANTS.issuperset(map(type, atoms(value)))
 
 
 def joined_text(left: Value, right: Value, null: str = "") -> Value:
@@ -241,3 +248,18 @@ def joined_text(left: Value, right: Value, null: str = "") -> Value:
         if texts and max(map(len, texts)) <= (text.SHORT if texts[1:] else text.MAX_TEXT):
             return union([*texts])
     return Unknown(STR, reason(left, right), text=(words(left) + words(right))[: text.MAX_TEXT])
+
+
+def joined_texts(values: Sequence[Value], null: str = "") -> Value:
+    """The same for any number. Once a part is unknown, the rest are put together in one go."""
+    result: Value = ""
+    for index, value in enumerate(values):
+        if type(result) is Unknown:
+            why = reason(*values[index:]) if result.why == COMPUTED else result.why
+            pieces, room = [result.text], text.MAX_TEXT - len(result.text)
+            for piece in values[index:]:
+                pieces.append((piece if type(piece) is str else words(piece))[:room])
+                room -= len(pieces[-1])
+            return Unknown(STR, why, text="".join(pieces))
+        result = joined_text(result, value, null)
+    return result

@@ -21,7 +21,7 @@ from wfgov.lang.conditions import (
     narrow,
     ordering,
 )
-from wfgov.lang.containers import joined_text, stamped
+from wfgov.lang.containers import joined_texts, stamped
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted, run_loop
 from wfgov.lang.machine import Machine
@@ -72,6 +72,8 @@ class Outcome(NamedTuple):
 
 
 class Interpreter(Machine):
+    spelt_null = ""
+
     def __init__(self, program: ir.Program, outside: Outside, steps: int) -> None:
         super().__init__(budget.Budget(steps))
         self.program = program
@@ -154,7 +156,7 @@ class Interpreter(Machine):
             return node.value
         if type(node) is ir.Name:
             return self.env[self.frame.slots[node.var]]
-        self.budget.spend(1)
+        self.budget.left -= 1
         return self._handlers[type(node)](node)
 
     def here(self, pos: int) -> tuple[int, ...]:
@@ -166,7 +168,7 @@ class Interpreter(Machine):
         return NULL
 
     def _block(self, node: ir.Block) -> Value:
-        self.budget.spend(len(node.body) >> 2)
+        self.budget.left -= len(node.body) >> 2
         value: Value = NULL
         for statement in node.body:
             value = self.run(statement)
@@ -273,10 +275,7 @@ class Interpreter(Machine):
 
     def template(self, node: ir.Template) -> Value:
         self.budget.spend(len(node.parts))
-        result: Value = ""
-        for part in node.parts:
-            result = joined_text(result, self.run(part))
-        return result
+        return joined_texts([*map(self.run, node.parts)], self.spelt_null)
 
     def op(self, node: ir.Op) -> Value:
         if node.op == "!" or node.op in MIRRORED:

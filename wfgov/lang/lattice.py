@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import repeat
+from operator import is_
 from typing import NamedTuple
 
 from wfgov.lang import text
@@ -43,7 +45,7 @@ from wfgov.lang.values import (
 MAX_CONSTANTS = 24
 MAX_SITES = 96
 _MAX_REFERENCES = 300
-_KEPT_APART = (Map, Array, Symbol, Cell)
+_KEPT_APART = frozenset({Map, Array, Symbol, Cell})
 _GIVE_UP_SETS, _GIVE_UP_SHAPES = 5, 8
 
 
@@ -63,17 +65,19 @@ def join(a: Value, b: Value, widen: Widening | None = None) -> Value:
         return a
     if a is BOTTOM:
         return b
-    if not isinstance(a, Union) and not isinstance(b, Union):
+    if type(a) is not Union and type(b) is not Union:
         merged = _merge(a, b, widen)
         if merged is not None:
             return merged
+        if widen is None:
+            return Union((a, b))
     before = atoms(a)
     known = set(map(id, before))
     parts = list(before)
     for atom in atoms(b):
         if id(atom) not in known:
             _absorb(parts, atom, widen)
-    if len(parts) == len(before) and all(x is y for x, y in zip(parts, before, strict=True)):
+    if len(parts) == len(before) and all(map(is_, parts, before)):
         return a
     return union(parts)
 
@@ -81,7 +85,7 @@ def join(a: Value, b: Value, widen: Widening | None = None) -> Value:
 def join_all(values: Iterable[Value]) -> Value:
     result: Value = BOTTOM
     for value in values:
-        result = join(result, value)
+        result = value if result is BOTTOM else join(result, value)
     return result
 
 
@@ -118,9 +122,15 @@ def _holds_function(value: Value) -> bool:
 
 def _absorb(parts: list[Atom], atom: Atom, widen: Widening | None) -> None:
     spend(1 + len(parts) // 2)
+    own, alike = type(atom), 1
     for index, part in enumerate(parts):
-        apart = type(part) is not type(atom) and Unknown not in (type(part), type(atom))
-        merged = None if apart else _merge(part, atom, widen)
+        if type(part) is own:
+            alike += 1
+            if own is Cell and part is not atom:
+                continue
+        elif own is not Unknown and type(part) is not Unknown:
+            continue
+        merged = _merge(part, atom, widen)
         if merged is not None:
             parts[index] = merged
             if merged is not part and isinstance(merged, Unknown):
@@ -130,7 +140,6 @@ def _absorb(parts: list[Atom], atom: Atom, widen: Widening | None) -> None:
     if isinstance(atom, Unknown):
         _settle(parts, len(parts) - 1, widen)
         return
-    alike = sum(type(part) is type(atom) for part in parts)
     if isinstance(atom, Map):
         if alike > MAX_SITES and atom.site is not None:
             parts.pop()
@@ -171,16 +180,17 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
     """One atom for both, or None if they are better kept apart."""
     if a is b:
         return a
-    if isinstance(a, Unknown) or isinstance(b, Unknown):
-        if isinstance(a, _KEPT_APART) or isinstance(b, _KEPT_APART):
-            return _covering(a, b) or _covering(b, a)
-        both = isinstance(a, Unknown) and isinstance(b, Unknown)
-        x, y = _as_unknown(a), _as_unknown(b)
-        if both or (x.kinds & y.kinds and not x.tags and not y.tags):
-            return _join_unknowns(x, y, widen)
-        return None
     if type(a) is not type(b):
-        return None
+        unknown, other = (a, b) if type(a) is Unknown else (b, a)
+        if type(unknown) is not Unknown:
+            return None
+        if type(other) in _KEPT_APART:
+            return _covering(unknown, other)
+        if unknown.tags or not unknown.kinds & kinds(other):
+            return None
+        return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
+    if type(a) is Unknown and type(b) is Unknown:
+        return a if a == b else _join_unknowns(a, b, widen)
     if isinstance(a, Map) and isinstance(b, Map):
         return _join_maps(a, b, widen) if a.site == b.site else None
     if isinstance(a, Array) and isinstance(b, Array):
@@ -201,8 +211,8 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
     return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
 
 
-def _covering(unknown: Atom, other: Atom) -> Atom | None:
-    if not isinstance(unknown, Unknown) or other is ABSENT:
+def _covering(unknown: Unknown, other: Atom) -> Atom | None:
+    if other is ABSENT:
         return None
     if isinstance(other, Symbol):
         return unknown if unknown.kinds & kinds(other) else None
@@ -232,8 +242,8 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
             if not widen and b.text is not HOLE:
                 words = text.merge(words, b.text)
     why = b.why if a.why == COMPUTED else a.why
-    joined = Unknown(a.kinds | b.kinds, why, lo, hi, size, words, tags)
-    return a if joined == a else joined
+    joined = a.kinds | b.kinds, why, lo, hi, size, words, tags
+    return a if joined == a else Unknown._make(joined)
 
 
 def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
@@ -252,21 +262,21 @@ def _join_items(
     a: tuple[Value, ...], b: tuple[Value, ...], widen: Widening | None
 ) -> tuple[Value, ...]:
     """Pairwise, as far as the shorter goes."""
+    if a is b or not a:
+        return a
     spend(1 + len(a) // 2)
-    joined = tuple(join(x, y, widen) for x, y in zip(a, b, strict=False))
-    same = len(joined) == len(a) and all(x is y for x, y in zip(joined, a, strict=True))
-    return a if same else joined
+    joined = tuple(map(join, a, b, repeat(widen)))
+    return a if len(joined) == len(a) and all(map(is_, joined, a)) else joined
 
 
 def counted(caps: dict[Site, float] | None, items: Iterable[Value]) -> dict[Site, float] | None:
     """The caps of a tail after these items are added to it."""
-    if caps is None:
-        return None
+    sites = [atom.site for item in items for atom in atoms(item) if type(atom) is Map]
+    if caps is None or not sites:
+        return caps
     caps = dict(caps)
-    for item in items:
-        for atom in atoms(item):
-            if isinstance(atom, Map):
-                caps[atom.site] = caps.get(atom.site, 0) + 1
+    for site in sites:
+        caps[site] = caps.get(site, 0) + 1
     return caps
 
 
@@ -284,7 +294,9 @@ def _join_arrays(a: Array, b: Array, widen: Widening | None) -> Array:
     x, y = loosened(a, len(head)), loosened(b, len(head))
     tail = join(x.tail, y.tail, widen)
     caps = None
-    if x.caps is not None and y.caps is not None:
+    if x.caps is y.caps:
+        caps = x.caps
+    elif x.caps is not None and y.caps is not None:
         grown = {s: INF if widen else n for s, n in y.caps.items() if n > x.caps.get(s, 0)}
         caps = x.caps | grown if grown else x.caps
     lo = a.lo if a.lo <= b.lo else len(head) if widen else b.lo

@@ -15,10 +15,21 @@ from itertools import count
 from typing import NamedTuple
 
 from wfgov.lang.conditions import fork_on, if_ordered, ordering
-from wfgov.lang.containers import of_length, scaled, within
+from wfgov.lang.containers import of_length, within
 from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.machine import Machine, Survivors
-from wfgov.lang.state import UNCHANGED, Address, Exit, Fork, Place, Span, State, held, merge
+from wfgov.lang.state import (
+    UNCHANGED,
+    Address,
+    Exit,
+    Fork,
+    Place,
+    Span,
+    State,
+    differing,
+    held,
+    merge,
+)
 from wfgov.lang.values import (
     ARRAY,
     BOTTOM,
@@ -205,16 +216,19 @@ class _Summary:
         # A loop that gathers seldom changes anything else, so its first pass tends to stand.
         guess = self.own.gathered is None or m.guessing > 0
         for round_ in count():
+            omissions = m.omissions
             m.guessing += guess
             back = self._pass()
             m.guessing -= guess
             if m.guessing:
+                m.omissions += 1
                 return back
             only_gathers = all(
                 x in self.own or not (x in self.head or isinstance(x, Cell)) for x in self.written
             )
             changed = widen_env(m, self.head, back.env, round_) if back else []
-            if not guess and (not changed or (only_gathers and self._gather(changed, back))):
+            whole = not guess or m.omissions == omissions
+            if whole and (not changed or (only_gathers and self._gather(changed, back))):
                 return back
             guess = False
         raise AssertionError
@@ -264,6 +278,8 @@ class _Summary:
         turns = [(counter.turns_up_to(back), counter.idle) for counter in self.counters]
         narrowed = {}
         for address in back.growth:
+            if address == self.own.index_:
+                continue
             value = held(self.head, address)
             wide = measure(value)
             first = measure(held(self.entry.env, address))
@@ -336,9 +352,13 @@ def _added(key: Hashable, back: State, turns: list[tuple[float, State | None]]) 
 
 def _moved(address: Address, back: State, turns: list[tuple[float, State | None]]) -> Span:
     def span(state: State) -> Span:
-        return scaled(state.growth.get(address, UNCHANGED), 1)
+        return state.growth.get(address, UNCHANGED)
 
-    return -_total(lambda s: -span(s)[0], back, turns), _total(lambda s: span(s)[1], back, turns)
+    least, most = span(back)
+    return (
+        -_total(lambda state: max(0, -span(state)[0]), back, turns) if least < 0 else 0,
+        _total(lambda state: max(0, span(state)[1]), back, turns) if most > 0 else 0,
+    )
 
 
 def widen_env(
@@ -347,7 +367,8 @@ def widen_env(
     """Widen `head` to cover `env`. Returns where it had to."""
     m.budget.spend(1 + (len(env) >> 4))
     changed = []
-    for address, value in env.items():
+    for address in differing(head, env):
+        value = env[address]
         old = head.get(address, address.initial if isinstance(address, Cell) else None)
         if old is value or (old is None and isinstance(address, int)):
             continue

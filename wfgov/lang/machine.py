@@ -27,6 +27,7 @@ from wfgov.lang.state import (
 )
 from wfgov.lang.values import ARRAY, BOTTOM, NIL, Cell, Value, kinds
 
+_new = tuple.__new__  # Twice as quick as a named tuple's own constructor.
 Survivors = dict[Hashable, Cell]
 """For each site, the cell that stands for all that a loop's earlier turns made there."""
 
@@ -49,6 +50,7 @@ class Machine(ABC):
         """Above zero while one pass stands for many turns of a loop or a recursion."""
         self.guessing = 0
         """Above zero in work that will be done again, and so may leave things out."""
+        self.omissions = 0
         self.unroll_steps = 2500
         """How much work may go into following one loop turn by turn."""
         self.limits: dict[Address, float] = {}
@@ -74,11 +76,11 @@ class Machine(ABC):
 
     @property
     def state(self) -> State:
-        return State(self.env, self.calls, self.growth)
+        return _new(State, (self.env, self.calls, self.growth))
 
     def fork(self) -> State:
         self.budget.spend(1 + (len(self.env) >> 6))
-        return State(self.env.copy(), self.calls, self.growth)
+        return _new(State, (self.env.copy(), self.calls, self.growth))
 
     @contextmanager
     def generation(self, survivors: Survivors | None) -> Iterator[Callable[[State], State]]:
@@ -107,15 +109,19 @@ class Machine(ABC):
 
     def meet(self, outcomes: list[tuple[Value, State | None]]) -> Value:
         """Go on from where several paths come together."""
-        self.resume(merge(state for _, state in outcomes))
-        return join_all(value for value, state in outcomes if state is not None)
+        outcomes = [outcome for outcome in outcomes if outcome[1] is not None]
+        if len(outcomes) == 1:
+            self.resume(outcomes[0][1])
+            return outcomes[0][0]
+        self.resume(merge([state for _, state in outcomes]))
+        return join_all([value for value, _ in outcomes])
 
     def either(self, ways: Iterable[Callable[[], Value]]) -> Value:
         """Take any one of several ways."""
         ways = list(ways)
         if len(ways) == 1:
             return ways[0]()
-        starts = [self.fork() for _ in ways]
+        starts = [*(self.fork() for _ in ways[1:]), self.state]
         return self.meet([self.attempt(*pair) for pair in zip(starts, ways, strict=True)])
 
     def leave(self, kind: JumpKind, value: Value) -> NoReturn:
@@ -125,6 +131,8 @@ class Machine(ABC):
     def take_exits(self, start: int, kind: JumpKind) -> list[tuple[Value, State | None]]:
         """Remove and return the exits of one kind that were made since `start`."""
         recent = self.exits[start:]
+        if not recent:
+            return []
         self.budget.spend(len(recent) >> 3)
         taken: list[tuple[Value, State | None]] = [
             (exit_.value, exit_.state) for exit_ in recent if exit_.kind == kind
@@ -141,7 +149,9 @@ class Machine(ABC):
 
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
-        if not self.guessing:
+        if self.guessing:
+            self.omissions += 1
+        else:
             self.budget.spend(4 + (len(self.calls) >> 9))
             totals = {key: self.calls.get(key, 0) + n for key, n in counts.items()}
             self.calls = self.calls | totals

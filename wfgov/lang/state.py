@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from itertools import compress
+from operator import is_not
 from typing import Any, NamedTuple, TypeAlias
 
 from wfgov.lang.budget import spend
@@ -81,6 +83,10 @@ def held(env: dict[Address, Value], address: Address) -> Value:
     return (address.initial if isinstance(address, Cell) else BOTTOM) if value is None else value
 
 
+def differing(old: dict[Address, Value], new: dict[Address, Value]) -> list[Address]:
+    return [*compress(new, map(is_not, map(old.get, new), new.values()))]
+
+
 def merge(states: Iterable[State | None]) -> State | None:
     """Join states, which must not be used afterwards."""
     result = None
@@ -93,11 +99,13 @@ def merge(states: Iterable[State | None]) -> State | None:
 def _merge(a: State, b: State) -> State:
     env, other = a.env, b.env
     spend(2 + (len(env) >> 4))
-    get = env.get
-    for address in [key for key, value in other.items() if get(key) is not value]:
+    dropped = 0
+    for address in differing(env, other):
         if address in env or not isinstance(address, int):
             env[address] = join(held(env, address), other[address])
-    for address in env.keys() - other.keys():
+        else:
+            dropped += 1
+    for address in env.keys() - other.keys() if len(env) + dropped > len(other) else ():
         if isinstance(address, Cell):
             env[address] = join(env[address], address.initial)
     calls, growth = a.calls, a.growth
@@ -105,8 +113,8 @@ def _merge(a: State, b: State) -> State:
         spend(len(calls) >> 4)
         calls = calls | {key: n for key, n in b.calls.items() if n > calls.get(key, 0)}
     if growth is not b.growth:
-        growth = {}
-        for address in a.growth | b.growth:
+        growth = a.growth | b.growth
+        for address in {address for address, _ in a.growth.items() ^ b.growth.items()}:
             x, y = a.growth.get(address, UNCHANGED), b.growth.get(address, UNCHANGED)
             growth[address] = min(x[0], y[0]), max(x[1], y[1])
     return State(env, calls, growth)

@@ -161,29 +161,33 @@ def union(parts: list[Atom]) -> Value:
 
 
 def kinds(value: Value) -> int:
-    if isinstance(value, Unknown):
+    if type(value) is Unknown:
         return value.kinds
-    if isinstance(value, Union):
-        found = 0
+    if found := _KINDS.get(type(value), 0):
+        return found
+    if type(value) is Cell:
+        return ARRAY if value.kind == "array" else MAP
+    if type(value) is Union:
         for part in value.parts:
             found |= kinds(part)
         return found
-    if isinstance(value, Symbol):
-        return BOOL if value is TRUE or value is FALSE else NIL
-    if isinstance(value, Cell):
-        return ARRAY if value.kind == "array" else MAP
-    return _KINDS[type(value)]
+    return BOOL if value is TRUE or value is FALSE else NIL
 
 
 def only(value: Value, wanted: int) -> Value:
     """The part of a value that is of the wanted kinds."""
+    found = kinds(value)
+    if not found & wanted:
+        return BOTTOM
+    if not found & ~wanted:
+        return value
     parts: list[Atom] = []
     for atom in atoms(value):
         found = kinds(atom)
         if found & wanted & ~HOLDS_FUNC:
             if isinstance(atom, Unknown) and found & ~wanted:
                 holds = HOLDS_FUNC if found & wanted & (ARRAY | MAP) else 0
-                parts.append(atom._replace(kinds=found & (wanted & ~HOLDS_FUNC | holds)))
+                parts.append(Unknown(found & (wanted & ~HOLDS_FUNC | holds), *atom[1:]))
             else:
                 parts.append(atom)
     return union(parts)
@@ -200,14 +204,14 @@ def integer(lo: float, hi: float, why: str = COMPUTED) -> Atom:
 
 
 def array_of(items: tuple[Value, ...]) -> Array:
-    return Array(items, BOTTOM, len(items), len(items), {})
+    return Array(items, BOTTOM, len(items), len(items), EMPTY.caps)
 
 
 def reason(*values: Value) -> str:
     """Why the first unknown one of these values is unknown."""
     for value in values:
-        for atom in atoms(value):
-            if isinstance(atom, Unknown) and atom.why != COMPUTED:
+        for atom in value.parts if type(value) is Union else (value,):
+            if type(atom) is Unknown and atom.why != COMPUTED:
                 return atom.why
     return COMPUTED
 
@@ -238,6 +242,10 @@ def opened(value: Value) -> list[Atom]:
 
 def numbers(value: Value) -> tuple[float, float]:
     """Bounds on the numbers among a value; lo > hi when there are none."""
+    if type(value) is int:
+        return value, value
+    if type(value) is Unknown and value.kinds & NUMBER:
+        return value.lo, value.hi
     lo, hi = INF, -INF
     for atom in atoms(value):
         if isinstance(atom, int):
@@ -270,7 +278,7 @@ def lengths(value: Value) -> tuple[float, float]:
 
 
 def has(value: Value, symbol: Symbol) -> bool:
-    return value is symbol or (isinstance(value, Union) and any(p is symbol for p in value.parts))
+    return symbol in value.parts if type(value) is Union else value is symbol
 
 
 def without(value: Value, symbol: Symbol) -> Value:

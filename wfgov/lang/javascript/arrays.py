@@ -9,7 +9,7 @@ from wfgov.lang.conditions import equality, fork_on
 from wfgov.lang.containers import (
     concatenated,
     item,
-    joined_text,
+    joined_texts,
     pushed,
     repeated,
     sized,
@@ -61,7 +61,9 @@ def as_array(value: Value) -> Array:
 
 
 def argument(args: Array, index: int) -> Value:
-    return join(item(args, index, index), UNDEFINED if index >= args.lo else BOTTOM)
+    if index < len(args.head):
+        return args.head[index]
+    return join(args.tail, UNDEFINED if index >= args.lo else BOTTOM)
 
 
 def sliced(array: Array, start: Value, end: Value) -> Array:
@@ -195,12 +197,8 @@ class Methods:
                 "," if self.first is UNDEFINED or name != "join" else self.first,
             )
             if array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
-                result: Value = ""
-                for index, known in enumerate(array.head):
-                    result = joined_text(
-                        joined_text(result, separator if index else "", "null"), known
-                    )
-                return result
+                pieces = [piece for known in array.head for piece in (separator, known)]
+                return joined_texts(pieces[1:], "null")
             return Unknown(
                 STR,
                 reason(item(array)),

@@ -106,7 +106,7 @@ def plain_method(
     m: JavaScriptMachine, receiver: Atom, name: str, args: Array, pos: int
 ) -> Value | None:
     """A method that changes nothing of its receiver. None if there is none of that name."""
-    first, why = argument(args, 0), reason(receiver, item(args))
+    first, why = argument(args, 0), reason(receiver, *args.head, args.tail)
     if isinstance(receiver, str) and args.tail is BOTTOM and receiver.isascii():
         exact = _on_text(receiver, name, list(args.head))
         if exact is not None:
@@ -157,7 +157,7 @@ def call(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None
     """None if the function is not known."""
     first = argument(args, 0)
     if name in _GIVES:
-        return Unknown(_GIVES[name], reason(item(args)))
+        return Unknown(_GIVES[name], reason(*args.head, args.tail))
     owner, _, short = name.partition(".")
     if owner == "Math":
         return _math(short, args)

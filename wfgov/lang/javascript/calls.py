@@ -106,7 +106,8 @@ class Calling(Promises):
         if isinstance(function, str):
             return self._native(callee, function, this, args, pos, awaited)
         named = len(function.params) - 1 - function.variadic
-        given = [this, *(argument(args, index) for index in range(named))]
+        given = [this, *args.head[:named]]
+        given += [argument(args, index) for index in range(len(args.head), named)]
         if function.variadic:
             given.append(self.new_array(sliced(args, named, UNDEFINED), -pos))
 
@@ -183,7 +184,7 @@ class Calling(Promises):
 
     def method(self, receiver: Value, key: Value, args: Array, pos: int, awaited: bool) -> Value:
         present = [atom for atom in atoms(receiver) if kinds(atom) != NIL]
-        weak = len(present) > 1
+        weak, inherits = len(present) > 1, may_be_inherited(key)
         ways: list[Callable[[], Value]] = []
         arrays: list[Atom] = []
         for atom in present:
@@ -198,9 +199,10 @@ class Calling(Promises):
                 own = join(
                     only(self.member(atom, key), FUNC), ABSENT if kinds(key) & STR else BOTTOM
                 )
-            own = join(own, Func(INHERITED)) if has(own, ABSENT) and may_be_inherited(key) else own
-            functions = _callable(or_else(own, BOTTOM), atom)
-            ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
+            own = join(own, Func(INHERITED)) if inherits and has(own, ABSENT) else own
+            if own is not ABSENT:
+                functions = _callable(or_else(own, BOTTOM), atom)
+                ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
             if not has(own, ABSENT):
                 continue
             if isinstance(key, str) and key in ON_SEVERAL and kinds(atom) & ARRAY:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import groupby
 
 from tree_sitter import Node
 
@@ -23,6 +24,7 @@ from wfgov.lang.values import COMPUTED, FALSE, NULL, OTHER, TRUE, UNDEFINED, Unk
 
 _WORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": NULL}
 _STRICT = {"===": "==", "!==": "!="}
+_OPTIONAL = ("optional_chain", "?.")
 _CHAINED = frozenset({"member_expression", "subscript_expression", "call_expression"})
 Bind = Callable[[Node, ir.Node], ir.Node]
 
@@ -41,6 +43,7 @@ class Expressions(Scopes, ABC):
     def __init__(self, content: bytes) -> None:
         super().__init__()
         self.content = content
+        self._has_optional = b"?." in content
         self.strings: list[ir.Const] = []
         self.maps: dict[int, ir.MapOf] = {}
 
@@ -161,7 +164,7 @@ class Expressions(Scopes, ABC):
         if isinstance(root, ir.Access):
             links, root = [*root.links], root.root
         for step in reversed(steps):
-            optional = any(x.type in ("optional_chain", "?.") for x in step.children)
+            optional = self._has_optional and any(x.type in _OPTIONAL for x in step.children)
             if step.type == "member_expression":
                 links.append(ir.Member(self.key(part(step, "property")), True, optional))
             elif step.type == "subscript_expression":
@@ -211,7 +214,7 @@ class Expressions(Scopes, ABC):
             while node.type == "binary_expression" and part(node, "operator").type == "+":
                 operands.append(part(node, "right"))
                 node = part(node, "left")
-            return ir.Op("+", tuple(map(self.expression, (node, *reversed(operands)))), pos)
+            return _sum([*map(self.expression, (node, *reversed(operands)))], pos)
         sides = part(node, "left"), part(node, "right")
         if op in ("&&", "||", "??"):
             inner = {part(x, "operator").type for x in sides if x.type == "binary_expression"} | {
@@ -311,6 +314,18 @@ class Expressions(Scopes, ABC):
                 )
             )
         return body
+
+
+def _sum(operands: list[ir.Node], pos: int) -> ir.Node:
+    """Neighbouring strings become one, whatever comes before them."""
+    folded: list[ir.Node] = []
+    for is_text, group in groupby(operands, lambda x: type(x) is ir.Const and type(x.value) is str):
+        run = list(group)
+        if is_text and run[1:]:
+            text = "".join([str(x.value) for x in run if type(x) is ir.Const])
+            run = [ir.Const(text, run[0].pos)]
+        folded += run
+    return ir.Op("+", tuple(folded), pos) if folded[1:] else folded[0]
 
 
 def _slots(node: Node) -> list[Node | None]:

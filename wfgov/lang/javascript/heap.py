@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from operator import is_
 
 from wfgov.lang import ir
 from wfgov.lang.budget import spend
@@ -80,7 +81,7 @@ def rewritten(value: Value, change: Callable[[Cell], Cell]) -> Value:
 
 
 def _same(new: list[Value], old: tuple[Value, ...]) -> bool:
-    return all(a is b for a, b in zip(new, old, strict=True))
+    return all(map(is_, new, old))
 
 
 def _settled(value: Value) -> Value:
@@ -209,7 +210,8 @@ class Heap(Interpreter):
 
     def wild(self, key: str) -> Cell:
         """Holds the script's own objects and functions that were put into unknown ones."""
-        return self.spill(Cell("variable", ("wild", key), -1, -1, BOTTOM))
+        site = "wild", key
+        return self.shared.summaries.get(site) or self.spill(Cell("variable", site, -1, -1, BOTTOM))
 
     def declare(self, var: ir.Var, value: Value) -> None:
         if var.shared:
@@ -273,11 +275,9 @@ class Heap(Interpreter):
                         self.watched.add(summary)
                 return summary
 
-            kept = {
-                key: value
-                for key, value in env.items()
-                if not isinstance(key, Cell) or key.serial < first
-            }
+            kept = env.copy()
+            for key in [key for key in env if type(key) is Cell and key.serial >= first]:
+                del kept[key]
             for address in state.growth.keys() & kept.keys():
                 kept[address] = rewritten(kept[address], older)
             for summary, content in contents:

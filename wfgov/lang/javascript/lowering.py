@@ -121,7 +121,12 @@ class _Lowering(Expressions):
                             ir.Let(self.declare(name), ir.Const(UNDEFINED, 0), node.start_byte)
                         )
             start += self._hoist(statements, is_top=True)
-            body = [*start, *map(self.statement, statements), ir.Const(UNDEFINED, 0)]
+            body = [*start, *map(self.statement, statements)]
+            last = body[-1] if body else None
+            if isinstance(last, ir.Jump) and last.kind == "return" and last.value:
+                body[-1] = last.value
+            else:
+                body.append(ir.Const(UNDEFINED, 0))
             return self._block_of(body, node.start_byte)
 
     def initialising(self, node: Node, value: ir.Node) -> ir.Node:
@@ -149,15 +154,16 @@ class _Lowering(Expressions):
         single = node.child_by_field_name("parameter")
         patterns = [single] if single else parts(part(node, "parameters"))
         with self._scope():
-            params = [ir.Var("") for _ in range(len(patterns) + 1)]
+            params = [ir.Var("") if node.type == "arrow_function" else self.declare("this")]
             start: list[ir.Node] = []
-            if node.type != "arrow_function":
-                start.append(ir.Let(self.declare("this"), ir.Name(params[0], pos), pos))
             for name in (name_of(x) for pattern in patterns for x in bound_names(pattern)):
                 self.declare(name)
-            for param, pattern in zip(params[1:], patterns, strict=True):
-                inner = parts(pattern)[0] if pattern.type == "rest_pattern" else pattern
-                start.append(self.pattern(inner, ir.Name(param, pos), self.initialising))
+            simple = all(pattern.type == "identifier" for pattern in patterns)
+            for pattern in patterns:
+                params.append(self.scopes[-1][name_of(pattern)][0] if simple else ir.Var(""))
+                if not simple:
+                    inner = parts(pattern)[0] if pattern.type == "rest_pattern" else pattern
+                    start.append(self.pattern(inner, ir.Name(params[-1], pos), self.initialising))
             code = part(node, "body")
             is_block = code.type == "statement_block"
             last = (
@@ -165,9 +171,10 @@ class _Lowering(Expressions):
                 if is_block
                 else self._tail(self.expression(code))
             )
-            function = ir.Function(
-                "", params, self._block_of([*start, last], pos), list(self.body.captures), pos
-            )
+            # A call declares its parameters itself.
+            self.scopes[-1] = {k: x for k, x in self.scopes[-1].items() if x[0] not in params}
+            body = last if simple else self._block_of([*start, last], pos)
+            function = ir.Function("", params, body, list(self.body.captures), pos)
         function.is_async = is_async
         function.variadic = bool(patterns) and patterns[-1].type == "rest_pattern"
         self.body, self._labels = outer, labels
@@ -289,6 +296,7 @@ class _Lowering(Expressions):
         kind = " ".join([node.children[0].type, *map(name_of, parts(node))])
         if kind not in self.body.targets:
             refuse(node, f"there is nothing here to {kind}")
+        self.body.jumps.append(kind)
         return ir.Jump(kind, None, node.start_byte)
 
     _continue_statement = _break_statement
@@ -296,8 +304,11 @@ class _Lowering(Expressions):
     def _landing(self, kinds: list[str], lower_body: Callable[[], ir.Node], pos: int) -> ir.Node:
         """Jumps of these kinds go on after the body."""
         self.body.targets += kinds
+        jumps = len(self.body.jumps)
         body = lower_body()
         del self.body.targets[-len(kinds) :]
+        if set(self.body.jumps[jumps:]).isdisjoint(kinds):
+            return body
         return ir.Op("landing", (body, *(ir.Const(kind, pos) for kind in kinds)), pos)
 
     def _labeled_statement(self, node: Node) -> ir.Node:

@@ -8,7 +8,7 @@ from functools import partial
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.conditions import Subject, fork_on, if_equal, itself, narrow
-from wfgov.lang.containers import concatenated, item, joined_text, of_length, pushed, with_field
+from wfgov.lang.containers import concatenated, item, joined_texts, of_length, pushed, with_field
 from wfgov.lang.interpreter import Outcome, Outside
 from wfgov.lang.javascript import builtins, operators
 from wfgov.lang.javascript.arrays import sliced
@@ -62,7 +62,15 @@ def analyse(
     raise TooComplexError("its tasks share too much that changes")
 
 
+def _outcomes(op: str, left: Value) -> tuple[Value, Value]:
+    """What a logical operator gives without its right side, and for what it goes on."""
+    true, false = (only(left, ANY & ~NIL), only(left, NIL)) if op == "??" else operators.truth(left)
+    return (operators.falsy(left), true) if op == "&&" else (true, false)
+
+
 class JavaScriptMachine(Calling):
+    spelt_null = "null"
+
     def __init__(
         self,
         program: ir.Program,
@@ -78,6 +86,7 @@ class JavaScriptMachine(Calling):
         self._standard = natives | builtins.CONSTANTS | inputs
         others = join(_OTHER_GLOBAL, ABSENT)
         self.global_object = self.allocate("object", -1, Map(self._standard, others, None))
+        self._this = join(self.global_object, UNDEFINED)
         self._forms: dict[str, Callable[[ir.Op], Value]] = {
             "await": self._await,
             "tail": lambda node: self._awaiting(node.args[0], self.awaited),
@@ -97,7 +106,7 @@ class JavaScriptMachine(Calling):
             address = self.frame.slots.get(node.var)
             value = self.load(address) if type(address) is Cell else self.env.get(address, BOTTOM)
             return UNDEFINED if value is BOTTOM else value
-        self.budget.spend(1)
+        self.budget.left -= 1
         return self._handlers[type(node)](node)
 
     def truth(self, value: Value) -> tuple[Value, Value]:
@@ -119,7 +128,7 @@ class JavaScriptMachine(Calling):
         return value if node.name in self._standard else join_all(named)
 
     def this(self, node: ir.This) -> Value:
-        return join(self.global_object, UNDEFINED)
+        return self._this
 
     def call(self, node: ir.Call) -> Value:
         raise AssertionError("JavaScript calls values, not names")
@@ -127,16 +136,9 @@ class JavaScriptMachine(Calling):
     def nth(self, source: Value, index: Value) -> Value:
         return item(self.items(source, 0), *numbers(index))
 
-    def template(self, node: ir.Template) -> Value:
-        self.budget.spend(len(node.parts) >> 1)
-        result: Value = ""
-        for part in node.parts:
-            result = joined_text(result, self.run(part), "null")
-        return result
-
     def _spread(self, nodes: list[ir.Node] | tuple[ir.Node, ...]) -> Array:
-        if not any(type(node) is ir.Op and node.op == "..." for node in nodes):
-            return array_of(tuple(map(self.run, nodes)))
+        if not [node for node in nodes if type(node) is ir.Op and node.op == "..."]:
+            return array_of(tuple([self.run(node) for node in nodes]))
         array = EMPTY
         for node in nodes:
             if type(node) is ir.Op and node.op == "...":
@@ -174,7 +176,9 @@ class JavaScriptMachine(Calling):
     def operate(self, op: str, args: list[Value], pos: int) -> Value:
         first, *rest = args
         if op == "+" and rest:
-            for value in rest:
+            for index, value in enumerate(rest):
+                if kinds(first) == STR:
+                    return joined_texts([first, *rest[index:]], "null")
                 first = operators.add(first, value)
             return first
         match op:
@@ -206,15 +210,17 @@ class JavaScriptMachine(Calling):
         return operators.arithmetic(op, first, rest[0])
 
     def logical(self, node: ir.Logical) -> Value:
-        return self._short_circuit(
-            node.op, node.left, self.run(node.left), partial(self.run, node.right)
-        )
+        left, right = self.run(node.left), node.right
+        if type(right) is ir.Const or (type(right) is ir.ListOf and not right.items):
+            # A default changes no state, so the paths need not part.
+            kept, passed = _outcomes(node.op, left)
+            return kept if passed is BOTTOM else join(kept, self.run(right))
+        return self._short_circuit(node.op, node.left, left, partial(self.run, right))
 
     def _short_circuit(
         self, op: str, node: ir.Node | None, left: Value, right: Callable[[], Value]
     ) -> Value:
-        true, false = (only(left, ANY & ~NIL), only(left, NIL)) if op == "??" else self.truth(left)
-        kept, passed = (operators.falsy(left), true) if op == "&&" else (true, false)
+        kept, passed = _outcomes(op, left)
         if kept is BOTTOM or passed is BOTTOM:
             return right() if kept is BOTTOM else kept
         stop, go = fork_on(self, True, True)
@@ -288,39 +294,37 @@ class JavaScriptMachine(Calling):
         return self.fail() if value is BOTTOM else value
 
     def access(self, node: ir.Access, awaited: bool = False) -> Value:
-        value, links = self.run(node.root), node.links
-        skipped: list[State] = []
+        value = self.run(node.root)
+        for link in node.links:
+            if link.optional:
+                skipped: list[State] = []
+                end = self.attempt(self.state, partial(self._follow, value, node, awaited, skipped))
+                return self.meet([end, (UNDEFINED, merge(skipped))])
+        return self._follow(value, node, awaited, [])
 
-        def follow(value: Value) -> Value:
-            index = 0
-            while index < len(links):
-                link = links[index]
-                if link.optional and kinds(value) & NIL:
-                    skipped.append(self.fork())
-                    value = only(value, ANY & ~NIL)
-                    if value is BOTTOM:
-                        self.resume(None)
-                index += 1
-                if not isinstance(link, ir.Member):
-                    last = awaited and index == len(links)
-                    value = self.apply(
-                        value, self.this(ir.This(0)), self._spread(link.args), link.pos, last
-                    )
-                    continue
-                key, call = self.run(link.key), links[index] if index < len(links) else None
-                if not isinstance(call, ir.Apply):
-                    value = self._checked(self.member(value, key))
-                    continue
-                index += 1
-                skipped.extend([self.fork()] if call.optional else [])
-                value = self._method(value, key, call, awaited and index == len(links))
-            return value
-
-        if not any(link.optional for link in links):
-            return follow(value)
-        return self.meet(
-            [self.attempt(self.state, partial(follow, value)), (UNDEFINED, merge(skipped))]
-        )
+    def _follow(self, value: Value, node: ir.Access, awaited: bool, skipped: list[State]) -> Value:
+        links, index, end = node.links, 0, len(node.links)
+        while index < end:
+            link = links[index]
+            if link.optional and kinds(value) & NIL:
+                skipped.append(self.fork())
+                value = only(value, ANY & ~NIL)
+                if value is BOTTOM:
+                    self.resume(None)
+            index += 1
+            if not isinstance(link, ir.Member):
+                last = awaited and index == end
+                value = self.apply(value, self._this, self._spread(link.args), link.pos, last)
+                continue
+            key, call = self.run(link.key), links[index] if index < end else None
+            if type(call) is not ir.Apply:
+                value = self._checked(self.member(value, key))
+                continue
+            index += 1
+            if call.optional:
+                skipped.append(self.fork())
+            value = self._method(value, key, call, awaited and index == end)
+        return value
 
     def _method(self, receiver: Value, key: Value, call: ir.Apply, awaited: bool) -> Value:
         if isinstance(receiver, Cell) and receiver.kind == "object" and isinstance(key, str):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterator
 
 from wfgov.lang.budget import TooComplexError
@@ -41,6 +42,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Union,
     Unknown,
     Value,
     array_of,
@@ -60,6 +62,7 @@ METHOD = "."
 _ITEM, _ANY_KEY, _EVERY_KEY = "#item", "#any", "#every"
 _IMPLICIT = ("toString", "valueOf", "toJSON", "then")
 """The engine calls these by itself."""
+_SPECIAL = (*_IMPLICIT, "__proto__")
 METHODS = frozenset(
     "push pop shift unshift splice sort reverse fill copyWithin forEach map filter flatMap some "
     "every find findIndex findLast findLastIndex reduce reduceRight concat slice flat toSorted "
@@ -75,10 +78,10 @@ REFLECTIVE = frozenset(
 """What every value inherits, and can change other objects with."""
 
 
-_HARMLESS = frozenset(
+_INHERITED = REFLECTIVE | frozenset(
     "toString toLocaleString hasOwnProperty isPrototypeOf propertyIsEnumerable".split()
 )
-"""The rest of what every value inherits."""
+"""With the rest of what every value inherits."""
 _NAMED = "#named"
 ON_BUILT_INS = REFLECTIVE | frozenset(
     "prototype call apply bind assign create defineProperty defineProperties setPrototypeOf "
@@ -99,10 +102,10 @@ def _wild_name(key: Value | None) -> str | None:
     return _ITEM if key is None or isinstance(key, str) or kinds(key) == INT else None
 
 
-def may_be_inherited(key: Value) -> bool:
-    return any(
-        x in REFLECTIVE if isinstance(x, str) else kinds(x) & (STR | ARRAY) for x in atoms(key)
-    )
+def may_be_inherited(key: Value, names: frozenset[str] = REFLECTIVE) -> bool:
+    if type(key) is str:
+        return key in names
+    return any(x in names if isinstance(x, str) else kinds(x) & (STR | ARRAY) for x in atoms(key))
 
 
 def references(value: Value) -> Value:
@@ -120,9 +123,11 @@ class Objects(Heap):
 
     def new_object(self, map_: Map, pos: int) -> Cell:
         self.refuse_implicit(map_)
-        return self.allocate("object", pos, map_._replace(site=(pos,)))
+        return self.allocate("object", pos, Map(map_.fields, map_.rest, (pos,)))
 
     def refuse_implicit(self, map_: Map) -> None:
+        if map_.rest is ABSENT and map_.fields.keys().isdisjoint(_SPECIAL):
+            return
         named = (map_.fields[x] for x in _IMPLICIT if x in map_.fields)
         special = any(map(_is_callable, (map_.rest, *named)))
         if special or "__proto__" in map_.fields:
@@ -139,7 +144,7 @@ class Objects(Heap):
             return plain
         name = _wild_name(key)
         names = [name, _ANY_KEY] if name else [_EVERY_KEY]
-        return join_all([plain, *(self.load(self.wild(name)) for name in names)])
+        return join_all([plain, *map(self.load, map(self.wild, names))])
 
     def put_in_unknown(self, atom: Unknown, key: Value | None, value: Value, pos: int) -> None:
         if atom.kinds & (FUNC | HOLDS_FUNC):
@@ -187,10 +192,11 @@ class Objects(Heap):
         return found if isinstance(found, Map) else Map({}, ABSENT, None)
 
     def member(self, container: Value, key: Value) -> Value:
-        found = join_all(self._property(atom, key) for atom in atoms(container))
-        inherits = may_be_inherited(key) or any(
-            x in _HARMLESS for x in atoms(key) if isinstance(x, str)
-        )
+        if type(container) is Union:
+            found = join_all([self._property(atom, key) for atom in container.parts])
+        else:
+            found = self._property(container, key)
+        inherits = may_be_inherited(key, _INHERITED)
         return join(found, Func(INHERITED)) if found is not BOTTOM and inherits else found
 
     def inherited(self, key: Value) -> Value:
@@ -206,7 +212,7 @@ class Objects(Heap):
 
     def _property(self, atom: Atom, key: Value) -> Value:
         if isinstance(atom, Cell) and atom.kind == "object":
-            own = field(self.map_in(atom), text(key))
+            own = field(self.map_in(atom), key if type(key) is str else text(key))
             return or_else(own, self.inherited(key)) if has(own, ABSENT) else own
         if isinstance(atom, Func) and atom.target == INHERITED:
             leads_on = isinstance(key, str) and key in ON_BUILT_INS
@@ -235,8 +241,8 @@ class Objects(Heap):
             return self.unknown_part(atom, key)
         return BOTTOM if kinds(atom) == NIL else Unknown(PLAIN, reason(key))
 
-    def native_member(self, owner: str, name: str) -> Value:
-        return Func(f"{owner}.{name}")
+    @abstractmethod
+    def native_member(self, owner: str, name: str) -> Value: ...
 
     def _of_collection(self, cell: Cell, key: Value) -> Value:
         array = self.array_in(cell)

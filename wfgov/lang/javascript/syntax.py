@@ -136,6 +136,7 @@ class Body:
         self.captures: dict[ir.Var, None] = {}
         self.targets: list[str] = []
         """The jumps that an enclosing statement takes up."""
+        self.jumps: list[str] = []
         self.guarded = 0
         """Inside a `try`, a returned call is not the last thing that the function does."""
 
