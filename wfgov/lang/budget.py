@@ -11,11 +11,14 @@ class Budget:
     def __init__(self, steps: int) -> None:
         self.left = steps
         """Hot paths lower it directly; every turn of a loop and every call then `spend`s."""
+        self.floor = 0
+        """Raised to cut short work that will be done again."""
+        self.steps = steps
         self._hurry_at = steps * 3 // 4
 
     def spend(self, steps: int) -> None:
         self.left -= steps
-        if self.left < 0:
+        if self.left < self.floor:
             raise TooComplexError("the analysis ran out of its work budget")
 
     @property

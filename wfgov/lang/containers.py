@@ -33,7 +33,6 @@ from wfgov.lang.values import (
     has,
     integer,
     reason,
-    times,
     union,
     without,
 )
@@ -200,11 +199,6 @@ def of_length(value: Value, lo: float, hi: float) -> Value:
         elif not isinstance(atom, str) or lo <= len(atom) <= hi:
             parts.append(atom)
     return union(parts)
-
-
-def scaled(span: tuple[float, float], count: float) -> tuple[float, float]:
-    """Bounds on the sum of up to `count` amounts, each within a span."""
-    return min(0, times(count, span[0])), max(0, times(count, span[1]))
 
 
 def _spelling(atom: Atom, null: str) -> str | None:

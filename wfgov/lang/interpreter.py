@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -25,6 +24,7 @@ from wfgov.lang.containers import joined_texts, stamped
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted, run_loop
 from wfgov.lang.machine import Machine
+from wfgov.lang.stack import deeply
 from wfgov.lang.state import DeadEnd, Fork, Place, State, merge
 from wfgov.lang.values import (
     ABSENT,
@@ -48,7 +48,7 @@ from wfgov.lang.values import (
     only,
 )
 
-_RECURSION_LIMIT = 20_000
+_MAX_FRAMES = 20_000
 
 
 class Outside(Protocol):
@@ -132,15 +132,16 @@ class Interpreter(Machine):
         """The place that an expression only reads, if a test of it can narrow that place."""
 
     def execute(self, body: list[ir.Node]) -> Outcome:
-        """Run a script's top level. Raises TooComplexError past the budget."""
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        """Run a script's top level, once. Raises TooComplexError past the budget."""
+        top = partial(self._block, ir.Block(body, [], 0))
         token = budget.current.set(self.budget)
         try:
-            _, end = self.attempt(self.state, lambda: self._block(ir.Block(body, [], 0)))
+            _, end = deeply(_MAX_FRAMES, partial(self.attempt, self.state, top))
         except RecursionError:
             raise budget.TooComplexError("its values or calls nest too deeply") from None
         finally:
             budget.current.reset(token)
+            self.close()
         outcome = Outcome([], {}, [end] if end else [])
         for kind, value, state in self.exits:
             if kind == "report":
@@ -150,6 +151,10 @@ class Interpreter(Machine):
             else:
                 outcome.ends.append(state)
         return outcome
+
+    def close(self) -> None:
+        """Drop what points back here. Collecting such cycles took a tenth of an analysis."""
+        del self.functions, self._handlers
 
     def run(self, node: ir.Node) -> Value:
         if type(node) is ir.Const:

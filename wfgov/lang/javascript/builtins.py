@@ -295,22 +295,20 @@ def _array_from(m: JavaScriptMachine, source: Value, mapping: Array, pos: int) -
 
 
 def _parsed(m: JavaScriptMachine, source: Value, pos: int) -> Value:
-    def convert(data: Any) -> Value:
-        if isinstance(data, dict):
-            return m.new_object(
-                Map({key: convert(x) for key, x in data.items()}, ABSENT, None), pos
-            )
-        if isinstance(data, list):
-            return m.new_array(array_of(tuple(map(convert, data))), pos)
-        if data is None or isinstance(data, bool):
-            return NULL if data is None else TRUE if data else FALSE
-        return (
-            data
-            if isinstance(data, str) or (isinstance(data, int) and abs(data) < 2**31)
-            else Unknown(FLOAT, COMPUTED)
-        )
-
     try:
-        return convert(json.loads(source if isinstance(source, str) else ""))
+        return _from_json(m, json.loads(source if isinstance(source, str) else ""), pos)
     except ValueError:
         return Unknown(PLAIN, reason(source))
+
+
+def _from_json(m: JavaScriptMachine, data: Any, pos: int) -> Value:
+    if isinstance(data, dict):
+        fields = {key: _from_json(m, x, pos) for key, x in data.items()}
+        return m.new_object(Map(fields, ABSENT, None), pos)
+    if isinstance(data, list):
+        return m.new_array(array_of(tuple(_from_json(m, x, pos) for x in data)), pos)
+    if data is None or isinstance(data, bool):
+        return NULL if data is None else TRUE if data else FALSE
+    if isinstance(data, str) or (isinstance(data, int) and abs(data) < 2**31):
+        return data
+    return Unknown(FLOAT, COMPUTED)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from operator import is_
 
@@ -126,6 +127,9 @@ class Heap(Interpreter):
         """The rest of this analysis only serves to find what else tasks share."""
         self.guessing += not self.stale
         self.stale = True
+        # Once it finds nothing more for a while, starting again is cheaper than going on.
+        budget = self.budget
+        budget.floor = max(0, budget.left - (budget.steps - budget.left) // 2)
 
     def fork(self) -> State:
         self._epoch += 1
@@ -254,41 +258,16 @@ class Heap(Interpreter):
         self._epoch += 1
         self._recursing += recursive
 
-        def age(state: State) -> State:
-            env = state.env
-            aged: set[Cell] = set()
-            contents: list[tuple[Cell, Value]] = []
-
-            def older(cell: Cell) -> Cell:
-                if cell.serial < first:
-                    return cell
-                if survivors is None or cell.site in self.shared.volatile:
-                    return self._summary(cell)
-                summary = survivors.get(cell.site)
-                if summary is None:
-                    summary = survivors[cell.site] = Cell(cell.kind, cell.site, born, -1, BOTTOM)
-                    summary.several = True
-                if cell not in aged:
-                    aged.add(cell)
-                    contents.append((summary, rewritten(held(env, cell), older)))
-                    if cell in self.watched:
-                        self.watched.add(summary)
-                return summary
-
-            kept = env.copy()
-            for key in [key for key in env if type(key) is Cell and key.serial >= first]:
-                del kept[key]
-            for address in state.growth.keys() & kept.keys():
-                kept[address] = rewritten(kept[address], older)
-            for summary, content in contents:
-                kept[summary] = join(held(kept, summary), content)
-            growth = {key: span for key, span in state.growth.items() if key in kept}
-            return State(
-                kept, state.calls, growth | {summary: ANY_CHANGE for summary, _ in contents}
-            )
+        def summary_of(cell: Cell) -> Cell:
+            if survivors is None or cell.site in self.shared.volatile:
+                return self._summary(cell)
+            if cell.site not in survivors:
+                survivors[cell.site] = Cell(cell.kind, cell.site, born, -1, BOTTOM)
+                survivors[cell.site].several = True
+            return survivors[cell.site]
 
         try:
-            yield age
+            yield partial(self._aged, first, summary_of)
         finally:
             lasting = [cell for cell in self._written if cell.serial < first]
             self._written = outer
@@ -299,3 +278,29 @@ class Heap(Interpreter):
                     self.spill(cell)
             self._recursing -= recursive
             self._epoch += 1
+
+    def _aged(self, first: int, summary_of: Callable[[Cell], Cell], state: State) -> State:
+        env = state.env
+        reached: list[Cell] = []
+        summaries: dict[Cell, Cell] = {}
+
+        def older(cell: Cell) -> Cell:
+            if cell.serial >= first and cell not in summaries:
+                summaries[cell] = summary_of(cell)
+                if summaries[cell].serial >= 0:
+                    reached.append(cell)
+            return summaries.get(cell, cell)
+
+        kept = env.copy()
+        for key in [key for key in env if type(key) is Cell and key.serial >= first]:
+            del kept[key]
+        growth = {key: span for key, span in state.growth.items() if key in kept}
+        for address in growth:
+            kept[address] = rewritten(kept[address], older)
+        for cell in reached:  # It grows meanwhile.
+            summary = summaries[cell]
+            kept[summary] = join(held(kept, summary), rewritten(held(env, cell), older))
+            growth[summary] = ANY_CHANGE
+            if cell in self.watched:
+                self.watched.add(summary)
+        return State(kept, state.calls, growth)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -24,6 +23,7 @@ from wfgov.lang.javascript.syntax import (
     text_of,
 )
 from wfgov.lang.source import ParseError
+from wfgov.lang.stack import deeply
 from wfgov.lang.values import BOTTOM, FUNC, UNDEFINED, Func, Unknown
 
 _DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
@@ -39,16 +39,12 @@ _MAX_FRAMES = 6000
 def lower(root: Node, content: bytes, statements: list[Node], inputs: frozenset[str]) -> ir.Program:
     """Raises ParseError. `inputs` are the globals that the host provides."""
     require_well_formed(root)
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(_MAX_FRAMES)
+    lowering = _Lowering(content, inputs)
+    lowering.scopes.append({})
     try:
-        lowering = _Lowering(content, inputs)
-        lowering.scopes.append({})
-        body = lowering.function_body(root, statements)
+        body = deeply(_MAX_FRAMES, lambda: lowering.function_body(root, statements))
     except RecursionError:
         raise ParseError("it nests more deeply than wfgov follows", 0) from None
-    finally:
-        sys.setrecursionlimit(limit)
     return ir.Program([body], {}, lowering.strings, lowering.maps)
 
 

@@ -55,7 +55,11 @@ def analyse(
     shared = Shared()
     for _ in range(_MAX_RUNS):
         machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
-        outcome = machine.execute(program.body)
+        try:
+            outcome = machine.execute(program.body)
+        except TooComplexError:
+            if not 0 <= machine.budget.left < machine.budget.floor:
+                raise
         if not machine.stale:
             return outcome
         steps = machine.budget.left
@@ -98,6 +102,10 @@ class JavaScriptMachine(Calling):
                 self.run(node.args[0]), self._spread(node.args[1:]), node.pos
             ),
         }
+
+    def close(self) -> None:
+        super().close()
+        del self._forms
 
     def run(self, node: ir.Node) -> Value:
         if type(node) is ir.Const:

@@ -64,6 +64,10 @@ class RhaiMachine(Interpreter):
         self.aborts: list[int] = []
         """Where the engine itself panics."""
 
+    def close(self) -> None:
+        super().close()
+        del self.dispatch
+
     def fail(self) -> Value:
         if self.exact_errors:
             self.leave("throw", self.engine_error)

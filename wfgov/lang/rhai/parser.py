@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from wfgov.lang.rhai import lexer, optimiser
 from wfgov.lang.rhai.cursor import Body
 from wfgov.lang.rhai.expressions import Expressions, literal_kind
 from wfgov.lang.source import ParseError
+from wfgov.lang.stack import deeply
 from wfgov.lang.values import EITHER, INT, NIL, NULL, NUMBER, STR, TRUE
 
 _ASSIGNMENTS: dict[str, str | None] = {"=": None} | {f"{op}=": op for op in optimiser.COMPOUND}
@@ -29,8 +29,7 @@ class Limits(NamedTuple):
 
 def parse(text: str, limits: Limits, inputs: Iterable[str] = ()) -> ir.Program:
     """Raises ParseError. `inputs` are the variables that the host puts in scope."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 10 * limits.top_level + 1000))
-    return _Parser(text, limits).program(inputs)
+    return deeply(10 * limits.top_level + 1000, lambda: _Parser(text, limits).program(inputs))
 
 
 class _Parser(Expressions):

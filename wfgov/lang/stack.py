@@ -1,0 +1,22 @@
+"""Room on Python's stack, for work that recurses as deeply as a script nests."""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def deeply(frames: int, work: Callable[[], T]) -> T:
+    """Raises RecursionError past this many frames."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(frames)
+    try:
+        return work()
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+# CPython maps and unmaps a chunk of its stack each time a call crosses the end of one, which took
+# a tenth of an analysis. A huge frame gets a chunk of twice its size, and the rest is left to use.
+deeply.__code__ = deeply.__code__.replace(co_stacksize=1 << 16)
