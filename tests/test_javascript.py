@@ -87,7 +87,33 @@ UNFOLLOWED = {
     "line separator": '// note\u2028o.agentType = "wide"\nawait go()',
     "carriage return": '// note\ro.agentType = "wide"\nawait go()',
 }
-CASES = EXACT | UNFOLLOWED
+MANY = "const many = Array.from({length: 3000}, (_, i) => i).slice(0, args ? 4 : 5);"
+ACROSS_TURNS = {
+    "kept object": "let last = {}; for (const i of many) { const x = {agentType: 'safe'};"
+    "last.agentType = 'wide'; if (i) await agent('p', last); last = x }",
+    "two kept": "let a = {}, b = {}; for (const i of many) { b = a; a = {agentType: 'wide'};"
+    "if (i > 1) { a.agentType = 'safe'; await agent('p', b) } }",
+    "kept closure": "const fs = []; for (const i of many) { let t = 'safe';"
+    "fs.push([() => agent('p', {agentType: t}), () => { t = 'wide' }]) } fs[1][1](); fs[1][0]()",
+    "gathered objects": "const xs = many.map(() => ({agentType: 'wide'}));"
+    "xs[0].agentType = 'safe'; await agent('p', xs[1])",
+    "gathered twins": "const xs = many.map(() => ({o})); xs[2].o.agentType = 'wide'; await go()",
+    "mapper with an effect": "many.map(() => { go(); o.agentType = 'wide' })",
+    "delayed effect": "let a = 'safe', b = a, c = a; many.filter(() => {"
+    "agent('p', {agentType: a}); a = b; b = c; c = 'wide' })",
+    "inner": "let a = 'safe', b = a; for (const i of many) { await agent('p', {agentType: a});"
+    "for (const j of many) for (const k of many) { if (i && j && k) a = b; b = 'wide' } }",
+    "linked turns": "let head = o; for (const i of many) head = {next: head};"
+    "while (head.next) head = head.next; head.agentType = 'wide'; await go()",
+    "found": "const x = many.map(() => ({})).find((y, i) => { y.agentType = 'wide'; return i });"
+    "await agent('p', x)",
+    "thrown": "try { many.map((i) => { const x = {agentType: 'wide'}; if (i > 2) throw x }) }"
+    "catch (e) { await agent('p', e) }",
+    "late race": "let n = 0; await parallel([1, 2].map(() => async () => { n++ }));"
+    "for (let i = 0; i < 300; i++) log(`${i}`);"
+    "await parallel([async () => { await 0; await go() }, async () => { o.agentType = 'wide' }])",
+}
+CASES = EXACT | UNFOLLOWED | {name: MANY + body for name, body in ACROSS_TURNS.items()}
 
 
 def facts_of(body):
@@ -106,7 +132,7 @@ def test_no_way_of_changing_an_option_is_missed(traced, case):
     facts, runs = facts_of(START + CASES[case]), traced[case]
     assert "wide" in {call["agentType"] for run in runs for call in run["calls"]}
     assert list(misses(facts, runs)) == []
-    assert case in UNFOLLOWED or not any(step.inexact for step in facts.steps)
+    assert case not in EXACT or not any(step.inexact for step in facts.steps)
 
 
 def test_generated_programs_call_nothing_unforeseen():
@@ -136,6 +162,14 @@ def test_the_comparison_notices_a_missed_call():
 )
 def test_bounds(body, calls):
     assert facts_of(body).max_calls == calls
+
+
+def test_deeply_nested_loops_stay_within_the_budget():
+    loops = "".join(
+        f"for (const x{n} of args.list.slice(0, 2)) {{ seen.push(x{n});" for n in range(16)
+    )
+    facts = facts_of(f'const seen = []; {loops} await agent("p") {"}" * 16}')
+    assert (facts.complete, facts.max_calls) == (True, 2**16)
 
 
 @pytest.mark.parametrize(

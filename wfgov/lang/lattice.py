@@ -65,7 +65,7 @@ def join(a: Value, b: Value, widen: Widening | None = None) -> Value:
         return a
     if a is BOTTOM:
         return b
-    if type(a) is not Union and type(b) is not Union:
+    if not isinstance(a, Union) and not isinstance(b, Union):
         merged = _merge(a, b, widen)
         if merged is not None:
             return merged

@@ -91,23 +91,34 @@ def merge(states: Iterable[State | None]) -> State | None:
     """Join states, which must not be used afterwards."""
     result = None
     for state in states:
-        if state is not None:
-            result = state if result is None else _merge(result, state)
+        if state is None:
+            continue
+        if result is None:
+            result, covered = state, state.env
+        else:
+            # Neighbours differ little, and the result already covers the last one.
+            _merge_env(result.env, covered, state.env)
+            result, covered = _merge_counts(result, state), state.env
     return result
 
 
-def _merge(a: State, b: State) -> State:
-    env, other = a.env, b.env
+def _merge_env(
+    env: dict[Address, Value], covered: dict[Address, Value], other: dict[Address, Value]
+) -> None:
     spend(2 + (len(env) >> 4))
-    dropped = 0
-    for address in differing(env, other):
-        if address in env or not isinstance(address, int):
-            env[address] = join(held(env, address), other[address])
-        else:
-            dropped += 1
-    for address in env.keys() - other.keys() if len(env) + dropped > len(other) else ():
-        if isinstance(address, Cell):
+    changed = differing(covered, other)
+    added = len([address for address in changed if address not in covered]) if changed else 0
+    for address in covered.keys() - other.keys() if len(covered) + added > len(other) else ():
+        if type(address) is Cell:
             env[address] = join(env[address], address.initial)
+    for address in changed:
+        if address in env or type(address) is not int:
+            env[address] = join(held(env, address), other[address])
+
+
+def _merge_counts(a: State, b: State) -> State:
+    if a.calls is b.calls and a.growth is b.growth:
+        return a
     calls, growth = a.calls, a.growth
     if calls is not b.calls:
         spend(len(calls) >> 4)
@@ -117,4 +128,4 @@ def _merge(a: State, b: State) -> State:
         for address in {address for address, _ in a.growth.items() ^ b.growth.items()}:
             x, y = a.growth.get(address, UNCHANGED), b.growth.get(address, UNCHANGED)
             growth[address] = min(x[0], y[0]), max(x[1], y[1])
-    return State(env, calls, growth)
+    return State(a.env, calls, growth)

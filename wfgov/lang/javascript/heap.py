@@ -106,6 +106,8 @@ class Heap(Interpreter):
         self.shared = shared
         self.stale = False
         """Something changed after it was read, so this analysis does not stand."""
+        self.hasty = False
+        """A stale analysis that finds nothing more for a while is to end, and start again."""
         self.task_start = -INF
         """Cells older than this are not the running task's own."""
         self.watched: set[Cell] = set()
@@ -127,9 +129,9 @@ class Heap(Interpreter):
         """The rest of this analysis only serves to find what else tasks share."""
         self.guessing += not self.stale
         self.stale = True
-        # Once it finds nothing more for a while, starting again is cheaper than going on.
-        budget = self.budget
-        budget.floor = max(0, budget.left - (budget.steps - budget.left) // 2)
+        if self.hasty:
+            budget = self.budget
+            budget.floor = max(0, budget.left - (budget.steps - budget.left) // 2)
 
     def fork(self) -> State:
         self._epoch += 1

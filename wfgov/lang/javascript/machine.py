@@ -7,17 +7,16 @@ from functools import partial
 
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
-from wfgov.lang.conditions import Subject, fork_on, if_equal, itself, narrow
-from wfgov.lang.containers import concatenated, item, joined_texts, of_length, pushed, with_field
+from wfgov.lang.conditions import fork_on, narrow
+from wfgov.lang.containers import concatenated, item, joined_texts, pushed, with_field
 from wfgov.lang.interpreter import Outcome, Outside
 from wfgov.lang.javascript import builtins, operators
 from wfgov.lang.javascript.arrays import sliced
-from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.heap import Shared
-from wfgov.lang.javascript.operators import NUMERIC
+from wfgov.lang.javascript.narrowing import Narrowing
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
-from wfgov.lang.state import ANY_CHANGE, Fork, Place, Span, State, merge
+from wfgov.lang.state import ANY_CHANGE, Place, Span, State, merge
 from wfgov.lang.values import (
     ABSENT,
     ANY,
@@ -42,7 +41,7 @@ from wfgov.lang.values import (
     only,
 )
 
-_MAX_RUNS = 12
+_MAX_RUNS, _HASTY_RUNS = 15, 3
 _OTHER_GLOBAL = Unknown(ANY, "an unknown global")
 _OPTIONAL = ("setTimeout", "clearTimeout", "structuredClone")
 """The language does not promise these."""
@@ -53,8 +52,9 @@ def analyse(
 ) -> Outcome:
     """Analyse a script until what its tasks share has settled. Raises TooComplexError."""
     shared = Shared()
-    for _ in range(_MAX_RUNS):
+    for number in range(_MAX_RUNS):
         machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
+        machine.hasty = number < _HASTY_RUNS
         try:
             outcome = machine.execute(program.body)
         except TooComplexError:
@@ -72,7 +72,7 @@ def _outcomes(op: str, left: Value) -> tuple[Value, Value]:
     return (operators.falsy(left), true) if op == "&&" else (true, false)
 
 
-class JavaScriptMachine(Calling):
+class JavaScriptMachine(Narrowing):
     spelt_null = "null"
 
     def __init__(
@@ -91,7 +91,7 @@ class JavaScriptMachine(Calling):
         others = join(_OTHER_GLOBAL, ABSENT)
         self.global_object = self.allocate("object", -1, Map(self._standard, others, None))
         self._this = join(self.global_object, UNDEFINED)
-        self._forms: dict[str, Callable[[ir.Op], Value]] = {
+        self.forms = {
             "await": self._await,
             "tail": lambda node: self._awaiting(node.args[0], self.awaited),
             "landing": self._landing,
@@ -105,7 +105,7 @@ class JavaScriptMachine(Calling):
 
     def close(self) -> None:
         super().close()
-        del self._forms
+        del self.forms
 
     def run(self, node: ir.Node) -> Value:
         if type(node) is ir.Const:
@@ -116,12 +116,6 @@ class JavaScriptMachine(Calling):
             return UNDEFINED if value is BOTTOM else value
         self.budget.left -= 1
         return self._handlers[type(node)](node)
-
-    def truth(self, value: Value) -> tuple[Value, Value]:
-        return operators.truth(value)
-
-    def orders_plainly(self, left: Value, right: Value) -> bool:
-        return not (kinds(left) | kinds(right)) & ~NUMERIC
 
     def free(self, node: ir.Free) -> Value:
         if node.name == "globalThis":
@@ -178,7 +172,7 @@ class JavaScriptMachine(Calling):
         return self.new_object(map_, node.pos)
 
     def op(self, node: ir.Op) -> Value:
-        form = self._forms.get(node.op)
+        form = self.forms.get(node.op)
         return form(node) if form else super().op(node)
 
     def operate(self, op: str, args: list[Value], pos: int) -> Value:
@@ -238,7 +232,7 @@ class JavaScriptMachine(Calling):
 
     def assign(self, node: ir.Assign) -> Value:
         target, pos = node.target, node.pos
-        place = self._place(target)
+        place = self.place(target)
         container: Value = self.global_object
         key: Value = target.name if type(target) is ir.Free else ""
         if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
@@ -276,14 +270,6 @@ class JavaScriptMachine(Calling):
             return store(new)
         lo, hi = numbers(amount)
         return store(new, (lo, hi) if op == "+" else (-hi, -lo))
-
-    def _place(self, node: ir.Node) -> Place | None:
-        address = self.frame.slots.get(node.var) if type(node) is ir.Name else None
-        return (
-            None
-            if address is None
-            else Place(address, (), type(node) is ir.Name and node.var.constant)
-        )
 
     def _delete(self, node: ir.Op) -> Value:
         target = node.args[0]
@@ -407,63 +393,3 @@ class JavaScriptMachine(Calling):
             return UNDEFINED
 
         return self.go_over(source, (array.lo, array.hi), turn, node.pos)
-
-    def subject(self, node: ir.Node) -> Subject | None:
-        if type(node) is ir.Op and node.op == "typeof" and (place := self._place(node.args[0])):
-            return Subject(place._replace(weak=False), operators.of_type)
-        if type(node) is ir.Access and len(node.links) == 1 and type(node.root) is ir.Name:
-            link, cell = node.links[0], self.run(node.root)
-            is_length = (
-                isinstance(link, ir.Member)
-                and type(link.key) is ir.Const
-                and link.key.value == "length"
-            )
-            if is_length and isinstance(cell, Cell) and cell.kind == "array":
-                return Subject(
-                    Place(cell), lambda value, length: of_length(value, *numbers(length))
-                )
-            return None
-        place = self._place(node)
-        return Subject(place._replace(weak=False), itself) if place else None
-
-    def inert(self, node: ir.Node) -> bool:
-        if isinstance(node, ir.Access):
-            return self.inert(node.root) and all(
-                isinstance(x, ir.Member) and self.inert(x.key) for x in node.links
-            )
-        return not (type(node) is ir.Op and node.op in self._forms) and super().inert(node)
-
-    def test_value(self, node: ir.Node) -> Fork:
-        fork = super().test_value(node)
-        if all(fork) and (membership := self._membership(node)):
-            narrow(self, fork[0], *membership)
-        return fork
-
-    def _membership(self, node: ir.Node) -> tuple[Subject, Value] | None:
-        """For `list.includes(x)`: x, and what it is if the test holds."""
-        if not isinstance(node, ir.Access) or len(node.links) != 2 or not self.inert(node.root):
-            return None
-        name, call = node.links
-        if not (
-            isinstance(name, ir.Member)
-            and isinstance(name.key, ir.Const)
-            and name.key.value in ("includes", "has")
-        ):
-            return None
-        subject = (
-            self.subject(call.args[0])
-            if isinstance(call, ir.Apply) and len(call.args) == 1
-            else None
-        )
-        holder = self.run(node.root)
-        if (
-            subject is None
-            or not isinstance(holder, Cell)
-            or holder.kind not in ("array", "set")
-            or not isinstance(call, ir.Apply)
-        ):
-            return None
-        options = item(self.array_in(holder))
-        return (
-            (subject, if_equal(self.run(call.args[0]), options)) if kinds(options) == STR else None
-        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.containers import (
@@ -90,6 +91,12 @@ ON_BUILT_INS = REFLECTIVE | frozenset(
 """The same, for a prototype or a constructor that was reached that way."""
 
 
+@lru_cache
+def _plain(why: str) -> Unknown:
+    """One object for each reason, since joining a value with itself is quickest."""
+    return Unknown(PLAIN, why)
+
+
 def _is_name(key: Value | None) -> bool:
     """Whether it is a constant that no number is spelt as."""
     return isinstance(key, str) and key.isidentifier() and key not in ("NaN", "Infinity")
@@ -139,12 +146,17 @@ class Objects(Heap):
         """A property of an unknown value; with no key, one of its items."""
         if atom.kinds & (FUNC | HOLDS_FUNC):
             return Unknown(ANY, atom.why)
-        plain = Unknown(PLAIN, atom.why)
+        plain = _plain(atom.why)
         if not atom.kinds & OBJECTS:
             return plain
         name = _wild_name(key)
-        names = [name, _ANY_KEY] if name else [_EVERY_KEY]
-        return join_all([plain, *map(self.load, map(self.wild, names))])
+        return self._with_wild(plain, (name, _ANY_KEY) if name else (_EVERY_KEY,))
+
+    def _with_wild(self, value: Value, names: tuple[str, ...]) -> Value:
+        for name in names:
+            if (more := self.load(self.wild(name))) is not BOTTOM:
+                value = join(value, more)
+        return value
 
     def put_in_unknown(self, atom: Unknown, key: Value | None, value: Value, pos: int) -> None:
         if atom.kinds & (FUNC | HOLDS_FUNC):
@@ -192,7 +204,7 @@ class Objects(Heap):
         return found if isinstance(found, Map) else Map({}, ABSENT, None)
 
     def member(self, container: Value, key: Value) -> Value:
-        if type(container) is Union:
+        if isinstance(container, Union):
             found = join_all([self._property(atom, key) for atom in container.parts])
         else:
             found = self._property(container, key)
@@ -201,8 +213,9 @@ class Objects(Heap):
 
     def inherited(self, key: Value) -> Value:
         """What a missing property gives, since the script may have written to a prototype."""
-        names = (key, _ANY_KEY) if isinstance(key, str) else (_EVERY_KEY,)
-        return join_all((UNDEFINED, *(self.load(self.wild(INHERITED + x)) for x in names)))
+        if isinstance(key, str):
+            return self._with_wild(UNDEFINED, (INHERITED + key, INHERITED + _ANY_KEY))
+        return self._with_wild(UNDEFINED, (INHERITED + _EVERY_KEY,))
 
     def _put_in_prototype(self, key: Value, value: Value) -> None:
         if _is_callable(value):
