@@ -109,6 +109,7 @@ _TEMPLATES = {
         ($A.find_map(|$1, $2| if $2 == $D { $1 }) ?? $M)
         fn $1(SCOPE) { $S $M } @@ $1(SCOPE)
         fn $1(SCOPE) { if $B { return $M; } $S $M } @@ Fn("$1").call(SCOPE)
+        fn $1(SCOPE) { $S $M } @@ { $1(SCOPE); $S $1(SCOPE) }
         fn $1() { $S $M } @@ $1!()
         fn $1() { $S $M } @@ call!(Fn("$1"))
         fn $1() { let old = this; this = $K; old } @@ $m.$1()

@@ -77,6 +77,34 @@ def test_rewrites_of_the_engines_optimiser_are_covered(body):
     assert "all" in modes(body)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'fn f() { global::M } const M = "read-only"; f(); const M = "all"; u(f());',
+        'fn f(x) { x.get.call() } let m = "read-only"; let o = #{ get: || m }; f(o); m = "all";'
+        "u(f(o));",
+        'fn f() { throw "all" } fn g() { if 1 > len(args) { f() } "read-only" } g();'
+        "try { g() } catch (m) { u(m) }",
+        'fn f(x) { x.a.b } f(args); let m = "all"; try { f(args); m = "read-only" } catch {} u(m);',
+        'fn f() { m } let m = "read-only"; f!(); m = "all"; u(f!());',
+        'fn f(x) { x } f("read-only"); u(f("all"));',
+        'fn f(o) { o.m } let o = #{ m: "read-only" }; f(o); o.m = "all"; u(f(o));',
+    ],
+)
+def test_a_second_call_sees_what_changed_since_the_first(body):
+    assert "all" in modes(body + 'fn u(m) { agent("p", #{ capability_mode: m }) }')
+
+
+def test_only_a_call_without_effects_is_followed_once():
+    doubling = "".join(f"fn f{n}(x) {{ f{n + 1}(x); f{n + 1}(x) }}" for n in range(40))
+    assert modes(doubling + 'fn f40(x) { x } agent("p", #{ capability_mode: f0("execute") })') == {
+        "execute"
+    }
+    assert facts('fn f() { agent("p"); 1 } for i in 0..3 { f(); f(); }').max_calls == 6
+    phases = facts('fn f() { phase("a") } f(); phase("b"); f(); agent("p")').steps
+    assert [x.phase for x in phases] == ["a"]
+
+
 def test_a_raw_string_cannot_tell_line_ends_apart_unseen():
     body = 'agent("p", #{ capability_mode: if #"\n"#.len() == 2 { "all" } else { "read-only" } });'
     assert modes(body) == {"all", "read-only"}

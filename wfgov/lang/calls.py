@@ -70,6 +70,7 @@ class Calls:
         function = cast(Function, func.target)
         if len(self._stack) > _MAX_DEPTH:
             raise TooComplexError("its functions call each other too deeply")
+        self.m.effects += bool(func.captured or outer or function in self._stack)
         if function not in self._stack:
             self._followed[function], self._given[function] = 0, args
             return self._enter(func, args, pos, this, outer)

@@ -51,6 +51,8 @@ class Machine(ABC):
         self.guessing = 0
         """Above zero in work that will be done again, and so may leave things out."""
         self.omissions = 0
+        self.effects = 0
+        """How often a call has read or changed something outside its frame; see `memo`."""
         self.unroll_steps = 2500
         """How much work may go into following one loop turn by turn."""
         self.limits: dict[Address, float] = {}
@@ -149,6 +151,7 @@ class Machine(ABC):
 
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
+        self.effects += 1
         if self.guessing:
             self.omissions += 1
         else:
@@ -168,6 +171,7 @@ class Machine(ABC):
         address: Address
         if var.hides or (var.shared and self.summarising):
             address = Many((var, self.frame.context))
+            self.effects += 1
             if var.hides in self.frame.slots:
                 value = join(value, self.env[self.frame.slots[var.hides]])
             value = join(self.env.get(address, BOTTOM), value)

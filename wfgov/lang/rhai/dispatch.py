@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from wfgov.lang.containers import field, or_else
 from wfgov.lang.ir import Function
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.memo import Memo
 from wfgov.lang.rhai import callbacks, library
 from wfgov.lang.rhai.callbacks import Callbacks, Form
 from wfgov.lang.state import ANY_CHANGE, Address, Place
@@ -55,6 +56,7 @@ class Dispatch:
     def __init__(self, m: RhaiMachine) -> None:
         self.m = m
         self.script_names = {name for name, _ in m.program.functions}
+        self._memo = Memo()
 
     def function(
         self, name: str, args: list[Value], place: Place | None, pos: int, outer: Scope | None
@@ -68,7 +70,9 @@ class Dispatch:
             return self._pointed(args[0], args[1:], place, pos, outer)
         for this_type, function in self.m.program.functions.get((name, len(args)), ()):
             if this_type is None:
-                return self.m.functions.invoke(Func(function), args, pos, None, outer)
+                m = self.m
+                follow = partial(m.functions.invoke, Func(function), args, pos, None, outer)
+                return follow() if outer is not None else self._memo.call(m, function, args, follow)
         return self._native(name, args, place, pos)
 
     def method(
@@ -168,6 +172,7 @@ class Dispatch:
     def _anything(self, why: str, place: Place | None, pos: int) -> Value:
         """Some function runs, and there is no telling which."""
         m, unknown = self.m, Unknown(ANY, why)
+        m.effects += 1
         m.outside.anything(m, f"the function called here depends on {why}", pos)
         for address in [key for key in m.env if not isinstance(key, int | str)]:
             m.write(Place(address), unknown)
@@ -180,6 +185,7 @@ class Dispatch:
         m = self.m
         if name not in _KNOWN or name == "log":
             if m.outside.knows(name):
+                m.effects += 1
                 result = m.outside.call(m, name, args, pos)
                 if result is not BOTTOM or name not in _KNOWN:
                     return result

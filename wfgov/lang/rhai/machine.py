@@ -115,6 +115,7 @@ class RhaiMachine(Interpreter):
         return NULL
 
     def free(self, node: ir.Free) -> Value:
+        self.effects += 1
         place = self.place(node)
         return self.checked(self.read(place) if place else self.env.get(Many(node.name), BOTTOM))
 
@@ -127,6 +128,7 @@ class RhaiMachine(Interpreter):
         if op == "unreadable":
             raise TooComplexError("it uses a construct that Rhai itself runs wrongly")
         if op == "abort":
+            self.effects += 1
             if isinstance(args[0], Map):
                 self.aborts.append(pos)
             return NULL
