@@ -5,3 +5,8 @@ class WfgovError(Exception):
         super().__init__(message)
         self.message = message
         self.next_step = next_step
+
+
+def from_system(error: OSError) -> WfgovError:
+    message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return WfgovError(message, "Check the path, its permissions and the free space.")

@@ -15,14 +15,14 @@ from wfgov.report.findings import render, tally
 from wfgov.report.terminal import bold, clean, echo, wrapped
 from wfgov.tree import Tree
 
-_FORMATS = ("text", "json", "sarif", "markdown", "github", "gitlab")
+FORMATS = ("text", "json", "sarif", "markdown", "github", "gitlab")
 Output = tuple[str, str]
 
 
 def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[Output]:
     outputs = [(kind.lower(), file) for kind, _, file in (value.partition("=") for value in values)]
-    if unknown := [kind for kind, _ in outputs if kind not in _FORMATS]:
-        raise click.BadParameter(f"{unknown[0]} is not one of {', '.join(_FORMATS)}")
+    if unknown := [kind for kind, _ in outputs if kind not in FORMATS]:
+        raise click.BadParameter(f"{unknown[0]} is not one of {', '.join(FORMATS)}")
     printed = {kind for kind, file in outputs if not file}
     if len(printed) > 1 and not printed <= {"text", "github"}:
         raise click.BadParameter("send all but one to files, as in --format sarif=wfgov.sarif")
@@ -52,7 +52,7 @@ def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     metavar="FORMAT[=FILE]",
     multiple=True,
     callback=_outputs,
-    help=f"One of {', '.join(_FORMATS)}. Repeat it to write several.",
+    help=f"One of {', '.join(FORMATS)}. Repeat it to write several.",
 )
 @click.option("--exit-zero", is_flag=True, help="Exit 0 on findings, for a job that only reports.")
 def command(
@@ -65,13 +65,7 @@ def command(
     outputs: list[Output],
     exit_zero: bool,
 ) -> None:
-    """Judge a change by the policy of its base. This is the hook and the CI check.
-
-    \b
-    wfgov check                     the work tree against HEAD
-    wfgov check --staged
-    wfgov check --base origin/main --format github --format sarif=wfgov.sarif
-    """
+    """Judge a change by the policy of its base. This is the hook and the CI check."""
     verdicts, tree, notes = check_change(
         Workspace(organisation),
         os.environ,
@@ -101,7 +95,6 @@ def _save(path: Path, text: str) -> None:
 
 def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> str:
     findings = verdicts.findings
-    analysed = sum(found.new is not None for found in verdicts.differences)
     if kind == "text":
         unreadable = (
             f", {counted(verdicts.unreadable, 'file')} not loadable" if verdicts.unreadable else ""
@@ -109,6 +102,7 @@ def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> s
         outcome, colour = ("Failed", "red") if verdicts.failed else ("Passed", "green")
         lines = [line for finding in findings for line in render(finding, tree)]
         lines += (line for note in notes for line in wrapped(clean(note), "", ""))
+        analysed = sum(found.new is not None for found in verdicts.differences)
         summary = f"{counted(analysed, 'workflow')} checked{unreadable}; {tally(findings)}."
         return "\n".join([*lines, *wrapped(summary, f"{bold(outcome, colour)}: ", " " * 8)])
     from wfgov.report import ci, data, markdown
@@ -119,7 +113,4 @@ def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> s
         return "\n".join(ci.github(findings))
     if kind != "json":
         return data.dumps((ci.sarif if kind == "sarif" else ci.gitlab)(findings, tree))
-    counts = {"analysed": analysed, "not_analysed": verdicts.unreadable, "notes": notes}
-    return data.dumps(
-        {"findings": [data.finding(x) for x in findings], "passed": not verdicts.failed} | counts
-    )
+    return data.dumps(data.report(verdicts, notes))

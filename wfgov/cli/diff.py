@@ -1,15 +1,11 @@
 from __future__ import annotations
 
-import os
-
 import click
 
-from wfgov.changes import Difference, difference
-from wfgov.checking import compare_revisions
-from wfgov.cli import complain, options, targets
+from wfgov.cli import complain, options
 from wfgov.cli.workspace import Workspace
+from wfgov.comparing import compare
 from wfgov.errors import WfgovError
-from wfgov.hosts.base import Fault
 from wfgov.report import data
 from wfgov.report.differences import render
 from wfgov.report.terminal import echo
@@ -28,14 +24,7 @@ from wfgov.report.terminal import echo
 def command(
     old: str | None, new: str | None, since_accepted: bool, organisation: str | None, as_json: bool
 ) -> None:
-    """What changed, step by step, between two git revisions or two files.
-
-    \b
-    wfgov diff                  HEAD and the work tree
-    wfgov diff main feature
-    wfgov diff old.rhai new.rhai
-    wfgov diff --since-accepted [NEW]
-    """
+    """What changed, step by step, between two git revisions or two files."""
     workspace = Workspace(organisation)
     if since_accepted:
         if new:
@@ -44,20 +33,11 @@ def command(
             )
         _since_accepted(workspace, old, as_json)
         return
-    files = [
-        x
-        for x in (old, new)
-        if x and targets.host_of_file(x) and (os.path.lexists(x) or not workspace.git)
-    ]
-    if files and not (old and new):
-        raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
-    found = (
-        [_of_files(workspace, old, new)]
-        if files and old and new
-        else compare_revisions(workspace, old, new)
-    )
+    found, old_error = compare(workspace, old, new)
+    if old_error:
+        complain(old_error)
     if as_json:
-        echo(data.dumps({"workflows": [data.difference(x) for x in found]}))
+        echo(data.dumps(data.comparison(found)))
     else:
         pages = ("\n".join(render(x)) for x in found if x.changes)
         echo("\n\n".join(pages) or "No workflow changed.")
@@ -79,18 +59,3 @@ def _since_accepted(workspace: Workspace, new: str | None, as_json: bool) -> Non
         echo(data.dumps({"workflows": [since_data(x) for x in found]}))
     else:
         echo("\n\n".join("\n".join(render_since(x)) for x in found) or "There is no workflow.")
-
-
-def _of_files(workspace: Workspace, old: str, new: str) -> Difference:
-    host = targets.host_of_file(new) or targets.host_of_file(old)
-    (old_path, before), (path, after) = (
-        targets.loose(workspace, workspace.work, x, host) for x in (old, new)
-    )
-    if isinstance(before, Fault):
-        complain(WfgovError(f"{old_path} {before.reason}", "It is compared as if it were absent."))
-    return difference(
-        (host or "", os.path.splitext(os.path.basename(path))[0]),
-        None if isinstance(before, Fault) else before,
-        None if isinstance(after, Fault) else after,
-        after.reason if isinstance(after, Fault) else None,
-    )

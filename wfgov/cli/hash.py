@@ -2,7 +2,8 @@ from __future__ import annotations
 
 import click
 
-from wfgov.cli import options, targets
+from wfgov import targets
+from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.policy.model import valid
 from wfgov.report import data
@@ -18,7 +19,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     workspace = Workspace(organisation)
     work = workspace.work
     valid(work.policy)
-    targets.prepare(wanted)
+    targets.prepare(workspace, wanted)
     revisions = [targets.find(workspace, targets.holder(workspace, x), x)[0] for x in wanted]
     revisions = revisions or list(work.revisions(workspace.pins)[0].values())
     if as_json:

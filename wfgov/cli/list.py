@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import click
 
+from wfgov import surveying
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.report import data
@@ -14,9 +15,9 @@ _COLOURS = {"active": "green", "shadowed": "yellow", "untrusted": "yellow", "rej
 @options.as_json
 def command(as_json: bool) -> None:
     """Every candidate file on this machine, which one wins, and why."""
-    candidates = sorted(Workspace().here.candidates, key=lambda x: (x.host, x.name))
+    candidates = surveying.candidates(Workspace())
     if as_json:
-        echo(data.dumps({"workflows": [data.candidate(x) for x in candidates]}))
+        echo(data.dumps(data.listing(candidates)))
         return
     rows = [
         (clean(x.name), x.status, f"{x.host} {x.scope}", clean(x.path or "")) for x in candidates

@@ -2,14 +2,13 @@ from __future__ import annotations
 
 import click
 
-from wfgov.cli import COULD_NOT_CHECK, complain, options, targets
+from wfgov.cli import COULD_NOT_CHECK, complain, options
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.policy.verify import State, state_of
 from wfgov.registry import Candidate
 from wfgov.report import data, workflow
 from wfgov.report.terminal import echo
 from wfgov.revision import Revision
+from wfgov.surveying import survey
 
 
 @click.command("show")
@@ -17,44 +16,14 @@ from wfgov.revision import Revision
 @options.organisation
 @options.as_json
 def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:
-    """What workflows may do on this machine, step by step. By default, all of the project's.
-
-    \b
-    wfgov show review-pr
-    wfgov show drafts/triage.rhai --format json
-    """
+    """What workflows may do on this machine, step by step. By default, all of the project's."""
     workspace = Workspace(organisation)
-    here, found, errors = workspace.here, [], []
-    targets.prepare(wanted)
-    for target in wanted or targets.in_project(here):
-        try:
-            found.append(targets.find(workspace, here, target))
-        except WfgovError as error:
-            errors.append(error)
-    try:
-        trust = workspace.trust(here)
-        states = [state_of(revision, trust, here.digest_of) for revision, _ in found]
-    except WfgovError as error:
-        complain(error)
-        states = [State("approval unknown", [], None)] * len(found)
-    shown = [
-        (*pair, state, here.uncovered(pair[0])) for pair, state in zip(found, states, strict=True)
-    ]
+    found = survey(workspace, wanted)
+    shown, errors, trust_error = found
+    if trust_error:
+        complain(trust_error)
     if as_json:
-        entries = [
-            data.workflow(revision)
-            | {
-                "status": candidate and candidate.status,
-                "approval": {
-                    "state": state.summary,
-                    "approved_by": state.approvers,
-                    "revoked": state.revoked,
-                },
-                "not_covered": uncovered,
-            }
-            for revision, candidate, state, uncovered in shown
-        ]
-        echo(data.dumps({"workflows": entries, "errors": [error.message for error in errors]}))
+        echo(data.dumps(data.survey(found)))
     else:
         pages = (
             "\n".join(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import click
 
-from wfgov.cli import FINDINGS, options, targets
+from wfgov import targets
+from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.base import Fault
 from wfgov.policy.findings import Finding
@@ -45,7 +46,7 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     base = workspace.at(workspace.trusted_commit) if workspace.git else here
     findings = [x for x in unreadable(base, here) if x.rule == "improper-attestation"]
     doubtful, entries, lines = bool(findings), [], []
-    targets.prepare(wanted)
+    targets.prepare(workspace, wanted)
     for target in wanted or targets.in_project(here):
         found = (_file if targets.host_of_file(target) else _name)(workspace, target)
         revision, objections = found.revision, found.objections

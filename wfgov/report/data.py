@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wfgov.changes import Difference
 from wfgov.permissions import UNKNOWN_TEXT, Grant, ordered
@@ -14,6 +14,10 @@ from wfgov.report.differences import word_diff
 from wfgov.report.terminal import RUNNER_COMMAND
 from wfgov.revision import Revision
 
+if TYPE_CHECKING:
+    from wfgov.policy.check import Verdicts
+    from wfgov.surveying import Survey
+
 Json = dict[str, Any]
 
 
@@ -21,10 +25,9 @@ def dumps(data: object, indent: int | None = 2) -> str:
     return RUNNER_COMMAND.sub(r"\\u0023", json.dumps(data, indent=indent))
 
 
-def candidate(found: Candidate) -> Json:
-    return {
-        key: getattr(found, key) for key in ("host", "name", "scope", "path", "status", "reason")
-    }
+def listing(candidates: list[Candidate]) -> Json:
+    keys = "host", "name", "scope", "path", "status", "reason"
+    return {"workflows": [{key: getattr(x, key) for key in keys} for x in candidates]}
 
 
 def identity(revision: Revision) -> Json:
@@ -81,6 +84,23 @@ def workflow(revision: Revision) -> Json:
     }
 
 
+def survey(found: Survey) -> Json:
+    entries = [
+        workflow(revision)
+        | {
+            "status": candidate and candidate.status,
+            "approval": {
+                "state": state.summary,
+                "approved_by": state.approvers,
+                "revoked": state.revoked,
+            },
+            "not_covered": uncovered,
+        }
+        for revision, candidate, state, uncovered in found.workflows
+    ]
+    return {"workflows": entries, "errors": [error.message for error in found.errors]}
+
+
 def _change(change: Change, path: str) -> Json:
     return {
         "kind": change.kind,
@@ -103,6 +123,20 @@ def difference(found: Difference) -> Json:
     }
 
 
+def comparison(found: list[Difference]) -> Json:
+    return {"workflows": [difference(x) for x in found]}
+
+
 def finding(found: Finding) -> Json:
     keys = "rule", "severity", "workflow", "host", "path", "line", "message", "notes"
     return {key: getattr(found, key) for key in keys} | {"column": found.column or None}
+
+
+def report(verdicts: Verdicts, notes: list[str]) -> Json:
+    return {
+        "findings": [finding(x) for x in verdicts.findings],
+        "passed": not verdicts.failed,
+        "analysed": sum(found.new is not None for found in verdicts.differences),
+        "not_analysed": verdicts.unreadable,
+        "notes": notes,
+    }

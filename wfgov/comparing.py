@@ -1,0 +1,45 @@
+"""Compares two git revisions or two files, whichever was given."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from wfgov import targets
+from wfgov.changes import Difference, difference
+from wfgov.checking import compare_revisions
+from wfgov.errors import WfgovError
+from wfgov.hosts.base import Fault
+from wfgov.workspace import Workspace
+
+
+class Comparison(NamedTuple):
+    differences: list[Difference]
+    old_error: WfgovError | None = None
+    """Why the old file counts as absent."""
+
+
+def compare(workspace: Workspace, old: str | None, new: str | None) -> Comparison:
+    if not any(x and _is_file(workspace, x) for x in (old, new)):
+        return Comparison(compare_revisions(workspace, old, new))
+    if not (old and new):
+        raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
+    host = targets.host_of_file(new) or targets.host_of_file(old)
+    (old_path, before), (path, after) = (
+        targets.loose(workspace, workspace.work, x, host) for x in (old, new)
+    )
+    found = difference(
+        (host or "", os.path.splitext(os.path.basename(path))[0]),
+        None if isinstance(before, Fault) else before,
+        None if isinstance(after, Fault) else after,
+        after.reason if isinstance(after, Fault) else None,
+    )
+    if isinstance(before, Fault):
+        message = f"{old_path} {before.reason}"
+        return Comparison([found], WfgovError(message, "It is compared as if it were absent."))
+    return Comparison([found])
+
+
+def _is_file(workspace: Workspace, given: str) -> bool:
+    may_be_ref = workspace.git and not os.path.lexists(workspace.cwd / given)
+    return targets.host_of_file(given) is not None and not may_be_ref
