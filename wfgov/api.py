@@ -1,0 +1,153 @@
+"""wfgov from Python. Each function answers as its command does when run in `folder`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar, cast
+
+from wfgov import cache, checking, comparing, surveying
+from wfgov.attest.bundles import read_bundle
+from wfgov.errors import WfgovError, from_system
+from wfgov.report import data
+from wfgov.results import (
+    Action,
+    Analysis,
+    Approval,
+    Candidate,
+    Change,
+    Comparison,
+    Difference,
+    File,
+    Finding,
+    Grant,
+    Permissions,
+    Report,
+    Resolution,
+    Workflow,
+)
+from wfgov.validation import adapter
+from wfgov.workspace import Workspace
+
+__all__ = [
+    "Action",
+    "Analysis",
+    "Approval",
+    "Candidate",
+    "Change",
+    "Comparison",
+    "Difference",
+    "File",
+    "Finding",
+    "Grant",
+    "Permissions",
+    "Report",
+    "Resolution",
+    "WfgovError",
+    "Workflow",
+    "analyse",
+    "check",
+    "diff",
+    "resolve",
+]
+
+_Path = str | os.PathLike[str]
+_T = TypeVar("_T")
+_turn = threading.Lock()
+"""The recursion limit and the cache belong to the whole process."""
+
+
+def resolve(folder: _Path) -> Resolution:
+    """Every candidate file on this machine, which one wins, and why: `wfgov list`."""
+    with _opened(folder) as workspace:
+        return _typed(Resolution, data.listing(surveying.candidates(workspace)))
+
+
+def analyse(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Analysis:
+    """What these names or files may do, or with none the project's workflows: `wfgov show`."""
+    wanted = [_text("a target", target) for target in targets]
+    with _opened(folder, policy) as workspace:
+        found = surveying.survey(workspace, wanted)
+        if wanted and found.errors:
+            raise found.errors[0]
+        return _typed(Analysis, data.survey(found))
+
+
+def diff(
+    folder: _Path,
+    old: _Path | None = None,
+    new: _Path | None = None,
+    *,
+    policy: _Path | None = None,
+) -> Comparison:
+    """Between two git revisions or two files; by default HEAD and the work tree: `wfgov diff`."""
+    with _opened(folder, policy) as workspace:
+        found = comparing.compare(workspace, _optional("old", old), _optional("new", new))
+        return _typed(Comparison, data.comparison(found.differences))
+
+
+def check(
+    folder: _Path,
+    *,
+    staged: bool = False,
+    base: str | None = None,
+    head: str | None = None,
+    author: str | None = None,
+    policy: _Path | None = None,
+    ci: Mapping[str, str] | None = None,
+) -> Report:
+    """Judge a change by the policy of its base: `wfgov check`.
+
+    The default base is HEAD, by which a committed change would judge itself. For a pull request
+    give `base`, or `ci=os.environ` to take it from the CI's variables.
+    """
+    with _opened(folder, policy) as workspace:
+        verdicts, _, notes = checking.check_change(
+            workspace,
+            ci or {},
+            staged=staged,
+            base=_optional("base", base),
+            head=_optional("head", head),
+            author=_optional("author", author),
+        )
+        return _typed(Report, data.report(verdicts, notes))
+
+
+@contextmanager
+def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
+    start = Path(_text("folder", folder))
+    organisation = _optional("policy", policy) or os.environ.get("WFGOV_POLICY")
+    with _turn:
+        limit = sys.getrecursionlimit()
+        try:
+            if not start.is_dir():
+                raise WfgovError(f"{start} is not a folder", "Give one in the project.")
+            with Workspace(organisation and str(start / organisation), start) as workspace:
+                yield workspace
+        except OSError as error:
+            raise from_system(error) from error
+        finally:
+            sys.setrecursionlimit(limit)
+            # A service would otherwise hold everything that it has ever read.
+            cache.hand_over()
+            read_bundle.cache_clear()
+
+
+def _text(what: str, value: _Path) -> str:
+    """An empty base, as from an unset variable, must not come to mean HEAD."""
+    text = os.fspath(value)
+    if not text or "\0" in text:
+        raise WfgovError(f"{what} cannot be {text!r}", "Check where the value comes from.")
+    return text
+
+
+def _optional(what: str, value: _Path | None) -> str | None:
+    return None if value is None else _text(what, value)
+
+
+def _typed(kind: type[_T], output: data.Json) -> _T:
+    return cast(_T, adapter(cast(type, kind)).validate_python(output))
