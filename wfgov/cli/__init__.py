@@ -13,13 +13,16 @@ from typing import Any
 import click
 
 from wfgov import __version__, parallel
-from wfgov.errors import WfgovError
+from wfgov.errors import WfgovError, from_system
 from wfgov.report.terminal import bold, clean, echo
 
 _COMMANDS = (
-    "list show hash diff init sign verify check revoke policy hook gate audit receipt eval explain"
+    "list show hash diff init sign verify check revoke policy hook gate audit receipt eval "
+    "explain completion"
 ).split()
 FINDINGS, COULD_NOT_CHECK = 1, 2
+COMPLETING = "_WFGOV_COMPLETE"
+"""The variable by which a shell asks for completions."""
 
 
 class _Commands(click.Group):
@@ -30,7 +33,17 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(f"wfgov.cli.{cmd_name}").command
-        return command
+        return _with_help(command)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for close in get_close_matches(args[0].lower(), _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close!r}?")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -44,15 +57,30 @@ class _Commands(click.Group):
         ctx.exit(COULD_NOT_CHECK)
 
 
+def _with_help(command: click.Command) -> click.Command:
+    """Its whole first sentence in a list of commands, and its examples."""
+    command.short_help = command.short_help or command.get_short_help_str(1000)
+    command.format_epilog = _write_examples  # type: ignore[method-assign]
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_help(inner)
+    return command
+
+
+def _write_examples(ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    from wfgov.cli import examples
+
+    examples.write(ctx, formatter)
+
+
 def complain(error: WfgovError | OSError) -> None:
     if isinstance(error, OSError):
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        error = WfgovError(message, "Check the path, its permissions and the free space.")
+        error = from_system(error)
     echo(f"{bold('error', 'red')}: {clean(error.message)}", err=True)
     if error.next_step:
         echo(f"  = {clean(error.next_step)}", err=True)
 
 
+@_with_help
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="wfgov")
 def cli() -> None:
@@ -74,6 +102,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if instruction := os.environ.get(COMPLETING):
+        from wfgov.cli import completion
+
+        sys.exit(completion.answer(cli, instruction))
     parallel.progress = _show_progress
     statuses: list[int] = []
     atexit.register(_leave, statuses)

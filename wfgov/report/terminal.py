@@ -62,7 +62,13 @@ def bold(text: str, colour: str | None = None) -> str:
 
 def echo(lines: Iterable[str] | str, err: bool = False) -> None:
     text = lines if isinstance(lines, str) else "\n".join(lines)
-    colour = (
-        False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
-    )
-    click.echo(text, err=err, color=colour)
+    click.echo(text, err=err, color=_coloured())
+
+
+def _coloured() -> bool | None:
+    """None leaves it to whether the stream is a terminal."""
+    if os.environ.get("NO_COLOR"):
+        return False
+    if os.environ.get("FORCE_COLOR"):
+        return True
+    return False if os.environ.get("TERM") == "dumb" else None
