@@ -1,19 +1,48 @@
 import ast
 import re
+import shutil
 import zipfile
 
+import pytest
+
 from tests.scenario import ROOT, peer, step
+from tests.test_docs import blocks
 from wfgov.hosts import HOSTS
 
 
-def test_the_wheel_works_outside_the_checkout(repo, tmp_path):
-    built = repo.at(ROOT).run(
-        peer("hatchling"), "build", "--target", "wheel", "--directory", tmp_path
-    )
+@pytest.fixture
+def installed(repo, tmp_path):
+    """The wheel, built from the source archive as pip would, ahead of the checkout."""
+    build = peer("hatchling"), "build", "--directory", tmp_path, "--target"
+    built = repo.at(ROOT).run(*build, "sdist")
+    assert built.code == 0, built
+    shutil.unpack_archive(next(tmp_path.glob("*.tar.gz")), tmp_path / "source")
+    built = repo.at(next((tmp_path / "source").iterdir())).run(*build, "wheel")
     assert built.code == 0, built
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     repo.env["PYTHONPATH"] = str(tmp_path / "site")
+    return tmp_path / "site"
+
+
+def test_a_users_program_passes_mypy(repo, installed):
+    assert (installed / "wfgov/py.typed").is_file()
+    for number, program in enumerate(blocks("docs/api.md", "python")):
+        repo.write(f"right{number}.py", program)
+    mistakes = [
+        'api.check(".").pased',
+        'api.check(".").passed = True',
+        'api.check(".", "main")',
+        'api.diff(".").workflows[0].verdict == "widened"',
+        "api.Workspace",
+    ]
+    repo.write("wrong.py", "\n".join(["from wfgov import api", *mistakes]))
+    result = repo.run(peer("mypy"), "--strict", "--disallow-any-expr", ".")
+    found = re.findall(r"^(.*):(\d+): error", result.out, re.M)
+    assert sorted({*found}) == [("wrong.py", str(2 + x)) for x in range(len(mistakes))], result
+
+
+def test_the_wheel_works_outside_the_checkout(repo, tmp_path, installed):
     assert str(tmp_path) in repo.run("python", "-c", "import wfgov; print(wfgov.__file__)").out
     entry = "from importlib.metadata import distribution as d; d('wfgov').entry_points['wfgov']"
     gate = repo.run(
@@ -27,7 +56,8 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path):
 
 def test_the_demo_prints_what_the_readme_shows(folder):
     result = folder.run(ROOT / "scripts/demo")
-    finding = re.search(r"```\n(error\[.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    finding = blocks("README.md", "")[0]
+    assert finding.startswith("error[")
     assert (result.code, finding in result.out) == (0, True), result
 
 
