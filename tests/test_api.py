@@ -217,3 +217,28 @@ def test_what_cannot_be_analysed_is_listed_as_the_command_lists_it(repo):
     assert_same(api.resolve(repo.root), printed(repo, "list"))
     assert_same(api.check(repo.root), printed(repo, "check"))
     assert any("broken.rhai" in x for x in analysis.errors)
+
+
+@pytest.mark.parametrize(
+    ("host", "theirs", "personal"),
+    [
+        ("grok", ".grok/workflows", ".grok/workflows"),
+        ("claude", ".claude/workflows", ".claude/workflows"),
+        ("taskflow", ".pi/taskflows", ".pi/agent/taskflows"),
+    ],
+)
+def test_personal_files_are_read_afresh(repo, host, theirs, personal):
+    def scopes():
+        return [x.scope for x in api.resolve(repo.root).workflows if x.path]
+
+    assert scopes() == []
+    shutil.copytree(FIXTURES / "examples" / host / theirs, repo.home / personal)
+    assert scopes() == ["personal"]
+
+
+def test_a_damaged_repository_prints_nothing(governed, capfd):
+    blob = governed.git("rev-parse", "HEAD:.grok/workflows/review.rhai")
+    (governed.root / f".git/objects/{blob[:2]}/{blob[2:]}").unlink()
+    governed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "damaged")
+    assert not api.check(governed.root, staged=True).passed
+    assert capfd.readouterr() == ("", "")

@@ -33,7 +33,8 @@ computed = 0
 
 def keep_out_of(repository: Path) -> None:
     """A cache inside a repository is never used: a pull request could write it."""
-    repositories.append(repository)
+    if repository not in repositories:
+        repositories.append(repository)
     _folder.cache_clear()
 
 

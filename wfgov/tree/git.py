@@ -145,7 +145,12 @@ class Git:
     def _batch(self) -> subprocess.Popen[bytes]:
         pipe, command = subprocess.PIPE, [*_GIT, *_NO_HOOKS, "cat-file", "--batch"]
         return subprocess.Popen(
-            command, cwd=self.root, env=self._environment, stdin=pipe, stdout=pipe
+            command,
+            cwd=self.root,
+            env=self._environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.DEVNULL,
         )
 
     def close(self) -> None:

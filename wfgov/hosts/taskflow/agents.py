@@ -179,9 +179,9 @@ class Agents:
         self._mirrors = machine is not None
         folders = places.agent_folders(view, place)
         self._project = [_layer(x, x.tree is view.tree, self._mirrors) for x in folders]
-        own = [places.personal(machine, "agents")] if machine else []
+        own = [places.personal(view, machine, "agents")] if machine else []
         self._personal = [_layer(x, own=False, on_machine=True) for x in own]
-        settings = _settings(places.personal(machine, "settings.json")) if machine else None
+        settings = _settings(places.personal(view, machine, "settings.json")) if machine else None
         self._roles = settings.child("modelRoles") if settings else jsonc.Object()
         replaced = machine and "PI_TASKFLOW_BUILTIN_AGENTS_DIR" in machine.environment
         off = settings and settings.child("taskflow").get("builtInAgents") is False

@@ -54,7 +54,7 @@ def scopes(view: View) -> list[Scope]:
     tree, machine = view
     if machine is None:
         return [Scope("project", tree, [x for p in places.places(tree) for x in _place(tree, p)])]
-    nearest, own = places.flow_folders(view, None), places.personal(machine, "taskflows")
+    nearest, own = places.flow_folders(view, None), places.personal(view, machine, "taskflows")
     in_use = {places.place_of(x.path) for x in nearest if x.tree is tree}
     elsewhere = [
         Found(x.name, x.path, Fault(None, f"is read only where {place or '.'}/.pi is the nearest"))

@@ -80,7 +80,9 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
 
 def _saved(view: View, project: list[Entry]) -> dict[str, list[Entry]]:
     """For each name, every file that `use` may lead to."""
-    personal = discovery.entries(places.personal(view.machine, "taskflows")) if view.machine else []
+    personal = (
+        discovery.entries(places.personal(view, view.machine, "taskflows")) if view.machine else []
+    )
     found: dict[str, list[Entry]] = {}
     for entries in (project, personal):
         settled = {name for name, files in found.items() if not all(x.nested for x in files)}

@@ -54,23 +54,24 @@ def upwards(place: str) -> list[str]:
 
 
 @lru_cache(16)
-def _outside(folder: Path) -> DiskTree:
+def _outside(_project: Tree, folder: Path) -> DiskTree:
+    """Shared only within one look at the project, since a tree shows no later edit."""
     return DiskTree(folder, prefix=f"{folder.as_posix().rstrip('/')}/")
 
 
 def _on_machine(view: View, machine: Machine, holder: Path, name: str) -> Folder:
     if holder.is_relative_to(machine.root):
         return Folder(view.tree, "/".join([*holder.relative_to(machine.root).parts, ".pi", name]))
-    return Folder(_outside(holder), f".pi/{name}")
+    return Folder(_outside(view.tree, holder), f".pi/{name}")
 
 
-def personal(machine: Machine, name: str) -> Folder:
+def personal(view: View, machine: Machine, name: str) -> Folder:
     given = machine.environment.get("TASKFLOW_AGENT_DIR") or machine.environment.get(
         "PI_CODING_AGENT_DIR"
     )
     if given and (given == "~" or given.startswith("~/")):
         given = f"{machine.home}{given[1:]}"
-    return Folder(_outside(machine.cwd / (given or machine.home / ".pi/agent")), name)
+    return Folder(_outside(view.tree, machine.cwd / (given or machine.home / ".pi/agent")), name)
 
 
 def _nearest(machine: Machine, start: Path) -> Path | None:
