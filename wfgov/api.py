@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -122,7 +121,6 @@ def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
     start = Path(_text("folder", folder))
     organisation = _optional("policy", policy) or os.environ.get("WFGOV_POLICY")
     with _turn:
-        limit = sys.getrecursionlimit()
         try:
             if not start.is_dir():
                 raise WfgovError(f"{start} is not a folder", "Give one in the project.")
@@ -131,7 +129,6 @@ def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
         except OSError as error:
             raise from_system(error) from error
         finally:
-            sys.setrecursionlimit(limit)
             # A service would otherwise hold everything that it has ever read.
             cache.hand_over()
             read_bundle.cache_clear()
