@@ -26,7 +26,7 @@ def many(text, count):
 
 
 def js(body, name="review"):
-    return f'export const meta = {{name: "{name}", description: "d"}};\n{body}\n'
+    return f'export const meta = {{name: {json.dumps(name)}, description: "d"}};\n{body}\n'
 
 
 def phase(number=0, **more):

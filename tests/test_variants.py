@@ -8,8 +8,9 @@ from unicodedata import normalize
 
 import pytest
 
-from tests.scenario import FIXTURES, POLICY, statement_in, step
+from tests.scenario import FIXTURES, POLICY, definition, statement_in, step
 from tests.test_eval import scored
+from tests.test_limits import js
 
 JOSE = "José"
 JOSE_APART = normalize("NFD", JOSE)
@@ -112,3 +113,53 @@ def test_a_report_can_go_to_an_open_file(governed):
     governed.run("sh", "-c", f"({command}) >> ../report")
     first, line = governed.read("../report").splitlines()
     assert (first, len(json.loads(line)["workflows"])) == ("first", 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(" \n", "is empty"), ("```json\n[]\n```", "Markdown"), ("[,]", "not JSON")],
+)
+def test_findings_that_are_not_json_name_the_cause(governed, content, cause):
+    defects = governed.write("../defects.json", '[{"path": "a.py"}]')
+    findings = governed.write("../findings.json", content)
+    result = governed.wfgov("eval", "review", "--defects", defects, "--findings", findings)
+    assert (result.code, cause in result.err) == (2, True), result
+
+
+def test_a_match_in_full_width_letters(governed):
+    defects = [{"id": "a", "path": "a.py", "match": "\uff33\uff31\uff2c"}]
+    assert scored(governed, [{"path": "a.py", "message": "sql"}], defects=defects) == (["a"], [], 0)
+
+
+def test_a_file_name_that_is_not_utf8_is_named(governed):
+    team = FIXTURES / "examples/ruflo/.claude-flow/teams/review/team.json"
+    governed.write(".claude-flow/teams/caf\udce9/team.json", team.read_bytes())
+    result = governed.wfgov("sign", "--all", "--key", governed.key("ana"), "--yes")
+    assert (result.code, "caf\\u{dce9}" in result.err) == (2, True), result
+
+
+@pytest.mark.parametrize(
+    "name", ["a b\nc", "--all", "审查-مراجعة", ':(top)*"\\', "x" * 240], ids=len
+)
+def test_odd_file_names_from_adoption_to_audit(repo, name):
+    script, agent = f".claude/workflows/{name}.js", f".claude/agents/{name}.md"
+    repo.write(script, js('await agent("T", {agentType: "n"})', name))
+    repo.write(agent, definition("tools: Read"))
+    repo.ok("init", "--yes")
+    repo.commit()
+    repo.branch()
+    repo.write(agent, definition("tools: Read, Bash"))
+    repo.git("add", "--all")
+    assert repo.errors("--staged") == ["permission-expansion"]
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    assert "can now run commands" in repo.ok("sign", "--rev", "change", "-y", "--", name).out
+    repo.commit()
+    assert repo.errors("--base", "main", "--head", "change") == []
+    repo.ok("revoke", "--reason", "Leaks", "-y", "--", script)
+    repo.commit()
+    (workflow,) = repo.ok("audit", "--format", "json").json["workflows"]
+    assert (workflow["path"], [x["revoked"] for x in workflow["revisions"]]) == (
+        script,
+        [True, False],
+    )

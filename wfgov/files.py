@@ -13,9 +13,11 @@ def utf8(text: str) -> bytes:
     """An argument holds whatever bytes the terminal sent."""
     try:
         return text.encode()
-    except UnicodeEncodeError:
+    except UnicodeEncodeError as error:
+        near = text[max(0, error.start - 24) : error.end + 8]
         raise WfgovError(
-            "a name, a reason or a note is not valid UTF-8", "Give it in UTF-8, or in ASCII."
+            f"a name, a reason or a note is not valid UTF-8: …{near}…",
+            "Give it in UTF-8, or in ASCII. If it is a file's name, rename the file.",
         ) from None
 
 

@@ -56,9 +56,20 @@ def _entries(data: Any, key: str) -> list[Any]:
     return entries
 
 
+def _loaded(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise ValueError("it is empty") from None
+        if error.doc.lstrip().startswith("```"):
+            raise ValueError("it is Markdown; remove the lines with ```") from None
+        raise ValueError(f"it is not JSON: {error}") from None
+
+
 def read_defects(name: str, content: bytes) -> list[Defect]:
     try:
-        defects = [_defect(x, n) for n, x in enumerate(_entries(json.loads(content), "defects"), 1)]
+        defects = [_defect(x, n) for n, x in enumerate(_entries(_loaded(content), "defects"), 1)]
         if len({defect.id for defect in defects}) < len(defects) or not defects:
             raise ValueError("it needs at least one defect, and no id twice")
     except (ValueError, RecursionError) as error:
@@ -83,7 +94,7 @@ def _defect(entry: dict[str, Any], number: int) -> Defect:
 
 def read_findings(name: str, content: bytes) -> list[Reported]:
     try:
-        data = json.loads(content)
+        data = _loaded(content)
         is_sarif = isinstance(data, dict) and "runs" in data
         entries = _entries(list(_results(data)) if is_sarif else data, "findings")
         return [

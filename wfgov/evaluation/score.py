@@ -21,8 +21,8 @@ class Score(NamedTuple):
 
 
 def _folded(text: str) -> str:
-    """A message may be wrapped, and differ in case and in how its accents are spelt."""
-    return re.sub(r"\s+", " ", normalize("NFC", text.casefold()))
+    """A message may be wrapped, and differ in case, in width and in how its accents are spelt."""
+    return re.sub(r"\s+", " ", normalize("NFKC", text).casefold())
 
 
 def _fits(defect: Defect, finding: Reported) -> bool:
