@@ -68,7 +68,7 @@ def _revocable(workflow: Json, latest: Json, revokers: list[str] | None) -> str:
         return "not until there is a policy; run: wfgov init"
     if not revokers:
         return "no: no signer has a current key"
-    return f"yes: {listed(revokers, 'or')} can run: wfgov revoke {latest['digest']}"
+    return f"yes: {listed(revokers, 'or')} can run: wfgov revoke {latest['digest']} --reason WHY"
 
 
 def _recall(evaluations: list[Json], latest: Json | None) -> str | None:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,14 +55,25 @@ def show(organisation: str | None, as_json: bool) -> None:
     workspace = Workspace(organisation)
     outer = workspace.organisation(workspace.work)
     policies = policies_of(valid(workspace.work.policy) if outer else _own_policy(workspace), outer)
+    revoked = _revoked_keys(workspace, policies[-1])
     if as_json:
         tightened = {"organisation": describe.as_data(policies[0])} if outer else {}
-        echo(dumps(describe.as_data(policies[-1]) | tightened))
+        echo(dumps(describe.as_data(policies[-1]) | tightened | {"revoked_keys": [*revoked]}))
         return
     for policy in policies:
         echo(bold("The organisation's policy" if policy.is_organisations else POLICY_PATH))
         for name, value in describe.in_brief(policy).items():
             echo(wrapped(clean(f"{name} = {value}"), "  ", "    "))
+    if revoked:
+        echo([bold("Revoked"), *(clean(f"  {name}'s key {key}") for key, name in revoked.items())])
+
+
+def _revoked_keys(workspace: Workspace, policy: Policy) -> dict[str, str]:
+    """Each with its signer. A broken policy elsewhere must not keep this one from being shown."""
+    with suppress(WfgovError):
+        dead = workspace.trusts_for_signing()[0].revoked_keys
+        return {x.title: x.signer for x in policy.credentials if x.id in dead}
+    return {}
 
 
 @command.command()
@@ -145,7 +157,7 @@ def add_signer(
         "accounts": list(accounts),
     }
     _save(workspace, editing.with_signer(text, name, additions, admin), needs_root=bool(issuer))
-    echo(clean(f"Added to {name} in {POLICY_PATH}. {_NEXT}"))
+    echo(clean(f"{'Updated' if is_known else 'Added'} {name} in {POLICY_PATH}. {_NEXT}"))
 
 
 @command.command("retire-key")
@@ -239,6 +251,7 @@ def sign(
     ]
     if not steps:
         echo("No committed policy differs from this one, so there is nothing to sign.", as_json)
+        echo("To approve someone else's edit, switch to their branch first.", as_json)
         if as_json:
             echo(dumps({"signer": None, "attestations": []}))
         return
@@ -262,11 +275,17 @@ def sign(
         (new.files, PolicyChange(project, digest, new.digest, now()))
         for digest, project in previous.items()
     ]
-    paths = signer.sign(statements) if options.confirmed("Approve this policy?", yes) else []
+    name = signer.credential and signer.credential.signer
+    is_done = all(name in by.policy_standing(x, new).approvers for _, x, by in steps)
+    paths = []
+    if is_done:
+        echo("You have already approved this policy.", as_json)
+    elif options.confirmed("Approve this policy?", yes):
+        paths = signer.sign(statements)
     report_signed(paths, "Approved the policy", signer, as_json)
     fresh = Workspace(organisation)
     after = trust_of(fresh.situation(commit, fresh.work), old or new)
-    if paths and after and not (standing := after.policy_standing(old, new)).approved:
+    if (paths or is_done) and after and not (standing := after.policy_standing(old, new)).approved:
         echo(map(clean, admins_missing(standing)), as_json)
 
 

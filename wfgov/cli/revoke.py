@@ -12,7 +12,7 @@ import click
 from wfgov.attest.statements import Revocation
 from wfgov.cli import options, targets
 from wfgov.cli.policy import public_key
-from wfgov.cli.sign import report_signed
+from wfgov.cli.sign import report_signed, workflows
 from wfgov.cli.signers import Signer, Unsigned, now
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
@@ -88,8 +88,19 @@ def command(
         _keep_changeable(trust, revoked_key)
     signer.disclose()
     echo(clean(f"This revokes {what}, for good."), as_json)
+    if revoked_key and (affected := _approved_with(workspace, trust, revoked_key)):
+        echo(clean(f"That key approved {workflows(affected)} in the work tree."), as_json)
     paths = signer.sign([statement]) if options.confirmed("Revoke it?", yes) else []
     report_signed(paths, f"Revoked {what}", signer, as_json)
+
+
+def _approved_with(workspace: Workspace, trust: Trust, key: str) -> list[str]:
+    work = workspace.work
+    return [
+        work.title(revision)
+        for revision in work.revisions(workspace.pins)[0].values()
+        if any(x.credential.id == key for x, _ in trust.approvals_of(revision, work.digest_of))
+    ]
 
 
 def _keep_changeable(trust: Trust, key: str) -> None:
@@ -136,10 +147,21 @@ def _of_key(trust: Trust, target: str, blank: Revocation) -> Described | None:
 
 def _of_name(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:
     host, _, name = target.partition(":")
+    holder = targets.holder(workspace, target)
+    approved = {key for key, _ in trust.known_revisions().values()}
     if host not in HOSTS or not name:
-        host, name = targets.named(targets.holder(workspace, target), target)[0][:2]
+        # A bad workflow is often deleted first, and its name revoked afterwards.
+        former = [] if holder.called(target) else sorted(x for x in approved if x[1] == target)
+        if len(former) > 1:
+            choices = listed([word(":".join(x)) for x in former], "or")
+            raise WfgovError(f"several hosts had a {target}", f"Write {choices}.")
+        host, name = former[0] if former else targets.named(holder, target)[0][:2]
     statement = replace(blank, target="name", host=host, name=name)
-    return f"every revision of {host}:{name}", ([_named(f"{host}:{name}")], statement)
+    is_known = (host, name) in approved or any(x.host == host for x in holder.called(name))
+    what = (
+        f"every revision of {host}:{name}{'' if is_known else ' (no workflow here has that name)'}"
+    )
+    return what, ([_named(f"{host}:{name}")], statement)
 
 
 def _of_revision(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> Described:

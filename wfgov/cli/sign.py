@@ -15,6 +15,9 @@ from wfgov.report.terminal import clean, echo
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 
+_FETCH = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin"
+_NAMED = 5
+
 
 @click.command("sign")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
@@ -72,7 +75,7 @@ def command(
     ]
     signer = Signer(workspace, credentials, key, keyless, trust_config)
     signer.disclose()
-    statements, approved = [], []
+    statements, approved, standing = [], [], []
     for snapshot, revision in _wanted(workspace, proposed, names):
         revoked = trust.revocation_of(revision, snapshot.digest_of)
         if revoked and names:
@@ -80,12 +83,11 @@ def command(
             raise WfgovError(
                 message, "No approval outweighs that. Fix the workflow, and sign the new revision."
             )
-        if revoked or _already_approved(workspace, trusts, snapshot, revision, signer):
-            echo(
-                f"{clean(revision.name)}: "
-                f"{'revoked' if revoked else 'you have already approved this revision'}.",
-                as_json,
-            )
+        if revoked:
+            echo(f"{clean(revision.name)}: revoked.", as_json)
+            continue
+        if _already_approved(workspace, trusts, snapshot, revision, signer):
+            standing.append(snapshot.title(revision))
             continue
         last = approving.last_approved(trust, revision)
         echo(approving.presentation(workspace, snapshot, revision, last), err=as_json)
@@ -95,7 +97,9 @@ def command(
             )
             approved.append(snapshot.title(revision))
     paths = signer.sign(statements) if statements else []
-    report_signed(paths, f"Approved {listed(approved)}", signer, as_json)
+    if standing:
+        echo(clean(f"You have already approved {workflows(standing)}."), as_json)
+    report_signed(paths, f"Approved {workflows(approved)}", signer, as_json)
     if paths and (rev or pr):
         echo(
             "Commit it to the target branch or to the change's own; either lets the change pass.",
@@ -107,6 +111,10 @@ def command(
         and signer.credential.id not in {x.id for x in trust.credentials}
     ):
         echo("Your key is not in the base's policy yet: these count once it is merged.", err=True)
+
+
+def workflows(titles: list[str]) -> str:
+    return listed(titles) if len(titles) <= _NAMED else counted(len(titles), "workflow")
 
 
 def report_signed(paths: list[str], what: str, signer: Signer, as_json: bool) -> None:
@@ -129,11 +137,15 @@ def _proposed(workspace: Workspace, rev: str | None, pr: int | None) -> Snapshot
         return workspace.work
     git = workspace.require_git("--rev")
     if pr:
+        # The signers, the revocations and the merge are those of the base as it is now.
+        git.run(*_FETCH)
         refs = f"refs/pull/{pr}/head", f"refs/merge-requests/{pr}/head"
-        if all(git.run("fetch", "--quiet", "--no-tags", "origin", ref).returncode for ref in refs):
+        if all(git.run(*_FETCH, ref).returncode for ref in refs):
             raise WfgovError(
                 f"origin has no request {pr}", "Fetch its branch yourself, and give it with --rev."
             )
+    elif rev and not git.commit(rev) and git.commit(f"refs/remotes/origin/{rev}"):
+        rev = f"refs/remotes/origin/{rev}"
     commit = git.require_commit("FETCH_HEAD" if pr else rev or "")
     base, change = workspace.trusted_commit, workspace.at(commit)
     # `check` will judge what merging gives, so that is what is approved.
@@ -185,12 +197,17 @@ def _already_approved(
         workspace.git and workspace.at(workspace.head),
     )
     paths = [file.path for file in revision.files]
-    for signed, _ in (
+    for signed, in_base in (
         x for trust in trusts for x in trust.approvals_of(revision, snapshot.digest_of)
     ):
         if signed.credential.id != (signer.credential and signer.credential.id):
             continue
-        if not committed or signed.path not in committed.tree.paths:
+        if not committed:
+            return True
+        if signed.path not in committed.tree.paths:
+            # One that is merged, but not pulled, may be of any age.
+            if in_base:
+                continue
             return True
         at_head = {x.digest for x in committed.revisions(workspace.pins)[0].values()}
         added = history.last_change([signed.path])

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from wfgov.attest.keyless import Keyless
 
 Unsigned = tuple[Sequence[File], Predicate]
+_SIGNER = "a signer"
 PUBLIC_RECORD = (
     "Sigstore's log keeps this for good, and anyone who can read the log can see it: your "
     "identity (for a CI job, also its repository and commit), the project's name, the workflows' "
@@ -61,7 +62,7 @@ class Signer:
         key: Path | SigningKey | None,
         keyless: bool = False,
         trust_config: Path | None = None,
-        role: str = "a signer",
+        role: str = _SIGNER,
     ) -> None:
         self._workspace, self._role = workspace, role
         self._credentials = {credential.id: credential for credential in credentials}
@@ -82,11 +83,25 @@ class Signer:
             tried.append(key)
         who = ", ".join(sorted({x.signer for x in self._credentials.values()})) or "nobody"
         what = f"{given.origin} is not" if given else "none of your keys is"
-        public = word(tried[0].public.openssh) if tried else "YOUR-KEY.pub"
-        raise WfgovError(
-            f"{what} a current key of {self._role} ({who})",
-            "Give another with --key, or ask an admin to run: wfgov policy add-signer "
-            f"NAME {public}",
+        raise WfgovError(f"{what} a current key of {self._role} ({who})", self._advice(tried))
+
+    def _advice(self, tried: list[SigningKey]) -> str:
+        """A key that the policy already names cannot be added to it."""
+        trusts = self._workspace.trusts_for_signing()
+        for key in tried:
+            named = [(t, x) for t in trusts for x in t.credentials if x.id == key.public.id]
+            if any(key.public.id in trust.revoked_keys for trust in trusts):
+                return f"{key.origin} is revoked. Give another with --key."
+            if any(x.retired for _, x in named):
+                return f"{key.origin} is retired. Give its successor with --key."
+            if named and self._role != _SIGNER:
+                return f"You sign as {named[0][1].signer}. Ask one of them to run this command."
+        adding = "ask an admin to run: wfgov policy add-signer NAME"
+        if not tried:
+            return f"Give yours with --key, or run `ssh-keygen -t ed25519` and {adding} KEY.pub"
+        return (
+            "If you were added lately, run `git pull`. Otherwise give another with --key, or "
+            f"{adding} {word(tried[0].public.openssh)}"
         )
 
     def disclose(self) -> None:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 
 from wfgov.changes import Difference
+from wfgov.grouping import grouped
 from wfgov.permissions.wording import counted
+from wfgov.policy.catalogue import RULES
 from wfgov.policy.check import Verdicts
 from wfgov.policy.findings import Finding
 from wfgov.report.differences import VERDICTS, word_diff
@@ -58,16 +60,38 @@ def _lines(verdicts: Verdicts, notes: list[str]) -> Iterator[str]:
     if changed := [found for found in verdicts.differences if found.changes]:
         yield from ("", "### What changed")
         yield from (line for found in changed for line in _difference(found))
-    if others := verdicts.findings[len(errors) :]:
+    untouched = {
+        (found.host, found.name, file.path)
+        for found in verdicts.differences
+        if found.new and not found.changes
+        for file in found.new.files
+    }
+    others = grouped(
+        verdicts.findings[len(errors) :],
+        lambda x: (x.host, x.workflow, x.path) in untouched and _is_advice(x.rule),
+    )
+    if False in others:
         yield from ("", "### Also worth a look", "")
-        yield from (line for finding in others for line in _finding(finding))
+        yield from (line for finding in others[False] for line in _finding(finding))
+    if True in others:
+        summary = f"{tally(others[True])} on workflows that this change leaves alone"
+        yield from ("", f"<details><summary>{summary}</summary>", "")
+        yield from (line for finding in others[True] for line in _finding(finding))
+        yield from ("", "</details>")
+
+
+def _is_advice(rule: str) -> bool:
+    """Not a matter of approval, which a change can disturb without touching the workflow."""
+    return RULES[rule].default != "error" and rule != "unapproved-after-merge"
 
 
 def render(verdicts: Verdicts, notes: list[str]) -> str:
-    lines, length = [], 0
+    lines: list[str] = []
+    length = 0
     for line in _lines(verdicts, notes):
         length += len(line) + 1
         if length > _MAX_LENGTH:
+            lines += ["", "</details>"] * any(x.startswith("<details>") for x in lines)
             lines += [
                 "",
                 "**This summary is cut short.** Run `wfgov diff` and `wfgov check` for all of it.",
