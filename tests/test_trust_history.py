@@ -1,6 +1,5 @@
 """Unreadable files, the base, merges and the index. Numbers are rows of docs/security.md."""
 
-
 import pytest
 
 from tests.scenario import POLICY, step

@@ -1,7 +1,5 @@
 """Revoked revisions, names and keys. Numbers are rows of docs/security.md."""
 
-
-
 from tests.scenario import POLICY, statement_in, step
 from tests.trust import REVOKED, TWO, UNAPPROVED, pr
 

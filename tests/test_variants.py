@@ -10,6 +10,7 @@ import pytest
 
 from tests.scenario import FIXTURES, POLICY, definition, statement_in, step
 from tests.test_eval import scored
+from tests.test_gate import gate
 from tests.test_limits import js
 
 JOSE = "José"
@@ -163,3 +164,19 @@ def test_odd_file_names_from_adoption_to_audit(repo, name):
         script,
         [True, False],
     )
+
+
+def test_a_script_with_a_latin_1_comment(governed):
+    governed.write(".claude/workflows/a.js", js('await agent("T") // café', "a").encode("latin-1"))
+    launch = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Workflow",
+        "cwd": str(governed.root),
+        "session_id": "s",
+        "tool_input": {"name": "a"},
+    }
+    assert gate(governed, launch, "claude")[0] == "ask"
+    governed.ok("gate", "allow", "a", "--yes")
+    assert gate(governed, launch, "claude")[0] == "allow"
+    governed.sign("ana", "a")
+    assert governed.errors() == []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from wfgov.attest.receipts import Receipt
 from wfgov.attest.statements import Evaluation
@@ -73,7 +73,8 @@ def _audit(given: str, settings: Settings) -> Json:
 
 
 def _date(seconds: int) -> str:
-    return datetime.fromtimestamp(min(seconds, _LAST_DATE), UTC).isoformat()
+    # On Windows, `fromtimestamp` ends in the year 3000.
+    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(0, min(seconds, _LAST_DATE))).isoformat()
 
 
 def _commit(node: Node) -> Json:

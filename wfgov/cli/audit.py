@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +11,7 @@ from wfgov.audit.queries import CONDITIONS, Filter, failures
 from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, options
 from wfgov.errors import WfgovError
 from wfgov.files import write_report
+from wfgov.parallel import cores
 from wfgov.report import audit as report
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo
@@ -164,8 +164,7 @@ def _audit(repositories: list[str], settings: Settings, jobs: int | None) -> lis
         outcome = " failed" if result["error"] else ""
         echo(f"[{count}/{len(repositories)}] {clean(result['repository'])}{outcome}", err=True)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return fleet.audit_all(repositories, settings, jobs or cores or 1, progress)
+    return fleet.audit_all(repositories, settings, jobs or cores(), progress)
 
 
 def _formatted(kind: str, results: list[Json], searching: bool) -> str:

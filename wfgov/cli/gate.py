@@ -66,7 +66,7 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
     found, _ = targets.find(workspace, here, name)
     if found.host not in HOOKED:
         raise WfgovError(f"there is no gate for {found.host}, so {found.name} needs no pass")
-    call = Call(str(workspace.cwd), "", "text", found.content.decode())
+    call = Call(str(workspace.cwd), "", "text", "", content=found.content)
     subject = identify(found.host, call, here, trust, workspace.pins)
     ruling, revision = _ruling(workspace, trust, found.host, subject), subject.revision or found
     if not ruling.is_draft:

@@ -17,6 +17,8 @@ class Call(NamedTuple):
     source: str
     """The name, the text, or the file that holds the script; if unknown, the reason."""
     run: str | None = None
+    content: bytes | None = None
+    """In place of the text, since a file need not be UTF-8."""
 
 
 class Answer(NamedTuple):

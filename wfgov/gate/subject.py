@@ -42,7 +42,7 @@ def identify(
         if content is None:
             return Subject(name, None, candidate, (), _displaced(here, listed, name, candidate))
     else:
-        content = call.source.encode() if call.by == "text" else _read(call)
+        content = (call.content or call.source.encode()) if call.by == "text" else _read(call)
         candidate = _twin(here, listed, call, content_digest(content))
 
     def revision(name: str | None, path: str) -> Revision:
