@@ -109,6 +109,19 @@ def test_folders_in_other_letters_grant_the_same(repo, host):
     assert "permission-expansion" in repo.errors()
 
 
+@pytest.mark.parametrize("host", ["grok", "claude", "taskflow", "ruflo"])
+def test_folders_with_a_ligature_are_governed(repo, host):
+    example = FIXTURES / "examples" / host
+    for file in example.rglob("*/*/*.*"):
+        repo.write(file.relative_to(example).as_posix().replace("fl", "\ufb02"), file.read_bytes())
+    assert repo.errors() == ["permission-expansion"]
+
+
+def test_a_flow_as_powershell_saves_it(repo):
+    repo.write(".pi/taskflows/review.json", "{}".encode("utf-16"))
+    assert "save it as UTF-8" in repo.wfgov("show", "review").err
+
+
 def test_a_report_can_go_to_an_open_file(governed):
     command = f"echo first; {sys.executable} -m wfgov audit --format jsonl -o /dev/fd/1"
     governed.run("sh", "-c", f"({command}) >> ../report")

@@ -80,6 +80,8 @@ def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
     text = content.decode(errors="replace")
     if text.startswith("\ufeff"):
         return Unparsed("starts with a byte-order mark, which is not JSON")
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return Unparsed("is UTF-16; save it as UTF-8")
     lines = Lines(text)
     if comments:
         text = _EXTRAS.sub(lambda match: match[1] or " " * len(match[0]), text)

@@ -31,7 +31,7 @@ class Ruflo:
     call_budget = sys.maxsize
 
     def scopes(self, view: View) -> list[Scope]:
-        if not any(".claude-flow" in path.lower() for path in view.tree.hidden):
+        if not any(".claude-flow" in path.casefold() for path in view.tree.hidden):
             return []
         from wfgov.hosts.ruflo import discovery
 

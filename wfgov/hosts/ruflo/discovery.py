@@ -10,8 +10,10 @@ from wfgov.hosts.base import Fault, Found, Machine, Scope, View
 from wfgov.hosts.ruflo import team
 from wfgov.tree import Tree, UnreadableError
 
-_STATE = re.compile(r"(?:(.+)/)?\.claude-flow(?:/teams(?:/.*)?)?", re.I | re.S)
-_TEAM = re.compile(r"(?:(.+)/)?\.claude-flow/teams/([^/]+)/team\.json", re.I | re.S)
+# macOS takes the ligature for its two letters, and `re.I` does not.
+_FOLDER = r"(?:(.+)/)?\.claude-(?:fl|\ufb02)ow"
+_STATE = re.compile(rf"{_FOLDER}(?:/teams(?:/.*)?)?", re.I | re.S)
+_TEAM = re.compile(rf"{_FOLDER}/teams/([^/]+)/team\.json", re.I | re.S)
 
 
 def locate(path: str) -> tuple[str, str] | None:
