@@ -40,7 +40,11 @@ def scopes(view: View) -> list[Scope]:
             x._replace(place=place, doubt=x.doubt or doubt) for x in _plugin_files(tree, plugin)
         ]
         found.append(Scope("plugin", tree, files))
-    return found
+    unread = [
+        Found(path, path, Fault("unloadable-workflow", f"{why}, so its workflows are not known"))
+        for path, why in places.unread_manifests(tree)
+    ]
+    return [*found, Scope("plugin", tree, unread)]
 
 
 def _project_files(view: View, folder: str) -> Iterator[Found]:

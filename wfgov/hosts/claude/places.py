@@ -6,6 +6,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,12 +58,38 @@ def files_under(tree: Tree, top: str) -> Iterator[str]:
             yield path
 
 
+def _json(tree: Tree, path: str) -> object:
+    """As leniently as JavaScript reads it. Raises UnreadableError."""
+    content = tree.read(path)
+    try:
+        return json.loads(content.decode(json.detect_encoding(content), "replace"), parse_int=float)
+    except ValueError:
+        return None
+    except RecursionError:
+        raise UnreadableError("nests too deeply for wfgov") from None
+
+
 def _object(tree: Tree, path: str) -> dict[str, Any]:
     try:
-        data = json.loads(tree.read(path))
-    except (UnreadableError, ValueError, RecursionError):
+        data = _json(tree, path)
+    except UnreadableError:
         return {}
     return data if isinstance(data, dict) else {}
+
+
+def _plugin_roots(tree: Tree) -> list[str]:
+    return sorted({match[1] or "" for match in map(_PLUGIN.match, tree.hidden) if match})
+
+
+def unread_manifests(tree: Tree) -> Iterator[tuple[str, str]]:
+    """Those that the host may follow to workflows although wfgov cannot, each with why."""
+    for root, name in product(_plugin_roots(tree), ("plugin", "marketplace")):
+        for path in tree.spellings(f".claude-plugin/{name}.json", root):
+            try:
+                if tree.kind(path) in ("file", "symlink"):
+                    _json(tree, path)
+            except UnreadableError as error:
+                yield path, str(error)
 
 
 def _listed(value: object) -> list[Any]:
@@ -102,7 +129,7 @@ def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]
 def published(tree: Tree) -> list[Plugin]:
     """The plugins that a repository holds, by their manifests and its marketplaces."""
     manifests: dict[str, list[dict[str, Any]]] = {}
-    roots = sorted({match[1] or "" for match in map(_PLUGIN.match, tree.hidden) if match})
+    roots = _plugin_roots(tree)
     for root in roots:
         hidden = any(map(tree.obstacle, tree.spellings(".claude-plugin", root)))
         own = [_object(tree, x) for x in tree.spellings(".claude-plugin/plugin.json", root)]
