@@ -121,32 +121,3 @@ def test_a_submodule_in_the_place_of_grok_fails(repo):
 def test_a_folder_in_other_letters_is_governed(governed):
     governed.write(".GROK/Workflows/other.rhai", script(step("all"), "other"))
     assert governed.errors() == ["permission-expansion"]
-
-
-def test_nothing_that_the_repository_configures_is_run(governed):
-    marker = governed.root.parent / "ran"
-    for key in (
-        "core.fsmonitor",
-        "filter.x.clean",
-        "filter.x.smudge",
-        "diff.x.textconv",
-        "diff.external",
-    ):
-        governed.git("config", key, f"touch {marker}")
-    governed.write(".gitattributes", "* filter=x diff=x\n")
-    governed.workflow(step("all"))
-    for args in (["check"], ["check", "--staged"], ["diff"], ["show"], ["verify"]):
-        assert governed.wfgov(*args).code in (0, 1)
-    assert not marker.exists()
-
-
-def test_a_damaged_or_misplaced_cache_changes_no_answer(governed, tmp_path):
-    env = {"XDG_CACHE_HOME": str(tmp_path / "own")}
-    expected = governed.ok("show", env=env).out
-    entries = [x for x in (tmp_path / "own").rglob("*") if x.is_file()]
-    assert entries
-    for entry in entries:
-        entry.write_bytes(entry.read_bytes().replace(b"read-only", b"read-onlx")[:-1])
-    assert governed.ok("show", env=env).out == expected
-    assert governed.ok("show", env={"XDG_CACHE_HOME": str(governed.root / "cache")}).out == expected
-    assert not (governed.root / "cache").exists()

@@ -6,12 +6,15 @@ import hashlib
 import io
 import os
 import pickle
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+import platformdirs
 
 from wfgov import __version__
 from wfgov.files import write_atomically
@@ -40,9 +43,7 @@ def keep_out_of(repository: Path) -> None:
 
 @cache
 def _folder() -> str | None:
-    from platformdirs import user_cache_path
-
-    folder = user_cache_path("wfgov", appauthor=False).absolute()
+    folder = platformdirs.user_cache_path("wfgov", appauthor=False).absolute()
     spellings = folder, folder.resolve()
     inside = any(path.is_relative_to(root) for root in repositories for path in spellings)
     return None if inside else str(folder)
@@ -51,10 +52,12 @@ def _folder() -> str | None:
 @cache
 def _build() -> bytes:
     """Differs between any two installed states of wfgov, also under one version number."""
-    stamps, folders = [__version__], [os.path.dirname(__file__)]
+    # Installing or upgrading any library, such as a parser, touches the folder that holds them.
+    libraries = os.stat(Path(platformdirs.__file__).parents[1]).st_mtime_ns
+    stamps, folders = [__version__, sys.version, str(libraries)], [os.path.dirname(__file__)]
     for folder in folders:
         for entry in os.scandir(folder):
-            if entry.name.endswith(".py"):
+            if entry.name.endswith((".py", ".toml")):
                 stat = entry.stat()
                 stamps.append(f"{entry.path} {stat.st_size} {stat.st_mtime_ns}")
             elif entry.name != "__pycache__" and entry.is_dir():
@@ -80,7 +83,12 @@ def remembered(kind: str, content: bytes, compute: Callable[[], T]) -> T:
     global computed
     if recall(kind, content) is None and (kind, content) not in _memory:
         computed += 1
-        keep(kind, content, compute())
+        # An analysis raises the limit, and a deep file would then be read only after a miss.
+        limit = sys.getrecursionlimit()
+        try:
+            keep(kind, content, compute())
+        finally:
+            sys.setrecursionlimit(limit)
     return cast(T, _memory[kind, content])
 
 

@@ -49,7 +49,7 @@ def spread(read: Callable[[bytes], T], contents: Sequence[bytes]) -> list[T]:
         done, left = done + len(content), left - len(content)
         if progress and spent > _SAMPLE:
             progress(len(results), len(contents))
-            workers = min(cores(), len(contents) - at - 1, int(spent / done * left / _SHARE))
+            workers = min(cores(), len(contents) - at - 1, int(spent * left / (done or 1) / _SHARE))
             if may_share and workers > 1:
                 may_share = False
                 for index, result in _in_workers(read, contents, at + 1, workers):

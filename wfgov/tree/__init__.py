@@ -106,12 +106,15 @@ class Tree(ABC):
         return None
 
     def resolve(self, path: str) -> str | None:
-        """The path without links; None if it leaves the tree or loops."""
+        """The path without links; None if it leaves the tree, loops or cannot be followed."""
         for _ in range(_MAX_LINKS):
             link = self.obstacle(path)
             if link is None or link.kind != "symlink":
                 return path
-            target = posixpath.join(posixpath.dirname(link.path), self.link_target(link.path))
+            try:
+                target = posixpath.join(posixpath.dirname(link.path), self.link_target(link.path))
+            except UnreadableError:
+                break
             path = posixpath.normpath(target + path[len(link.path) :])
             if path.startswith(("/", "../")) or path == "..":
                 break

@@ -171,7 +171,7 @@ class _Workflow:
 
     def _children(self, launch: Launch) -> Iterator[Child]:
         machine = self.project.machine
-        for agent in launch.agents:
+        for agent in sorted(launch.agents, key=repr):
             self.files.update(self.project.files(agent.type))
             for start, meaning in self.project.meanings(
                 agent.type, self.place, self.plugin
