@@ -1,5 +1,6 @@
 """The entry point. A host runs the gate on every tool call, so that starts without click."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ def main() -> None:
             _gate(host, os.environ.get("WFGOV_POLICY"))
         case ["gate", "--host", host, "--policy", organisation]:
             _gate(host, organisation)
+    # Importing makes no garbage. The command line sets how often it is collected from then on.
+    gc.set_threshold(0)
     from wfgov import cli
 
     cli.main()

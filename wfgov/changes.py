@@ -1,7 +1,5 @@
 """What changed from one revision of a workflow to the next."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wfgov.permissions import Permissions, Spot

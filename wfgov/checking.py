@@ -1,7 +1,5 @@
 """Picks the two sides of a change in a workspace, and judges or compares them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

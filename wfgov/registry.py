@@ -1,7 +1,5 @@
 """Decides which file wins each name, from the scopes that the hosts declare."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 

@@ -120,10 +120,17 @@ class Workspace:
         """The tip of the remote's default branch, as it was last fetched."""
         if self.git is None:
             return None
-        remotes = self.git.output("remote").split()
+        listing = self.git.output(
+            "for-each-ref",
+            "--format=%(refname) %(objectname) %(objecttype)",
+            *(f"refs/remotes/**/{x}" for x in _DEFAULT_BRANCHES),
+        )
+        refs = {name: rest for name, *rest in (x.split(" ") for x in listing.split("\n"))}
+        remotes = self.git.output("remote").split() if listing else []
         remote = "origin" if "origin" in remotes else next(iter(remotes), "origin")
-        names = self.git.refs_among([f"refs/remotes/{remote}/{x}" for x in _DEFAULT_BRANCHES])
-        return next(filter(None, map(self.git.commit, names)), None)
+        found = filter(None, (refs.get(f"refs/remotes/{remote}/{x}") for x in _DEFAULT_BRANCHES))
+        commits = (oid if kind == "commit" else self.git.commit(oid) for oid, kind in found)
+        return next(filter(None, commits), None)
 
     @cached_property
     def trusted_commit(self) -> str | None:

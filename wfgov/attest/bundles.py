@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wfgov import conflicts
+from wfgov.attest.kinds import kind_name
 from wfgov.files import write_atomically
 from wfgov.tree import Tree, UnreadableError
 
@@ -100,9 +101,7 @@ def read_bundles(tree: Tree) -> list[Bundle | BadBundle]:
 
 def store(root: Path, predicate: Predicate, signer: str, content: bytes) -> str:
     """Add a bundle and return its path. The name is for people: only the content counts."""
-    from wfgov.attest.statements import KINDS
-
-    words = KINDS[type(predicate)], getattr(predicate, "name", None), signer
+    words = kind_name(type(predicate)), getattr(predicate, "name", None), signer
     stem = "-".join(re.sub(r"[^a-z0-9]+", "-", word.lower())[:64] for word in words if word)
     path = f"{FOLDER}/{stem}-{hashlib.sha256(content).hexdigest()[:12]}.sigstore.json"
     write_atomically(root / path, content)

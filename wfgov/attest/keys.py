@@ -1,7 +1,5 @@
 """Public keys: Ed25519, P-256 and RSA. `cryptography` is imported only when one is used."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from typing import Any, Literal, NamedTuple

@@ -1,6 +1,6 @@
 """The names of the kinds of statement. Defining the kinds is slow, and a hook often reads none."""
 
-REVOCATION = "revocation"
+APPROVAL, REVOCATION = "approval", "revocation"
 
 
 def kind_name(kind: type) -> str:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from wfgov.attest.kinds import kind_name, predicate_type
-from wfgov.attest.receipts import Receipt
 from wfgov.cache import remembered
 from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
 from wfgov.revision import File
+
+if TYPE_CHECKING:
+    from wfgov.attest.receipts import Receipt
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
@@ -104,9 +106,14 @@ class Evaluation:
         return self.caught / max(1, self.caught + self.missed)
 
 
-Predicate = Approval | Revocation | PolicyChange | Receipt | Evaluation
-P = TypeVar("P", Approval, Revocation, PolicyChange, Receipt, Evaluation)
-KINDS: dict[type, str] = {x: kind_name(x) for x in get_args(Predicate)}
+Predicate: TypeAlias = "Approval | Revocation | PolicyChange | Receipt | Evaluation"
+P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
+
+
+def kinds() -> tuple[type, ...]:
+    from wfgov.attest.receipts import Receipt
+
+    return Approval, Revocation, PolicyChange, Receipt, Evaluation
 
 
 class Statement(NamedTuple, Generic[P]):
@@ -142,7 +149,7 @@ def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
 
 def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
     """None unless the payload is a well-formed statement of this kind."""
-    return remembered(KINDS[kind], payload, lambda: _decode(payload, kind))
+    return remembered(kind_name(kind), payload, lambda: _decode(payload, kind))
 
 
 def _decode(payload: bytes, kind: type[P]) -> Statement[P] | None:

@@ -29,7 +29,7 @@ class Machine(NamedTuple):
     @property
     def start(self) -> str:
         """The current folder, as a path in the project."""
-        return "/".join(self.cwd.relative_to(self.root).parts)
+        return "/".join(self.cwd.parts[len(self.root.parts) :])
 
 
 class View(NamedTuple):

@@ -1,7 +1,5 @@
 """What a workflow may do, in terms that no host owns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 

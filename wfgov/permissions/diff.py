@@ -1,7 +1,5 @@
 """Compares two permission sets step by step. Comparing them as sets would miss most edits."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple

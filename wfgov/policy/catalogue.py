@@ -1,7 +1,5 @@
 """Every rule: its id, its severity under `baseline`, and what it is about."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 

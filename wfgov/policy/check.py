@@ -1,7 +1,5 @@
 """Judges a change: the policy of the base, applied to what merging would give."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple

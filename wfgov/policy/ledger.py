@@ -74,24 +74,22 @@ class Ledger:
             self._by_type.setdefault(bundle.predicate_type, []).append(bundle)
             self._by_name.setdefault((bundle.predicate_type, bundle.name), []).append(bundle)
 
-    def bundles(self, kind: type | str, name: str | None = None) -> list[Bundle]:
-        if name is None:
-            return self._by_type.get(predicate_type(kind), [])
-        return self._by_name.get((predicate_type(kind), name), [])
+    def bundles(
+        self, kind: type | str, name: str | None = None, containing: str = ""
+    ) -> list[Bundle]:
+        """`containing` is text that the payload must hold, which spares checking old signatures."""
+        key = predicate_type(kind)
+        found = self._by_type.get(key, []) if name is None else self._by_name.get((key, name), [])
+        return [x for x in found if containing.encode() in x.payload] if containing else found
 
     def signed(
         self, kind: type[P], name: str | None = None, containing: str = ""
     ) -> Iterator[Signed[P]]:
-        """The well-formed statements of a kind that a known credential signed.
-
-        `containing` is text that the payload must hold, which spares checking old signatures.
-        """
+        """The well-formed statements of a kind that a known credential signed."""
         from wfgov.attest.statements import decode
 
-        for bundle in self.bundles(kind, name):
-            if containing.encode() in bundle.payload and (
-                credential := self.keyring.signer(bundle)
-            ):
+        for bundle in self.bundles(kind, name, containing):
+            if credential := self.keyring.signer(bundle):
                 statement = decode(bundle.payload, kind)
                 if statement:
                     identity = hashlib.sha256(bundle.payload).digest(), credential.id

@@ -1,7 +1,5 @@
 """A policy as it is applied: its preset folded in, and its keys decoded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

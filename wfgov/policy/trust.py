@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
-from wfgov.attest.kinds import REVOCATION
+from wfgov.attest.kinds import APPROVAL, REVOCATION
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
@@ -176,6 +176,8 @@ class Trust:
         self, key: tuple[str, str], containing: str = ""
     ) -> list[tuple[Signed[Approval], bool]]:
         """A workflow's approvals that stand, each with whether the base holds it."""
+        if not any(x.bundles(APPROVAL, key[1], containing) for x in (self._old, self._new)):
+            return []
         from wfgov.attest.statements import Approval
 
         old = list(self._old.signed(Approval, key[1], containing))

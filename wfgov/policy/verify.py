@@ -1,7 +1,5 @@
 """Whether one revision may run: approved, not revoked, and within the limits."""
 
-from __future__ import annotations
-
 from datetime import date
 from typing import NamedTuple
 

@@ -18,7 +18,7 @@ from wfgov.tree.stored import StoredTree
 _LISTED = re.compile(r"(?:\? |(\w) (\d+ \w+) \d\t)([^\0]*)\0")
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path | str) -> bytes:
     """Never opens a pipe or a device, where opening alone can block or act."""
     try:
         status = os.stat(path)
@@ -26,7 +26,8 @@ def read_file(path: Path) -> bytes:
             raise UnreadableError("is not a regular file")
         if status.st_size > MAX_FILE:
             raise too_large()
-        return path.read_bytes()
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
     except OSError as error:
         raise UnreadableError(f"cannot be read ({error.strerror})") from None
 
@@ -68,8 +69,8 @@ class DiskTree(Tree):
     def _scan(self, folder: str) -> list[str]:
         names: list[str] = []
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-            if os.path.isdir(self.root / folder):
-                names = sorted(os.listdir(self.root / folder))
+            if os.path.isdir(full := os.path.join(self.root, folder)):
+                names = sorted(os.listdir(full))
         return [f"{folder}/{name}" if folder else name for name in names]
 
     def children(self, folder: str) -> list[str]:
@@ -78,7 +79,7 @@ class DiskTree(Tree):
         return self._children[folder]
 
     def read(self, path: str) -> bytes:
-        return read_file(self.root / path)
+        return read_file(os.path.join(self.root, path))
 
     def link_target(self, path: str) -> str:
         return os.readlink(self.root / path)
@@ -86,7 +87,7 @@ class DiskTree(Tree):
 
 def outside_tree(folder: Path) -> DiskTree:
     """A folder of this machine, whose files are shown by their full paths."""
-    return DiskTree(folder, prefix=f"{folder.as_posix()}/")
+    return DiskTree(folder, prefix=f"{folder.as_posix().rstrip('/')}/")
 
 
 class Listing(NamedTuple):

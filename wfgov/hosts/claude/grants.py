@@ -77,6 +77,15 @@ def _times(bound: int | None, times: int | None) -> int | None:
     return 0 if 0 in (bound, times) else None if bound is None or times is None else bound * times
 
 
+def _of_child(step: Step, path: str, times: int | None) -> Step:
+    return step._replace(
+        spot=step.spot._replace(path=path),
+        max_calls=_times(step.max_calls, times),
+        launches={x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()},
+        settings=tuple(x._replace(spot=x.spot._replace(path=path)) for x in step.settings),
+    )
+
+
 class _Workflow:
     """A script, with the scripts that it runs."""
 
@@ -105,15 +114,7 @@ class _Workflow:
             self._add_step(step, path, times)
 
     def _add_step(self, step: Step, path: str, times: int | None) -> None:
-        moved = step._replace(
-            spot=step.spot._replace(path=path),
-            max_calls=_times(step.max_calls, times),
-            launches={
-                x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()
-            },
-            settings=tuple(x._replace(spot=x.spot._replace(path=path)) for x in step.settings),
-        )
-        self.grants.append(grant(moved, self._effects))
+        self.grants.append(grant(_of_child(step, path, times) if path else step, self._effects))
 
     def add_nested(self, nested: Nested) -> None:
         """Only one level: a child's own `workflow()` throws."""

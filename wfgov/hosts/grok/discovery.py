@@ -23,7 +23,7 @@ def scopes(view: View) -> list[Scope]:
     project = Scope("project", tree, _project_files(view))
     if machine is None:
         return [_BUILT_IN, project]
-    if not home.is_trusted(machine):
+    if project.found and not home.is_trusted(machine):
         project = project._replace(untrusted="Grok does not trust this folder; run `grok --trust`")
     own = outside_tree(home.grok_home(machine))
     found = [

@@ -27,10 +27,12 @@ def _text(path: Path) -> str:
 
 def _settings(path: Path) -> dict[str, Any]:
     """Like Grok, take a file that cannot be parsed as empty."""
+    if not (text := _text(path)):
+        return {}
     import tomllib
 
     try:
-        return tomllib.loads(_text(path).removeprefix("\ufeff"))
+        return tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError:
         return {}
 

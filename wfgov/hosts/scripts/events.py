@@ -1,7 +1,5 @@
 """What a host's functions report while a script is followed."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.facts import WIDEST, Launch

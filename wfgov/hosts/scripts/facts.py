@@ -1,7 +1,5 @@
 """What a script's own text says. It depends on nothing else, so it is cached."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault

@@ -1,7 +1,5 @@
 """Builds a step's grant from what each of its agents may turn out to be."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Whether a revision has the approvals that it needs, and is not revoked."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -103,9 +103,9 @@ def _problem(
     if signer and signer.retired:
         return "improper-attestation", f"this is signed with a retired key of {signer.signer}"
     if signer:
-        from wfgov.attest.statements import KINDS, decode
+        from wfgov.attest.statements import decode, kinds
 
-        kind = next((x for x in KINDS if predicate_type(x) == bundle.predicate_type), None)
+        kind = next((x for x in kinds() if predicate_type(x) == bundle.predicate_type), None)
         malformed = kind is not None and decode(bundle.payload, kind) is None
         return ("ignored-attestation", "its statement is malformed") if malformed else None
     if newcomer := newcomers.signer(bundle):
