@@ -1,10 +1,16 @@
-"""Large generated repositories: for each workflow, 10 attestations and 100 other files."""
+"""Generated repositories: for each workflow, 10 attestations and 100 other files."""
 
 import hashlib
+import json
+import math
+import os
 import random
+import shutil
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
+from urllib.parse import quote
 
 from measure import WFGOV, Cost, Project, Row, grown, in_starts
 
@@ -13,7 +19,9 @@ from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, Revocation, ShownGrant, encode
 from wfgov.revision import File
 
-_LARGE, _STEPS = 1000, 6
+_SMALL, _LARGE, _STEPS = 2, 1000, 6
+_RUN = Path(__file__).parents[1] / "fixtures/runs/grok/schema-retry/project"
+_READING = "list", "show", "hash", "check", "check --staged", "verify", "audit", "policy show"
 _WORDS = "read the change and report each defect with its line then run tests for module".split()
 
 
@@ -54,15 +62,18 @@ def _script(number: int, turn: int = 0) -> str:
     return f"export const meta = {meta}{''.join(calls)}{nested}"
 
 
+def _definition(number: int) -> str:
+    return f"---\nname: type{number}\ndescription: d\ntools: Read, Grep\n---\nReview.\n"
+
+
 def _files(size: int) -> Iterator[bytes]:
     yield committed(1_600_000_000)
     yield written(".gitattributes", b"*.png filter=lfs diff=lfs merge=lfs -text\n")
     for number in range(size):
         yield written(_place(number)[1], _script(number).encode())
         yield from (written(f"src/{number}/{x}.txt", b"%d %d" % (number, x)) for x in range(100))
-    for number in range(size // 10):
-        text = f"---\nname: type{number}\ndescription: d\ntools: Read, Grep\n---\nReview.\n"
-        yield written(f".claude/agents/type{number}.md", text.encode())
+    for number in range(math.ceil(size / 10)):
+        yield written(f".claude/agents/type{number}.md", _definition(number).encode())
 
 
 def _sign_the_past(project: Project, size: int) -> None:
@@ -115,19 +126,48 @@ def scale(_options: Namespace) -> Iterator[Row]:
     yield in_starts("The same, one workflow and one other file edited", edited)
     project.run("git", "reset", "--quiet", "--hard")
 
+    def redefine() -> None:
+        project.write(".claude/agents/type0.md", _definition(0) + os.urandom(4).hex())
+        project.run("git", "add", "--all")
+
+    redefined = project.time([WFGOV, "check", "--staged"], before=redefine)
+    yield in_starts("The same, one agent definition edited", redefined)
+    project.run("git", "reset", "--quiet", "--hard")
+
 
 def _costs(size: int) -> Iterator[tuple[str, Cost]]:
     project, init = _project(size)
-    time = partial(project.time, runs=1)
+    time = partial(project.time, runs=1 if size == _LARGE else 3)
     yield "`init`, empty cache", init
-    for command in ("list", "show", "hash", "check", "check --staged", "verify", "audit"):
+    for command in _READING:
         yield f"`{command}`", time([WFGOV, *command.split()])
+    defects = [{"path": f"src/{number}/0.txt", "line": 1} for number in range(size)]
+    project.write("../defects.json", json.dumps(defects))
+    given = "--defects", "../defects.json", "--findings", "../defects.json"
+    yield "`eval`, a defect for each", time([WFGOV, "eval", "w0", *given])
+    shutil.copytree(_RUN, project.home / ".grok/sessions" / quote(str(project.root), safe=""))
+    # The recorded run is of no approved revision, which gives status 1.
+    yield "`receipt`", time([WFGOV, "receipt"], statuses=(0, 1))
+
+    def withdraw() -> None:
+        project.run("git", "clean", "--quiet", "--force", ".wfgov")
+
+    revoke = [WFGOV, "revoke", "w0", "--reason", "It leaks", "--yes"]
+    yield "`revoke`", time(revoke, before=withdraw)
+    withdraw()
     for number in range(0, size, 10):
         project.write(_place(number)[1], _script(number, 1))
     yield "`diff`, a tenth edited", time([WFGOV, "diff"])
-    yield "`sign --all`, a tenth edited", time([WFGOV, "sign", "--all", "--yes"], before=int)
-    project.run("git", "clean", "--quiet", "--force", ".wfgov")
+    yield "`sign --all`, a tenth edited", time([WFGOV, "sign", "--all", "--yes"], before=withdraw)
+    withdraw()
     project.run("git", "reset", "--quiet", "--hard")
+
+
+def small(_options: Namespace) -> Iterator[Row]:
+    for work, cost in _costs(_SMALL):
+        yield in_starts(f"{work}, {_SMALL} workflows", cost)
+    for command in ("--version", "explain hidden-text", "hook install"):
+        yield in_starts(f"`{command}`", _project(_SMALL)[0].time([WFGOV, *command.split()]))
 
 
 def growth(_options: Namespace) -> Iterator[Row]:

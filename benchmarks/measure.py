@@ -25,7 +25,8 @@ import json, os, sys, time
 cpu, peak, statuses, start = 0, 0, [], time.perf_counter()
 for command in json.load(open(sys.argv[1])):
     quiet = [(os.POSIX_SPAWN_OPEN, 1, "../output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
-    _, status, used = os.wait4(os.posix_spawnp(command[0], command, os.environ, file_actions=quiet), 0)
+    child = os.posix_spawnp(command[0], command, os.environ, file_actions=quiet)
+    _, status, used = os.wait4(child, 0)
     cpu, peak = cpu + used.ru_utime + used.ru_stime, max(peak, used.ru_maxrss)
     statuses.append(os.waitstatus_to_exitcode(status))
 unit = 1 << (20 if sys.platform == "darwin" else 10)
@@ -67,6 +68,12 @@ def in_starts(work: str, cost: Cost, most: int | None = None) -> Row:
 def grown(work: str, small: Cost, large: Cost) -> Row:
     ratio = large.cpu / small.cpu
     return Row(work, large, f"{ratio:.1f}x a tenth of the input", "12x", ratio > 12)
+
+
+def in_turns(*timings: Callable[[], Cost], rounds: int = 3) -> list[Cost]:
+    """So that a busy moment weighs on all alike."""
+    found = zip(*([timing() for timing in timings] for _ in range(rounds)), strict=True)
+    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in found]
 
 
 def lacking(peer: str) -> str | None:

@@ -20,6 +20,7 @@ PARTS = {
     "verify": samples.verify,
     "commands": samples.commands,
     "analysis": samples.analysis,
+    "small": generated.small,
     "scale": generated.scale,
     "growth": generated.growth,
     "audit": audit.history,

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization as form
-from measure import OFFLINE, WFGOV, Cost, Project, Row, in_starts, lacking, skipped
+from measure import OFFLINE, WFGOV, Cost, Project, Row, in_starts, in_turns, lacking, skipped
 
 from wfgov.attest.bundles import FOLDER, read_bundle
 
@@ -73,10 +73,10 @@ def _hook(project: Project, files: list[Path], what: str) -> Iterator[Row]:
 
 
 def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
-    ours, work = project.time([WFGOV, "verify"], runs=11), f"`verify`, {what}"
+    verify, work = partial(project.time, [WFGOV, "verify"], runs=7), f"`verify`, {what}"
     peer = "A loop of `cosign verify-blob-attestation` over them"
     if why := lacking("cosign"):
-        yield from (in_starts(work, ours), skipped(peer, why))
+        yield from (in_starts(work, verify()), skipped(peer, why))
         return
     public = project.private.public_key()
     project.write(
@@ -88,7 +88,7 @@ def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
         command = ["cosign", "verify-blob-attestation", "--bundle", file, "--key", "../key.pem"]
         command += ["--insecure-ignore-tlog", "--type", statement["predicateType"]]
         loop.append([*command, statement["subject"][0]["name"]])
-    theirs = _peer(project, *loop)
+    ours, theirs = in_turns(verify, partial(_peer, project, *loop))
     yield from (_faster(work, ours, theirs, "cosign", 15), Row(peer, theirs))
 
 

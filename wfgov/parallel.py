@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _SAMPLE = 0.2
 """Seconds of work from which the rest is estimated."""
-_SHARE = 0.8
+_SHARE = 1.0
 """Seconds of work that repay starting one worker."""
 progress: Callable[[int, int], None] | None = None
 """Hears how many are done, of how many. Workers import the main module again, so only a program
