@@ -88,7 +88,7 @@ VERSIONS = {
 PINS = ((), ("docs",), ("CLAUDE.md", "docs/guide.md"))
 
 
-def _put(repo, path, version):
+def put(repo, path, version):
     file = repo.root / path
     file.unlink(missing_ok=True)
     if isinstance(version, Link):
@@ -101,7 +101,7 @@ def _put(repo, path, version):
 def begin(repo, chance):
     for path, versions in VERSIONS.items():
         if chance.random() < 0.6:
-            _put(repo, path, versions[0])
+            put(repo, path, versions[0])
 
 
 def edit(repo, chance):
@@ -118,5 +118,5 @@ def edit(repo, chance):
         return f"renamed {path}"
     else:
         version = chance.choice([None, *VERSIONS[path]])
-    _put(repo, path, version)
+    put(repo, path, version)
     return f"{path} = {version!r}"

@@ -18,6 +18,7 @@ from wfgov.snapshot import Snapshot
 from wfgov.workspace import Workspace
 
 PATH = ".grok/workflows/review.rhai"
+SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", 1)))
 STAGED = "check", "--staged", "--format", "json"
 
 
@@ -47,25 +48,63 @@ def everything(snapshot, pins):
     )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WFGOV_TEST_SEEDS", 3))))
-def test_a_recalled_tree_is_the_tree_read_afresh(repo, seed, monkeypatch):
-    chance, done, reused = random.Random(seed), [], 0
+@pytest.fixture
+def compare(repo, monkeypatch):
+    """Holds HEAD and the work tree, once staged, against a fresh reading. Counts what is reused."""
     for name, value in repo.env.items():
         monkeypatch.setenv(name, value)
-    edits.begin(repo, chance)
-    pins = edits.PINS[seed % len(edits.PINS)]
-    for _ in range(50):
-        done.append(edits.edit(repo, chance))
+
+    def compare(pins=()):
         repo.git("add", "--all")
-        pins = chance.choice(edits.PINS) if chance.random() < 0.1 else pins
         store.hand_over()
+        reused = 0
         with Workspace(folder=repo.root) as workspace:
             for snapshot in (workspace.at(workspace.head), workspace.index):
-                assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins), done
+                assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
                 reused += sum(type(x) is not Revision for x in snapshot.revisions(pins)[0].values())
+        return reused
+
+    return compare
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_recalled_tree_is_the_tree_read_afresh(repo, compare, seed):
+    chance, reused = random.Random(seed), 0
+    edits.begin(repo, chance)
+    for turn in range(60):
+        print(edits.edit(repo, chance))
+        reused += compare(edits.PINS[turn // 20])
         if chance.random() < 0.5:
             repo.commit()
-    assert reused > 50
+    assert reused > 60
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (".grok/agents/helper.md", definition("tools: Read"), definition("tools: Bash")),
+        ("lib/.grok", edits.Link("../absent"), edits.Link("../..")),
+        ("tools/loose.js", None, edits.VERSIONS["tools/loose.js"][0]),
+    ],
+    ids=["content", "link", "presence"],
+)
+def test_each_thing_that_a_host_can_ask_of_a_tree_counts(
+    repo, compare, monkeypatch, path, old, new, forgets
+):
+    repo.write(PATH, edits.VERSIONS[PATH][0])
+    repo.write(".claude/workflows/parent.js", edits.VERSIONS[".claude/workflows/parent.js"][1])
+    repo.write("tools/other.txt", "")
+    edits.put(repo, path, old)
+    compare()
+    assert compare() == 2
+    if forgets:
+        recall = store.recall
+        monkeypatch.setattr(
+            store, "recall", lambda x, y: None if x == "questions" else recall(x, y)
+        )
+    edits.put(repo, path, new)
+    compare()
 
 
 def _govern(repo, chance, kind):
@@ -90,7 +129,7 @@ def _govern(repo, chance, kind):
         file.write_text(file.read_text().replace('"sig": "', '"sig": "AAAA'))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WFGOV_TEST_SEEDS", 1))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_commands_answer_alike_with_a_warm_and_an_empty_cache(repo, tmp_path, seed):
     chance, statuses = random.Random(seed), set()
     repo.trust_folder()
