@@ -1,8 +1,11 @@
 import os
+import random
 
 import pytest
 
 from tests.scenario import EVERYTHING, definition, script, step
+from wfgov.history import GitHistory
+from wfgov.tree.git import Git
 
 PATH = ".grok/workflows/review.rhai"
 
@@ -116,6 +119,23 @@ def test_a_link_that_loops_or_leaves_fails(governed, target):
 def test_a_submodule_in_the_place_of_grok_fails(repo):
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},.grok")
     assert repo.errors("--staged") == ["linked-file"]
+
+
+def test_the_last_change_of_some_files_is_the_one_that_git_names(repo):
+    paths, chance = ["top", "a/one", "a/two", "a/b/:three", "c/fo\nur"], random.Random(0)
+    for turn in range(4):
+        for branch in ("main", "side") if turn else ("main",):
+            if branch == "side":
+                repo.branch("side")
+            repo.write(chance.choice(paths), f"{turn} {branch}")
+            repo.commit()
+        if turn:
+            repo.git("switch", "--quiet", "main")
+            repo.git("merge", "--quiet", "--no-ff", "--no-edit", "side")
+    git, head = Git(repo.root, repo.env), repo.git("rev-parse", "HEAD")
+    for some in ([a, b] for a in paths for b in (*paths, "absent")):
+        expected = git.log("-1", "--first-parent", head, "--", *some) or [None]
+        assert [GitHistory(git, head).last_change(some)] == expected
 
 
 def test_a_folder_in_other_letters_is_governed(governed):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from wfgov.attest.bundles import FOLDER, Bundle, read_bundle
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Credential, Policy
@@ -15,6 +16,7 @@ from wfgov.tree.stored import StoredTree
 
 _WRITTEN = re.compile(r"^:\d+ 100\d+ \w+ (\w+) |^(\w+)$", re.MULTILINE)
 """In git's raw diff: the blob that a file gets, or the commit that the next lines are about."""
+_TOUCHED = re.compile(r":[^\0]*\0([^\0]*)\0|(\w+)\0")
 
 
 class GitHistory:
@@ -37,7 +39,11 @@ class GitHistory:
         """The latest commit of the main line that touched any of these."""
         if self._git is None or self._commit is None:
             return None
-        return next(iter(self._git.log("-1", "--first-parent", self._commit, "--", *paths)), None)
+        git, base = self._git, self._commit
+        # A folder at a time: the question is asked for every workflow, and they share a few.
+        ages = (_ages(git, base, posixpath.dirname(x) or x).get(x) for x in paths)
+        age = min((x for x in ages if x is not None), default=None)
+        return None if age is None else _main_line(git, base)[age]
 
     def is_waiting(self, attestation: str, files: Iterable[str]) -> bool:
         """An approval goes by what was signed, so no name, mode or layout makes it new again."""
@@ -54,7 +60,7 @@ class GitHistory:
         for arrival in arrivals:
             # Every line of descent counts: a fast-forward lets a branch become the main line.
             commits = [arrival, *git.log("--ancestry-path", f"{arrival}..{base}")]
-            if arrival in self._main_line:
+            if arrival in _main_line(git, base):
                 before = git.commit(f"{arrival}^")
                 if before is None:
                     return False
@@ -62,12 +68,6 @@ class GitHistory:
             if git.output(*compare, feed="".join(f"{x} {base}\n" for x in commits if x != base)):
                 return False
         return True
-
-    @cached_property
-    def _main_line(self) -> set[str]:
-        assert self._git
-        assert self._commit
-        return set(self._git.log("--first-parent", self._commit))
 
     @cached_property
     def _arrivals(self) -> dict[bytes | None, list[str]]:
@@ -93,6 +93,28 @@ class GitHistory:
             if blob:
                 found.setdefault(_payload(git, blob), []).append(current)
         return found
+
+
+@lru_cache(4)
+def _main_line(git: Git, tip: str) -> list[str]:
+    return git.log("--first-parent", tip)
+
+
+@lru_cache(64)
+def _ages(git: Git, tip: str, place: str) -> dict[str, int]:
+    """For each file there, how far down the main line it last changed."""
+    commits = _main_line(git, tip)
+    ages = {commit: age for age, commit in enumerate(commits)}
+    feed = "".join(" ".join(commits[age : age + 2]) + "\n" for age in ages.values())
+    diff = "diff-tree", "--stdin", "-r", "--raw", "-z", "--root", "--no-renames", "--", place
+    found: dict[str, int] = {}
+    age = 0
+    for path, commit in _TOUCHED.findall(git.output(*diff, feed=feed)):
+        if commit:
+            age = ages[commit]
+        else:
+            found.setdefault(path, age)
+    return found
 
 
 def _payload(git: Git, blob: str) -> bytes | None:

@@ -9,11 +9,19 @@ from functools import cache
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+def _parts(pattern: str) -> list[str]:
+    return re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").strip("/"))
+
+
+def folder_of(pattern: str) -> str:
+    """A folder that holds all its matches; empty for the root."""
+    return "/".join(_parts(pattern)[0].split("/", 4)[:-1])
+
+
 @cache
 def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
     def translate(pattern: str) -> str:
-        parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").strip("/"))
-        return "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+        return "".join(_WILDCARDS.get(part) or re.escape(part) for part in _parts(pattern))
 
     # Case is ignored because it is on many file systems. A folder stands for all that is in it.
     return re.compile(f"(?:{'|'.join(map(translate, patterns))})(?:/.*)?", re.I | re.S)

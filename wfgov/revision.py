@@ -52,12 +52,12 @@ class Revision(NamedTuple):
     def mentions(self) -> frozenset[str] | None:
         """What looks like a path in its agents' instructions; None if it has no agents."""
         texts = {text for g in self.permissions.grants for text in (g.instructions, g.briefing)}
-        return frozenset().union(*map(_paths_in, texts)) if texts else None
+        return _paths_in(" ".join(texts)) if texts else None
 
 
-def _paths_in(text: str) -> set[str]:
+def _paths_in(text: str) -> frozenset[str]:
     words = (x for x in set(text.split()) if "/" in x or "." in x)
-    return {found.removeprefix("./") for found in _PATH_LIKE.findall(" ".join(words))}
+    return frozenset(x.removeprefix("./") for x in _PATH_LIKE.findall(" ".join(words)))
 
 
 def content_digest(content: bytes) -> str:

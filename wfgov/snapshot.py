@@ -10,7 +10,7 @@ from wfgov.cache import remembered
 from wfgov.grouping import grouped
 from wfgov.hosts import HOSTS
 from wfgov.hosts.base import Fault, Machine, View
-from wfgov.patterns import matching
+from wfgov.patterns import folder_of, matching
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.registry import Candidate
 from wfgov.revision import (
@@ -71,6 +71,7 @@ class Snapshot:
         self._revisions: dict[tuple[str, ...], Revisions] = {}
         # Workflows that run each other would be analysed once for every pair.
         self._built = cache(self._build)
+        self._matched = cache(self._match)
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -128,12 +129,19 @@ class Snapshot:
 
     def matching(self, patterns: tuple[str, ...]) -> list[str]:
         if patterns not in self._pinned:
-            found = matching(self.tree.paths, patterns)
+            found = self._matched(patterns)
             # Attestations cannot be subjects of attestations.
             self._pinned[patterns] = [
                 x for x in found if self.tree.kind(x) and not x.startswith(".wfgov/")
             ]
         return self._pinned[patterns]
+
+    def _match(self, patterns: tuple[str, ...]) -> list[str]:
+        """Signing asks for each workflow's own files, so a folder is searched for only once."""
+        folders = set(map(folder_of, patterns))
+        if "" in folders:
+            return matching(self.tree.paths, patterns)
+        return matching({path for x in folders for path in self._matched((x,))}, patterns)
 
     def _build(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]

@@ -4,31 +4,42 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
-from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, read_bundles
+from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, read_bundle, read_bundles
 from wfgov.cache import keep, recall
 from wfgov.errors import WfgovError
+from wfgov.tree import UnreadableError
 from wfgov.tree.stored import StoredTree
 
 
 class _Unread(Bundle):
     """As a tuple it holds its entry in place of its bytes, and so equals no other content."""
 
-    find: Callable[[str], Bundle]
+    fetched: Callable[[], StoredTree]
+
+    @cached_property
+    def _whole(self) -> Bundle:
+        try:
+            found = read_bundle(self.path, self.fetched().read(self.path))
+        except UnreadableError as error:
+            found = BadBundle(self.path, str(error))
+        if isinstance(found, BadBundle):
+            raise WfgovError(f"{self.path} {found.reason}", "Run: git fsck")
+        return found
 
     @property
     def payload(self) -> bytes:
-        return self.find(self.path).payload
+        return self._whole.payload
 
     @property
     def signature(self) -> bytes:
-        return self.find(self.path).signature
+        return self._whole.signature
 
     @property
     def content(self) -> bytes:
-        return self.find(self.path).content
+        return self._whole.content
 
 
 def indexed_bundles(tree: StoredTree, shared: dict[bytes, Any]) -> list[Bundle | BadBundle]:
@@ -54,28 +65,25 @@ def _batches(tree: StoredTree) -> Iterator[dict[str, str]]:
 
 
 def _batch(tree: StoredTree, key: bytes) -> list[Bundle | BadBundle]:
-    @cache
-    def read() -> dict[str, Bundle | BadBundle]:
-        return {bundle.path: bundle for bundle in read_bundles(tree)}
-
-    def find(path: str) -> Bundle:
-        found = read()[path]
-        if isinstance(found, BadBundle):
-            raise WfgovError(f"{path} {found.reason}", "Run: git fsck")
+    headings = recall("headings", key)
+    if headings is None:
+        found = read_bundles(tree)
+        if not tree.git.lacks_blobs:
+            keep("headings", key, [_heading(x) if isinstance(x, Bundle) else x for x in found])
         return found
+
+    @cache
+    def fetched() -> StoredTree:
+        tree.prefetch(tree.paths)
+        return tree
 
     def unread(path: str, hint: str | None, kind: str, name: str | None) -> Bundle:
         entry = tree.entries[path].encode()
         bundle = _Unread(path, entry, entry, hint, kind, name, entry)
-        bundle.find = find
+        bundle.fetched = fetched
         return bundle
 
-    if (headings := recall("headings", key)) is not None:
-        return [x if isinstance(x, BadBundle) else unread(*x) for x in headings]
-    found = list(read().values())
-    if not tree.git.lacks_blobs:
-        keep("headings", key, [_heading(x) if isinstance(x, Bundle) else x for x in found])
-    return found
+    return [x if isinstance(x, BadBundle) else unread(*x) for x in headings]
 
 
 def _heading(bundle: Bundle) -> tuple[str, str | None, str, str | None]:
