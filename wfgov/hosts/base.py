@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from wfgov.permissions import Permissions, Remark, Spot
 from wfgov.tree import Obstacle, Tree
@@ -37,6 +37,18 @@ class View(NamedTuple):
 
     tree: Tree
     machine: Machine | None = None
+
+
+class Survey:
+    """What a host works out about a view once, for all its workflows."""
+
+    def __init__(self, view: View) -> None:
+        self.tree, self.machine = view
+
+    @classmethod
+    def of(cls, view: View) -> Self:
+        found: Self = view.tree.derived.setdefault((cls, view.machine is None), cls(view))
+        return found
 
 
 class Fault(NamedTuple):

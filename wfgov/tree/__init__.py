@@ -68,13 +68,14 @@ class Tree(ABC):
         self, read: Callable[[bytes], T], paths: Collection[str]
     ) -> list[T | UnreadableError]:
         """What a pure function makes of each file. Ask for many at once: that may be shared out."""
-        known = self._summaries.setdefault(read, {})
+        known: dict[str, T | UnreadableError] = self.derived.setdefault(read, {})
         if new := [path for path in paths if path not in known]:
             known |= self._summarise(read, new)
         return [known[path] for path in paths]
 
     @cached_property
-    def _summaries(self) -> dict[object, dict[str, Any]]:
+    def derived(self) -> dict[object, Any]:
+        """What has been worked out from this tree, and is freed with it."""
         return {}
 
     def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:

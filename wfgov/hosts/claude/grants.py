@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 from functools import cache, cached_property
-from weakref import WeakKeyDictionary
 
 from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
@@ -16,7 +15,7 @@ from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
 from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
 from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
-from wfgov.tree import Tree, UnreadableError
+from wfgov.tree import UnreadableError
 
 _MAX_STEPS = 10_000
 
@@ -29,15 +28,12 @@ class _Project(Types):
         return grouped((x for scope in scopes for x in scope.found if x.may_run), lambda x: x.name)
 
 
-_BY_TREE: WeakKeyDictionary[Tree, dict[bool, _Project]] = WeakKeyDictionary()
-
-
 def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     facts = script_facts(content)
     if isinstance(facts, Fault):
         return facts
     assert not isinstance(facts.meta, Fault)
-    project = _BY_TREE.setdefault(view.tree, {}).setdefault(view.machine is None, _Project(view))
+    project = _Project.of(view)
     workflow = _Workflow(project, path)
     workflow.add(facts, "", 1)
     for nested in facts.nested:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wfgov.grouping import grouped
-from wfgov.hosts.base import View
+from wfgov.hosts.base import Survey
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
@@ -71,10 +71,7 @@ class _Level:
         return [self._all[at] for at in sorted(places)]
 
 
-class Types:
-    def __init__(self, view: View) -> None:
-        self.tree, self.machine = view
-
+class Types(Survey):
     @cached_property
     def plugins(self) -> list[places.Plugin]:
         return places.published(self.tree)

@@ -7,9 +7,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from wfgov.hosts.base import View
+from wfgov.hosts.base import Survey, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.definition import UNREADABLE, Definition, read_definition, read_role
 from wfgov.hosts.grok.tools import BUILT_IN_TYPES
@@ -41,17 +40,11 @@ class Meaning(NamedTuple):
     unresolved: bool
 
 
-class Types:
+class Types(Survey):
     def __init__(self, view: View) -> None:
-        self.tree, self.machine = view
+        super().__init__(view)
         self._meanings: dict[str, dict[str, Meaning]] = {}
         self._files: dict[str, list[str]] = {}
-
-    @classmethod
-    def of(cls, view: View) -> Types:
-        known = _BY_TREE.setdefault(view.tree, {})
-        key = view.machine is None
-        return known[key] if key in known else known.setdefault(key, cls(view))
 
     @cached_property
     def _folders(self) -> list[str]:
@@ -178,9 +171,6 @@ class Types:
 
     def _is_opaque(self, obstacle: Obstacle) -> bool:
         return obstacle.kind == "submodule" or self.tree.resolve(obstacle.path) is None
-
-
-_BY_TREE: WeakKeyDictionary[Tree, dict[bool, Types]] = WeakKeyDictionary()
 
 
 def _read(tree: Tree, path: str, reader: Callable[[bytes], Definition | None]) -> Definition | None:

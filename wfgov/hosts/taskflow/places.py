@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from wfgov.hosts.base import Machine, View
 from wfgov.tree import Tree, steps
-from wfgov.tree.disk import DiskTree
+from wfgov.tree.disk import outside_tree
 
 _STEP = re.compile(r"(?:^|/)\.pi(?=/(?:taskflows|agents)(?:/|$)|$)", re.I)
 
@@ -54,9 +54,9 @@ def upwards(place: str) -> list[str]:
 
 
 @lru_cache(16)
-def _outside(_project: Tree, folder: Path) -> DiskTree:
+def _outside(_project: Tree, folder: Path) -> Tree:
     """Shared only within one look at the project, since a tree shows no later edit."""
-    return DiskTree(folder, prefix=f"{folder.as_posix().rstrip('/')}/")
+    return outside_tree(folder)
 
 
 def _on_machine(view: View, machine: Machine, holder: Path, name: str) -> Folder:
