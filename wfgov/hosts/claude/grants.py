@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
@@ -13,7 +13,7 @@ from wfgov.hosts.claude.definition import Definition
 from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
-from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
+from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
 from wfgov.tree import UnreadableError
 
@@ -100,7 +100,7 @@ class _Workflow:
         self.calls: list[int | None] = []
         self.files: set[str] = set()
         self.complete = True
-        self._effects = cache(self._effect)
+        self._granter = Granter(self._children)
 
     def add(self, facts: Facts, path: str, times: int | None) -> None:
         self.complete &= facts.complete
@@ -110,7 +110,7 @@ class _Workflow:
             self._add_step(step, path, times)
 
     def _add_step(self, step: Step, path: str, times: int | None) -> None:
-        self.grants.append(grant(_of_child(step, path, times) if path else step, self._effects))
+        self.grants.append(self._granter.grant(_of_child(step, path, times) if path else step))
 
     def add_nested(self, nested: Nested) -> None:
         """Only one level: a child's own `workflow()` throws."""
@@ -162,9 +162,6 @@ class _Workflow:
             x.place in reach and not (x.doubt and not self.plugin) for x in named
         )
         return [x.path for x in named if x.path], sure
-
-    def _effect(self, launch: Launch) -> Effect:
-        return effect_of(self._children(launch))
 
     def _children(self, launch: Launch) -> Iterator[Child]:
         machine = self.project.machine

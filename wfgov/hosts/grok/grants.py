@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property
 
 from wfgov import conflicts
 from wfgov.hosts.base import Analysis, Fault, View
@@ -12,21 +12,27 @@ from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
 from wfgov.hosts.grok.types import Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
-from wfgov.hosts.scripts.grants import Child, Defined, Effect, effect_of, grant
+from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.permissions import Action, Permissions, Remark, Spot, ordered
 from wfgov.tree import UnreadableError
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
 
 
+class _Project(Types):
+    @cached_property
+    def granter(self) -> Granter:
+        return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
+
+
 def analyse(facts: Facts, view: View) -> Analysis:
-    types = Types.of(view)
+    types = _Project.of(view)
     named = {a.type for step in facts.steps for launch in step.launches for a in launch.agents}
     names = types.names if None in named else sorted(filter(None, named))
     files = sorted({path for name in names for path in types.files(name)})
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
-    grants = tuple(grant(step, partial(_effect, types)) for step in facts.steps)
+    grants = tuple(map(types.granter.grant, facts.steps))
     hooks = (
         Action("starts hooks or servers", definition.commands, Spot(definition.line, 1, path))
         for name in names
@@ -98,11 +104,6 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[Child]:
                 )
                 unresolved = agent.type if meaning.unresolved else None
                 yield Child(start, held, isolated and can_isolate, model, unresolved, files)
-
-
-@lru_cache(1024)
-def _effect(types: Types, launch: Launch) -> Effect:
-    return effect_of(child for agent in launch.agents for child in _children(launch, agent, types))
 
 
 def _summary(definition: Definition) -> str:

@@ -127,9 +127,13 @@ class Types(Survey):
             self._meanings[name] = found
         return self._meanings[name]
 
+    @cached_property
+    def _loads_roles(self) -> bool:
+        return self.machine is None or home.is_trusted(self.machine)
+
     def _meaning(self, name: str, start: str) -> Meaning:
         role = None
-        if self.machine is None or home.is_trusted(self.machine):
+        if self._loads_roles:
             for path, exact in self._candidates(start, _ROLES, name):
                 if exact and (found := _read(self.tree, path, read_role)):
                     role = Source(found, path)

@@ -1,6 +1,7 @@
 """Builds a step's grant from what each of its agents may turn out to be."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.facts import Launch, Step
@@ -37,7 +38,7 @@ class Effect(NamedTuple):
     files: set[Defined]
 
 
-def effect_of(children: Iterable[Child]) -> Effect:
+def _effect_of(children: Iterable[Child]) -> Effect:
     effect = Effect([], set(), set(), set())
     by_start: dict[str, list[Child]] = {}
     for child in children:
@@ -51,38 +52,66 @@ def effect_of(children: Iterable[Child]) -> Effect:
     return effect
 
 
-def grant(step: Step, effects: Callable[[Launch], Effect]) -> Grant:
-    ways: list[Way] = []
-    everything = Effect([], set(), set(), set())
-    for launch, (labels, max_calls) in step.launches.items():
-        effect = effects(launch)
-        ways += (
-            Way(start, labels, held, alone, max_calls) for start, held, alone in effect.by_start
+class _Common(NamedTuple):
+    """What steps with the same options have in common."""
+
+    capabilities: frozenset[str]
+    isolated: bool
+    agent_types: tuple[str | None, ...]
+    models: tuple[str | None, ...]
+    unresolved: tuple[str, ...]
+    briefing: str
+    settings: tuple[Setting, ...]
+
+
+class Granter:
+    """Works out each set of options once."""
+
+    def __init__(self, children: Callable[[Launch], Iterable[Child]]) -> None:
+        self._effect = cache(lambda launch: _effect_of(children(launch)))
+        self._common = cache(self._in_common)
+
+    def _in_common(self, *launches: Launch) -> _Common:
+        effects = [self._effect(launch) for launch in launches]
+        starts = [x for effect in effects for x in effect.by_start]
+        files = {x for effect in effects for x in effect.files}
+        sources = sorted(files, key=lambda x: (x.spot.path, x))
+        return _Common(
+            frozenset().union(*(held for _, held, _ in starts)),
+            all(alone for _, _, alone in starts),
+            _sorted({agent.type for launch in launches for agent in launch.agents}),
+            _sorted({x for effect in effects for x in effect.models}),
+            tuple(sorted({x for effect in effects for x in effect.unresolved})),
+            "\n".join(definition.text for definition in sources),
+            tuple(Setting("definition", x.summary, x.spot) for x in sources),
         )
-        everything.models.update(effect.models)
-        everything.unresolved.update(effect.unresolved)
-        everything.files.update(effect.files)
-    sources = sorted(everything.files, key=lambda x: (x.spot.path, x))
-    settings = (Setting("definition", x.summary, x.spot) for x in sources)
-    return Grant(
-        spot=step.spot,
-        label=step.label,
-        title=label_pattern({x for labels, _ in step.launches.values() for x in labels}),
-        phase=step.phase,
-        capabilities=frozenset().union(*(way.capabilities for way in ways)),
-        isolated=all(way.isolated for way in ways),
-        agent_types=_sorted({agent.type for launch in step.launches for agent in launch.agents}),
-        models=_sorted(everything.models),
-        max_calls=step.max_calls,
-        inexact=step.inexact,
-        unresolved=tuple(sorted(everything.unresolved)),
-        instructions=step.prompt,
-        briefing="\n".join(definition.text for definition in sources),
-        settings=(*step.settings, *settings),
-        ways=tuple(ways),
-        called_from=step.called_from,
-        panel=step.panel,
-    )
+
+    def grant(self, step: Step) -> Grant:
+        common = self._common(*step.launches)
+        ways = [
+            Way(start, labels, held, alone, max_calls)
+            for launch, (labels, max_calls) in step.launches.items()
+            for start, held, alone in self._effect(launch).by_start
+        ]
+        return Grant(
+            spot=step.spot,
+            label=step.label,
+            title=label_pattern({x for labels, _ in step.launches.values() for x in labels}),
+            phase=step.phase,
+            capabilities=common.capabilities,
+            isolated=common.isolated,
+            agent_types=common.agent_types,
+            models=common.models,
+            max_calls=step.max_calls,
+            inexact=step.inexact,
+            unresolved=common.unresolved,
+            instructions=step.prompt,
+            briefing=common.briefing,
+            settings=step.settings + common.settings,
+            ways=tuple(ways),
+            called_from=step.called_from,
+            panel=step.panel,
+        )
 
 
 def _sorted(values: set[str | None]) -> tuple[str | None, ...]:
