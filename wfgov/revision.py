@@ -62,7 +62,9 @@ def _paths_in(text: str) -> frozenset[str]:
 
 def content_digest(content: bytes) -> str:
     """CRLF counts as LF, so that Windows and CI agree. No other byte is ignored."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    # Looking for one byte is many times quicker than looking for two.
+    plain = content.replace(b"\r\n", b"\n") if b"\r" in content else content
+    return hashlib.sha256(plain).hexdigest()
 
 
 def file_digest(tree: Tree, path: str) -> str | None:
