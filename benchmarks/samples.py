@@ -104,9 +104,12 @@ verify = partial(_each, part="verify", rows=_verify)
 commands = partial(_each, part="commands", rows=_commands)
 
 
+def _sealed(project: Project) -> tuple[str, ...]:
+    return *OFFLINE, "env", "-i", *(f"{x}={project.environment[x]}" for x in ("PATH", "HOME"))
+
+
 def _peer(project: Project, *commands: list[str | Path]) -> Cost:
-    bare = "env", "-i", *(f"{key}={project.environment[key]}" for key in ("PATH", "HOME"))
-    return project.time(*commands, runs=1, prefix=(*OFFLINE, *bare))
+    return project.time(*commands, runs=1, prefix=_sealed(project))
 
 
 def _faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int) -> Row:
@@ -158,8 +161,11 @@ def _zizmor(folder: Path | None) -> Row:
     if why := lacking("zizmor") if folder else "no --github folder":
         return skipped(work, why)
     found = sorted(folder.resolve().rglob("*.y*ml"))
-    files = [x for x in found if re.search(rb"^jobs:", x.read_bytes(), re.M)]
-    cost = _peer(Project(), ["zizmor", "--offline", "--no-exit-codes", "--format", "json", *files])
+    workflows = [x for x in found if re.search(rb"^jobs:", x.read_bytes(), re.M)]
+    project, scan = Project(), ["zizmor", "--offline", "--no-exit-codes", "--format", "json"]
+    # One file that it cannot load ends its whole run.
+    files = [x for x in workflows if project.run(*_sealed(project), *scan, x, statuses=(0, 1, 3))]
+    cost = _peer(project, [*scan, *files])
     return Row(
         f"zizmor, {len(files)} GitHub workflows", cost, f"{_rate(files, cost):.2f} MB a CPU second"
     )
