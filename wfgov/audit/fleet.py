@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from wfgov.audit import Json, Settings, blank
 from wfgov.audit.repository import audit
 from wfgov.audit.source import label_of
 from wfgov.errors import WfgovError
+from wfgov.parallel import away_from_repository
 
 _NULL = type(None)
 _COMMIT = {"commit": str, "date": str, "author": str}
@@ -49,13 +51,13 @@ def shard(repositories: Iterable[str], index: int, count: int) -> list[str]:
     return sorted(repositories, key=label_of)[index - 1 :: count]
 
 
-def _apart(given: str, settings: Settings) -> Json:
+def _apart(folder: str, given: str, settings: Settings) -> Json:
     """A process for each repository, so that a crash or a large one costs the others nothing."""
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
     try:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        with ProcessPoolExecutor(1, get_context("spawn"), os.chdir, (folder,)) as pool:
             return pool.submit(audit, given, settings).result()
     except Exception as error:
         message = f"its audit stopped with {type(error).__name__}"
@@ -71,13 +73,14 @@ def audit_all(
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
     pool = ThreadPoolExecutor(jobs)
-    try:
-        futures = [pool.submit(_apart, given, settings) for given in repositories]
-        for count, future in enumerate(as_completed(futures), 1):
-            done(count, future.result())
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with away_from_repository() as folder:
+        try:
+            futures = [pool.submit(_apart, folder, given, settings) for given in repositories]
+            for count, future in enumerate(as_completed(futures), 1):
+                done(count, future.result())
+            return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _fits(value: object, shape: Any) -> bool:
