@@ -24,7 +24,10 @@ that sets this gets any."""
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    # Windows refuses a larger pool of processes.
+    return min(os.cpu_count() or 1, 61)
 
 
 @contextmanager

@@ -82,7 +82,7 @@ class DiskTree(Tree):
         return read_file(os.path.join(self.root, path))
 
     def link_target(self, path: str) -> str:
-        return os.readlink(self.root / path)
+        return os.readlink(self.root / path).replace(os.sep, "/")
 
 
 def outside_tree(folder: Path) -> DiskTree:
@@ -137,7 +137,15 @@ class WorkTree(DiskTree):
     def _scan(self, folder: str) -> list[str]:
         if not self._watched and self.resolve(folder) is None:
             return []
-        return sorted({*super()._scan(folder), *self._sparse.children(folder)})
+        found = {*super()._scan(folder), *self._sparse.children(folder)}
+        if not self._watched and any(self.kind(path) is None for path in found):
+            # On macOS and Windows, git may know a file in other letters than the disk does.
+            found.update(self._as_listed.children(folder))
+        return sorted(found)
+
+    @cached_property
+    def _as_listed(self) -> StoredTree:
+        return StoredTree(self._sparse.git, dict.fromkeys(self._listed, "100644"))
 
     def _is_sparse(self, path: str) -> bool:
         return path in self._sparse.entries and super().kind(path) is None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,10 @@ _UNMISTAKABLE = re.compile(r"HEAD|FETCH_HEAD|[0-9a-f]{40}|[0-9a-f]{64}|refs/.*")
 _MISSING = "is missing from this clone"
 _CHUNK = 48
 """So many object ids fit into the smallest pipe, so asking for them never blocks."""
+
+if sys.platform == "win32":
+    # Otherwise a git.exe in the current folder, which a change could bring, is the one that runs.
+    os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
 
 
 class Git:
@@ -76,7 +81,8 @@ class Git:
         done = self.run(*args, feed=feed)
         if done.returncode:
             raise WfgovError(_complaint(done), f"`git {args[0]}` must work in this repository.")
-        return os.fsdecode(done.stdout)
+        # Windows's `fsdecode` raises on a name that is not UTF-8, and any history may hold one.
+        return done.stdout.decode(sys.getfilesystemencoding(), "surrogateescape")
 
     def answer(self, *args: str) -> str | None:
         """One line of output, or None if git says no."""

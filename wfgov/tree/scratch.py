@@ -29,7 +29,8 @@ def scratch(source: Git | None = None, *, ask_source: bool = True) -> Iterator[G
                 source.root / source.output("rev-parse", "--git-path", x).removesuffix("\n")
                 for x in ("objects", "shallow")
             )
-            (own / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+            quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(objects))
+            (own / "objects/info/alternates").write_bytes(b'"%b"\n' % quoted)
             if shallow.exists():
                 shutil.copyfile(shallow, own / "shallow")
             if source.answer("rev-parse", "--show-object-format") == "sha256":
