@@ -129,6 +129,14 @@ def test_the_gates_advice_can_be_pasted(governed, name, words):
         assert gate(governed, payload, "claude")[0] == "allow"
 
 
+@pytest.mark.parametrize(
+    ("name", "words"), [("--all", "-- --all"), ("a & b", '"a & b"'), ("%PATH%", "NAME")]
+)
+def test_a_findings_advice_can_be_pasted(governed, name, words):
+    governed.write(".claude/workflows/a.js", claude_script(name))
+    assert f"can run: wfgov sign {words}\n" in governed.wfgov("check").out
+
+
 def test_json_gives_the_text_back_as_it_was(hostile):
     assert hostile.ok("policy", "show", "--format", "json").json["project"] == HOSTILE
 

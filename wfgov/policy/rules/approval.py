@@ -1,6 +1,5 @@
 """Whether a revision has the approvals that it needs, and is not revoked."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from wfgov.policy.model import Policy
 from wfgov.policy.schema import Severity
 from wfgov.policy.trust import DigestOf, Revoked, Standing, Trust
 from wfgov.revision import Revision
+from wfgov.shell import suggested
 
 FOR_REVIEW = (
     "to commit it for review first: git commit --no-verify (with pre-commit: SKIP=wfgov git commit)"
@@ -58,7 +58,7 @@ def what_is_missing(
 
 
 def sign_command(title: str, extra: str = "") -> str:
-    return f"wfgov sign {shlex.quote(title)}{extra}"
+    return suggested("sign", title, options=extra.strip())
 
 
 def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:

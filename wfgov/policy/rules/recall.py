@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -10,6 +9,7 @@ from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
 from wfgov.revision import Revision
+from wfgov.shell import suggested
 
 
 def needed(revision: Revision, policy: Policy) -> float:
@@ -32,10 +32,8 @@ def findings(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Findi
             if worst
             else "has no evaluation"
         )
-        advice = (
-            f"a signer can run: wfgov eval {shlex.quote(revision.name)} --defects FILE "
-            "--findings FILE --sign"
-        )
+        options = "--defects FILE --findings FILE --sign"
+        advice = f"a signer can run: {suggested('eval', revision.name, options=options)}"
         yield about(
             revision,
             "low-recall",
