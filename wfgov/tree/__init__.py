@@ -154,3 +154,8 @@ def steps(path: str) -> Iterator[str]:
         yield path[:end]
         end = path.find("/", end + 1)
     yield path
+
+
+def upwards(folder: str) -> list[str]:
+    """`a/b`, `a`, and the root."""
+    return [*reversed([*steps(folder)]), ""] if folder else [""]

@@ -10,7 +10,7 @@ from wfgov.hosts.claude import places
 from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
-from wfgov.tree import Tree, UnreadableError
+from wfgov.tree import Tree, UnreadableError, upwards
 
 SUFFIXES = (".js", ".mjs", ".cjs")
 BUNDLED = ("deep-research",)
@@ -21,7 +21,7 @@ _LINKED = Fault("linked-file", "is behind a symlink, which Claude Code is taken 
 def scopes(view: View) -> list[Scope]:
     tree, machine = view
     found = [Scope("bundled", None, [Found(name, None) for name in BUNDLED])]
-    in_reach = places.upwards(machine.start) if machine else []
+    in_reach = upwards(machine.start) if machine else []
     for folder in dict.fromkeys([*in_reach, *places.project_folders(tree)]):
         files = list(_project_files(view, folder))
         if folder not in in_reach:

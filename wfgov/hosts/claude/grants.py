@@ -15,7 +15,7 @@ from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
-from wfgov.tree import UnreadableError
+from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000
 
@@ -157,7 +157,7 @@ class _Workflow:
         named = [
             x for x in self.project.workflows.get(target, ()) if x.path and x.path.endswith(".js")
         ]
-        reach = [f"plugin {self.plugin.root}"] if self.plugin else places.upwards(self.place)
+        reach = [f"plugin {self.plugin.root}"] if self.plugin else upwards(self.place)
         sure = target not in discovery.BUNDLED and any(
             x.place in reach and not (x.doubt and not self.plugin) for x in named
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Machine
-from wfgov.tree import Tree, UnreadableError, steps
+from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
 
 _PROJECT = re.compile(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))", re.I | re.S)
@@ -29,10 +29,6 @@ class Plugin(NamedTuple):
 def project_folders(tree: Tree) -> list[str]:
     """Every folder that has a `.claude` of workflows or agents."""
     return sorted({match[1] or "" for match in map(_PROJECT.match, tree.hidden) if match})
-
-
-def upwards(folder: str) -> list[str]:
-    return [*reversed(list(steps(folder))), ""] if folder else [""]
 
 
 def is_within(path: str, folder: str) -> bool:

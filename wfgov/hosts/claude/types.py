@@ -12,7 +12,7 @@ from wfgov.hosts.base import Survey
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
-from wfgov.tree import Obstacle, Tree, UnreadableError
+from wfgov.tree import Obstacle, Tree, UnreadableError, upwards
 
 BUILT_IN = frozenset(
     {
@@ -160,7 +160,7 @@ class Types(Survey):
             sources.append(Source(UNREADABLE, obstacle.path))
         # A plugin runs in other people's projects, and the default agent may ignore definitions.
         final = name not in (None, DEFAULT_TYPE) and plugin is None
-        for level in (*filter(None, map(self._project.get, places.upwards(start))), self._personal):
+        for level in (*filter(None, map(self._project.get, upwards(start))), self._personal):
             fitting = level.fitting(name)
             sources += fitting
             if final and any(x.definition.sure for x in fitting):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.hosts.base import Machine, View
-from wfgov.tree import Tree, steps
+from wfgov.tree import Tree, upwards
 from wfgov.tree.disk import outside_tree
 
 _STEP = re.compile(r"(?:^|/)\.pi(?=/(?:taskflows|agents)(?:/|$)|$)", re.I)
@@ -47,10 +47,6 @@ def spelt(tree: Tree, place: str, name: str) -> list[Folder]:
 
 def _has_files(tree: Tree, folder: str) -> bool:
     return any(path.startswith(f"{folder}/") and tree.kind(path) for path in tree.hidden)
-
-
-def upwards(place: str) -> list[str]:
-    return [*reversed([*steps(place)]), ""] if place else [""]
 
 
 @lru_cache(16)
