@@ -17,7 +17,8 @@ COMMANDS = dict(command_lines.commands())
 @pytest.mark.parametrize("names", COMMANDS, ids=" ".join)
 def test_help_ends_with_valid_examples(names):
     result = CliRunner().invoke(cli, [*names, "--help"], catch_exceptions=False)
-    _, examples = result.output.split("\nExamples:\n")
+    above, examples = result.output.split("\nExamples:\n")
+    assert "\n  wfgov " not in above, "examples belong in wfgov/cli/examples.py"
     lines = command_lines.found_in(examples)
     assert len(lines) == len(examples.replace("\\\n", "").splitlines()) > 0
     assert command_lines.faults(lines) == []

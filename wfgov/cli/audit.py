@@ -93,14 +93,7 @@ def command(
     kind: str,
     output: Path | None,
 ) -> None:
-    """Every revision of every workflow: who wrote and approved it, what it added, and what ran.
-
-    \b
-    wfgov audit                     this repository
-    wfgov audit --format html --output audit.html
-    wfgov audit --from fleet.txt --shard 2/8 --format jsonl --output 2.jsonl
-    wfgov audit --merge *.jsonl --fail-on unapproved,no-policy
-    """
+    """Every revision of every workflow: who wrote and approved it, what it added, and what ran."""
     if since and until and since > until:
         raise WfgovError("--since is after --until", "Swap them.")
     if merge and (shard or main or include or not (given or listing)):

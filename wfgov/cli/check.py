@@ -102,8 +102,8 @@ def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> s
         outcome, colour = ("Failed", "red") if verdicts.failed else ("Passed", "green")
         lines = [line for finding in findings for line in render(finding, tree)]
         lines += (line for note in notes for line in wrapped(clean(note), "", ""))
-        analysed = sum(found.new is not None for found in verdicts.differences)
-        summary = f"{counted(analysed, 'workflow')} checked{unreadable}; {tally(findings)}."
+        analysed = counted(verdicts.analysed, "workflow")
+        summary = f"{analysed} checked{unreadable}; {tally(findings)}."
         return "\n".join([*lines, *wrapped(summary, f"{bold(outcome, colour)}: ", " " * 8)])
     from wfgov.report import ci, data, markdown
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from wfgov import targets
 from wfgov.attest.statements import Evaluation
-from wfgov.cli import FINDINGS, options, targets
+from wfgov.cli import FINDINGS, options
 from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
@@ -43,11 +44,7 @@ def command(
     organisation: str | None,
     as_json: bool,
 ) -> None:
-    """Score a run's findings against seeded defects. Exits 1 below the policy's minimum.
-
-    \b
-    wfgov eval review-pr --defects seeded.json --findings run.sarif --sign
-    """
+    """Score a run's findings against seeded defects. Exits 1 below the policy's minimum."""
     workspace = Workspace(organisation)
     revision = targets.find(workspace, targets.holder(workspace, target), target)[0]
     seeded, reported = _read(defects), _read(findings)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
+from wfgov import targets
 from wfgov.attest.statements import Approval
-from wfgov.cli import options, targets
+from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.gate import passes, state

@@ -133,12 +133,7 @@ def add_signer(
     accounts: tuple[str, ...],
     admin: bool,
 ) -> None:
-    """Add a signer, or another key to one. A KEY is a public key, or a file that holds one.
-
-    \b
-    wfgov policy add-signer bo bo.pub
-    wfgov policy add-signer bot --issuer https://token.actions.githubusercontent.com --subject …
-    """
+    """Add a signer, or another key to one. A KEY is a public key, or a file that holds one."""
     if bool(issuer) != bool(subject):
         raise WfgovError("an identity needs both parts", "Give --issuer and --subject.")
     workspace = Workspace()

@@ -77,10 +77,6 @@ def command(
 
     RUN is a run's id, the start of one, or a workflow's name for its latest run. By default it
     is the latest run of this project.
-
-    \b
-    wfgov receipt
-    wfgov receipt review-pr --junit tests.xml --accept --sign
     """
     if accept and reject:
         raise WfgovError("a run is either accepted or rejected", "Give --accept or --reject.")

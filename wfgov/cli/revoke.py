@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
+from wfgov import targets
 from wfgov.attest.statements import Revocation
-from wfgov.cli import options, targets
+from wfgov.cli import options
 from wfgov.cli.policy import public_key
 from wfgov.cli.sign import report_signed, workflows
 from wfgov.cli.signers import Signer, Unsigned, now
@@ -61,11 +62,6 @@ def command(
 
     A KEY is a fingerprint or a Sigstore identity as `wfgov policy show` prints it, or a .pub
     file. Revoking one takes an admin, and voids all its approvals.
-
-    \b
-    wfgov revoke review-pr --reason "leaks the token"
-    wfgov revoke 3fa1c09be2d4 --reason "leaks the token"
-    wfgov revoke SHA256:Xq3… --reason "laptop stolen"
     """
     if not reason.strip():
         raise WfgovError("a revocation needs a reason", "Say why with --reason.")

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from wfgov.cli import approving, options, targets
+from wfgov import targets
+from wfgov.cli import approving, options
 from wfgov.cli.signers import Signer
 from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
@@ -54,13 +55,7 @@ def command(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Show what changed since the last approved revision, ask, and approve.
-
-    \b
-    wfgov sign review-pr
-    wfgov sign review-pr --pr 128
-    wfgov sign --all --keyless --yes
-    """
+    """Show what changed since the last approved revision, ask, and approve."""
     if bool(names) == everything:
         raise WfgovError("say what to approve", "Give workflows' names, or --all.")
     workspace = Workspace(organisation)

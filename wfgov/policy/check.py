@@ -40,6 +40,10 @@ class Verdicts(NamedTuple):
     """How many files could not be analysed."""
 
     @property
+    def analysed(self) -> int:
+        return sum(found.new is not None for found in self.differences)
+
+    @property
     def failed(self) -> bool:
         return any(finding.severity == "error" for finding in self.findings)
 

@@ -136,7 +136,7 @@ def report(verdicts: Verdicts, notes: list[str]) -> Json:
     return {
         "findings": [finding(x) for x in verdicts.findings],
         "passed": not verdicts.failed,
-        "analysed": sum(found.new is not None for found in verdicts.differences),
+        "analysed": verdicts.analysed,
         "not_analysed": verdicts.unreadable,
         "notes": notes,
     }

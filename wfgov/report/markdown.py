@@ -50,7 +50,7 @@ def _difference(found: Difference) -> Iterator[str]:
 
 def _lines(verdicts: Verdicts, notes: list[str]) -> Iterator[str]:
     yield f"## wfgov: {'failed' if verdicts.failed else 'passed'}"
-    analysed = counted(sum(found.new is not None for found in verdicts.differences), "workflow")
+    analysed = counted(verdicts.analysed, "workflow")
     yield from ("", f"{analysed} analysed, {verdicts.unreadable} not; {tally(verdicts.findings)}.")
     yield from (line for note in notes for line in ("", code(note)))
     errors = [finding for finding in verdicts.findings if finding.severity == "error"]
