@@ -22,10 +22,10 @@ from wfgov.files import locked, utf8, write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
+from wfgov.policy.file import PolicyFile
 from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.policy.parse import parse_policy
 from wfgov.policy.rules.approval import admins_missing
-from wfgov.policy.schema import PolicyFile
 from wfgov.policy.trust import Trust, admins_needed
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped

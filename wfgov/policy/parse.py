@@ -16,8 +16,9 @@ from wfgov import conflicts, toml
 from wfgov.attest.keys import UnusableKeyError, parse_public_key
 from wfgov.hosts import HOSTS
 from wfgov.policy.catalogue import RULES
+from wfgov.policy.file import ApprovalTable, PolicyFile
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
-from wfgov.policy.schema import ApprovalTable, LimitsTable, PolicyFile, Preset
+from wfgov.policy.schema import LimitsTable, Preset
 from wfgov.resources import shipped_text
 from wfgov.revision import File, content_digest
 from wfgov.validation import adapter

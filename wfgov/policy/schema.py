@@ -1,4 +1,4 @@
-"""The policy file, as it is written. A value of None is left to the preset."""
+"""The tables of a policy that are applied as written. A value of None is left to the preset."""
 
 from __future__ import annotations
 
@@ -13,42 +13,12 @@ Require = Literal["every-revision", "expansions", "nothing"]
 Preset = Literal["advisory", "baseline", "strict", "read-only"]
 
 
-class _Table:
+class Table:
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
 
 
 @dataclass(frozen=True)
-class Identity(_Table):
-    """A Sigstore identity. Both parts must match exactly."""
-
-    issuer: str
-    subject: str
-    retired: bool = False
-
-
-@dataclass(frozen=True)
-class Signer(_Table):
-    """One person or bot, who counts once whichever key they use."""
-
-    keys: tuple[str, ...] = ()
-    retired_keys: tuple[str, ...] = ()
-    identities: tuple[Identity, ...] = ()
-    admin: bool = False
-    accounts: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class ApprovalTable(_Table):
-    """Which revisions need approval, and by how many signers."""
-
-    require: Require | None = None
-    threshold: int | None = None
-    capability: dict[Capability, int] = field(default_factory=dict)
-    not_author: bool | None = None
-
-
-@dataclass(frozen=True)
-class Limits(_Table):
+class Limits(Table):
     """What no approval can allow."""
 
     max_calls: int | None = None
@@ -66,7 +36,7 @@ class LimitsTable(Limits):
 
 
 @dataclass(frozen=True)
-class GateTable(_Table):
+class GateTable(Table):
     """What the hook in a host does with a launch that is not an approved revision."""
 
     outside: Literal["allow", "ask", "refuse"] = "allow"
@@ -74,7 +44,7 @@ class GateTable(_Table):
 
 
 @dataclass(frozen=True)
-class RunsTable(_Table):
+class RunsTable(Table):
     """What a receipt may show of one run."""
 
     max_tokens: int | None = None
@@ -82,37 +52,17 @@ class RunsTable(_Table):
 
 
 @dataclass(frozen=True)
-class EvaluationTable(_Table):
+class EvaluationTable(Table):
     """The share of seeded defects that a workflow, or a pattern of names, must catch."""
 
     min_recall: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Waiver(_Table):
+class Waiver(Table):
     """Sets one rule aside for some workflows, until a date."""
 
     rule: str
     workflow: str
     reason: str
     expires: date
-
-
-@dataclass(frozen=True)
-class PolicyFile(_Table):
-    """A wfgov policy."""
-
-    version: Literal[1]
-    project: str | None = None
-    extends: Preset = "baseline"
-    pin: tuple[str, ...] = ()
-    pin_setup: bool | None = None
-    project_signers: bool = False
-    signers: dict[str, Signer] = field(default_factory=dict)
-    approval: ApprovalTable = ApprovalTable()
-    limits: LimitsTable = LimitsTable()
-    rules: dict[str, Literal["error", "warning", "note", "off"]] = field(default_factory=dict)
-    exceptions: tuple[Waiver, ...] = ()
-    gate: GateTable = GateTable()
-    runs: RunsTable = RunsTable()
-    evaluation: EvaluationTable = EvaluationTable()

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
-import textwrap
 from collections.abc import Iterable
 
 import click
@@ -32,6 +30,8 @@ def clean(text: str) -> str:
 def width() -> int:
     """A pipe has no width, so nothing sent to one is folded unless COLUMNS says so."""
     if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        import shutil
+
         return max(30, shutil.get_terminal_size().columns)
     return 10_000
 
@@ -39,11 +39,11 @@ def width() -> int:
 def wrapped(text: str, first: str, rest: str) -> list[str]:
     """Fold clean text after two prefixes of equal length, which may be styled."""
     room = max(16, width() - len(click.unstyle(first)))
-    lines = (
-        [text]
-        if len(text) <= room
-        else textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)
-    )
+    if len(text) <= room:
+        return [first + text]
+    import textwrap
+
+    lines = textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)
     return [(rest if index else first) + line for index, line in enumerate(lines)]
 
 
