@@ -9,7 +9,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from platformdirs import user_cache_dir
 
 from tests import edits
 from tests.scenario import POLICY, definition, offline, script, step
@@ -218,12 +217,6 @@ def test_a_cache_that_cannot_be_written_changes_no_answer(widened, tmp_path):
 def test_a_cache_inside_the_repository_is_not_used(governed):
     assert said(governed, governed.root / "cache", "show") == timeless(governed.wfgov("show"))
     assert not (governed.root / "cache").exists()
-
-
-@pytest.mark.parametrize("variable", ["", "/given"])
-def test_the_cache_is_where_the_system_keeps_caches(monkeypatch, variable):
-    monkeypatch.setenv("XDG_CACHE_HOME", variable)
-    assert store._folder.__wrapped__() == user_cache_dir("wfgov", appauthor=False)
 
 
 def test_concurrent_runs_share_a_cache(widened, tmp_path):

@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import platformdirs
+
 from wfgov import __version__
 from wfgov.files import write_atomically
 
@@ -41,11 +43,7 @@ def keep_out_of(repository: Path) -> None:
 
 @cache
 def _folder() -> str | None:
-    """Where platformdirs puts it. Importing that would cost the hook a third of a Python start."""
-    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
-    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
-    base = base if os.path.isabs(base) else os.path.expanduser(usual)
-    folder = Path(base, "wfgov", "Cache" if sys.platform == "win32" else "").absolute()
+    folder = platformdirs.user_cache_path("wfgov", appauthor=False).absolute()
     spellings = folder, folder.resolve()
     inside = any(path.is_relative_to(root) for root in repositories for path in spellings)
     return None if inside else str(folder)
@@ -55,9 +53,8 @@ def _folder() -> str | None:
 def _build() -> bytes:
     """Differs between any two installed states of wfgov, also under one version number."""
     # Installing or upgrading any library, such as a parser, touches the folder that holds them.
-    libraries = (x for x in sys.path if x.endswith("-packages") and os.path.isdir(x))
-    stamps = [__version__, sys.version, *(str(os.stat(x).st_mtime_ns) for x in libraries)]
-    folders = [os.path.dirname(__file__)]
+    libraries = os.stat(Path(platformdirs.__file__).parents[1]).st_mtime_ns
+    stamps, folders = [__version__, sys.version, str(libraries)], [os.path.dirname(__file__)]
     for folder in folders:
         for entry in os.scandir(folder):
             if entry.name.endswith((".py", ".toml")):
