@@ -30,6 +30,8 @@ def _commits(project: Project, commits: int) -> Iterator[bytes]:
         file = f"src/{chance.randrange(40)}/{chance.randrange(50)}.txt"
         yield written(file, b"%d" % number)
         if number == 0:
+            # So that a longer history is not also a larger tree.
+            yield from (written(f"src/{x // 50}/{x % 50}.txt", b"") for x in range(2000))
             yield written(".wfgov/policy.toml", policy)
         if number % EVERY == 0:
             name, mode = f"w{number // EVERY % WORKFLOWS}", chance.choice(["read-only", "execute"])

@@ -162,7 +162,7 @@ def _audit(repositories: list[str], settings: Settings, jobs: int | None) -> lis
 
 def _formatted(kind: str, results: list[Json], searching: bool) -> str:
     if kind == "html":
-        from wfgov.audit.html import page
+        from wfgov.report.html import page
 
         return str(page(results))
     if kind == "jsonl":

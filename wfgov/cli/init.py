@@ -13,13 +13,14 @@ from wfgov.attest import signing
 from wfgov.cli import approving, options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, ask_passphrase
-from wfgov.cli.workspace import Workspace, valid
+from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.files import locked, utf8, write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy.editing import new_policy
-from wfgov.policy.model import POLICY_PATH, Policy
+from wfgov.policy.model import POLICY_PATH, Policy, valid
 from wfgov.policy.schema import Preset
+from wfgov.report.approval import presentation
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import Revision
 from wfgov.shell import suggested
@@ -136,7 +137,7 @@ def _approve_what_is_here(
     paths = []
     if revisions and (yes or options.has_terminal()):
         for revision in revisions:
-            echo(approving.presentation(workspace, work, revision, None), as_json)
+            echo(presentation(workspace, work, revision, None), as_json)
         if options.confirmed(f"Approve {workflows}, as shown?", yes):
             paths = signer.sign([approving.statement(policy.project or "", x) for x in revisions])
     if paths or as_json:

@@ -16,14 +16,14 @@ from wfgov.attest.statements import PolicyChange
 from wfgov.cli import options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, now
-from wfgov.cli.workspace import Workspace, valid
+from wfgov.cli.workspace import Workspace
 from wfgov.errors import WfgovError
 from wfgov.files import locked, utf8, write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
 from wfgov.policy.file import PolicyFile
-from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
+from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError, valid
 from wfgov.policy.parse import parse_policy
 from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.trust import Trust, admins_needed

@@ -12,6 +12,7 @@ from wfgov.errors import WfgovError
 from wfgov.history import GitHistory
 from wfgov.permissions.wording import counted, listed
 from wfgov.policy.trust import Trust
+from wfgov.report.approval import last_approved, presentation
 from wfgov.report.terminal import clean, echo
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
@@ -84,8 +85,8 @@ def command(
         if _already_approved(workspace, trusts, snapshot, revision, signer):
             standing.append(snapshot.title(revision))
             continue
-        last = approving.last_approved(trust, revision)
-        echo(approving.presentation(workspace, snapshot, revision, last), err=as_json)
+        last = last_approved(trust, revision)
+        echo(presentation(workspace, snapshot, revision, last), err=as_json)
         if options.confirmed(f"Approve {clean(snapshot.title(revision))}?", yes):
             statements.append(
                 approving.statement(trust.project or "", revision, last, authoring_model, note)

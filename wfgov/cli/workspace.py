@@ -3,9 +3,6 @@
 import click
 
 from wfgov import workspace
-from wfgov.policy.model import valid
-
-__all__ = ["Workspace", "valid"]
 
 
 class Workspace(workspace.Workspace):

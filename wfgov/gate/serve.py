@@ -45,7 +45,7 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
     # No Python thread runs while a parser in C is busy. The hook's command blocks on any failure.
     faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True)
     try:
-        from wfgov.cli.gate import answer
+        from wfgov.gate.judging import answer
 
         return answer(host, call, organisation)
     finally:

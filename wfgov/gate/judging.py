@@ -1,0 +1,131 @@
+"""Judges one call in its repository, and logs the answer."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from wfgov.errors import WfgovError
+from wfgov.gate import passes, state
+from wfgov.gate.calls import Answer, Call, Json
+from wfgov.gate.decision import BY_STRICTNESS, Ruling, decide, is_enforced
+from wfgov.gate.subject import Subject, identify
+from wfgov.policy.trust import Trust
+from wfgov.report.terminal import clean
+from wfgov.revision import Revision
+from wfgov.shell import suggested
+from wfgov.tree.git import Git
+from wfgov.workspace import Workspace
+
+_PATIENCE = 5
+"""Seconds to wait for the host's word that a launch went ahead, which its agents can outrun."""
+
+
+def answer(host: str, call: Call, organisation: str | None) -> Answer:
+    """Whatever this raises becomes a refusal."""
+    organisation = os.path.abspath(organisation) if organisation else None
+    calls = [call]
+    if call.by == "path" and (file := Path(call.cwd, call.source).resolve()).is_file():
+        # The repository that holds the file has a say, wherever the host was started.
+        home, own = Git.discover(file.parent), Git.discover(Path(call.cwd))
+        if home and not (own and own.root == home.root):
+            calls.append(Call(str(home.root), call.session, "path", str(file)))
+    answers = [_answer(host, each, organisation) for each in calls]
+    return max(answers, key=lambda x: BY_STRICTNESS.index(x.decision))
+
+
+def _answer(host: str, call: Call, organisation: str | None) -> Answer:
+    os.chdir(call.cwd)
+    with Workspace(organisation) as workspace:
+        trust = workspace.trust(workspace.here)
+        enforced = is_enforced(trust)
+        try:
+            subject = identify(host, call, workspace.here, trust, workspace.pins)
+            ruling = ruling_on(workspace, trust, host, subject)
+        except WfgovError as error:
+            subject = Subject(call.source if call.by == "name" else "this workflow")
+            ruling = Ruling("refuse", f"it could not be checked: {error.message}")
+        entry = identity(workspace, host, subject)
+        if not (trust and enforced):
+            with suppress(OSError):
+                _log(call, entry, ruling, enforced)
+            return Answer("allow", ruling.reason)
+        ruling = _for_the_run(call, entry["script_sha256"] or subject.name, subject, ruling)
+        _log(call, entry, ruling, enforced)
+        lines = [clean(f"wfgov: {subject.name}: {ruling.reason}")]
+        if ruling.decision == "ask" and subject.revision:
+            lines += map(click.unstyle, shown(workspace, trust, subject.revision))
+        if ruling.decision != "allow" and ruling.is_draft:
+            allowing = suggested("gate allow", subject.name)
+            lines.append(clean(f"Its author can try it for a day: {allowing}"))
+        return Answer(ruling.decision, "\n".join(lines))
+
+
+def ruling_on(workspace: Workspace, trust: Trust | None, host: str, subject: Subject) -> Ruling:
+    here, now = workspace.here, datetime.now(UTC)
+
+    def is_taken(name: str) -> bool:
+        base = workspace.at(workspace.trusted_commit) if workspace.git else here
+        return any(
+            (x.host, x.name) == (host, name) and snapshot.owns(x) and not x.is_stray
+            for snapshot in (here, base)
+            for x in snapshot.candidates
+        )
+
+    return decide(
+        subject, here, trust, now.date(), is_taken, lambda x: passes.covers(workspace.root, x, now)
+    )
+
+
+def _for_the_run(call: Call, script: str, subject: Subject, ruling: Ruling) -> Ruling:
+    """Nobody is asked about each call of an agent: the answer at the launch stands, if any."""
+    if call.by != "agent":
+        if ruling.decision != "refuse":
+            state.keep("offered", call.session, script)
+        return ruling
+    if ruling.decision != "ask":
+        return ruling
+    if any(state.recall("offered", call.session, x) is not None for x in (script, subject.name)):
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            if state.recall("started", call.run or "") is not None:
+                return Ruling("allow", "it was accepted at its launch")
+            time.sleep(0.05)
+    return ruling._replace(decision="refuse")
+
+
+def identity(workspace: Workspace, host: str, subject: Subject) -> Json:
+    revision = subject.revision
+    return {
+        "host": host,
+        "root": str(workspace.root),
+        "commit": workspace.head,
+        "name": subject.name,
+        "path": revision and revision.path,
+        "digest": revision and revision.digest,
+        "script_sha256": revision and revision.files[0].sha256,
+    }
+
+
+def _log(call: Call, about: Json, ruling: Ruling, enforced: bool) -> None:
+    """An agent's call is logged only when its run is new or its standing changed."""
+    standing = {"decision": ruling.decision, "digest": about["digest"]}
+    if call.by == "agent" and state.recall("logged", call.run or "") == standing:
+        return
+    how = {"by": call.by, "session": call.session, "run": call.run}
+    verdict = {"decision": ruling.decision, "reason": ruling.reason, "enforced": enforced}
+    state.log({"event": "launch", **about, **how, **verdict})
+    if call.by == "agent":
+        state.keep("logged", call.run or "", note=standing)
+
+
+def shown(workspace: Workspace, trust: Trust, revision: Revision) -> Iterator[str]:
+    from wfgov.report.approval import last_approved, presentation
+
+    return presentation(workspace, workspace.here, revision, last_approved(trust, revision))
