@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import compress
 from operator import is_not
 from typing import Any, NamedTuple, TypeAlias
@@ -83,23 +83,26 @@ def held(env: dict[Address, Value], address: Address) -> Value:
     return (address.initial if isinstance(address, Cell) else BOTTOM) if value is None else value
 
 
-def differing(old: dict[Address, Value], new: dict[Address, Value]) -> list[Address]:
+def differing(old: Mapping[Address, object], new: Mapping[Address, object]) -> list[Address]:
     return [*compress(new, map(is_not, map(old.get, new), new.values()))]
 
 
 def merge(states: Iterable[State | None]) -> State | None:
     """Join states, which must not be used afterwards."""
-    result = None
-    for state in states:
-        if state is None:
-            continue
-        if result is None:
-            result, covered = state, state.env
-        else:
-            # Neighbours differ little, and the result already covers the last one.
-            _merge_env(result.env, covered, state.env)
-            result, covered = _merge_counts(result, state), state.env
-    return result
+    present = filter(None, states)
+    first = next(present, None)
+    if first is None:
+        return None
+    env, calls, growth = last = first
+    # Neighbours differ little, and the result already covers the last one.
+    for state in present:
+        _merge_env(env, last.env, state.env)
+        if state.calls is not last.calls:
+            calls = _merge_calls(calls, state.calls)
+        if state.growth is not last.growth:
+            growth = _merge_growth(growth, state.growth)
+        last = state
+    return first if calls is first.calls and growth is first.growth else State(env, calls, growth)
 
 
 def _merge_env(
@@ -116,16 +119,15 @@ def _merge_env(
             env[address] = join(held(env, address), other[address])
 
 
-def _merge_counts(a: State, b: State) -> State:
-    if a.calls is b.calls and a.growth is b.growth:
-        return a
-    calls, growth = a.calls, a.growth
-    if calls is not b.calls:
-        spend(len(calls) >> 4)
-        calls = calls | {key: n for key, n in b.calls.items() if n > calls.get(key, 0)}
-    if growth is not b.growth:
-        growth = a.growth | b.growth
-        for address in {address for address, _ in a.growth.items() ^ b.growth.items()}:
-            x, y = a.growth.get(address, UNCHANGED), b.growth.get(address, UNCHANGED)
-            growth[address] = min(x[0], y[0]), max(x[1], y[1])
-    return State(a.env, calls, growth)
+def _merge_calls(a: dict[Hashable, float], b: dict[Hashable, float]) -> dict[Hashable, float]:
+    spend(len(a) >> 4)
+    higher = {key: b[key] for key in differing(a, b) if b[key] > a.get(key, 0)}
+    return a | higher if higher else a
+
+
+def _merge_growth(a: dict[Address, Span], b: dict[Address, Span]) -> dict[Address, Span]:
+    merged = a.copy()
+    for address in (*differing(a, b), *a.keys() - b.keys()):
+        x, y = a.get(address, UNCHANGED), b.get(address, UNCHANGED)
+        merged[address] = min(x[0], y[0]), max(x[1], y[1])
+    return merged

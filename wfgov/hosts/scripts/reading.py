@@ -15,7 +15,7 @@ from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import HOLE, INF
 from wfgov.permissions import UNKNOWN_TEXT, Action, Panel, Remark, Setting, Spot
 
-WORK_BUDGET = 2_000_000
+WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
 
 
