@@ -105,3 +105,48 @@ def test_heavy_packages_stay_off_the_hooks_path(governed, tmp_path, warm):
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert (result.code, "click" in imported) == (0, True)
     assert not imported & {"sigstore", *(["pydantic", "yaml", "tomlkit", "wfgov.lang"] * warm)}
+
+
+def test_a_truncated_object_is_no_shorter_file(governed):
+    filler = "".join(f"// {n * 7919 % 10007}\n" for n in range(20_000))
+    path = ".claude/workflows/new.js"
+    governed.write(path, filler + 'export const meta = {name: "new", description: "d"}; agent("p")')
+    governed.git("add", "--all")
+    blob = governed.git("rev-parse", f":{path}")
+    file = governed.root / f".git/objects/{blob[:2]}/{blob[2:]}"
+    whole = file.read_bytes()
+    file.unlink()
+    file.write_bytes(whole[: len(whole) // 2])
+    damaged = governed.wfgov("check", "--staged")
+    assert (damaged.code, "git fsck" in damaged.err) == (2, True), damaged
+    file.write_bytes(whole)
+    assert governed.errors("--staged") == ["permission-expansion"]
+
+
+def test_an_approval_that_is_not_staged_is_pointed_out(governed):
+    governed.workflow(step("all"))
+    governed.git("add", "--all")
+    assert "git add .wfgov" not in governed.wfgov("check", "--staged").out
+    governed.sign("review")
+    assert "git add .wfgov" in governed.wfgov("check", "--staged").out
+
+
+def test_one_edit_to_a_helper_is_shown_once(repo):
+    def write(mode):
+        calls = 'ask("a"); ask("b"); ask("c");'
+        repo.workflow(
+            f'fn ask(x) {{ agent(x, #{{ label: x, capability_mode: "{mode}" }}) }}{calls}'
+        )
+
+    write("read-only")
+    repo.ok("init", "--yes")
+    repo.commit()
+    write("execute")
+    text = repo.wfgov("check").out
+    assert text.count("error[permission-expansion]") == 1
+    assert all(f'agent "{x}" can now run commands' in text for x in "abc")
+    assert [x["rule"] for x in repo.check().json["findings"]].count("permission-expansion") == 3
+
+
+def test_a_closed_output_changes_no_status(governed):
+    assert governed.run("sh", "-c", f"{sys.executable} -m wfgov check >&-").code == 0

@@ -1,5 +1,7 @@
 """The analysis of JavaScript, against what Node does with the same scripts."""
 
+from bisect import bisect_left
+
 import pytest
 
 from scripts.fuzz_claude import misses, trace
@@ -198,3 +200,12 @@ def test_what_the_host_refuses(source):
     fault = read_script(source.encode())
     assert isinstance(fault, Fault)
     assert fault.rule == "unloadable-workflow"
+
+
+def test_the_nesting_limit_does_not_depend_on_the_caller():
+    def loads(levels, depth=0):
+        body = "[" * levels + "]" * levels
+        return loads(levels, depth - 1) if depth else not isinstance(facts_of(body), Fault)
+
+    most = bisect_left(range(7000), True, key=lambda levels: not loads(levels)) - 1
+    assert (loads(most - 2, depth=300), loads(most + 2, depth=300)) == (True, False)

@@ -238,7 +238,7 @@ def test_an_unmerged_index_is_named(governed):
 
 STATED = {
     "Any file": ["tree.MAX_FILE"],
-    "Links on one path": ["tree._MAX_LINKS"],
+    "Links on one path": ["tree.MAX_LINKS"],
     "A Rhai script": ["hosts.grok.facts.MAX_BYTES"],
     "Nesting in Rhai": ["hosts.grok.script.LIMITS"],
     "Variables in scope": ["lang.rhai.cursor._MAX_HANDED"],

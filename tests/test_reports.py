@@ -46,6 +46,7 @@ def test_a_narrow_terminal_and_colour(repo):
     for command in ("show", "list", "check", "diff"):
         assert max(map(len, repo.wfgov(command, env={"COLUMNS": "44"}).out.split("\n"))) <= 44
     assert "\x1b[" in repo.ok("show", env={"FORCE_COLOR": "1"}).out
+    assert "\x1b[" not in repo.ok("show", env={"FORCE_COLOR": "0"}).out
     assert "\x1b[" not in repo.ok("show", env={"FORCE_COLOR": "1", "NO_COLOR": "1"}).out
 
 

@@ -113,7 +113,8 @@ def test_folders_in_other_letters_grant_the_same(repo, host):
 def test_folders_with_a_ligature_are_governed(repo, host):
     example = FIXTURES / "examples" / host
     for file in example.rglob("*/*/*.*"):
-        repo.write(file.relative_to(example).as_posix().replace("fl", "\ufb02"), file.read_bytes())
+        if "fl" in (path := file.relative_to(example).as_posix()):
+            repo.write(path.replace("fl", "\ufb02"), file.read_bytes())
     assert repo.errors() == ["permission-expansion"]
 
 

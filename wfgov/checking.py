@@ -1,9 +1,9 @@
-"""Picks the two sides of a change in a workspace, and judges or compares them."""
+"""Picks the two sides of a change in a workspace, and judges it."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wfgov.changes import Difference, differences
+from wfgov.attest.bundles import FOLDER
 from wfgov.ci import Event, current_event, in_ci
 from wfgov.errors import WfgovError
 from wfgov.policy.check import Situation, Verdicts, check
@@ -16,16 +16,6 @@ class Outcome(NamedTuple):
     tree: Tree
     """The one that was judged. It can be read while the workspace is open."""
     notes: list[str]
-
-
-def compare_revisions(
-    workspace: Workspace, old: str | None = None, new: str | None = None
-) -> list[Difference]:
-    """Between two git revisions; by default HEAD and the work tree."""
-    git = workspace.require_git("comparing revisions")
-    before = workspace.at(git.require_commit(old) if old else workspace.head)
-    after = workspace.at(git.require_commit(new)) if new else workspace.work
-    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
 
 
 def check_change(
@@ -50,6 +40,8 @@ def check_change(
     verdicts = check(situation)
     if situation.staged and verdicts.failed:
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
+    if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
+        notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
     return Outcome(verdicts, situation.head.tree, notes)
 
 
@@ -59,6 +51,10 @@ def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation |
     if in_ci(environment) and not index.tree.differing(workspace.at(workspace.head).tree):
         return None
     return workspace.situation(workspace.head, index)._replace(staged=True)
+
+
+def _has_unstaged_attestations(workspace: Workspace) -> bool:
+    return bool(workspace.require_git("--staged").output("ls-files", "--others", "--", FOLDER))
 
 
 def _spare_what_is_merged(

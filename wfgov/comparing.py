@@ -6,22 +6,21 @@ import os
 from typing import NamedTuple
 
 from wfgov import targets
-from wfgov.changes import Difference, difference
-from wfgov.checking import compare_revisions
+from wfgov.changes import Difference, difference, differences
 from wfgov.errors import WfgovError
 from wfgov.hosts.base import Fault
 from wfgov.workspace import Workspace
 
 
-class Comparison(NamedTuple):
+class Compared(NamedTuple):
     differences: list[Difference]
     old_error: WfgovError | None = None
     """Why the old file counts as absent."""
 
 
-def compare(workspace: Workspace, old: str | None, new: str | None) -> Comparison:
+def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
     if not any(x and _is_file(workspace, x) for x in (old, new)):
-        return Comparison(compare_revisions(workspace, old, new))
+        return Compared(_revisions(workspace, old, new))
     if not (old and new):
         raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
     host = targets.host_of_file(new) or targets.host_of_file(old)
@@ -36,8 +35,16 @@ def compare(workspace: Workspace, old: str | None, new: str | None) -> Compariso
     )
     if isinstance(before, Fault):
         message = f"{old_path} {before.reason}"
-        return Comparison([found], WfgovError(message, "It is compared as if it were absent."))
-    return Comparison([found])
+        return Compared([found], WfgovError(message, "It is compared as if it were absent."))
+    return Compared([found])
+
+
+def _revisions(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:
+    """Between two git revisions; by default HEAD and the work tree."""
+    git = workspace.require_git("comparing revisions")
+    before = workspace.at(git.require_commit(old) if old else workspace.head)
+    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
 
 
 def _is_file(workspace: Workspace, given: str) -> bool:

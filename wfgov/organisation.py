@@ -14,12 +14,11 @@ from wfgov.policy.check import Organisation
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, valid
 from wfgov.policy.trust import Record
 from wfgov.snapshot import Snapshot, read_policy
-from wfgov.tree import Tree
+from wfgov.tree import MAX_LINKS, Tree
 from wfgov.tree.disk import DiskTree
-from wfgov.tree.git import Git
+from wfgov.tree.git import Git, elsewhere
 from wfgov.tree.stored import StoredTree
 
-_MAX_LINKS = 40
 _OUTSIDE = "Give --policy a clone of the governance repository that this one does not track."
 
 
@@ -45,9 +44,7 @@ def read_organisation(given: Path, git: Git | None, base: Tree, head: Tree) -> O
         )
     clone = None
     if in_clone and inside is None and (folder / ".git").exists():
-        # A hook's variables name the other repository.
-        local = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
-        clone = Git(folder, {k: v for k, v in os.environ.items() if k not in local})
+        clone = Git(folder, elsewhere())
     history = GitHistory(clone, clone.commit("HEAD") if clone else None)
     snapshot = Snapshot(tree)
     if in_clone and (bad := [x for x in snapshot.all_bundles if isinstance(x, BadBundle)]):
@@ -66,7 +63,7 @@ def _tracked(given: Path, git: Git, *trees: Tree) -> str | None:
     root = git.root.resolve()
     tracked: StoredTree | None = None
     at, rest, links = Path(), list(given.absolute().parts), 0
-    while rest and links <= _MAX_LINKS:
+    while rest and links <= MAX_LINKS:
         step = rest.pop(0)
         at = at.parent if step == ".." else at / step
         if at.is_dir() and not at.is_symlink() and at.samefile(root):

@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+_LIGATURES = {"fl": "\ufb02", "fi": "\ufb01", "st": "[\ufb05\ufb06]"}
+_LIGATED = re.compile("|".join(_LIGATURES))
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def any_case(regex: str) -> re.Pattern[str]:
+    """For paths. macOS also takes a ligature for its letters, which `re.I` does not."""
+    return re.compile(_LIGATED.sub(lambda x: f"(?:{x[0]}|{_LIGATURES[x[0]]})", regex), re.I | re.S)
 
 
 def _parts(pattern: str) -> list[str]:
@@ -24,7 +31,7 @@ def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
         return "".join(_WILDCARDS.get(part) or re.escape(part) for part in _parts(pattern))
 
     # Case is ignored because it is on many file systems. A folder stands for all that is in it.
-    return re.compile(f"(?:{'|'.join(map(translate, patterns))})(?:/.*)?", re.I | re.S)
+    return any_case(f"(?:{'|'.join(map(translate, patterns))})(?:/.*)?")
 
 
 def matching(paths: Iterable[str], patterns: tuple[str, ...]) -> list[str]:

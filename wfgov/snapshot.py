@@ -189,7 +189,7 @@ class Snapshot:
             if names & {"working-tree-encoding", "ident"} and path.lower().endswith(_LOADED)
         ]
         return {
-            name: [x for x in paths if any(f"/{y}/" in f"/{x.lower()}/" for y in host.folders)]
+            name: [x for x in paths if any(f"/{y}/" in f"/{x.casefold()}/" for y in host.folders)]
             for name, host in HOSTS.items()
         }
 

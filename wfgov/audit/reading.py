@@ -137,7 +137,7 @@ class Reader:
         return found
 
     def _is_elsewhere(self, path: str) -> bool:
-        parts = path.lower().split("/")
+        parts = path.casefold().split("/")
         usual = any("/".join(parts[at:]) in self._steps for at in range(len(parts)))
         return not (usual or ".." in parts or path.startswith("/") or "\0" in path)
 

@@ -15,13 +15,12 @@ from typing import NamedTuple
 
 from wfgov import cache
 from wfgov.errors import WfgovError
-from wfgov.tree.git import Git
+from wfgov.tree.git import Git, elsewhere
 from wfgov.tree.scratch import scratch
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[^/\\]{2,}:", re.I)
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*://)(?:.*@)?([^?#]*).*", re.I | re.S)
 _LOGIN = re.compile(r"(?<=://)\S*@")
-_OF_ANOTHER = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
 _CLONE_SECONDS = 1800
 _NO_HISTORY = ("refs/stash", "refs/notes/", "refs/replace/")
 
@@ -49,7 +48,7 @@ def label_of(given: str) -> str:
 
 
 def _environment() -> dict[str, str]:
-    kept = {key: value for key, value in os.environ.items() if key not in _OF_ANOTHER}
+    kept = elsewhere()
     return kept | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 

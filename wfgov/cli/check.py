@@ -11,7 +11,7 @@ from wfgov.cli.workspace import Workspace
 from wfgov.files import write_atomically
 from wfgov.permissions.wording import counted
 from wfgov.policy.check import Verdicts
-from wfgov.report.findings import render, tally
+from wfgov.report.findings import folded, render, tally
 from wfgov.report.terminal import bold, clean, echo, wrapped
 from wfgov.tree import Tree
 
@@ -100,7 +100,7 @@ def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> s
             f", {counted(verdicts.unreadable, 'file')} not loadable" if verdicts.unreadable else ""
         )
         outcome, colour = ("Failed", "red") if verdicts.failed else ("Passed", "green")
-        lines = [line for finding in findings for line in render(finding, tree)]
+        lines = [line for finding in folded(findings) for line in render(finding, tree)]
         lines += (line for note in notes for line in wrapped(clean(note), "", ""))
         analysed = counted(verdicts.analysed, "workflow")
         summary = f"{analysed} checked{unreadable}; {tally(findings)}."

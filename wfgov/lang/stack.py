@@ -7,10 +7,17 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def _depth() -> int:
+    depth, frame = 1, sys._getframe()
+    while frame.f_back:
+        depth, frame = depth + 1, frame.f_back
+    return depth
+
+
 def deeply(frames: int, work: Callable[[], T]) -> T:
-    """Raises RecursionError past this many frames."""
+    """Raises RecursionError past this many more frames, whoever calls."""
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(frames)
+    sys.setrecursionlimit(frames + _depth())
     try:
         return work()
     finally:

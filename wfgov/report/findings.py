@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
+from wfgov.grouping import grouped
 from wfgov.permissions.wording import counted
 from wfgov.policy.findings import Finding
 from wfgov.report.terminal import SEVERITY_COLOURS, bold, clean, dim, width, wrapped
@@ -61,6 +62,13 @@ def render(finding: Finding, tree: Tree) -> Iterator[str]:
     for note in finding.notes:
         yield from wrapped(clean(note), f"{margin}{dim('=')} ", f"{margin}{dim('│')} ")
     yield ""
+
+
+def folded(findings: list[Finding]) -> Iterator[Finding]:
+    """One edit to a helper reaches many steps. Its place and its advice are shown once."""
+    for first, *others in grouped(findings, lambda x: x._replace(message="")).values():
+        also = (f"also: {x.message}" for x in others)
+        yield first._replace(notes=(*also, *first.notes))
 
 
 def tally(findings: list[Finding]) -> str:

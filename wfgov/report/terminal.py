@@ -29,7 +29,7 @@ def clean(text: str) -> str:
 
 def width() -> int:
     """A pipe has no width, so nothing sent to one is folded unless COLUMNS says so."""
-    if sys.stdout.isatty() or "COLUMNS" in os.environ:
+    if (sys.stdout and sys.stdout.isatty()) or "COLUMNS" in os.environ:
         import shutil
 
         return max(30, shutil.get_terminal_size().columns)
@@ -69,6 +69,6 @@ def _coloured() -> bool | None:
     """None leaves it to whether the stream is a terminal."""
     if os.environ.get("NO_COLOR"):
         return False
-    if os.environ.get("FORCE_COLOR"):
+    if os.environ.get("FORCE_COLOR", "") not in ("", "0"):
         return True
     return False if os.environ.get("TERM") == "dumb" else None

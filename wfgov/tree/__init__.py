@@ -17,7 +17,7 @@ Kind = Literal["file", "folder", "symlink", "submodule", "special", "rewritten"]
 """No tree gives "rewritten": it marks a file whose git attributes alter its content."""
 
 MAX_FILE = 16 << 20
-_MAX_LINKS = 40
+MAX_LINKS = 40
 
 
 class UnreadableError(Exception):
@@ -108,7 +108,7 @@ class Tree(ABC):
 
     def resolve(self, path: str) -> str | None:
         """The path without links; None if it leaves the tree, loops or cannot be followed."""
-        for _ in range(_MAX_LINKS):
+        for _ in range(MAX_LINKS):
             link = self.obstacle(path)
             if link is None or link.kind != "symlink":
                 return path

@@ -31,6 +31,12 @@ if sys.platform == "win32":
     os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
 
 
+def elsewhere() -> dict[str, str]:
+    """The environment for another repository than the one that a hook's variables name."""
+    local = "GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR"
+    return {key: value for key, value in os.environ.items() if key not in local}
+
+
 class Git:
     def __init__(
         self, root: Path, environment: dict[str, str] | None = None, source: Git | None = None
@@ -200,7 +206,10 @@ def _next_blob(stream: IO[bytes]) -> bytes | UnreadableError:
         return UnreadableError(_MISSING)
     size = int(header[2])
     if size <= MAX_FILE:
-        return stream.read(size + 1)[:-1]
+        content = stream.read(size + 1)
+        if len(content) <= size:
+            raise WfgovError(f"git's object {header[0].decode()} is damaged", "Run: git fsck")
+        return content[:-1]
     for left in range(size + 1, 0, -MAX_FILE):
         stream.read(min(left, MAX_FILE))
     return too_large()

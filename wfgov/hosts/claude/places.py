@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import posixpath
-import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Machine
+from wfgov.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
 
-_PROJECT = re.compile(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))", re.I | re.S)
-_PLUGIN = re.compile(r"(?:(.*)/)?\.claude-plugin(?:$|/)", re.I | re.S)
+_PROJECT = any_case(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))")
+_PLUGIN = any_case(r"(?:(.*)/)?\.claude-plugin(?:$|/)")
 
 
 class Plugin(NamedTuple):

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import posixpath
-import re
 
 from wfgov.hosts.base import Fault, Found, Scope, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.facts import script_facts
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
+from wfgov.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import outside_tree
 
 _FOLDER = ".grok/workflows"
-_ELSEWHERE = re.compile(r"(?:.+/\.grok/workflows/|\.grok/workflows/.+/)[^/]+\.rhai", re.I | re.S)
+_ELSEWHERE = any_case(r"(?:.+/\.grok/workflows/|\.grok/workflows/.+/)[^/]+\.rhai")
 _BUILT_IN = Scope("builtin", None, [Found("deep-research", None)])
 
 

@@ -12,6 +12,7 @@ from wfgov.hosts.base import Survey, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.definition import UNREADABLE, Definition, read_definition, read_role
 from wfgov.hosts.grok.tools import BUILT_IN_TYPES
+from wfgov.patterns import any_case
 from wfgov.tree import Obstacle, Tree, UnreadableError, steps
 from wfgov.tree.disk import outside_tree
 
@@ -19,7 +20,7 @@ ANY_OTHER_FOLDER = "*"
 """A folder with no settings of its own. Definitions above it apply there, but no role does."""
 _AGENTS = (".grok/agents", ".claude/agents")
 _ROLES = ".grok/roles"
-_SETTINGS = re.compile(r"(?:(.*)/)?\.(?:grok|claude)(?:$|/(?:agents|roles)(?:/|$))", re.I | re.S)
+_SETTINGS = any_case(r"(?:(.*)/)?\.(?:grok|claude)(?:$|/(?:agents|roles)(?:/|$))")
 _FROM_ANYWHERE = re.compile(r"^(?:[A-Za-z]:)?/|\\")
 """An absolute path, or one that only Windows follows."""
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from wfgov.hosts.base import Fault, Found, Machine, Scope, View
 from wfgov.hosts.ruflo import team
+from wfgov.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 
-# macOS takes the ligature for its two letters, and `re.I` does not.
-_FOLDER = r"(?:(.+)/)?\.claude-(?:fl|\ufb02)ow"
-_STATE = re.compile(rf"{_FOLDER}(?:/teams(?:/.*)?)?", re.I | re.S)
-_TEAM = re.compile(rf"{_FOLDER}/teams/([^/]+)/team\.json", re.I | re.S)
+_FOLDER = r"(?:(.+)/)?\.claude-flow"
+_STATE = any_case(rf"{_FOLDER}(?:/teams(?:/.*)?)?")
+_TEAM = any_case(rf"{_FOLDER}/teams/([^/]+)/team\.json")
 
 
 def locate(path: str) -> tuple[str, str] | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wfgov import jsonc
 from wfgov.jsonc import Object, Unparsed
+from wfgov.patterns import any_case
 from wfgov.permissions import Action, Grant, Spot
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
@@ -16,7 +16,7 @@ _HOOK = ".grok/hooks/subagent-stop-team.json"
 _HOSTS = ".claude-flow/team-hosts.json"
 _SCRIPTS = ("grok-team-bus.mjs", "grok-team-store.mjs", "grok-subagent-stop-hook.mjs")
 _KEYS = ("command", "url")
-_PROFILE = re.compile(r"ruflo-.*\.md", re.I | re.S)
+_PROFILE = any_case(r"ruflo-.*\.md")
 
 
 class Kit(NamedTuple):

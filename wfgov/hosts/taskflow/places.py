@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import posixpath
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.hosts.base import Machine, View
+from wfgov.patterns import any_case
 from wfgov.tree import Tree, upwards
 from wfgov.tree.disk import outside_tree
 
-_STEP = re.compile(r"(?:^|/)\.pi(?=/(?:taskflows|agents)(?:/|$)|$)", re.I)
+_STEP = any_case(r"(?:^|/)\.pi(?=/(?:taskflows|agents)(?:/|$)|$)")
 
 
 class Folder(NamedTuple):
