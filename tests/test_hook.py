@@ -127,7 +127,7 @@ def test_an_approval_that_is_not_staged_is_pointed_out(governed):
     governed.workflow(step("all"))
     governed.git("add", "--all")
     assert "git add .wfgov" not in governed.wfgov("check", "--staged").out
-    governed.sign("review")
+    governed.sign()
     assert "git add .wfgov" in governed.wfgov("check", "--staged").out
 
 

@@ -29,6 +29,16 @@ EXACT = {
     "replace": '"x".replace(/x/, () => { o.agentType = "wide" }); await go()',
     "sort": '[1, 2].sort(() => { o.agentType = "wide" }); await go()',
     "in args": 'const a = args ?? {}; a.o = o; a.o.agentType = "wide"; await go()',
+    "no separator": 'o.agentType = ["w", "e"].join(args ? undefined : "-")'
+    '.replace(",", "id"); await go()',
+    "no mapper": "for (const x of Array.from([o], args ? undefined : () => ({}))) "
+    'x.agentType = "wide"; await go()',
+    "either list": 'o.agentType = (args ? ["wi", "de"] : ["safe"]).join(""); await go()',
+    "promise helper": "const limit = f => new Promise(r => r(f()));"
+    'const agentType = await limit(() => "wide"); await limit(() => agent("p", {agentType}))',
+    "growing queue": 'const q = ["a"]; let n = 0; for (const t of q) { if (q.length < 5) q.push(t);'
+    "await parallel([...args?.l ?? [1]].map(k => async () => { n++;"
+    'await agent(k, {agentType: "wide"}) })) }',
     "tagged": 'const t = (s, x) => { x.agentType = "wide" }; t`${o}`; await go()',
 }
 WIDE = 'await agent("p", {agentType: "wide"})'
@@ -159,6 +169,8 @@ def test_the_comparison_notices_a_missed_call():
         ('let n = 0; while (n < 5 && await agent("p")) n++', 5),
         ('for (const x of args.items.slice(0, 7)) await agent("p")', 7),
         ('for (const x of args.items) await agent("p")', None),
+        ("function f(t, d) { if (!d) return agent(t); f(t, d - 1); f(t, d - 1) } f(args, 2)", 4),
+        ("let n = 0; function f(p) { agent(p); if (++n < 3) f(p) } f(args)", 3),
         ('const agent = () => 1; agent("p")', 0),
     ],
 )

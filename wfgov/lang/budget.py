@@ -7,6 +7,10 @@ class TooComplexError(Exception):
     """The analysis gives up. Its caller must assume the worst."""
 
 
+class CutShortError(Exception):
+    """The work has reached the floor that was set for it."""
+
+
 class Budget:
     def __init__(self, steps: int) -> None:
         self.left = steps
@@ -19,6 +23,8 @@ class Budget:
     def spend(self, steps: int) -> None:
         self.left -= steps
         if self.left < self.floor:
+            if self.left >= 0:
+                raise CutShortError
             raise TooComplexError("the analysis ran out of its work budget")
 
     @property

@@ -12,7 +12,7 @@ from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
 from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
-from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, atoms, times
+from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, times
 
 _MAX_DEPTH = 80
 _MAX_FOLLOWED = 48
@@ -42,20 +42,11 @@ class _Recursion:
         m.env.update(self.shared)
 
 
-def _advances(before: list[Value], args: list[Value]) -> bool:
-    """Following a recursion on unknown values that it has had before would lead nowhere."""
-    unknown = any(isinstance(atom, Unknown) for value in args for atom in atoms(value))
-    return not unknown or any(
-        join(old, new) is not old for old, new in zip(before, args, strict=True)
-    )
-
-
 class Calls:
     def __init__(self, m: Machine) -> None:
         self.m = m
         self._stack: list[Function] = []
         self._followed: dict[Function, int] = {}
-        self._given: dict[Function, list[Value]] = {}
         self._recursions: dict[Hashable, _Recursion] = {}
 
     def invoke(
@@ -72,13 +63,12 @@ class Calls:
             raise TooComplexError("its functions call each other too deeply")
         self.m.effects += bool(func.captured or outer or function in self._stack)
         if function not in self._stack:
-            self._followed[function], self._given[function] = 0, args
+            self._followed[function] = 0
             return self._enter(func, args, pos, this, outer)
         self._followed[function] += 1
         recursion = self._recursions.get(func[:2])
         few = self._followed[function] < _MAX_FOLLOWED and len(self._stack) < _MAX_DEPTH // 2
-        before, self._given[function] = self._given[function], args
-        if recursion is None and few and not self.m.budget.hurried and _advances(before, args):
+        if recursion is None and few and not self.m.budget.hurried:
             return self._enter(func, args, pos, this, outer)
         if outer:
             raise TooComplexError("a recursive function runs in its caller's scope")

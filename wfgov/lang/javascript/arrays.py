@@ -44,6 +44,7 @@ from wfgov.lang.values import (
     numbers,
     only,
     reason,
+    without,
 )
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ _SEARCHING = frozenset({"some", "every", "find", "findIndex", "findLast", "findL
 _VISITING = _SEARCHING | {"forEach", "map", "filter", "flatMap", "reduce", "reduceRight"}
 
 ON_SEVERAL = _VISITING | {"slice", "concat", "flat", "toSorted", "join", "includes"}
-"""These are followed once for all the arrays that a receiver may be, and not once for each."""
+"""These can be followed once for all the arrays that a receiver may be, and not once for each."""
 
 
 def as_array(value: Value) -> Array:
@@ -192,10 +193,8 @@ class Methods:
         if name in ("indexOf", "lastIndexOf"):
             return integer(-1, INF)
         if name in ("join", "toString"):
-            array, separator = (
-                self._items(),
-                "," if self.first is UNDEFINED or name != "join" else self.first,
-            )
+            array, given = self._items(), self.first if name == "join" else UNDEFINED
+            separator = join(without(given, UNDEFINED), "," if has(given, UNDEFINED) else BOTTOM)
             if array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
                 pieces = [piece for known in array.head for piece in (separator, known)]
                 return joined_texts(pieces[1:], "null")

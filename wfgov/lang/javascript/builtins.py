@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from wfgov.lang.containers import field, item, repeated, some_of, with_field, words
@@ -25,6 +26,7 @@ from wfgov.lang.values import (
     INT,
     MAP,
     NAN,
+    NIL,
     NULL,
     OTHER,
     STR,
@@ -289,9 +291,11 @@ def _array_from(m: JavaScriptMachine, source: Value, mapping: Array, pos: int) -
         else:
             arrays.append(m.items(atom, pos))
     items = as_array(join_all(arrays))
-    if argument(mapping, 0) is UNDEFINED:
-        return m.new_array(items, pos)
-    return Methods(m, m.new_array(items, -pos), mapping, False, pos).each()
+    mapper, ways = argument(mapping, 0), []
+    if kinds(mapper) & NIL:
+        ways.append(partial(m.new_array, items, pos))
+    mapped = Methods(m, m.new_array(items, -pos), mapping, False, pos).each
+    return m.either(ways if mapper is UNDEFINED else [*ways, mapped])
 
 
 def _parsed(m: JavaScriptMachine, source: Value, pos: int) -> Value:

@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     from wfgov.lang.javascript.machine import JavaScriptMachine
 
 _BOUND = "#bound"
+_MAX_APART = 2
+"""For more receivers than this, speed is worth more than telling them apart."""
 _REFLECTS = "it may call what objects inherit, and change any of them"
 
 
@@ -205,7 +207,12 @@ class Calling(Promises):
                 ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
             if not has(own, ABSENT):
                 continue
-            if isinstance(key, str) and key in ON_SEVERAL and kinds(atom) & ARRAY:
+            if (
+                isinstance(key, str)
+                and key in ON_SEVERAL
+                and len(present) > _MAX_APART
+                and kinds(atom) & ARRAY
+            ):
                 arrays.append(atom)
                 continue
             for name in atoms(key):

@@ -49,6 +49,8 @@ class Shared:
         self.summaries: dict[Hashable, Cell] = {}
         self.growing: set[int] = set()
         """Loops whose body changes what they go over."""
+        self.promised: dict[int, set[tuple[int, ...]]] = {}
+        """For each `new Promise`, the calling contexts that have a value of their own."""
 
 
 def rewritten(value: Value, change: Callable[[Cell], Cell]) -> Value:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
+from wfgov.lang.budget import CutShortError, TooComplexError
 from wfgov.lang.conditions import fork_on, narrow
 from wfgov.lang.containers import concatenated, item, joined_texts, pushed, with_field
 from wfgov.lang.interpreter import Outcome, Outside
@@ -55,13 +56,10 @@ def analyse(
     for number in range(_MAX_RUNS):
         machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
         machine.hasty = number < _HASTY_RUNS
-        try:
+        with suppress(CutShortError):
             outcome = machine.execute(program.body)
-        except TooComplexError:
-            if not 0 <= machine.budget.left < machine.budget.floor:
-                raise
-        if not machine.stale:
-            return outcome
+            if not machine.stale:
+                return outcome
         steps = machine.budget.left
     raise TooComplexError("its tasks share too much that changes")
 

@@ -32,6 +32,7 @@ from wfgov.lang.values import (
 
 RESOLVE = "#resolve"
 _THROWN = "#thrown"
+_MAX_CONTEXTS = 4
 
 
 class Promises(Objects):
@@ -97,8 +98,12 @@ class Promises(Objects):
             self.watched = watched | {x for x in self.watched if x.serial < self.task_start}
 
     def new_promise(self, executor: Value, pos: int) -> Value:
-        # One for all calling contexts, so that a queue of resolvers settles at once.
-        cell = self.spill(Cell("variable", ("promise", pos), -1, -1, BOTTOM), UNDEFINED)
+        # Later calling contexts share one, so that a queue of resolvers settles soon.
+        apart, context = self.shared.promised.setdefault(pos, set()), self.frame.context
+        if len(apart) < _MAX_CONTEXTS:
+            apart.add(context)
+        site = "promise", pos, context if context in apart else None
+        cell = self.spill(Cell("variable", site, -1, -1, BOTTOM), UNDEFINED)
         ends = array_of((Func(RESOLVE, (), (cell,)), Func("Promise.reject")))
         self.shielded(lambda: self.apply(executor, UNDEFINED, ends, pos))
         return Func(PROMISE, (), (cell,))
