@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.scenario import FIXTURES, POLICY, script, step
-from tests.test_story import WIDENINGS
+from tests.test_story import WIDENINGS, approve_example
 from wfgov import api
 from wfgov.hosts import HOSTS
 
@@ -51,11 +51,7 @@ def errors(report):
 @pytest.mark.parametrize("host", HOSTS)
 def test_it_answers_as_the_commands_do(repo, host):
     name, path, narrow, wide = WIDENINGS[host]
-    shutil.copytree(FIXTURES / "examples" / host, repo.root, dirs_exist_ok=True)
-    repo.trust_folder()
-    repo.policy()
-    repo.sign("ana", name)
-    repo.commit()
+    approve_example(repo, host, name)
     assert api.analyse(repo.root, name).workflows[0].approval.approved_by == ("ana",)
     assert api.check(repo.root).passed
 

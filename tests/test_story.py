@@ -15,14 +15,18 @@ WIDENINGS = {
 }
 
 
-@pytest.mark.parametrize("host", HOSTS)
-def test_approve_widen_fail_sign_pass_revoke_fail(repo, host):
-    name, path, narrow, wide = WIDENINGS[host]
+def approve_example(repo, host, name):
     shutil.copytree(FIXTURES / "examples" / host, repo.root, dirs_exist_ok=True)
     repo.trust_folder()
     repo.policy()
     repo.sign("ana", name)
     repo.commit()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_approve_widen_fail_sign_pass_revoke_fail(repo, host):
+    name, path, narrow, wide = WIDENINGS[host]
+    approve_example(repo, host, name)
     assert repo.errors() == []
 
     repo.branch()

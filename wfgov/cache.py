@@ -83,12 +83,7 @@ def remembered(kind: str, content: bytes, compute: Callable[[], T]) -> T:
     global computed
     if recall(kind, content) is None and (kind, content) not in _memory:
         computed += 1
-        # An analysis raises the limit, and a deep file would then be read only after a miss.
-        limit = sys.getrecursionlimit()
-        try:
-            keep(kind, content, compute())
-        finally:
-            sys.setrecursionlimit(limit)
+        keep(kind, content, compute())
     return cast(T, _memory[kind, content])
 
 

@@ -48,8 +48,7 @@ def label_of(given: str) -> str:
 
 
 def _environment() -> dict[str, str]:
-    kept = elsewhere()
-    return kept | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    return elsewhere() | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
 from wfgov.attest.kinds import APPROVAL, REVOCATION
+from wfgov.grouping import grouped
 from wfgov.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
@@ -243,9 +244,7 @@ class Trust:
 
     def approved_before(self, key: tuple[str, str]) -> list[Signed[Approval]]:
         """One approval for each revision that had a quorum, the latest first."""
-        groups: dict[tuple[File, ...], list[Signed[Approval]]] = {}
-        for signed, _ in self.approvals(key):
-            groups.setdefault(signed.subjects, []).append(signed)
+        groups = grouped((signed for signed, _ in self.approvals(key)), lambda x: x.subjects)
         found = []
         for group in groups.values():
             held = frozenset().union(*(x.predicate.permissions.capabilities for x in group))

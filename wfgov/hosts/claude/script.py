@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
+from wfgov import conflicts
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
@@ -42,8 +43,8 @@ def read_script(content: bytes) -> Facts | Fault:
         body = [part(statements[0], "declaration"), *statements[1:]]
         program = lower(root, content, body, frozenset(GLOBALS))
     except ParseError as error:
-        conflicted = re.search(rb"^<{7} ", content, re.M)
-        why = "it holds merge-conflict markers" if conflicted else error.message
+        conflicted = conflicts.conflict_line(content.decode(errors="replace"))
+        why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not load: {why}", spot(error.pos))
     return _Reading(program, meta, spot).facts()
 

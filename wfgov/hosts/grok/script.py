@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from wfgov import conflicts
 from wfgov.hosts.base import Fault
 from wfgov.hosts.grok.meta import probe
 from wfgov.hosts.grok.surface import Surface
@@ -36,7 +37,7 @@ def read_script(content: bytes) -> Facts | Fault:
         conflicted = source.startswith(
             ("<<<<<<<", "=======", ">>>>>>>"), error.pos - spot.column + 1
         )
-        why = "it holds merge-conflict markers" if conflicted else error.message
+        why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not compile: {why}", spot)
     return _Reading(source, lines, program).facts()
 

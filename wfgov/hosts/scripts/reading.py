@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
+from wfgov.grouping import grouped
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Meta, Nested, Step
@@ -65,10 +66,7 @@ class Reading(ABC):
             event = Launched((0,), 0, Options(WIDEST, str(error)), None, None, ())
             keys: list[Hashable] = [ALL_CALLS, event.key, (event.key, event.options.launch)]
             outcome = Outcome([event], dict.fromkeys(keys, INF), [])
-        by_step: dict[tuple[int, ...], list[Launched]] = {}
-        for event in outcome.events:
-            if isinstance(event, Launched):
-                by_step.setdefault(event.key, []).append(event)
+        by_step = grouped((x for x in outcome.events if isinstance(x, Launched)), lambda x: x.key)
         remarks = [remark for events in by_step.values() for remark in self._remarks(events)]
         launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
