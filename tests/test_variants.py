@@ -123,6 +123,12 @@ def test_a_flow_as_powershell_saves_it(repo):
     assert "save it as UTF-8" in repo.wfgov("show", "review").err
 
 
+def test_a_verdict_can_go_to_an_open_file(governed):
+    command = f"{sys.executable} -m wfgov check --format json=/dev/fd/3"
+    assert governed.run("sh", "-c", f"{command} 3>> ../report").code == 0
+    assert json.loads(governed.read("../report"))["passed"] is True
+
+
 def test_a_report_can_go_to_an_open_file(governed):
     command = f"echo first; {sys.executable} -m wfgov audit --format jsonl -o /dev/fd/1"
     governed.run("sh", "-c", f"({command}) >> ../report")

@@ -8,7 +8,7 @@ import click
 from wfgov.checking import check_change
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
-from wfgov.files import write_atomically
+from wfgov.files import write_report
 from wfgov.permissions.wording import counted
 from wfgov.policy.check import Verdicts
 from wfgov.report.findings import folded, render, tally
@@ -79,18 +79,10 @@ def command(
     for kind, file in sorted(outputs, key=lambda output: not output[1]):
         text = _formatted(kind, verdicts, tree, notes)
         if file:
-            _save(Path(file), click.unstyle(text) + "\n")
+            write_report(Path(file), click.unstyle(text) + "\n")
         elif text:
             echo(text)
     raise click.exceptions.Exit(FINDINGS if verdicts.failed and not exit_zero else 0)
-
-
-def _save(path: Path, text: str) -> None:
-    # A change could have put a link here; replacing it writes nothing through it.
-    if path.is_symlink() or path.is_file() or not path.exists():
-        write_atomically(path, text.encode())
-    else:
-        path.write_text(text, "utf-8")
 
 
 def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> str:
