@@ -69,6 +69,8 @@ class Outcome(NamedTuple):
     peaks: dict[Hashable, float]
     """The most that each of its counts can reach in one run."""
     ends: list[State]
+    reached: frozenset[int] = frozenset()
+    """Where the name of one of the outside's functions was evaluated."""
 
 
 class Interpreter(Machine):
@@ -142,7 +144,7 @@ class Interpreter(Machine):
         finally:
             budget.current.reset(token)
             self.close()
-        outcome = Outcome([], {}, [end] if end else [])
+        outcome = Outcome([], {}, [end] if end else [], frozenset(self.reached))
         for kind, value, state in self.exits:
             if kind == "report":
                 outcome.events.append(value)

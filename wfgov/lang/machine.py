@@ -60,6 +60,8 @@ class Machine(ABC):
         self.shrunk: set[Address] = set()
         self.frozen: Address = None
         """Paths that advance this variable are dropped; see `loops`."""
+        self.reached: set[int] = set()
+        """Where the name of one of the outside's functions was evaluated."""
         self._addresses = count()
 
     @abstractmethod

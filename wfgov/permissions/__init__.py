@@ -44,6 +44,23 @@ class Setting(NamedTuple):
     spot: Spot
 
 
+class Decider(NamedTuple):
+    """A piece of code that bears on a step's options, or on how often it is called."""
+
+    digest: str
+    """The same for code that differs only in layout, comments, names and the text of prompts."""
+    spot: Spot
+
+
+class Deciders(NamedTuple):
+    """The code behind what the analysis could only assume of a step, in the script's order."""
+
+    options: tuple[Decider, ...] = ()
+    """Given if the step is inexact, or is launched with more than one set of options."""
+    calls: tuple[Decider, ...] = ()
+    """Given if the step has no bound."""
+
+
 class Way(NamedTuple):
     """A part of a grant: the calls of one step that get the same tools.
 

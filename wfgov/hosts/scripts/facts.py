@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
-from wfgov.permissions import UNKNOWN_TEXT, Action, Panel, Remark, Setting, Spot
+from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
 
 
 class Agent(NamedTuple):
@@ -37,6 +37,9 @@ class Step(NamedTuple):
     inexact: str | None
     settings: tuple[Setting, ...]
     panel: Panel | None
+    deciders: Deciders = Deciders()
+    prompts: tuple[tuple[Launch, str], ...] = ()
+    """Each prompt with the options that it gets, if the step has more than one set of options."""
 
 
 class Meta(NamedTuple):

@@ -116,6 +116,8 @@ class JavaScriptMachine(Narrowing):
         return self._handlers[type(node)](node)
 
     def free(self, node: ir.Free) -> Value:
+        if self.outside.knows(node.name):
+            self.reached.add(node.pos)
         if node.name == "globalThis":
             return self.global_object
         value = self.member(self.global_object, node.name)

@@ -245,6 +245,8 @@ class RhaiMachine(Interpreter):
         return self.checked(result)
 
     def call(self, node: ir.Call) -> Value:
+        if self.outside.knows(node.name):
+            self.reached.add(node.pos)
         # Called in this style, `curry` binds the variable, and later writes go both ways.
         if node.name == "curry" and any(map(self._may_be_shared, node.args[1:])):
             raise TooComplexError("it curries a variable that a closure shares")
