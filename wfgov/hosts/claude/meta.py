@@ -42,7 +42,8 @@ def read_meta(statement: Node) -> Meta:
         node = texts.get(key)
         if node is None or node.type not in ("string", "template_string") or not string_of(node):
             refuse(node or value, f"meta needs a {key}, as a string")
-        return string_of(node)
+        # No output can hold a lone surrogate.
+        return string_of(node).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     return Meta(required("name"), required("description"))
 

@@ -65,6 +65,8 @@ def text_of(node: Node) -> str:
 
 
 def unescaped(text: str, node: Node) -> str:
+    """A pair of surrogates becomes one character. A lone one stays, as it does in the engine."""
+
     def decode(match: re.Match[str]) -> str:
         if match[5] is not None:
             return _SIMPLE.get(match[5], match[5])
@@ -73,9 +75,8 @@ def unescaped(text: str, node: Node) -> str:
     if "\\" not in text:
         return text
     try:
-        return (
-            _ESCAPE.sub(decode, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        )
+        units = _ESCAPE.sub(decode, text).encode("utf-16", "surrogatepass")
+        return units.decode("utf-16", "surrogatepass")
     except (ValueError, OverflowError):
         refuse(node, "this escape is not valid")
 
