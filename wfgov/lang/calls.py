@@ -7,7 +7,7 @@ from itertools import count
 from typing import cast
 
 from wfgov.lang.budget import TooComplexError
-from wfgov.lang.ir import Function, Var
+from wfgov.lang.ir import REPORT, RETURN, THROW, Function, Var
 from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
@@ -106,7 +106,7 @@ class Calls:
         end = m.attempt(m.state, lambda: m.run(function.body))
         self._stack.pop()
         m.frame = caller
-        result = m.meet([*m.take_exits(start, "return"), end])
+        result = m.meet([*m.take_exits(start, RETURN), end])
         m.release(frame.slots.values())
         return result
 
@@ -135,24 +135,24 @@ class Calls:
         m.env.setdefault(recursion.this.address, BOTTOM)
         self._lend(this, recursion)
         entry, start = m.state, len(m.exits)
-        m.summarising += 1
-        m.trying += 1  # An activation may throw to one above it that catches.
+        # An activation may throw to one above it that catches.
+        mode = m.mode._replace(summarising=True, trying=True)
         for round_ in count():
             recursion.round, recursion.changed = round_, False
             del m.exits[start:]
             value, end = m.attempt(
                 State(entry.env | recursion.shared, {}, {}),
-                lambda: self._enter(func, recursion.args, pos, recursion.this, None),
+                lambda: m.under(
+                    mode, lambda: self._enter(func, recursion.args, pos, recursion.this, None)
+                ),
             )
             recursion.result = recursion.cover(recursion.result, value)
-            for _, state in (*m.take_exits(start, "throw"), (value, end)):
+            for _, state in (*m.take_exits(start, THROW), (value, end)):
                 if state is not None:
                     m.resume(state)
                     recursion.share(m)
             if not recursion.changed:
                 break
-        m.summarising -= 1
-        m.trying -= 1
         del self._recursions[func[:2]]
         m.resume(entry)
         self._repeat_reports(start)
@@ -164,7 +164,7 @@ class Calls:
         made = m.exits[start:]
         del m.exits[start:]
         for exit_ in made:
-            if exit_.kind == "report":
+            if exit_.kind is REPORT:
                 m.report(exit_.value, {key: times(INF, n) for key, n in exit_.state.calls.items()})
             else:
                 m.exits.append(exit_)

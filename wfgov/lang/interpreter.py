@@ -92,6 +92,7 @@ class Interpreter(Machine):
             ir.ForEach: self.for_each,
             ir.Try: self._try,
             ir.Jump: self._jump,
+            ir.Landing: self._landing,
             ir.Lambda: self._lambda,
             ir.Logical: self.logical,
             ir.Op: self.op,
@@ -146,7 +147,7 @@ class Interpreter(Machine):
             self.close()
         outcome = Outcome([], {}, [end] if end else [], frozenset(self.reached))
         for kind, value, state in self.exits:
-            if kind == "report":
+            if kind is ir.REPORT:
                 outcome.events.append(value)
                 for key, n in state.calls.items():
                     outcome.peaks[key] = max(n, outcome.peaks.get(key, 0))
@@ -213,7 +214,7 @@ class Interpreter(Machine):
         def turn(index: Value) -> Value:
             for var, value in zip(variables, (self.nth(source, index), index), strict=False):
                 if value is BOTTOM:
-                    self.leave("break", NULL)
+                    self.leave(ir.BREAK, NULL)
                 if var.shared:
                     self.write(Place(self.frame.slots[var]), value)
                 else:
@@ -229,11 +230,13 @@ class Interpreter(Machine):
     ) -> tuple[Value, State | None, Value, State | None]:
         """Run work that may throw: its value and end, then what it throws and in which state."""
         start = len(self.exits)
-        self.trying += 1
-        self.may_throw()
-        value, end = self.attempt(self.state, work)
-        self.trying -= 1
-        thrown = self.take_exits(start, "throw")
+
+        def guarded() -> tuple[Value, State | None]:
+            self.may_throw()
+            return self.attempt(self.state, work)
+
+        value, end = self.under(self.mode._replace(trying=True), guarded)
+        thrown = self.take_exits(start, ir.THROW)
         return value, end, join_all(v for v, _ in thrown), merge(state for _, state in thrown)
 
     def _try(self, node: ir.Try) -> Value:
@@ -250,7 +253,7 @@ class Interpreter(Machine):
         # A handler that throws null throws what it caught.
         self.exits[start:] = [
             e._replace(value=join(e.value, error))
-            if e.kind == "throw" and kinds(e.value) & NIL
+            if e.kind is ir.THROW and kinds(e.value) & NIL
             else e
             for e in self.exits[start:]
         ]
@@ -258,6 +261,14 @@ class Interpreter(Machine):
 
     def _jump(self, node: ir.Jump) -> Value:
         self.leave(node.kind, NULL if node.value is None else self.run(node.value))
+
+    def _landing(self, node: ir.Landing) -> Value:
+        start = len(self.exits)
+        ends = [self.attempt(self.state, partial(self.run, node.body))]
+        for kind in node.kinds:
+            ends += self.take_exits(start, kind)
+        self.resume(merge(state for _, state in ends))
+        return NULL
 
     def _lambda(self, node: ir.Lambda) -> Value:
         slots = self.frame.slots
@@ -350,7 +361,7 @@ class Interpreter(Machine):
             fork = fork_on(self, *ordering(op, left, right))
         # Only strings and numbers tell anything useful about an unknown value.
         idle = isinstance(right, Symbol) and isinstance(left, Unknown)
-        if (all(fork) and not idle) or (self.summarising and op not in ("==", "!=")):
+        if (all(fork) and not idle) or (self.mode.summarising and op not in ("==", "!=")):
             current = self.state
             right_subject = None if type(right_node) is ir.Const else self.subject(right_node)
             # Evaluating the right side must not have changed what the left side read.
@@ -375,7 +386,7 @@ class Interpreter(Machine):
     def _learn(self, fork: Fork, subject: Subject | None, value: Value, op: str, to: Value) -> Fork:
         if subject is None:
             return fork
-        if self.summarising and 0 <= (limit := numbers(to)[1]) < INF:
+        if self.mode.summarising and 0 <= (limit := numbers(to)[1]) < INF:
             self.limits[subject.place.address] = limit + (op in ("<=", ">"))
         if not all(fork) or (isinstance(to, Symbol) and not has(value, to)):
             return fork

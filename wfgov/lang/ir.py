@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from enum import Enum
+from typing import Final, NamedTuple, TypeAlias
 
 from wfgov.lang.values import Value
 
@@ -105,13 +106,47 @@ class Try(NamedTuple):
     pos: int
 
 
-JumpKind: TypeAlias = str
-"""break, continue, return, throw, end, report, or a label that a language takes up itself."""
+class Leave(Enum):
+    """How a path leaves the normal flow."""
+
+    BREAK = "break"
+    CONTINUE = "continue"
+    RETURN = "return"
+    THROW = "throw"
+    END = "end"  # The whole run is over.
+    REPORT = "report"  # The path goes on, but the outside has done something here.
+
+
+# Looking a member up on its class is slow in Python 3.11.
+BREAK: Final = Leave.BREAK
+CONTINUE: Final = Leave.CONTINUE
+RETURN: Final = Leave.RETURN
+THROW: Final = Leave.THROW
+END: Final = Leave.END
+REPORT: Final = Leave.REPORT
+
+
+class Labelled(NamedTuple):
+    """A `break` or a `continue` that names its statement."""
+
+    leave: Leave
+    label: str
+
+
+JumpKind: TypeAlias = Leave | Labelled
 
 
 class Jump(NamedTuple):
     kind: JumpKind
     value: Node | None
+    pos: int
+
+
+class Landing(NamedTuple):
+    """Jumps of these kinds out of the body go on after it."""
+
+    body: Node
+    kinds: tuple[JumpKind, ...]
     pos: int
 
 
@@ -209,6 +244,7 @@ Node: TypeAlias = (
     | ForEach
     | Try
     | Jump
+    | Landing
     | Lambda
     | Logical
     | Op

@@ -16,13 +16,16 @@ from typing import NamedTuple
 
 from wfgov.lang.conditions import fork_on, if_ordered, ordering
 from wfgov.lang.containers import of_length, within
+from wfgov.lang.ir import BREAK, CONTINUE, END, REPORT, RETURN
 from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.machine import Machine, Survivors
 from wfgov.lang.state import (
     UNCHANGED,
     Address,
+    Draft,
     Exit,
     Fork,
+    Mode,
     Place,
     Span,
     State,
@@ -64,14 +67,14 @@ def run_loop(m: Machine, test: Test | None, body: Body, own: _Count | None = Non
     while going is not None:
         # A loop with no test is certain only until it may first be left.
         doubtful = any(
-            exit_.value is _EXHAUSTED if test else exit_.kind in ("break", "return", "end")
+            exit_.value is _EXHAUSTED if test else exit_.kind in (BREAK, RETURN, END)
             for exit_ in m.exits[max(start, len(m.exits) - 1) if test else start :]
         )
         if doubtful or m.budget.left < follow_until or m.budget.hurried:
             _Summary(m, test, body, going, own or _Count()).run()
             break
         going = _turn(m, test, body, going)
-    ends = m.take_exits(start, "break")
+    ends = m.take_exits(start, BREAK)
     return m.meet([(NULL if value is _EXHAUSTED else value, state) for value, state in ends])
 
 
@@ -90,14 +93,14 @@ def _tested(m: Machine, test: Test | None, state: State | None) -> State | None:
 
     m.attempt(state, decide)
     if fork[1] is not None:
-        m.exits.append(Exit("break", _EXHAUSTED, fork[1]))
+        m.exits.append(Exit(BREAK, _EXHAUSTED, fork[1]))
     return fork[0]
 
 
 def _turn(m: Machine, test: Test | None, body: Body, state: State) -> State | None:
     m.budget.spend(4)
     start = len(m.exits)
-    ends = [m.attempt(state, body), *m.take_exits(start, "continue")]
+    ends = [m.attempt(state, body), *m.take_exits(start, CONTINUE)]
     return _tested(m, test, merge(end for _, end in ends))
 
 
@@ -176,6 +179,7 @@ class _Summary:
     ) -> None:
         self.m, self.test, self.body, self.entry, self.own = m, test, body, entry, own
         self.start = len(m.exits)
+        self.mode = m.mode._replace(summarising=True)
         self.head = dict(entry.env)
         self.counters: list[_Counter] = []
         self.written: Iterable[Address] = ()
@@ -185,26 +189,27 @@ class _Summary:
 
     def run(self) -> None:
         m = self.m
-        m.summarising += 1
         back = self._settle()
         if back is not None and not m.guessing:
             self.counters = self._find_counters(back)
             narrowed = self._narrow(back)
             if narrowed.keys() - self.own and any(
-                exit_.kind == "report" for exit_ in m.exits[self.start :]
+                exit_.kind is REPORT for exit_ in m.exits[self.start :]
             ):
-                back = self._pass()
+                back = self._pass(self.mode)
             self._narrow_exits(narrowed, back)
-        m.summarising -= 1
         m.exits[self.start :] = [
             Exit(e.kind, e.value, self._rebased(e, back)) for e in m.exits[self.start :]
         ]
 
-    def _pass(self) -> State | None:
+    def _pass(self, mode: Mode) -> State | None:
         del self.m.exits[self.start :]
+        return self.m.under(mode, self._turn)
+
+    def _turn(self) -> State | None:
         with self.m.generation(self.survivors) as age:
             back = _turn(self.m, self.test, self.body, State(dict(self.head), {}, {}))
-            if back is None or self.m.guessing > 1:
+            if back is None or self.mode.draft or self.m.stale:
                 return None
             aged = age(back)
             self.written = back.growth.keys() & aged.growth.keys()
@@ -214,21 +219,18 @@ class _Summary:
         """Widen the values at the head of a turn until a turn stays within them."""
         m = self.m
         # A loop that gathers seldom changes anything else, so its first pass tends to stand.
-        guess = self.own.gathered is None or m.guessing > 0
+        guess = self.own.gathered is None or m.guessing
         for round_ in count():
-            omissions = m.omissions
-            m.guessing += guess
-            back = self._pass()
-            m.guessing -= guess
+            draft = Draft()
+            back = self._pass(self.mode._replace(draft=draft) if guess else self.mode)
             if m.guessing:
-                m.omissions += 1
+                m.omit()
                 return back
             only_gathers = all(
                 x in self.own or not (x in self.head or isinstance(x, Cell)) for x in self.written
             )
             changed = widen_env(m, self.head, back.env, round_) if back else []
-            whole = not guess or m.omissions == omissions
-            if whole and (not changed or (only_gathers and self._gather(changed, back))):
+            if draft.complete and (not changed or (only_gathers and self._gather(changed, back))):
                 return back
             guess = False
         raise AssertionError
@@ -237,7 +239,7 @@ class _Summary:
         """No turn can see what earlier ones gathered, so the exits only have to hold it."""
         if back is None or not all(address in back.growth for address in changed):
             return False
-        for state in (back, *(e.state for e in self.m.exits[self.start :] if e.kind != "report")):
+        for state in (back, *(e.state for e in self.m.exits[self.start :] if e.kind is not REPORT)):
             for address in changed:
                 state.env[address] = join(held(state.env, address), self.head[address])
         return True
@@ -255,17 +257,15 @@ class _Summary:
                 counters.append(_Counter(address, first, least if least >= 1 else most, None))
             elif least >= 0 and most > 0 and now[1] < INF and address not in self.m.shrunk:
                 idlers.append(_Counter(address, first, 1, None))
-        if idlers and self.m.frozen is None:
+        if idlers and self.mode.frozen is None:
             exits = self.m.exits[self.start :]
             for counter in idlers[:2]:
-                self.m.frozen = counter.address
-                idle = self._pass()
-                left = (e.state for e in self.m.exits[self.start :] if e.kind != "report")
+                idle = self._pass(self.mode._replace(frozen=counter.address))
+                left = (e.state for e in self.m.exits[self.start :] if e.kind is not REPORT)
                 idle = merge((idle, *(State({}, {}, state.growth) for state in left)))
                 # An amount that may be zero or a fraction slips past the freeze.
                 if idle is None or idle.growth.get(counter.address, UNCHANGED) == UNCHANGED:
                     counters.append(counter._replace(idle=idle))
-            self.m.frozen = None
             self.m.exits[self.start :] = exits
         return counters
 
@@ -296,7 +296,7 @@ class _Summary:
     def _narrow_exits(self, narrowed: dict[Address, Span], back: State | None) -> None:
         """Cheaper than another pass, and as good where the loop itself reports nothing."""
         for kind, _, state in self.m.exits[self.start :] if narrowed else ():
-            if kind == "report":
+            if kind is REPORT:
                 continue
             turns = [(counter.turns_up_to(state), counter.idle) for counter in self.counters]
             any_turn = merge(end and State({}, {}, end.growth) for end in (back, state)) or state
@@ -319,13 +319,13 @@ class _Summary:
         back = back or State({}, {}, {})
         turns = self._turns(state)
         self.m.budget.spend(2 + len(back.calls) + len(back.growth))
-        report = exit_.kind == "report"
+        report = exit_.kind is REPORT
         calls = {} if report else dict(entry.calls)
         for key in state.calls if report else back.calls | state.calls:
             earlier = entry.calls.get(key, 0) + _added(key, back, turns)
             calls[key] = earlier + state.calls.get(key, 0)
         growth = dict(entry.growth)
-        if self.m.summarising:
+        if self.m.mode.summarising:
             moved = back.growth | state.growth
             for address in (x for x in moved if x in entry.env or isinstance(x, Cell)):
                 spans = [

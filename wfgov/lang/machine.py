@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from wfgov.lang.budget import Budget
-from wfgov.lang.ir import JumpKind, Node, Var
+from wfgov.lang.ir import REPORT, THROW, JumpKind, Node, Var
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import (
     ANY_CHANGE,
@@ -20,6 +20,7 @@ from wfgov.lang.state import (
     Fork,
     Frame,
     Many,
+    Mode,
     Place,
     Span,
     State,
@@ -27,6 +28,7 @@ from wfgov.lang.state import (
 )
 from wfgov.lang.values import ARRAY, BOTTOM, NIL, Cell, Value, kinds
 
+_T = TypeVar("_T")
 _new = tuple.__new__  # Twice as quick as a named tuple's own constructor.
 Survivors = dict[Hashable, Cell]
 """For each site, the cell that stands for all that a loop's earlier turns made there."""
@@ -45,12 +47,10 @@ class Machine(ABC):
         self.growth: dict[Address, Span] = {}
         self.frame = Frame(None, ())
         self.exits: list[Exit] = []
-        self.trying = 0
-        self.summarising = 0
-        """Above zero while one pass stands for many turns of a loop or a recursion."""
-        self.guessing = 0
-        """Above zero in work that will be done again, and so may leave things out."""
-        self.omissions = 0
+        self.mode = Mode()
+        """Changed only by `under`."""
+        self.stale = False
+        """Something changed after it was read, so this whole analysis will be done again."""
         self.effects = 0
         """How often a call has read or changed something outside its frame; see `memo`."""
         self.unroll_steps = 2500
@@ -58,8 +58,6 @@ class Machine(ABC):
         self.limits: dict[Address, float] = {}
         """The bound that each variable was last compared with."""
         self.shrunk: set[Address] = set()
-        self.frozen: Address = None
-        """Paths that advance this variable are dropped; see `loops`."""
         self.reached: set[int] = set()
         """Where the name of one of the outside's functions was evaluated."""
         self._addresses = count()
@@ -81,6 +79,26 @@ class Machine(ABC):
     @property
     def state(self) -> State:
         return _new(State, (self.env, self.calls, self.growth))
+
+    @property
+    def guessing(self) -> bool:
+        """Whether the running work will be done again."""
+        return self.stale or self.mode.draft is not None
+
+    def omit(self) -> None:
+        """Note that a guess has left something out."""
+        if self.mode.draft:
+            self.mode.draft.complete = False
+
+    def under(self, mode: Mode, work: Callable[[], _T]) -> _T:
+        """Do some work in another mode. What a draft leaves out, the one around it lacks too."""
+        outer, self.mode = self.mode, mode
+        try:
+            return work()
+        finally:
+            self.mode = outer
+            if mode.draft and not mode.draft.complete:
+                self.omit()
 
     def fork(self) -> State:
         self.budget.spend(1 + (len(self.env) >> 6))
@@ -147,21 +165,21 @@ class Machine(ABC):
 
     def may_throw(self, value: Value | None = None) -> None:
         """Almost anything can fail, so every state inside a `try` may reach its handler."""
-        if self.trying:
+        if self.mode.trying:
             thrown = self.engine_error if value is None else value
-            self.exits.append(Exit("throw", thrown, self.fork()))
+            self.exits.append(Exit(THROW, thrown, self.fork()))
 
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
         self.effects += 1
         if self.guessing:
-            self.omissions += 1
+            self.omit()
         else:
             self.budget.spend(4 + (len(self.calls) >> 9))
             totals = {key: self.calls.get(key, 0) + n for key, n in counts.items()}
             self.calls = self.calls | totals
-            env = self.fork().env if self.summarising else {}
-            self.exits.append(Exit("report", event, State(env, totals, self.growth)))
+            env = self.fork().env if self.mode.summarising else {}
+            self.exits.append(Exit(REPORT, event, State(env, totals, self.growth)))
         self.may_throw()
 
     def temporary(self, value: Value) -> Place:
@@ -171,7 +189,7 @@ class Machine(ABC):
 
     def declare(self, var: Var, value: Value) -> None:
         address: Address
-        if var.hides or (var.shared and self.summarising):
+        if var.hides or (var.shared and self.mode.summarising):
             address = Many((var, self.frame.context))
             self.effects += 1
             if var.hides in self.frame.slots:
@@ -214,14 +232,14 @@ class Machine(ABC):
         if place.weak or isinstance(address, Many) or value is BOTTOM:
             value, growth = join(old, value), ANY_CHANGE
         self.env[address] = value
-        if self.summarising:
+        if self.mode.summarising:
             self.grow(address, growth)
         self.may_throw()
 
     def grow(self, address: Address, growth: Span) -> None:
         if growth[0] < 0:
             self.shrunk.add(address)
-        elif growth[0] >= 1 and address == self.frozen:
+        elif growth[0] >= 1 and address == self.mode.frozen:
             raise DeadEnd
         lo, hi = self.growth.get(address, UNCHANGED)
         self.growth = {**self.growth, address: (lo + growth[0], hi + growth[1])}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
-from wfgov.lang.ir import Function
+from wfgov.lang.ir import THROW, Function
 from wfgov.lang.machine import Machine
+from wfgov.lang.state import Draft
 from wfgov.lang.values import Array, Func, Map, Union, Unknown, Value, atoms
 
 _PLACED = frozenset({Map, Array, Func})
@@ -19,27 +21,35 @@ def _key(value: Value) -> Hashable:
     return ("=", value) if isinstance(value, Unknown | int) else id(value)
 
 
+class _Known(NamedTuple):
+    result: Value
+    complete: bool
+    """A result that is not complete serves only another guess."""
+    args: list[Value]
+    """Kept so that no other value takes their ids."""
+
+
 class Memo:
     """For a language whose values are copied. It must count every other way out in `effects`."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, tuple[Value, bool, list[Value]]] = {}
+        self._known: dict[Hashable, _Known] = {}
 
     def call(
         self, m: Machine, function: Function, args: list[Value], follow: Callable[[], Value]
     ) -> Value:
-        key = function, m.trying > 0, *map(_key, args)
+        key = function, m.mode.trying, *map(_key, args)
         known = self._known.get(key)
-        if known and (m.guessing or not known[1]):
-            m.omissions += known[1]
+        if known and (known.complete or m.guessing):
+            if not known.complete:
+                m.omit()
             m.may_throw()
-            return known[0]
-        effects, omissions, start = m.effects, m.omissions, len(m.exits)
-        result = follow()
+            return known.result
+        effects, start, draft = m.effects, len(m.exits), Draft()
+        result = m.under(m.mode._replace(draft=draft), follow) if m.guessing else follow()
         errors_only = all(
-            m.trying and x.kind == "throw" and x.value is m.engine_error for x in m.exits[start:]
+            m.mode.trying and x.kind is THROW and x.value is m.engine_error for x in m.exits[start:]
         )
         if m.effects == effects and errors_only and _PLACED.isdisjoint(map(type, atoms(result))):
-            # The arguments are kept so that no other value takes their ids.
-            self._known[key] = result, m.guessing > 0 and m.omissions > omissions, args
+            self._known[key] = _Known(result, draft.complete, args)
         return result

@@ -61,6 +61,27 @@ class DeadEnd(Exception):  # noqa: N818 - control flow, not an error
     """No path goes on from here."""
 
 
+class Draft:
+    """Work that will be done again, and so may leave things out."""
+
+    __slots__ = ("complete",)
+
+    def __init__(self) -> None:
+        self.complete = True  # It has left nothing out so far, and may yet stand as it is.
+
+
+class Mode(NamedTuple):
+    """What the constructs around the running code ask of it."""
+
+    trying: bool = False
+    """Something will catch an error."""
+    summarising: bool = False
+    """One pass stands for many turns of a loop or a recursion."""
+    draft: Draft | None = None
+    frozen: Address = None
+    """Paths that advance this variable are dropped; see `loops`."""
+
+
 class Frame:
     __slots__ = ("context", "function", "outer", "slots", "this")
 

@@ -17,6 +17,7 @@ from wfgov.hosts.scripts.events import (
 )
 from wfgov.lang.containers import field, members
 from wfgov.lang.interpreter import Interpreter
+from wfgov.lang.ir import END
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
     ABSENT,
@@ -66,7 +67,7 @@ class Surface:
             array = join_all(arrays)
             return self._parallel(m, array, pos) if isinstance(array, Array) else BOTTOM
         if (name == "complete" and len(args) < 2) or (name == "pause" and len(args) == 2):
-            m.leave("end", NULL)
+            m.leave(END, NULL)
         if name == "phase" and args:
             set_phase(m, args[0])
             return NULL

@@ -16,6 +16,7 @@ from wfgov.lang.containers import (
     some_of,
     words,
 )
+from wfgov.lang.ir import BREAK
 from wfgov.lang.javascript.objects import PLAIN
 from wfgov.lang.javascript.operators import truth
 from wfgov.lang.lattice import join, join_all, loosened
@@ -361,7 +362,7 @@ class Methods:
             kept = truth(value)[0] if m.is_native(self.first, "Boolean") else value
             return m.meet([m.attempt(chosen, lambda: add(array_of((kept,)))), (UNDEFINED, passed)])
         # The array keeps a found null apart from the end of the loop.
-        m.attempt(chosen, lambda: m.leave("break", array_of((value,))))
+        m.attempt(chosen, lambda: m.leave(BREAK, array_of((value,))))
         m.resume(passed)
         return UNDEFINED
 

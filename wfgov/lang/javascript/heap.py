@@ -106,8 +106,6 @@ class Heap(Interpreter):
     def __init__(self, program: ir.Program, outside: Outside, steps: int, shared: Shared) -> None:
         super().__init__(program, outside, steps)
         self.shared = shared
-        self.stale = False
-        """Something changed after it was read, so this analysis does not stand."""
         self.hasty = False
         """A stale analysis that finds nothing more for a while is to end, and start again."""
         self.task_start = -INF
@@ -129,7 +127,6 @@ class Heap(Interpreter):
 
     def invalidate(self) -> None:
         """The rest of this analysis only serves to find what else tasks share."""
-        self.guessing += not self.stale
         self.stale = True
         if self.hasty:
             budget = self.budget
@@ -211,7 +208,7 @@ class Heap(Interpreter):
             self.env.pop(cell, None)
         else:
             self.env[cell] = content
-            if self.summarising:
+            if self.mode.summarising:
                 self._written[cell] = None
                 self.grow(cell, growth)
         self.may_throw()

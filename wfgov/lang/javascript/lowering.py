@@ -70,7 +70,7 @@ class _Lowering(Statements):
             start += self._hoist(statements, is_top=True)
             body = [*start, *map(self.statement, statements)]
             last = body[-1] if body else None
-            if isinstance(last, ir.Jump) and last.kind == "return" and last.value:
+            if isinstance(last, ir.Jump) and last.kind is ir.RETURN and last.value:
                 body[-1] = last.value
             else:
                 body.append(ir.Const(UNDEFINED, 0))

@@ -92,7 +92,6 @@ class JavaScriptMachine(Narrowing):
         self.forms = {
             "await": self._await,
             "tail": lambda node: self._awaiting(node.args[0], self.awaited),
-            "landing": self._landing,
             "finally": self._finally,
             "object": self._object,
             "delete": self._delete,
@@ -334,28 +333,19 @@ class JavaScriptMachine(Narrowing):
     def _await(self, node: ir.Op) -> Value:
         return self._checked(self.settled(self._awaiting(node.args[0], True)))
 
-    def _landing(self, node: ir.Op) -> Value:
-        body, *kinds_ = node.args
-        start = len(self.exits)
-        ends = [self.attempt(self.state, partial(self.run, body))]
-        for kind in kinds_ if len(self.exits) > start else ():
-            ends += self.take_exits(start, str(self.run(kind)))
-        self.resume(merge(state for _, state in ends))
-        return UNDEFINED
-
     def _finally(self, node: ir.Op) -> Value:
         body, final = (partial(self.run, part) for part in node.args)
         start = len(self.exits)
         _, end, error, failed = self.catching(body)
-        leaving = {"throw": (error, failed)}
-        for kind in dict.fromkeys(x.kind for x in self.exits[start:] if x.kind != "report"):
+        leaving: dict[ir.JumpKind, tuple[Value, State | None]] = {ir.THROW: (error, failed)}
+        for kind in dict.fromkeys(x.kind for x in self.exits[start:] if x.kind is not ir.REPORT):
             taken = self.take_exits(start, kind)
             leaving[kind] = (
                 join_all(value for value, _ in taken),
                 merge(state for _, state in taken),
             )
-        for kind, (value, state) in leaving.items():
-            self.attempt(self.attempt(state, final)[1], partial(self.leave, kind, value))
+        for way, (value, state) in leaving.items():
+            self.attempt(self.attempt(state, final)[1], partial(self.leave, way, value))
         self.resume(end)
         return final()
 
@@ -386,7 +376,7 @@ class JavaScriptMachine(Narrowing):
             growing = node.pos in self.shared.growing
             value = item(self.items(source, node.pos)) if growing else item(array, *numbers(index))
             if value is BOTTOM:
-                self.leave("break", UNDEFINED)
+                self.leave(ir.BREAK, UNDEFINED)
             self.declare(node.var, value)
             self.run(node.body)
             self.release([self.frame.slots[node.var]])

@@ -27,7 +27,7 @@ class Statements(Expressions):
     def __init__(self, content: bytes, inputs: frozenset[str]) -> None:
         super().__init__(content)
         self._inputs = inputs
-        self._labels: list[str] = []
+        self._labels: list[ir.JumpKind] = []
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -149,21 +149,24 @@ class Statements(Expressions):
         value = (
             self._tail(self.expression(parts(node)[0])) if parts(node) else ir.Const(UNDEFINED, 0)
         )
-        return ir.Jump("return", value, node.start_byte)
+        return ir.Jump(ir.RETURN, value, node.start_byte)
 
     def _throw_statement(self, node: Node) -> ir.Node:
-        return ir.Jump("throw", self.expression(parts(node)[0]), node.start_byte)
+        return ir.Jump(ir.THROW, self.expression(parts(node)[0]), node.start_byte)
 
     def _break_statement(self, node: Node) -> ir.Node:
-        kind = " ".join([node.children[0].type, *map(name_of, parts(node))])
+        leave, labels = ir.Leave(node.children[0].type), [*map(name_of, parts(node))]
+        kind = ir.Labelled(leave, labels[0]) if labels else leave
         if kind not in self.body.targets:
-            refuse(node, f"there is nothing here to {kind}")
+            refuse(node, f"there is nothing here to {' '.join([leave.value, *labels])}")
         self.body.jumps.append(kind)
         return ir.Jump(kind, None, node.start_byte)
 
     _continue_statement = _break_statement
 
-    def _landing(self, kinds: list[str], lower_body: Callable[[], ir.Node], pos: int) -> ir.Node:
+    def _landing(
+        self, kinds: list[ir.JumpKind], lower_body: Callable[[], ir.Node], pos: int
+    ) -> ir.Node:
         """Jumps of these kinds go on after the body."""
         self.body.targets += kinds
         jumps = len(self.body.jumps)
@@ -171,17 +174,19 @@ class Statements(Expressions):
         del self.body.targets[-len(kinds) :]
         if set(self.body.jumps[jumps:]).isdisjoint(kinds):
             return body
-        return ir.Op("landing", (body, *(ir.Const(kind, pos) for kind in kinds)), pos)
+        return ir.Landing(body, tuple(kinds), pos)
 
     def _labeled_statement(self, node: Node) -> ir.Node:
         label, body = name_of(part(node, "label")), part(node, "body")
         is_loop = body.type.startswith(("for", "while", "do", "labeled"))
-        self._labels = [*self._labels, f"continue {label}"] if is_loop else []
-        return self._landing([f"break {label}"], lambda: self._inner(body), node.start_byte)
+        self._labels = [*self._labels, ir.Labelled(ir.CONTINUE, label)] if is_loop else []
+        return self._landing(
+            [ir.Labelled(ir.BREAK, label)], lambda: self._inner(body), node.start_byte
+        )
 
     def _loop_body(self, node: Node) -> ir.Node:
-        kinds, self._labels = ["continue", *self._labels], []
-        self.body.targets.append("break")
+        kinds, self._labels = [ir.CONTINUE, *self._labels], []
+        self.body.targets.append(ir.BREAK)
         body = self._landing(kinds, lambda: self._inner(part(node, "body")), node.start_byte)
         self.body.targets.pop()
         return body
@@ -200,7 +205,7 @@ class Statements(Expressions):
         done = ir.Op("!", (self.expression(part(node, "condition")),), pos)
         return ir.Loop(
             None,
-            ir.Block([body, ir.If([(done, ir.Jump("break", None, pos))], None, pos)], [], pos),
+            ir.Block([body, ir.If([(done, ir.Jump(ir.BREAK, None, pos))], None, pos)], [], pos),
             pos,
         )
 
@@ -255,7 +260,7 @@ class Statements(Expressions):
             )
 
     def _switch_statement(self, node: Node) -> ir.Node:
-        return self._landing(["break"], lambda: self._cases(node), node.start_byte)
+        return self._landing([ir.BREAK], lambda: self._cases(node), node.start_byte)
 
     def _cases(self, node: Node) -> ir.Node:
         pos, value = node.start_byte, self.expression(part(node, "value"))

@@ -135,9 +135,9 @@ class Body:
         self.parent = parent
         self.is_async = is_async
         self.captures: dict[ir.Var, None] = {}
-        self.targets: list[str] = []
+        self.targets: list[ir.JumpKind] = []
         """The jumps that an enclosing statement takes up."""
-        self.jumps: list[str] = []
+        self.jumps: list[ir.JumpKind] = []
         self.guarded = 0
         """Inside a `try`, a returned call is not the last thing that the function does."""
 

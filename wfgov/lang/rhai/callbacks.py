@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.lang.conditions import fork_on
 from wfgov.lang.containers import item, pushed, some_of
+from wfgov.lang.ir import BREAK
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
 from wfgov.lang.rhai.library import as_array
@@ -153,7 +154,7 @@ class Callbacks:
         elif name == "find_map":
             holds, fails = result is not NULL, only(result, NIL) is not BOTTOM
         stop, go = fork_on(m, holds, fails)
-        m.attempt(stop, lambda: m.leave("break", m.read(this) if name == "find" else result))
+        m.attempt(stop, lambda: m.leave(BREAK, m.read(this) if name == "find" else result))
         m.resume(go)
         return NULL
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wfgov.lang.containers import field, or_else
-from wfgov.lang.ir import Function
+from wfgov.lang.ir import END, Function
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.memo import Memo
 from wfgov.lang.rhai import callbacks, library
@@ -195,7 +195,7 @@ class Dispatch:
                 m.outside.anything(m, f"`{name}` is not a function that wfgov knows", pos)
                 return Unknown(ANY, f"the result of `{name}`")
         if name == "exit":
-            return m.leave("end", NULL) if args or m.exact_errors else BOTTOM
+            return m.leave(END, NULL) if args or m.exact_errors else BOTTOM
         if name == "parse_json":
             return self._parse_json(args, pos) if len(args) == 1 else BOTTOM
         if name in callbacks.NAMES and len(args) > 1:

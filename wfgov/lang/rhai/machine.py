@@ -70,7 +70,7 @@ class RhaiMachine(Interpreter):
 
     def fail(self) -> Value:
         if self.exact_errors:
-            self.leave("throw", self.engine_error)
+            self.leave(ir.THROW, self.engine_error)
         return Unknown(DATA, "an operation that fails")
 
     def checked(self, value: Value) -> Value:
@@ -159,7 +159,7 @@ class RhaiMachine(Interpreter):
             old = self.checked(self.read(place))
             if node.op == "+" and kinds(old) & ARRAY:
                 value = self.placed(value, node.value.pos)
-            growth = _growth(node.op, old, value) if self.summarising else growth
+            growth = _growth(node.op, old, value) if self.mode.summarising else growth
             value = self.checked(operators.binary(node.op, old, value, in_place=True))
         self.write(place, value, growth, create=bool(keys))
         return NULL
@@ -190,8 +190,8 @@ class RhaiMachine(Interpreter):
                     self.resume(state)
                     for place in places:
                         self.write(place._replace(weak=True), blurred(now))
-            if failed is not None and self.trying:
-                self.attempt(failed, lambda: self.leave("throw", thrown))
+            if failed is not None and self.mode.trying:
+                self.attempt(failed, lambda: self.leave(ir.THROW, thrown))
             self.resume(end)
         self.release([copy.address])
         return result

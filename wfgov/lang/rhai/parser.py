@@ -170,7 +170,7 @@ class _Parser(Expressions):
         if token in ("break", "continue") and not self.body.in_loop:
             self.fail(f"'{token}' is only allowed inside a loop", pos)
         if token == "continue":
-            return ir.Jump("continue", None, pos)
+            return ir.Jump(ir.CONTINUE, None, pos)
         if depth > self.body.max_depth:
             self.too_deep()
         start, value = self.i, None
@@ -183,7 +183,7 @@ class _Parser(Expressions):
             self.body.quiet_values += 1
         elif token == "return" and value is None and self.body.quiet_values:
             value = optimiser.misread(pos)  # It may be dropped; see `optimiser.block_end`.
-        return ir.Jump(token, value, pos)
+        return ir.Jump(ir.Leave(token), value, pos)
 
     def _condition(self, depth: int) -> ir.Node:
         if self.tokens[self.i] == "{":
@@ -226,7 +226,7 @@ class _Parser(Expressions):
         test = self._loop_test(depth)
         done = test if until else ir.Op("!", (test,), pos)
         # The test is part of the body, because the engine's `continue` skips it.
-        leave = ir.If([(done, ir.Jump("break", None, pos))], None, pos)
+        leave = ir.If([(done, ir.Jump(ir.BREAK, None, pos))], None, pos)
         return ir.Loop(None, ir.Block([block, leave], [], pos), pos)
 
     def _bind(self, name: str) -> ir.Var:
