@@ -1,5 +1,7 @@
 """What a workflow may do, in terms that no host owns."""
 
+import hashlib
+import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
@@ -51,6 +53,12 @@ class Decider(NamedTuple):
     """The same for code that differs only in layout, comments, names and the text of prompts."""
     spot: Spot
 
+    @classmethod
+    def of(cls, data: object, spot: Spot) -> "Decider":
+        """For something that is written as data rather than as code."""
+        text = json.dumps(data, sort_keys=True, default=repr)
+        return cls(hashlib.sha256(text.encode()).hexdigest(), spot)
+
 
 class Deciders(NamedTuple):
     """The code behind what the analysis could only assume of a step, in the script's order."""
@@ -59,6 +67,16 @@ class Deciders(NamedTuple):
     """Given if the step is inexact, or is launched with more than one set of options."""
     calls: tuple[Decider, ...] = ()
     """Given if the step has no bound."""
+
+
+class Power(NamedTuple):
+    """What one call of an agent holds."""
+
+    capabilities: frozenset[str]
+    isolated: bool
+
+
+NO_POWER = Power(frozenset(), isolated=True)
 
 
 class Way(NamedTuple):
@@ -74,6 +92,9 @@ class Way(NamedTuple):
     capabilities: frozenset[str]
     isolated: bool
     max_calls: int | None
+    prompts: frozenset[str]
+    least: frozenset[Power]
+    """Each call holds at least one of these. The fields above say what it holds at most."""
 
 
 class Panel(NamedTuple):
@@ -113,6 +134,7 @@ class Grant(NamedTuple):
     called_from: int | None = None
     """The line of the outermost call that leads to the step, if it is in a function."""
     panel: Panel | None = None
+    deciders: Deciders = Deciders()
 
     @property
     def exact(self) -> bool:

@@ -1,7 +1,6 @@
 """Compares two permission sets step by step. Comparing them as sets would miss most edits."""
 
-import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from wfgov.permissions import (
@@ -12,15 +11,17 @@ from wfgov.permissions import (
     Permissions,
     Setting,
     Spot,
-    Way,
     exceeds,
     gravest,
-    total,
 )
+from wfgov.permissions.doubts import Doubt, doubts
 from wfgov.permissions.pairing import pair
-from wfgov.permissions.wording import alternatives, calls, listed, step_name, where
+from wfgov.permissions.regrouping import regrouped
+from wfgov.permissions.ways import gain_in_part
+from wfgov.permissions.wording import alternatives, calls, counted, listed, step_name, where
 
 Verdict = Literal["expanded", "narrowed", "unchanged"]
+_MAX_PLACES = 5
 
 
 class Change(NamedTuple):
@@ -49,11 +50,15 @@ def verdict(changes: Iterable[Change]) -> Verdict:
 
 
 def compare(old: Permissions, new: Permissions) -> list[Change]:
+    old, new, changes = _without_regrouped(old, new)
     pairs = pair(old.grants, new.grants)
-    changes: list[Change] = []
+    no_gain_seen: list[tuple[Grant, Grant]] = []
     for index, grant in enumerate(new.grants):
         if index in pairs:
-            changes += _step_changes(old.grants[pairs[index]], grant)
+            found = list(_step_changes(old.grants[pairs[index]], grant))
+            changes += found
+            if verdict(found) != "expanded":
+                no_gain_seen.append((old.grants[pairs[index]], grant))
         else:
             message = (
                 f"{step_name(grant)} is new, and can {_ability(grant.capabilities - EVERYDAY)}"
@@ -78,12 +83,60 @@ def compare(old: Permissions, new: Permissions) -> list[Change]:
         if index not in kept
     )
     changes += _action_changes(old, new)
+    changes += map(_doubt_change, doubts(no_gain_seen))
+    if new.grants and new.complete and not old.complete:
+        message = "cannot rule out that the workflow gains: its old steps cannot be told apart"
+        changes.append(Change("expanded", "doubt", message, Spot(1)))
     if verdict(changes) != "expanded" and old.max_calls != new.max_calls:
         more = exceeds(new.max_calls, old.max_calls)
         message = f"agents are now called {calls(new.max_calls)} (was {calls(old.max_calls)})"
         if more or verdict(changes) == "unchanged":
             changes.append(Change("expanded" if more else "narrowed", "calls", message, Spot(1)))
     return changes
+
+
+def _without_regrouped(
+    old: Permissions, new: Permissions
+) -> tuple[Permissions, Permissions, list[Change]]:
+    groups = list(regrouped(old, new))
+    changes = []
+    for before, after in groups:
+        message = (
+            f"the calls of {counted(len(before), 'step')} are now made by {len(after)}, "
+            "with the same instructions and tools"
+        )
+        changes.append(Change("unchanged", "regrouped", message, new.grants[after[0]].spot))
+
+    def rest(permissions: Permissions, gone: set[int]) -> Permissions:
+        kept = (x for index, x in enumerate(permissions.grants) if index not in gone)
+        return permissions._replace(grants=tuple(kept))
+
+    return (
+        rest(old, {index for before, _ in groups for index in before}),
+        rest(new, {index for _, after in groups for index in after}),
+        changes,
+    )
+
+
+def _doubt_change(doubt: Doubt) -> Change:
+    first, *others = doubt.steps
+    who = step_name(first) + (f", or {counted(len(others), 'other step')}," if others else "")
+    return Change(
+        "expanded",
+        "doubt",
+        f"cannot rule out that {who} {doubt.gain}",
+        doubt.edited[0] if doubt.edited else first.spot,
+        detail=f"{doubt.why}, and {_edited(doubt.edited)}",
+        grant=first,
+    )
+
+
+def _edited(spots: Sequence[Spot]) -> str:
+    places = [f"{x.path}:{x.line}" if x.path else f"line {x.line}" for x in spots]
+    places = list(dict.fromkeys(places))
+    if len(places) > _MAX_PLACES:
+        places[_MAX_PLACES - 1 :] = [f"{len(places) - _MAX_PLACES + 1} more"]
+    return f"what decides that changed{' at ' + listed(places) if places else ''}"
 
 
 def _ability(capabilities: Iterable[str]) -> str:
@@ -155,7 +208,7 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
                 detail=f"holds {_reach(new.capabilities, new)}",
             )
         )
-    if verdict(found) != "expanded" and (gain := _gain_in_part(old, new)):
+    if verdict(found) != "expanded" and (gain := gain_in_part(old, new)):
         found.append(change("expanded", "capability-gained", f"can now {gain}", *deciding))
     if lost:
         found.append(
@@ -166,7 +219,7 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
     if exceeds(old.max_calls, new.max_calls):
         message = f"is now called {calls(new.max_calls)} (was {calls(old.max_calls)})"
         found.append(change("narrowed", "calls-decreased", message))
-    if not found and (loss := _gain_in_part(new, old)):
+    if not found and (loss := gain_in_part(new, old)):
         found.append(change("narrowed", "capability-lost", f"can no longer {loss}", *deciding))
     yield from found
     for kind, noun, before, after in (
@@ -195,55 +248,6 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
             yield change("unchanged", "instructions", f"has {what}; {holding}")._replace(
                 texts=texts
             )
-
-
-def _ways_from(grant: Grant, start: str) -> list[Way]:
-    """The ways that apply in a folder: its own, or those for any folder below an ancestor."""
-    folder = start
-    while not (ways := [way for way in grant.ways if way.start == start]) and (
-        folder or start != "*"
-    ):
-        folder = posixpath.dirname(folder)
-        start = posixpath.join(folder, "*")
-    return ways
-
-
-def _powers(way: Way) -> list[str]:
-    abilities = [ABILITIES[name] for name in gravest(way.capabilities)]
-    return abilities if way.isolated else [*abilities, "run in the main work tree"]
-
-
-def _gain_in_part(old: Grant, new: Grant) -> str | None:
-    """Something that some of a step's calls gain, although the step as a whole had it."""
-    if old.ways == new.ways:
-        return None
-    starts = sorted({way.start for way in (*old.ways, *new.ways)})
-    for start in starts:
-        before, after = _ways_from(old, start), _ways_from(new, start)
-        if not before:
-            continue
-        folder = start.removesuffix("*") or "the repository's root"
-        when = f" when the host is started in {folder}" if start != "*" else ""
-        when = "" if before == _ways_from(old, "*") and after == _ways_from(new, "*") else when
-        for way in after:
-            for power in _powers(way):
-                held = [x for x in before if power in _powers(x)]
-                if not held:
-                    return power + when
-                moved = (way.labels & {x for w in before for x in w.labels}).difference(
-                    *(x.labels for x in held)
-                )
-                if moved:
-                    return f'{power} as "{min(moved)}"{when}'
-                now = _most((x for x in after if power in _powers(x)), new)
-                if exceeds(now, _most(held, old)):
-                    return f"{power} {calls(now)}{when}"
-    return None
-
-
-def _most(ways: Iterable[Way], grant: Grant) -> int | None:
-    bound = total(way.max_calls for way in ways)
-    return grant.max_calls if exceeds(bound, grant.max_calls) else bound
 
 
 def _action_changes(old: Permissions, new: Permissions) -> Iterator[Change]:

@@ -4,24 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 
+from wfgov.grouping import grouped
 from wfgov.permissions import UNKNOWN_TEXT, Grant
+from wfgov.permissions.ways import held_by
+from wfgov.permissions.wording import is_telling
 
 _SIMILAR = 0.5
 _MAX_COMPARISONS = 250_000
 
 
 def _telling(text: str) -> str | None:
-    return text if text.strip(f"{UNKNOWN_TEXT} |") else None
+    return text if is_telling(text) else None
 
 
-def _power(grant: Grant) -> Hashable:
-    return grant.capabilities, grant.isolated, grant.exact, grant.max_calls
+def look(grant: Grant) -> tuple[str, str]:
+    return grant.title, grant.instructions
+
+
+def lookalikes(grants: Sequence[Grant]) -> set[tuple[str, str]]:
+    """The looks that steps of different powers share, although they may be told different things.
+
+    To pair these by their powers would hide a swap, so they are paired in their order.
+    """
+    vague = grouped((x for x in grants if UNKNOWN_TEXT in x.instructions), look)
+    return {key for key, alike in vague.items() if len(set(map(held_by, alike))) > 1}
+
+
+def _sameness(grant: Grant) -> Hashable:
+    return look(grant), grant.capabilities, grant.isolated, grant.exact, grant.max_calls
+
+
+def _likeness(grant: Grant) -> Hashable:
+    deciders = tuple(tuple(x.digest for x in each) for each in grant.deciders)
+    return _sameness(grant), grant.agent_types, grant.models, grant.ways, deciders
 
 
 _KEYS: list[Callable[[Grant], Hashable]] = [
-    lambda g: (g.title, g.instructions, _power(g), g.agent_types, g.models, g.ways),
-    lambda g: (g.title, g.instructions, _power(g)),
-    lambda g: (g.title, g.instructions),
+    _likeness,
+    lambda g: (_sameness(g), held_by(g)),
+    _sameness,
+    look,
     lambda g: _telling(g.instructions),
     lambda g: _telling(g.title),
 ]
@@ -37,7 +59,8 @@ def pair(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
             j for j in range(len(new)) if j not in pairs
         ]
 
-    for key in _KEYS:
+    in_order = lookalikes(old)
+    for key in (lambda g: look(g) if look(g) in in_order else None, *_KEYS):
         olds, news = unpaired()
         waiting: dict[Hashable, list[int]] = {}
         for i in reversed(olds):

@@ -28,6 +28,11 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
+def is_telling(text: str) -> bool:
+    """Whether any of a label or a prompt is known."""
+    return bool(text.strip(f"{UNKNOWN_TEXT} |"))
+
+
 def label_pattern(labels: set[str]) -> str:
     """One title for a step's labels, such as `fix-…` for `fix-1` and `fix-2`."""
     texts = sorted({part for label in labels for part in label.split(" | ") if part})

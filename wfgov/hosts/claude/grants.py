@@ -14,7 +14,18 @@ from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
-from wfgov.permissions import UNKNOWN_TEXT, Action, Grant, Permissions, Remark, Spot, ordered, total
+from wfgov.permissions import (
+    UNKNOWN_TEXT,
+    Action,
+    Decider,
+    Deciders,
+    Grant,
+    Permissions,
+    Remark,
+    Spot,
+    ordered,
+    total,
+)
 from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000
@@ -35,9 +46,10 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
     workflow = _Workflow(project, path)
-    workflow.add(facts, "", 1)
+    workflow.add(facts)
     for nested in facts.nested:
-        workflow.add_nested(nested)
+        whole = (Decider.of(content.decode(errors="replace").split(), nested.spot),)
+        workflow.add_nested(nested, Deciders(whole, whole))
     name, remarks = facts.meta.name, workflow.remarks
     if posixpath.splitext(posixpath.basename(path))[0] != name:
         line = (
@@ -73,8 +85,12 @@ def _times(bound: int | None, times: int | None) -> int | None:
     return 0 if 0 in (bound, times) else None if bound is None or times is None else bound * times
 
 
-def _of_child(step: Step, path: str, times: int | None) -> Step:
+def _of_child(step: Step, path: str, times: int | None, caller: Deciders) -> Step:
+    options, calls = (
+        tuple(x._replace(spot=x.spot._replace(path=path)) for x in own) for own in step.deciders
+    )
     return step._replace(
+        deciders=Deciders(options, calls + (caller.calls if times is None else ())),
         spot=step.spot._replace(path=path),
         max_calls=_times(step.max_calls, times),
         launches={x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()},
@@ -102,17 +118,18 @@ class _Workflow:
         self.complete = True
         self._granter = Granter(self._children)
 
-    def add(self, facts: Facts, path: str, times: int | None) -> None:
+    def add(self, facts: Facts) -> None:
+        self.complete &= facts.complete
+        self.calls.append(facts.max_calls)
+        self.remarks += facts.remarks
+        self.grants += map(self._granter.grant, facts.steps)
+
+    def _add_child(self, facts: Facts, path: str, times: int | None, caller: Deciders) -> None:
         self.complete &= facts.complete
         self.calls.append(_times(facts.max_calls, times))
-        self.remarks += () if path else facts.remarks
-        for step in facts.steps:
-            self._add_step(step, path, times)
+        self.grants += (self._granter.grant(_of_child(x, path, times, caller)) for x in facts.steps)
 
-    def _add_step(self, step: Step, path: str, times: int | None) -> None:
-        self.grants.append(self._granter.grant(_of_child(step, path, times) if path else step))
-
-    def add_nested(self, nested: Nested) -> None:
+    def add_nested(self, nested: Nested, deciders: Deciders) -> None:
         """Only one level: a child's own `workflow()` throws."""
         paths, sure = self._targets(nested)
         self.files.update(paths)
@@ -125,7 +142,7 @@ class _Workflow:
             except UnreadableError:
                 facts = None
             if isinstance(facts, Facts):
-                self.add(facts, path, nested.max_calls)
+                self._add_child(facts, path, nested.max_calls, deciders)
             else:
                 sure = False
         if not sure:
@@ -135,13 +152,13 @@ class _Workflow:
                 else "the workflow that it runs cannot be worked out"
             )
             launches = {WIDEST: (frozenset({""}), None)}
-            self._add_step(
-                Step(
-                    nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
-                ),
-                "",
-                1,
+            if nested.target and nested.max_calls is not None:
+                call = (Decider.of([nested.target, nested.max_calls], nested.spot),)
+                deciders = Deciders(call, call)
+            step = Step(
+                nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
             )
+            self.grants.append(self._granter.grant(step._replace(deciders=deciders)))
             self.calls.append(None)
 
     def _targets(self, nested: Nested) -> tuple[list[str], bool]:

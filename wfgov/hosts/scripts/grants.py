@@ -1,12 +1,15 @@
 """Builds a step's grant from what each of its agents may turn out to be."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wfgov.hosts.scripts.facts import Launch, Step
-from wfgov.permissions import Grant, Setting, Spot, Way
-from wfgov.permissions.wording import label_pattern
+from wfgov.grouping import grouped
+from wfgov.hosts.scripts.facts import WIDEST, Launch, Step
+from wfgov.permissions import NO_POWER, Grant, Power, Setting, Spot, Way
+from wfgov.permissions.wording import is_telling, label_pattern
+
+_NARROWEST_MODE = "read-only"
 
 
 class Defined(NamedTuple):
@@ -70,6 +73,33 @@ class Granter:
     def __init__(self, children: Callable[[Launch], Iterable[Child]]) -> None:
         self._effect = cache(lambda launch: _effect_of(children(launch)))
         self._common = cache(self._in_common)
+        self._children = children
+        self._least = cache(self._least_by_start)
+
+    def _least_by_start(self, launch: Launch, exact: bool) -> dict[str, frozenset[Power]]:
+        """What each choice among the options holds; for unknown options, the narrowest choice."""
+        found: dict[str, set[Power]] = {}
+        for mode in launch.modes if exact else [_NARROWEST_MODE]:
+            for agent in launch.agents:
+                choice = Launch(frozenset({mode}), frozenset({agent}))
+                if exact:
+                    for start, held, alone in self._effect(choice).by_start:
+                        found.setdefault(start, set()).add(Power(held, alone))
+                    continue
+                for child in self._children(choice):
+                    found.setdefault(child.start, set()).add(Power(child.capabilities, True))
+        return {start: frozenset(powers) for start, powers in found.items()}
+
+    def _ways(self, step: Step) -> Iterator[Way]:
+        rows = grouped(step.prompts, lambda row: row[0])
+        for launch, (labels, max_calls) in step.launches.items():
+            prompts = frozenset(text for _, text in rows.get(launch, [(launch, step.prompt)]))
+            least = self._least(launch, step.inexact is None)
+            # Code that was not followed may start no agent at all.
+            assumed = launch == WIDEST and not is_telling(step.prompt)
+            for start, held, alone in self._effect(launch).by_start:
+                floor = frozenset({NO_POWER}) if assumed else least[start]
+                yield Way(start, labels, held, alone, max_calls, prompts, floor)
 
     def _in_common(self, *launches: Launch) -> _Common:
         effects = [self._effect(launch) for launch in launches]
@@ -88,11 +118,6 @@ class Granter:
 
     def grant(self, step: Step) -> Grant:
         common = self._common(*step.launches)
-        ways = [
-            Way(start, labels, held, alone, max_calls)
-            for launch, (labels, max_calls) in step.launches.items()
-            for start, held, alone in self._effect(launch).by_start
-        ]
         return Grant(
             spot=step.spot,
             label=step.label,
@@ -108,9 +133,10 @@ class Granter:
             instructions=step.prompt,
             briefing=common.briefing,
             settings=step.settings + common.settings,
-            ways=tuple(ways),
+            ways=tuple(self._ways(step)),
             called_from=step.called_from,
             panel=step.panel,
+            deciders=step.deciders,
         )
 
 

@@ -1,0 +1,66 @@
+"""Finds the edits that cannot be proved to gain nothing.
+
+A grant is an upper bound. Where the old one was only assumed, the step may have done less than it
+says, so a new grant that fits inside it proves nothing. Then the proof is one of two: the code
+that decides the step is the same, or the step now does no more than it was sure to do.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from wfgov.permissions import Decider, Grant, Spot, exceeds
+from wfgov.permissions.ways import unproved_gain
+
+
+class Doubt(NamedTuple):
+    steps: list[Grant]
+    gain: str
+    """Completes "cannot rule out that the step ..."."""
+    why: str
+    edited: tuple[Spot, ...]
+    """In the new revision. Empty if code was only taken away."""
+
+
+class _Edit(NamedTuple):
+    added: tuple[Decider, ...]
+    removed: frozenset[str]
+
+
+def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
+    """For old and new grants. An edit that bears on several steps is one doubt."""
+    by_edit: dict[Hashable, Doubt] = {}
+    for old, new in pairs:
+        if found := next(_of_step(old, new), None):
+            gain, why, edit = found
+            edited = tuple(x.spot for x in edit.added)
+            doubt = by_edit.setdefault(edited or edit.removed, Doubt([], gain, why, edited))
+            doubt.steps.append(new)
+    return list(by_edit.values())
+
+
+def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
+    edit = _edit(old.deciders.options, new.deciders.options)
+    if (edit or old.exact != new.exact) and (gain := unproved_gain(old, new)):
+        why = (
+            f"what it held could only be assumed ({old.inexact})"
+            if old.inexact
+            else "only some of its calls could"
+        )
+        yield f"can now {gain} where it could not", why, edit or _Edit((), frozenset())
+    edit = _edit(old.deciders.calls, new.deciders.calls)
+    # A step that was there at all could be called once.
+    if edit and old.max_calls is None and exceeds(new.max_calls, 1):
+        why = f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
+        yield "is called more often", why, edit
+
+
+def _edit(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
+    before, after = [x.digest for x in old], [x.digest for x in new]
+    if before == after:
+        return None
+    fresh, gone = Counter(after) - Counter(before), Counter(before) - Counter(after)
+    if not fresh and not gone:
+        moved = (x for x, digest in zip(new, before, strict=True) if x.digest != digest)
+        return _Edit(tuple(moved), frozenset())
+    return _Edit(tuple(x for x in new if x.digest in fresh), frozenset(gone))

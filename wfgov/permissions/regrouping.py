@@ -1,0 +1,67 @@
+"""Finds calls that are only spread over steps in another way: two calls made a loop, or back."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+from wfgov.grouping import grouped
+from wfgov.permissions import Grant, Permissions, exceeds, total
+from wfgov.permissions.pairing import look, lookalikes
+from wfgov.permissions.ways import held_by, is_uniform, unproved_gain
+
+
+def regrouped(old: Permissions, new: Permissions) -> Iterator[tuple[list[int], list[int]]]:
+    """Indexes of old and new steps with one power, the same words, and no more calls."""
+    if len(old.grants) == len(new.grants):
+        return
+    before, after = _edited(old.grants, new.grants), _edited(new.grants, old.grants)
+    for kind in (kind for kind in after if kind in before):
+        olds, news = [old.grants[i] for i in before[kind]], [new.grants[j] for j in after[kind]]
+        others = {x.instructions for x in old.grants if held_by(x) != held_by(olds[0])}
+        if (
+            len(olds) != len(news)
+            and _words(olds) == _words(news)
+            and others.isdisjoint(x.instructions for x in news)
+            and _no_more_calls(olds, news, old, new)
+        ):
+            yield before[kind], after[kind]
+
+
+def _edited(grants: Sequence[Grant], others: Sequence[Grant]) -> dict[Hashable, list[int]]:
+    """By kind, the plain steps that the other revision does not have just so."""
+
+    def key(grant: Grant) -> Hashable:
+        return look(grant), grant.max_calls, _kind(grant)
+
+    spare, unclear, found = Counter(map(key, others)), lookalikes(grants), []
+    for index, grant in enumerate(grants):
+        spare[key(grant)] -= 1
+        plain = grant.max_calls is not None and grant.instructions and look(grant) not in unclear
+        if spare[key(grant)] < 0 and plain and is_uniform(grant):
+            found.append(index)
+    return grouped(found, lambda index: _kind(grants[index]))
+
+
+def _kind(grant: Grant) -> Hashable:
+    return held_by(grant), grant.agent_types, grant.models, grant.briefing
+
+
+def _words(grants: list[Grant]) -> set[str]:
+    return {word for grant in grants for word in grant.instructions.split()} - {"|"}
+
+
+def _no_more_calls(
+    olds: list[Grant], news: list[Grant], old: Permissions, new: Permissions
+) -> bool:
+    allowed = total(x.max_calls for x in olds)
+    if not exceeds(total(x.max_calls for x in news), allowed):
+        return True
+    # Branches that exclude each other show only in the bound on the whole run. That says enough
+    # if no weaker step can have given up its share.
+    return (
+        old.max_calls is not None
+        and not exceeds(new.max_calls, old.max_calls)
+        and not any(exceeds(x.max_calls, allowed) for x in news)
+        and total(x.max_calls for x in old.grants) == old.max_calls
+        and len(new.grants) - len(old.grants) == len(news) - len(olds)
+        and not any(unproved_gain(x, news[0]) for x in old.grants)
+    )

@@ -1,0 +1,134 @@
+"""Compares the parts of two grants: the rows of a table, and the folders a host starts in."""
+
+import posixpath
+from collections.abc import Hashable, Iterable, Iterator
+
+from wfgov.permissions import (
+    ABILITIES,
+    EVERYDAY,
+    NO_POWER,
+    UNKNOWN_TEXT,
+    Grant,
+    Power,
+    Way,
+    exceeds,
+    gravest,
+    total,
+)
+from wfgov.permissions.wording import calls, is_telling, shortened
+
+_ANYWHERE = "*"
+
+
+def ways_of(grant: Grant) -> tuple[Way, ...]:
+    """A grant that was not split into ways is one way, wherever the host is started."""
+    if grant.ways:
+        return grant.ways
+    least = Power(grant.capabilities, grant.isolated) if grant.exact else NO_POWER
+    return (
+        Way(
+            _ANYWHERE,
+            frozenset({grant.title}),
+            grant.capabilities,
+            grant.isolated,
+            grant.max_calls,
+            frozenset({grant.instructions}),
+            frozenset({least}),
+        ),
+    )
+
+
+def held_by(grant: Grant) -> Hashable:
+    """Equal for steps whose calls hold the same, whatever they are told."""
+    return frozenset((x.start, x.capabilities, x.isolated, x.least) for x in ways_of(grant))
+
+
+def is_uniform(grant: Grant) -> bool:
+    """Whether every call is known to hold just what the grant says."""
+    return grant.exact and unproved_gain(grant, _untold(grant)) is None
+
+
+def _untold(grant: Grant) -> Grant:
+    unknown = frozenset({UNKNOWN_TEXT})
+    return grant._replace(ways=tuple(x._replace(prompts=unknown) for x in ways_of(grant)))
+
+
+def unproved_gain(old: Grant, new: Grant) -> str | None:
+    """Something that a call may hold now, and is not sure to have held before."""
+    old, new = (x._replace(ways=ways_of(x)) for x in (old, new))
+    for start in sorted({way.start for way in (*old.ways, *new.ways)}):
+        before = _ways_from(old, start)
+        for way in _ways_from(new, start):
+            for least in sorted(
+                {x for row in _same_rows(before, way) for x in row.least}, key=repr
+            ):
+                if gain := next(_beyond(way, least), None):
+                    return gain
+    return None
+
+
+def _same_rows(before: list[Way], way: Way) -> list[Way]:
+    """The old ways that may have made the calls that this way makes."""
+    known = {prompt for row in before for prompt in row.prompts}
+    # Text that is unknown, or merged from alternatives, may be that of any row.
+    if not way.prompts <= known or any(" | " in x or not is_telling(x) for x in known):
+        return before
+    return [row for row in before if row.prompts & way.prompts]
+
+
+def _beyond(way: Way, least: Power) -> Iterator[str]:
+    yield from (ABILITIES[name] for name in gravest(way.capabilities - least.capabilities))
+    if least.isolated and not way.isolated and way.capabilities - EVERYDAY:
+        yield "run in the main work tree"
+
+
+def _ways_from(grant: Grant, start: str) -> list[Way]:
+    """The ways that apply in a folder: its own, or those for any folder below an ancestor."""
+    folder = start
+    while not (ways := [way for way in grant.ways if way.start == start]) and (
+        folder or start != "*"
+    ):
+        folder = posixpath.dirname(folder)
+        start = posixpath.join(folder, "*")
+    return ways
+
+
+def _powers(way: Way) -> list[str]:
+    abilities = [ABILITIES[name] for name in gravest(way.capabilities)]
+    return abilities if way.isolated else [*abilities, "run in the main work tree"]
+
+
+def gain_in_part(old: Grant, new: Grant) -> str | None:
+    """Something that some of a step's calls gain, although the step as a whole had it."""
+    if old.ways == new.ways:
+        return None
+    starts = sorted({way.start for way in (*old.ways, *new.ways)})
+    for start in starts:
+        before, after = _ways_from(old, start), _ways_from(new, start)
+        if not before:
+            continue
+        folder = start.removesuffix("*") or "the repository's root"
+        when = f" when the host is started in {folder}" if start != "*" else ""
+        when = "" if before == _ways_from(old, "*") and after == _ways_from(new, "*") else when
+        for way in after:
+            for power in _powers(way):
+                held = [x for x in before if power in _powers(x)]
+                if not held:
+                    return power + when
+                moved = (way.labels & {x for w in before for x in w.labels}).difference(
+                    *(x.labels for x in held)
+                )
+                if moved:
+                    return f'{power} as "{min(moved)}"{when}'
+                told = way.prompts & {x for w in before for x in w.prompts}
+                if moved := told.difference(*(x.prompts for x in held)):
+                    return f'{power} when told "{shortened(min(moved), 48)}"{when}'
+                now = _most((x for x in after if power in _powers(x)), new)
+                if exceeds(now, _most(held, old)):
+                    return f"{power} {calls(now)}{when}"
+    return None
+
+
+def _most(ways: Iterable[Way], grant: Grant) -> int | None:
+    bound = total(way.max_calls for way in ways)
+    return grant.max_calls if exceeds(bound, grant.max_calls) else bound
