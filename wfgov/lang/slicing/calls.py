@@ -1,0 +1,172 @@
+"""What a call depends on, and what it may change."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from wfgov.lang.slicing.graph import Global, Graph, Key, Point, Routine, Slot, Thing
+
+
+@dataclasses.dataclass
+class Site:
+    """One call. Its function may call others, which then have sites like it."""
+
+    pos: int
+    owner: Routine | None
+    runs: Point
+    """How often the call is made."""
+    result: Point
+    exits: Point
+    risks: Point
+    args: list[Point]
+    more: Point | None = None
+    """What every further argument may be."""
+    this: Point | None = None
+    replace: Callable[[Point], None] | None = None
+    """Gives a new value to the variable that is `this`, in a language where a call can."""
+    before: Point | None = None
+    """Whether the working out of `this` fails."""
+    called: set[Thing] = dataclasses.field(default_factory=set)
+
+    def given(self) -> list[Point]:
+        return [x for x in (self.this, *self.args, self.more) if x]
+
+
+Model = Callable[["Calls", Site], None]
+
+
+class Library(NamedTuple):
+    """The functions of a language and its host. One that is not here may do anything."""
+
+    functions: Mapping[str, Model]
+    methods: Mapping[str, Model]
+    copies_values: bool
+    """As in Rhai, where a function changes the very variable that it is called on."""
+
+
+class Calls:
+    def __init__(self, graph: Graph, library: Library) -> None:
+        self.graph = graph
+        self.library = library
+        self.inputs: list[Point] = []
+        """All that unknown code is given."""
+        self.named: dict[str, list[Routine]] = {}
+        """The functions that are looked up by their name."""
+        self.thrown = graph.point(None)
+        """Every value that is thrown."""
+        self._globals: dict[str, Global] = {}
+        self._open: list[tuple[Site, Point]] = []
+
+    def global_named(self, name: str) -> Global:
+        if name not in self._globals:
+            thing = self._globals[name] = Global(self.graph, name)
+
+            def member(key: Key, point: Point) -> None:
+                inner = f"{name}.{key}"
+                if inner in self.library.functions:
+                    self.graph.put(point, self.global_named(inner))
+
+            thing.on_field = member
+        return self._globals[name]
+
+    def argument(self, site: Site, index: int) -> Point:
+        if index < len(site.args):
+            return site.args[index]
+        return site.more or self.graph.point(site.owner)
+
+    def inner(self, site: Site, args: list[Point], more: Point | None, *causes: Point) -> Site:
+        """A call that the called function makes in its turn."""
+        runs, result = self.graph.point(site.owner, site.runs), self.graph.point(site.owner)
+        runs.tests += causes
+        return Site(site.pos, site.owner, runs, result, site.exits, site.risks, args, more)
+
+    def call(self, site: Site, function: Point, sure: bool = True) -> Point:
+        """Call a value. If it is `sure` to be called, to find no function is to meet an unknown."""
+        chosen = self.graph.point(site.owner, site.runs, function)
+
+        def arrive(thing: Thing) -> None:
+            if thing in site.called or not (thing.opaque or self.is_function(thing)):
+                return
+            site.called.add(thing)
+            site.result.data.append(function)
+            if isinstance(thing, Routine):
+                self.enter(site, thing, chosen)
+                return
+            own = dataclasses.replace(site, runs=chosen)
+            if isinstance(thing, Global):
+                self.by_name(own, thing.name)
+            elif sure:
+                self.unknown(own, self.graph.holding(site.owner, thing, function))
+
+        self.graph.watch(function, arrive)
+        if sure:
+            self._open.append((site, function))
+        return site.result
+
+    def is_function(self, thing: Thing) -> bool:
+        return isinstance(thing, Routine) or (isinstance(thing, Global) and self.knows(thing.name))
+
+    def knows(self, name: str) -> bool:
+        return name in self.named or name in self.library.functions
+
+    def by_name(self, site: Site, name: str) -> None:
+        routines = self.named.get(name, ())
+        for routine in routines:
+            self.enter(site, routine, site.runs)
+        if model := self.library.functions.get(name):
+            model(self, site)
+        elif not routines:
+            self.unknown(site)
+
+    def enter(self, site: Site, routine: Routine, runs: Point) -> None:
+        graph, pos = self.graph, site.pos
+        routine.called_at[pos] = site.owner
+        routine.entry.callers.setdefault(pos, []).append(runs)
+        pairs = [(self.argument(site, i), param) for i, param in enumerate(routine.params)]
+        if routine.rest:
+            left = [*site.args[len(routine.params) :], *([site.more] if site.more else [])]
+            pairs += [(arg, routine.rest) for arg in left]
+        for source, target in [*pairs, *([(site.this, routine.this)] if site.this else [])]:
+            # The call counts even if it gives no argument, for that chooses the default.
+            target.callers.setdefault(pos, []).extend([source, runs])
+            graph.copy(source, target)
+        graph.copy(routine.result, site.result)
+        site.result.callees += [(pos, routine.result), (pos, routine.exits)]
+        site.exits.callees.append((pos, routine.exits))
+        site.risks.callees.append((pos, routine.risks))
+        if site.replace and routine.changes_this:
+            site.replace(graph.either(site.owner, routine.this))
+
+    def unknown(self, site: Site, *also: Point) -> None:
+        """It may read, change, call and return all that it can reach."""
+        graph = self.graph
+        pool = graph.within(graph.either(site.owner, *site.given(), *also))
+        graph.put(pool, Thing(graph, opaque=True))
+        cause = graph.point(site.owner, site.runs)
+        cause.tests.append(graph.deep(pool))
+        self.inputs.append(cause)
+        pool.data.append(cause)
+        graph.flow(pool, site.result)
+        site.risks.data.append(cause)
+
+        def change(thing: Thing) -> None:
+            if not isinstance(thing, Global):
+                graph.store(thing, Slot.ANY, pool, cause)
+
+        graph.watch(pool, change)
+        inner = self.inner(site, [], pool, cause)
+        inner.this = pool
+        graph.flow(self.call(inner, pool, sure=False), pool)
+        if site.replace:
+            site.replace(pool)
+
+    def finish(self) -> None:
+        """A call for which no function has turned up is one of a function that is not known."""
+        self.graph.solve()
+        while self._open:
+            sites, self._open = [x for x in self._open if not x[0].called], []
+            for site, function in sites:
+                self.unknown(site, function)
+            self.graph.solve()

@@ -1,0 +1,98 @@
+"""The walk's place in a script: which piece it is in, and what decides that it gets there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
+
+LEAVES = "leaves"
+"""The kind of exit that goes on past the function's caller."""
+
+
+class Control:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.pieces = [Piece(None, 0, "script", 0)]
+        self.piece = self.pieces[0]
+        self.owner: Routine | None = None
+        self.guard = graph.point(None)
+        """What decides that the innermost branch, loop or function is entered."""
+        self.exits: dict[str, Point] = {}
+        """By kind: the jumps since then that may skip this place."""
+        self.risks = graph.point(None)
+        """Gathers what may fail, for the nearest handler."""
+        self.waits = graph.point(None)
+        """The awaits so far in this function, at which other tasks may come between."""
+        self.tests: list[Point] = []
+        """Every condition and computed key of the script."""
+
+    @contextmanager
+    def inside(self, label: str, pos: int, is_line: bool = False) -> Iterator[Piece]:
+        outer = self.piece
+        self.piece = Piece(outer, len(self.pieces), label, pos)
+        if is_line:
+            self.piece.line = self.piece
+        self.pieces.append(self.piece)
+        yield self.piece
+        self.piece = outer
+
+    def point(self, *data: Point) -> Point:
+        """A point that keeps the current piece in any slice that reaches it."""
+        return self.graph.point(self.owner, *data, piece=self.piece)
+
+    def tested(self, point: Point, *tests: Point) -> Point:
+        point.tests += tests
+        self.tests += tests
+        return point
+
+    def runs(self) -> Point:
+        """How often the current piece is run."""
+        return self.point(self.guard, *self.exits.values())
+
+    def effect(self) -> Point:
+        """How often the current piece changes something, and when."""
+        return self.point(self.runs(), self.waits)
+
+    def leave(self, kind: str, cause: Point) -> None:
+        earlier = [self.exits[kind]] if kind in self.exits else []
+        self.exits[kind] = self.graph.point(self.owner, cause, *earlier)
+
+    @contextmanager
+    def branch(self, *tests: Point) -> Iterator[Point]:
+        """Code that runs only as the tests say. This gives its guard."""
+        guard, exits = self.guard, self.exits
+        self.guard, self.exits = self.tested(self.runs(), *tests), {}
+        yield self.guard
+        inner, self.guard, self.exits = self.exits, guard, exits
+        for kind, cause in inner.items():
+            self.leave(kind, cause)
+
+    @contextmanager
+    def loop(self, *tests: Point) -> Iterator[Point]:
+        with self.branch(*tests) as guard:
+            yield guard
+            self.exits.pop("continue", None)
+            # A jump near the end of one turn decides whether there is another.
+            guard.data += self.exits.values()
+            self.exits.pop("break", None)
+
+    @contextmanager
+    def watching(self) -> Iterator[Point]:
+        """Gives whether the code inside fails."""
+        outer, self.risks = self.risks, self.graph.point(self.owner)
+        outer.data.append(self.risks)
+        yield self.risks
+        self.risks = outer
+
+    @contextmanager
+    def function(self, routine: Routine) -> Iterator[None]:
+        outer = self.owner, self.guard, self.exits, self.risks, self.waits
+        self.owner, self.guard, self.exits, self.risks = routine, routine.entry, {}, routine.risks
+        self.waits = self.graph.point(routine)
+        yield
+        if LEAVES in self.exits:
+            routine.exits.data.append(self.exits[LEAVES])
+        routine.risks.data.append(routine.exits)
+        self.owner, self.guard, self.exits, self.risks, self.waits = outer

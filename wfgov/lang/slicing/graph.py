@@ -1,0 +1,265 @@
+"""What depends on what in a script, whatever the order in which it runs.
+
+A point is a question, such as "what is this expression's value?" or "how often is this statement
+run?". Its edges lead to the questions that its answer rests on, and a slice is all that can be
+reached from one. Fields and calls need to know which objects a value may be, so objects flow
+along some edges, and their arrival adds more.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from enum import Enum
+from functools import partial
+
+from wfgov.lang.budget import TooComplexError
+
+
+class Slot(Enum):
+    """The keys that are not names."""
+
+    ITEM = "any item of a list"
+    ANY = "a key that is computed"
+
+
+Key = str | Slot
+
+
+class Piece:
+    """One occurrence of a node of the IR, with its place in the script's tree."""
+
+    __slots__ = ("depth", "label", "line", "name", "order", "parent", "pos", "text")
+
+    def __init__(self, parent: Piece | None, order: int, label: str, pos: int) -> None:
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.order = order
+        self.label = label
+        self.pos = pos
+        self.line: Piece = parent.line if parent else self
+        """The statement, or the row of a table, that it is reported with."""
+        self.name: Hashable = None
+        """The variable or function that it names."""
+        self.text: str | None = None
+
+
+class Point:
+    __slots__ = (
+        "callees",
+        "callers",
+        "copies",
+        "data",
+        "derived",
+        "later",
+        "objects",
+        "owner",
+        "piece",
+        "tests",
+        "watchers",
+    )
+
+    def __init__(self, owner: Routine | None, piece: Piece | None, data: list[Point]) -> None:
+        self.owner = owner
+        """The function in one call of which it is asked, if there is one."""
+        self.piece = piece
+        self.data = data
+        """What it is made from. If it is only a prompt's text, so are they."""
+        self.tests: list[Point] = []
+        """What chooses it. Their text counts even if its own does not."""
+        self.callers: dict[int, list[Point]] = {}
+        """What it is made from outside its function, by the position of the call."""
+        self.callees: list[tuple[int, Point]] = []
+        self.later: Callable[[], Iterable[Point]] | None = None
+        """Gives more data, once every object has arrived."""
+        self.objects: dict[Thing, None] = {}
+        self.copies: list[Point] = []
+        self.watchers: list[Callable[[Thing], None]] = []
+        self.derived: dict[Hashable, Point] = {}
+
+
+class Thing:
+    """All the objects that one place in the script makes."""
+
+    def __init__(self, graph: Graph, opaque: bool = False, record: bool = False) -> None:
+        self.record = record
+        """It is surely no list."""
+        self.opaque = opaque
+        """Unknown code made it, so it may be a function too."""
+        self.fields: dict[Key, Point] = {}
+        self.values = graph.point(None)
+        self.shape = graph.point(None)
+        """Which keys it has, and how many items."""
+        self.sources: list[tuple[Point, Point]] = []
+        """Each value whose fields it takes over, with the code that does that."""
+        self.on_field: Callable[[Key, Point], None] | None = None
+        self.deep: Point | None = None
+
+
+class Routine(Thing):
+    """A function of the script."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.params: list[Point] = []
+        self.rest: Point | None = None
+        self.this = graph.point(self)
+        self.changes_this = False
+        self.entry = graph.point(self)
+        """How often it is called."""
+        self.result = graph.point(self)
+        self.exits = graph.point(self)
+        """Whether it throws on purpose, or ends the run."""
+        self.risks = graph.point(self)
+        """Whether it fails in any way."""
+        self.called_at: dict[int, Routine | None] = {}
+        """For each call of it, the function that makes that call."""
+
+
+class Global(Thing):
+    """Something that the language or the host provides."""
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        super().__init__(graph)
+        self.name = name
+
+
+class Graph:
+    def __init__(self, steps: int) -> None:
+        self._left = steps
+        self._tasks: deque[tuple[Callable[[Thing], None], Thing]] = deque()
+        self.everything = self.point(None)
+        """What reaches this is decided by the whole script."""
+
+    def spend(self, steps: int = 1) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise TooComplexError("too much of it depends on too much")
+
+    def point(self, owner: Routine | None, *data: Point, piece: Piece | None = None) -> Point:
+        self.spend()
+        return Point(owner, piece, list(data))
+
+    def holding(self, owner: Routine | None, thing: Thing, *data: Point) -> Point:
+        point = self.point(owner, *data)
+        self.put(point, thing)
+        return point
+
+    def either(self, owner: Routine | None, *sources: Point) -> Point:
+        point = self.point(owner)
+        for source in sources:
+            self.flow(source, point)
+        return point
+
+    def put(self, point: Point, thing: Thing) -> None:
+        if thing not in point.objects:
+            point.objects[thing] = None
+            self.spend(1 + len(point.copies) + len(point.watchers))
+            self._tasks.extend((partial(self.put, x), thing) for x in point.copies)
+            self._tasks.extend((watcher, thing) for watcher in point.watchers)
+
+    def copy(self, source: Point, target: Point) -> None:
+        """The source's objects arrive at the target."""
+        source.copies.append(target)
+        self.spend(1 + len(source.objects))
+        for thing in list(source.objects):
+            self.put(target, thing)
+
+    def flow(self, source: Point, target: Point) -> None:
+        target.data.append(source)
+        self.copy(source, target)
+
+    def watch(self, point: Point, watcher: Callable[[Thing], None]) -> None:
+        point.watchers.append(watcher)
+        self.spend(1 + len(point.objects))
+        self._tasks.extend((watcher, thing) for thing in point.objects)
+
+    def solve(self) -> None:
+        while self._tasks:
+            task, thing = self._tasks.popleft()
+            task(thing)
+
+    def field(self, thing: Thing, key: Key) -> Point:
+        if key not in thing.fields:
+            point = thing.fields[key] = self.point(None)
+            self.flow(point, thing.values)
+            for source, cause in thing.sources:
+                self._take_field(point, key, source, cause)
+            if thing.on_field:
+                thing.on_field(key, point)
+        return thing.fields[key]
+
+    def _take_field(self, field: Point, key: Key, source: Point, cause: Point) -> None:
+        # Other fields reach `values` without passing for the value of every key.
+        if isinstance(key, str):
+            self.flow(self.read(source, key), field)
+            field.data.append(cause)
+
+    def take_over(self, thing: Thing, source: Point, cause: Point) -> None:
+        """As a spread does: each of the source's fields may be the thing's."""
+        thing.sources.append((source, cause))
+        self.flow(self.read(source, Slot.ANY), thing.values)
+        thing.values.data.append(cause)
+        thing.shape.data += [self.shape(source), cause]
+        for key, field in list(thing.fields.items()):
+            self._take_field(field, key, source, cause)
+
+    def store(self, thing: Thing, key: Key, value: Point, cause: Point) -> None:
+        field = self.field(thing, key)
+        self.flow(value, field)
+        field.data.append(cause)
+        thing.shape.data.append(cause)
+
+    def write(self, target: Point, key: Key, value: Point, cause: Point) -> None:
+        cause.data.append(target)
+        self.watch(target, lambda thing: self.store(thing, key, value, cause))
+
+    def read(self, source: Point, key: Key) -> Point:
+        """What a key holds. A key that is no name may be any."""
+        key = key if isinstance(key, str) else Slot.ANY
+        if key in source.derived:
+            return source.derived[key]
+        point = source.derived[key] = self.point(source.owner, source)
+
+        def arrive(thing: Thing) -> None:
+            if not isinstance(key, str):
+                point.data.append(thing.shape)
+                self.flow(thing.values, point)
+                return
+            self.flow(self.field(thing, key), point)
+            self.flow(self.field(thing, Slot.ANY), point)
+
+        self.watch(source, arrive)
+        return point
+
+    def shape(self, source: Point) -> Point:
+        return self._derived(source, Graph.shape, lambda thing: thing.shape)
+
+    def deep(self, source: Point) -> Point:
+        """A value, and all that it holds."""
+        return self._derived(source, Graph.deep, self._contents)
+
+    def _derived(self, source: Point, kind: Hashable, part: Callable[[Thing], Point]) -> Point:
+        if kind not in source.derived:
+            point = source.derived[kind] = self.point(source.owner, source)
+            point.later = lambda: map(part, source.objects)
+        return source.derived[kind]
+
+    def _contents(self, thing: Thing) -> Point:
+        if thing.deep is None:
+            thing.deep = self.point(None, thing.shape, self.deep(thing.values))
+            if isinstance(thing, Routine):
+                thing.deep.data.append(self.deep(thing.result))
+        return thing.deep
+
+    def within(self, source: Point) -> Point:
+        """A value, or anything that it holds at any depth."""
+        point = self.either(source.owner, source)
+        self.flow(self.read(point, Slot.ANY), point)
+        return point
+
+    def data_from(self, owner: Routine | None, *data: Point) -> Point:
+        """New data that holds nothing of the script's, such as a text or what is parsed from it."""
+        thing = Thing(self)
+        self.put(self.field(thing, Slot.ANY), thing)
+        return self.holding(owner, thing, *data)

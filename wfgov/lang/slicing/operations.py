@@ -1,0 +1,338 @@
+"""Builds the graph of a script from its IR: operators, fields and calls."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from wfgov.lang import ir
+from wfgov.lang.slicing.calls import Site
+from wfgov.lang.slicing.control import LEAVES
+from wfgov.lang.slicing.graph import Key, Point, Slot, Thing
+from wfgov.lang.slicing.walk import DroppedCodeError, Walk
+from wfgov.lang.values import NULL, UNDEFINED
+
+_SHALLOW = frozenset({"!", "typeof", "void", "instanceof"})
+_EQUALITY = frozenset({"==", "!=", "loosely equal"})
+_COMPUTING = _EQUALITY | frozenset("< <= > >= + - * / % ** << >> >>> & | ^ ~ .. ..= case".split())
+_PASSING = frozenset({"await", "tail", "caught"})
+_COPYING = frozenset({"...", "items from", "fields but"})
+_SIZES = frozenset({"length", "size", "len", "is_empty"})
+_TAKE_NAMES = frozenset(
+    "Fn all dedup drain filter index_of map reduce reduce_rev retain some sort".split()
+)
+"""Rhai's functions that take a text for the name of a function."""
+
+
+class Place(NamedTuple):
+    """A value, and what gives a new one to the variable or the field that it came from."""
+
+    value: Point
+    replace: Callable[[Point], None] | None
+
+
+class Operations(Walk):
+    def op(self, node: ir.Op) -> Point:
+        op, graph = node.op, self.graph
+        self.piece.label += op
+        if op == "unreadable":
+            raise DroppedCodeError
+        if op == "landing":
+            return self._landing(node)
+        if op == "object":
+            return self._object(node)
+        if op == "new":
+            return self._new(node)
+        if op == "delete" and isinstance(node.args[0], ir.Access):
+            return self.assign(ir.Assign(node.args[0], None, ir.Const(UNDEFINED, 0), node.pos))
+        if op == "finally":
+            with self.watching() as failure, self.branch() as guard:
+                guard.data.append(failure)
+                result = self.body(node.args[0], "try")
+            self.body(node.args[1], "finally")
+            return self.same(result)
+        roles = ["part"] * len(node.args) if op == "+" else range(len(node.args))
+        args = [self.value(arg, role) for arg, role in zip(node.args, roles, strict=True)]
+        if op == "await" and self.owner:
+            self.waits = self.point(self.waits)
+        if op in _PASSING:
+            return self.same(args[0])
+        if op in _SHALLOW or (op in _EQUALITY and any(map(partial(_is_plain, op), node.args))):
+            return self.point(*args)
+        if op in ("keys", "in"):
+            return self.point(*map(graph.shape, args))
+        if op == "input":
+            return self.same(graph.data_from(self.owner, *args))
+        if op in _COPYING:
+            thing = Thing(graph)
+            graph.take_over(thing, args[0], self.point(*args))
+            return self.same(graph.holding(self.owner, thing, args[0]))
+        if op in _COMPUTING:
+            return self._computed(op, node.args, args)
+        return self._unknown(args, node.pos)
+
+    def _computed(self, op: str, nodes: Sequence[ir.Node], args: list[Point]) -> Point:
+        if self.copies_values and op == "+" and not any(map(_is_text, nodes)):
+            # It may join lists or maps, and then holds what they hold.
+            result = self.same(self.graph.either(self.owner, *args))
+        else:
+            result = self.point(*map(self.graph.deep, args))
+        if self.copies_values and not any(map(_is_text, nodes)):
+            self.risks.data.append(result)
+        return result
+
+    def _unknown(self, args: list[Point], pos: int) -> Point:
+        """An operation with no rule. It may even stop its function, or give it a result."""
+        site = self._site(pos, args)
+        self.calls.unknown(site)
+        if self.owner:
+            self.graph.flow(site.result, self.owner.result)
+            self.leave("return", self.graph.everything)
+        return self._after(site)
+
+    def _landing(self, node: ir.Op) -> Point:
+        kinds = [str(x.value) for x in node.args[1:] if isinstance(x, ir.Const)]
+        self.piece.label += str(kinds)
+        with self.branch():
+            self.body(node.args[0], "")
+            for kind in kinds:
+                self.exits.pop(kind, None)
+        return self.point()
+
+    def _object(self, node: ir.Op) -> Point:
+        thing = Thing(self.graph, record=True)
+        for entry in node.args:
+            with self.inside("entry", entry.pos, is_line=True):
+                if isinstance(entry, ir.Op) and entry.op == "...":
+                    self.spread(thing, entry)
+                elif isinstance(entry, ir.Op) and entry.op == ":":
+                    key, cause = self._key(entry.args[0])
+                    self.entry(thing, key, self.value(entry.args[1], "value"), cause)
+                else:
+                    whole = self.graph.holding(self.owner, thing)
+                    self._unknown([whole, self.value(entry)], entry.pos)
+        return self.same(self.graph.holding(self.owner, thing))
+
+    def _key(self, node: ir.Node) -> tuple[Key, Point]:
+        """The key, and the code that gives it."""
+        if isinstance(node, ir.Const) and isinstance(node.value, str):
+            self.piece.label += f" {node.value!a}"
+            return Slot.ANY if node.value.isdigit() else node.value, self.point()
+        is_index = isinstance(node, ir.Const) and isinstance(node.value, int)
+        key = self.tested(self.point(), self.graph.deep(self.value(node, "key")))
+        return Slot.ITEM if is_index else Slot.ANY, key
+
+    def _new(self, node: ir.Op) -> Point:
+        maker = node.args[0]
+        function = self.value(maker, "new")
+        site = self._site(node.pos, *self._arguments(node.args[1:]))
+        if not isinstance(maker, ir.Free):
+            site.this = self.graph.holding(self.owner, Thing(self.graph))
+            self.graph.flow(site.this, site.result)
+            self.calls.unknown(site, function)
+        self.calls.call(site, function)
+        return self._after(site)
+
+    def assign(self, node: ir.Assign) -> Point:
+        self.piece.label += str(node.op)
+        old, replace = self._place(node.target, "target")
+        if replace is None:
+            raise DroppedCodeError
+        if node.op in ("&&", "||", "??"):
+            with self.branch(old):
+                value = self.value(node.value, "value")
+                replace(self.same(self.graph.either(self.owner, value, self.effect())))
+            return self.same(self.graph.either(self.owner, old, value))
+        value = self.value(node.value, "value")
+        if node.op and self.copies_values:
+            # `+=` may add an item to a list, or the items of another.
+            added, cause = self.same(value), self.effect()
+            self.graph.write(old, Slot.ITEM, added, cause)
+            self.graph.watch(old, lambda thing: self.graph.take_over(thing, added, cause))
+            value = self.point(old, self.graph.deep(value) if _is_text(node.value) else value)
+            value.later = lambda: [] if old.objects else [self.graph.deep(added)]
+        elif node.op:
+            value = self.point(self.graph.deep(old), self.graph.deep(value))
+        replace(self.same(value))
+        return self.same(value)
+
+    def _place(self, node: ir.Node, role: object) -> Place:
+        if isinstance(node, ir.Access):
+            with self.inside(f"{role}:Access", node.pos):
+                return self._chain(node)
+        if isinstance(node, ir.Choice):
+            places = [self._place(option, role) for option in node.options]
+            value = self.graph.either(self.owner, *(place.value for place in places))
+            return Place(value, partial(_replace_all, places))
+        if not isinstance(node, ir.Name | ir.Free | ir.This):
+            return Place(self.value(node, role), None)
+        with self.inside(f"{role}:{type(node).__name__}", node.pos):
+            variable, cause, owner = self.variable(node), self._cause(), self.owner
+            value = self.same(variable)
+        if isinstance(node, ir.This) and owner:
+            owner.changes_this = True
+
+        def replace(new: Point) -> None:
+            self.graph.flow(new, variable)
+            variable.data.append(cause())
+
+        return Place(value, replace)
+
+    def _cause(self) -> Callable[[], Point]:
+        """What decides a change here, for a call that may turn out to make one."""
+        point = partial(self.graph.point, self.owner, piece=self.piece)
+        return partial(point, self.guard, *self.exits.values(), self.waits)
+
+    def access(self, node: ir.Access) -> Point:
+        return self._chain(node).value
+
+    def _chain(self, node: ir.Access) -> Place:
+        with self.watching() as before, self.branch() as guard:
+            place, holder, name = self._place(node.root, "root"), None, None
+            for link in node.links:
+                if link.optional:
+                    self.guard = self.tested(self.point(guard, self.guard), place.value)
+                label = f"{type(link).__name__}{'?' * link.optional}"
+                with self.inside(label, self.piece.pos):
+                    if isinstance(link, ir.Member):
+                        holder, (place, name) = place.value, self._member(place.value, link)
+                        continue
+                    if isinstance(link, ir.Method):
+                        result = self._method(place, link)
+                    else:
+                        result = self._apply(place.value, holder, name, link, before)
+                    place, holder, name = Place(result, None), None, None
+        return place
+
+    def _member(self, holder: Point, link: ir.Member) -> tuple[Place, Key]:
+        graph, (key, chosen) = self.graph, self._key(link.key)
+        value = self.same(graph.read(holder, key))
+        value.data.append(chosen)
+        if key in _SIZES:
+            value.data.append(graph.shape(holder))
+        if not link.optional:
+            self.risks.data.append(self.point(holder, chosen))
+        cause = self._cause()
+
+        def replace(new: Point) -> None:
+            made = cause()
+            made.data.append(chosen)
+            graph.write(holder, Slot.ANY if key == "__proto__" else key, new, made)
+            if key in ("length", "__proto__"):
+                graph.watch(holder, lambda thing: graph.take_over(thing, new, made))
+            self.may_be_called(key, new)
+
+        return Place(value, replace), key
+
+    def _arguments(self, nodes: Sequence[ir.Node]) -> tuple[list[Point], Point | None]:
+        args, more = [], None
+        for index, node in enumerate(nodes):
+            value = self.value(node, index)
+            if isinstance(node, ir.Op) and node.op == "...":
+                value = self.graph.read(value, Slot.ANY)
+                if more is None:
+                    more = self.point()
+                self.guard = self.point(self.guard, self.graph.shape(value.data[0]))
+            if more:
+                self.graph.flow(value, more)
+            else:
+                args.append(value)
+        return args, more
+
+    def _site(self, pos: int, args: list[Point], more: Point | None = None) -> Site:
+        exits, risks = self.graph.point(self.owner), self.graph.point(self.owner)
+        self.risks.data.append(risks)
+        site = Site(pos, self.owner, self.effect(), self.point(), exits, risks, args, more)
+        return site
+
+    def _after(self, site: Site) -> Point:
+        self.leave(LEAVES, site.exits)
+        return site.result
+
+    def _apply(
+        self, function: Point, holder: Point | None, name: Key | None, link: ir.Apply, before: Point
+    ) -> Point:
+        site = self._site(link.pos, *self._arguments(link.args))
+        site.this, site.before = holder, before
+        model = self.calls.library.methods.get(name) if isinstance(name, str) else None
+        if model:
+            model(self.calls, dataclasses.replace(site, called=set()))
+        self.calls.call(site, function, sure=model is None)
+        return self._after(site)
+
+    def _method(self, receiver: Place, link: ir.Method) -> Point:
+        self.name_function(link.name)
+        site = self._site(link.pos, self._callbacks(link.name, link.args))
+        site.this, site.replace = receiver.value, self._changing(receiver)
+        with self.inside(f"held {link.name}", link.pos):
+            held = self.same(self.graph.read(receiver.value, link.name))
+        if self.calls.knows(link.name):
+            self.calls.by_name(dataclasses.replace(site, called=set()), link.name)
+        self.calls.call(site, held, sure=not self.calls.knows(link.name))
+        return self._after(site)
+
+    def call(self, node: ir.Call) -> Point:
+        if node.scope is not None:
+            raise DroppedCodeError
+        self.name_function(node.name)
+        first = [self._place(arg, "first") for arg in node.args[:1]]
+        others = self._callbacks(node.name, node.args[1:])
+        if node.name == "Fn":
+            self._as_name(node.args[0], first[0].value)
+        site = self._site(node.pos, [*(place.value for place in first), *others])
+        if first and node.name not in self.calls.named:
+            site.replace = self._changing(first[0])
+        self.calls.by_name(site, node.name)
+        return self._after(site)
+
+    def _changing(self, place: Place) -> Callable[[Point], None] | None:
+        """Lets a call change its subject, and keeps the call in the slice when it does."""
+        replace, cause = place.replace, self._cause()
+
+        def change(new: Point) -> None:
+            assert replace
+            made = cause()
+            self.graph.flow(new, made)
+            replace(made)
+
+        return change if replace else None
+
+    def _callbacks(self, name: str, nodes: Sequence[ir.Node]) -> list[Point]:
+        args = [self.value(node, index) for index, node in enumerate(nodes)]
+        if name in _TAKE_NAMES and args:
+            self._as_name(nodes[0], args[0])
+        return args
+
+    def _as_name(self, node: ir.Node, value: Point) -> None:
+        """A text may name a function. Then every name in the script is more than a name."""
+        if isinstance(node, ir.Lambda) or (isinstance(node, ir.Const) and not _is_text(node)):
+            return
+        names = [str(node.value)] if isinstance(node, ir.Const) else list(self.calls.named)
+        for name in filter(self.calls.knows, names):
+            self.graph.put(value, self.calls.global_named(name))
+            with self.inside(f"names {name}", node.pos):
+                self.name_function(name)
+                value.data.append(self.point())
+
+
+def _replace_all(places: list[Place], new: Point) -> None:
+    for place in places:
+        if place.replace:
+            place.replace(new)
+
+
+def _is_plain(op: str, node: ir.Node) -> bool:
+    """Whether a comparison with this looks at nothing inside the other side."""
+    return isinstance(node, ir.Const) and (
+        op != "loosely equal" or node.value is NULL or node.value is UNDEFINED
+    )
+
+
+def _is_text(node: ir.Node) -> bool:
+    if isinstance(node, ir.Op) and node.op == "+":
+        return any(map(_is_text, reversed(node.args)))
+    return isinstance(node, ir.Template) or (
+        isinstance(node, ir.Const) and isinstance(node.value, str)
+    )

@@ -1,0 +1,308 @@
+"""Builds the graph of a script from its IR: variables, control flow and literals."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from wfgov.lang import ir
+from wfgov.lang.slicing.calls import Calls, Library
+from wfgov.lang.slicing.control import LEAVES, Control
+from wfgov.lang.slicing.graph import Graph, Key, Point, Routine, Slot, Thing
+from wfgov.lang.values import ANY, BOTTOM, FUNC, Func, Unknown
+
+_IMPLICIT = frozenset({"toString", "valueOf", "toJSON", "then", "next", "return"})
+"""JavaScript calls the functions under these keys where the script shows no call."""
+
+
+class DroppedCodeError(Exception):
+    """The IR lacks some of the script, so only its tokens say what it is."""
+
+
+class Walk(Control, ABC):
+    def __init__(self, graph: Graph, library: Library, spelling: Callable[[int], str]) -> None:
+        super().__init__(graph)
+        self.calls = Calls(graph, library)
+        self.copies_values = library.copies_values
+        self._spelling = spelling
+        self._variables: dict[Hashable, Point] = {}
+        self._handlers: dict[type, Callable[[Any], Point]] = {
+            ir.Const: self._const,
+            ir.Name: self._name,
+            ir.Free: self._name,
+            ir.This: self._name,
+            ir.Let: self._let,
+            ir.Assign: self.assign,
+            ir.Block: self._block,
+            ir.If: self._if,
+            ir.Loop: self._loop,
+            ir.ForEach: self._for_each,
+            ir.Try: self._try,
+            ir.Jump: self._jump,
+            ir.Lambda: self._lambda,
+            ir.Logical: self._logical,
+            ir.Op: self.op,
+            ir.ListOf: self._list,
+            ir.MapOf: self._map,
+            ir.Template: self._template,
+            ir.Access: self.access,
+            ir.Call: self.call,
+            ir.Choice: self._choice,
+        }
+
+    @abstractmethod
+    def assign(self, node: ir.Assign) -> Point: ...
+
+    @abstractmethod
+    def op(self, node: ir.Op) -> Point: ...
+
+    @abstractmethod
+    def access(self, node: ir.Access) -> Point: ...
+
+    @abstractmethod
+    def call(self, node: ir.Call) -> Point: ...
+
+    def program(self, program: ir.Program) -> None:
+        defined = []
+        for (name, _), overloads in program.functions.items():
+            for this_type, function in overloads:
+                routine = Routine(self.graph)
+                self.calls.named.setdefault(name, []).append(routine)
+                defined.append((f"fn {this_type} {len(function.params)}", function, routine))
+        for label, function, routine in defined:
+            with self.inside(label, function.pos, is_line=True):
+                self.name_function(function.name)
+                self._function(function, routine)
+        self.body(ir.Block(program.body, [], 0), "")
+        self.calls.finish()
+
+    def name_function(self, name: str) -> None:
+        """A name counts where the language has a function of that name too."""
+        if name in self.calls.named and name not in self.calls.library.functions:
+            self.piece.name = name
+        else:
+            self.piece.label += f" {name}"
+
+    def value(self, node: ir.Node, role: object = "", is_line: bool = False) -> Point:
+        """`role` says what the node is to its parent."""
+        if type(node) not in self._handlers:
+            raise DroppedCodeError
+        with self.inside(f"{role}:{type(node).__name__}", node.pos, is_line):
+            return self._handlers[type(node)](node)
+
+    def body(self, node: ir.Node, role: object) -> Point:
+        """Statements, which are the same with braces or without."""
+        if not isinstance(node, ir.Block):
+            return self.value(node, role, is_line=True)
+        last = self.graph.point(self.owner)
+        for statement in node.body:
+            last = self.body(statement, role)
+        return last
+
+    def same(self, source: Point) -> Point:
+        point = self.point()
+        self.graph.flow(source, point)
+        return point
+
+    def variable(self, node: ir.Name | ir.Free | ir.This) -> Point:
+        """All that it ever holds. The current piece is taken to name it."""
+        if isinstance(node, ir.Name):
+            return self.declared(node.var)
+        if isinstance(node, ir.This):
+            return self.owner.this if self.owner else self.graph.everything
+        self.piece.label += f" {node.name}"
+        if node.name not in self._variables:
+            self._variables[node.name] = point = self.graph.point(None)
+            if self.calls.knows(node.name) or node.name[:1].isupper() or node.name == "console":
+                self.graph.put(point, self.calls.global_named(node.name))
+            else:
+                self.graph.flow(self.graph.data_from(None), point)
+            if self.copies_values:
+                # A function may read a constant or a variable of whichever scope it runs in.
+                point.data.append(self.graph.everything)
+        return self._variables[node.name]
+
+    def declared(self, var: ir.Var) -> Point:
+        self.piece.name = var
+        if var not in self._variables:
+            self._variables[var] = self.graph.point(None if var.shared else self.owner)
+            if var.hides in self._variables:
+                self.graph.flow(self._variables[var.hides], self._variables[var])
+        return self._variables[var]
+
+    def bind(self, var: ir.Var, role: object, value: Point) -> None:
+        with self.inside(f"{role}:Var", self.piece.pos):
+            self.graph.flow(self.same(value), self.declared(var))
+
+    def _const(self, node: ir.Const) -> Point:
+        value, point = node.value, self.point()
+        if isinstance(value, str):
+            self.piece.text = value
+        elif isinstance(value, Func) and self.copies_values and isinstance(value.target, str):
+            self.name_function(value.target)
+            self.graph.put(point, self.calls.global_named(value.target))
+        elif isinstance(value, Unknown) and value.kinds == ANY:
+            point.data.append(self.graph.everything)
+        elif isinstance(value, Func) or (isinstance(value, Unknown) and value.kinds & FUNC):
+            raise DroppedCodeError
+        elif isinstance(value, Unknown):
+            # A float or a pattern, of which the IR keeps too little.
+            self.piece.label += f" {self._spelling(node.pos)!a}"
+        else:
+            self.piece.label += f" {value!a}"
+        return point
+
+    def _name(self, node: ir.Name | ir.Free | ir.This) -> Point:
+        return self.same(self.variable(node))
+
+    def _let(self, node: ir.Let) -> Point:
+        # Whether it is run is of no account, for the variable cannot be read if it is not.
+        if not (isinstance(node.value, ir.Const) and node.value.value is BOTTOM):
+            variable = self.declared(node.var)
+            self.piece.label += " const" if node.var.constant and self.copies_values else ""
+            self.graph.flow(self.same(self.value(node.value)), variable)
+        return self.point()
+
+    def _block(self, node: ir.Block) -> Point:
+        return self.same(self.body(node, ""))
+
+    def _if(self, node: ir.If) -> Point:
+        result, missed = self.point(), self.point()
+        for index, (test, body) in enumerate(node.arms):
+            with self.branch(missed):
+                missed = self.point(missed, self.value(test, f"if {index}", is_line=index > 0))
+            with self.branch(missed):
+                self.graph.flow(self.body(body, f"then {index}"), result)
+        if node.otherwise:
+            with self.branch(missed):
+                self.graph.flow(self.body(node.otherwise, "else"), result)
+        return self.tested(result, missed)
+
+    def _logical(self, node: ir.Logical) -> Point:
+        self.piece.label += node.op
+        left = self.value(node.left, "left")
+        result = self.same(left)
+        with self.branch(left):
+            self.graph.flow(self.value(node.right, "right"), result)
+        return result
+
+    def _choice(self, node: ir.Choice) -> Point:
+        return self.same(self.graph.either(self.owner, *map(self.value, node.options)))
+
+    def _loop(self, node: ir.Loop) -> Point:
+        with self.loop() as guard:
+            if node.test:
+                self.tested(guard, self.value(node.test, "while"))
+            self.body(node.body, "do")
+        return self._loop_value(guard)
+
+    def _for_each(self, node: ir.ForEach) -> Point:
+        source = self.value(node.source, "in")
+        self.bind(node.var, "item", self.graph.read(source, Slot.ANY))
+        if node.counter:
+            self.bind(node.counter, "index", self.graph.shape(source))
+        self.risks.data.append(source)
+        with self.loop(self.graph.shape(source)) as guard:
+            self.body(node.body, "do")
+        return self._loop_value(guard)
+
+    def _loop_value(self, guard: Point) -> Point:
+        """A loop gives what a `break` gives."""
+        result = self.point(guard)
+        self.graph.flow(self._broken(), result)
+        return result
+
+    def _broken(self) -> Point:
+        return self._variables.setdefault(ir.Jump, self.graph.point(None))
+
+    def _try(self, node: ir.Try) -> Point:
+        # An error skips the rest of the body, and the run goes on.
+        with self.watching() as failure, self.branch() as guard:
+            guard.data.append(failure)
+            result = self.same(self.body(node.body, "try"))
+            failure.data += [self.exits[LEAVES]] if LEAVES in self.exits else []
+        with self.branch() as guard:
+            guard.data.append(failure)
+            if node.var:
+                self.bind(node.var, "error", self.graph.either(self.owner, self.calls.thrown, guard))
+            self.graph.flow(self.body(node.handler, "catch"), result)
+        return result
+
+    def _jump(self, node: ir.Jump) -> Point:
+        kind = str(node.kind)
+        self.piece.label += kind
+        value = self.same(self.value(node.value)) if node.value else self.point()
+        cause = self.runs()
+        value.data.append(cause)
+        if kind == "return" and self.owner:
+            self.graph.flow(value, self.owner.result)
+        elif kind == "throw":
+            self.graph.flow(value, self.calls.thrown)
+        elif kind == "break" and node.value:
+            self.graph.flow(value, self._broken())
+        is_local = kind.startswith(("return", "break", "continue"))
+        self.leave(kind if is_local else LEAVES, cause)
+        return self.point()
+
+    def _lambda(self, node: ir.Lambda) -> Point:
+        routine, point = Routine(self.graph), self.point()
+        self.piece.label += " async" * node.function.is_async
+        self._function(node.function, routine)
+        self.graph.put(point, routine)
+        return point
+
+    def _function(self, function: ir.Function, routine: Routine) -> None:
+        params = list(function.params)
+        with self.function(routine):
+            if not self.copies_values:
+                self.bind(params.pop(0), "this", routine.this)
+            if function.variadic:
+                routine.rest, rest = self.graph.point(routine), Thing(self.graph)
+                self.graph.store(rest, Slot.ITEM, routine.rest, self.point(routine.entry))
+                self.bind(params.pop(), f"from {len(params)}", self.graph.holding(routine, rest))
+            for index, param in enumerate(params):
+                routine.params.append(self.graph.point(routine))
+                self.bind(param, index, routine.params[-1])
+            self.graph.flow(self.same(self.body(function.body, "body")), routine.result)
+
+    def _list(self, node: ir.ListOf) -> Point:
+        thing = Thing(self.graph)
+        for item in node.items:
+            with self.inside("item", item.pos, is_line=isinstance(item, ir.MapOf)):
+                if isinstance(item, ir.Op) and item.op == "...":
+                    self.spread(thing, item)
+                else:
+                    self.graph.store(thing, Slot.ITEM, self.value(item), self.point())
+        return self.same(self.graph.holding(self.owner, thing))
+
+    def spread(self, thing: Thing, node: ir.Op) -> None:
+        self.piece.label += "..."
+        source = self.value(node.args[0])
+        self.risks.data.append(source)
+        self.graph.take_over(thing, source, self.point())
+
+    def _map(self, node: ir.MapOf) -> Point:
+        thing = Thing(self.graph, record=True)
+        for key, value in node.fields.items():
+            with self.inside(f"key {key!a}", value.pos, is_line=True):
+                self.entry(thing, key, self.value(value), self.point())
+        return self.same(self.graph.holding(self.owner, thing))
+
+    def entry(self, thing: Thing, key: Key, value: Point, cause: Point) -> None:
+        if key == "__proto__":
+            self.graph.take_over(thing, value, cause)
+        self.graph.store(thing, key, value, cause)
+        self.may_be_called(key, value)
+
+    def may_be_called(self, key: Key, value: Point) -> None:
+        def arrive(thing: Thing) -> None:
+            if isinstance(thing, Routine):
+                for point in (thing.entry, thing.this, *thing.params):
+                    point.data.append(self.graph.everything)
+
+        if not self.copies_values and key in _IMPLICIT:
+            self.graph.watch(value, arrive)
+
+    def _template(self, node: ir.Template) -> Point:
+        return self.point(*(self.graph.deep(self.value(part, "part")) for part in node.parts))
