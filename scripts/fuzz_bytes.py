@@ -65,7 +65,8 @@ def readers(empty: Path) -> dict[str, Reader]:
     from wfgov.hosts.ruflo import grants as _ruflo  # noqa: F401
     from wfgov.hosts.taskflow import grants as _taskflow  # noqa: F401
     from wfgov.lang.javascript.lowering import lower
-    from wfgov.lang.javascript.syntax import parse_tree, parts
+    from wfgov.lang.javascript.parsing import parse as parse_javascript
+    from wfgov.lang.javascript.syntax import parts
     from wfgov.lang.rhai.parser import parse
     from wfgov.lang.source import ParseError
     from wfgov.tree.disk import DiskTree
@@ -77,9 +78,9 @@ def readers(empty: Path) -> dict[str, Reader]:
             parse(content.decode(errors="replace"), grok.LIMITS, ["args"])
 
     def lowering(content: bytes) -> None:
-        root = parse_tree(content)
-        body = [x.child_by_field_name("declaration") or x for x in parts(root)]
         with suppress(ParseError):
+            root = parse_javascript(content).root
+            body = [x.child_by_field_name("declaration") or x for x in parts(root)]
             lower(root, content, body, frozenset(GLOBALS))
 
     def bundle(content: bytes) -> None:

@@ -6,6 +6,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
+from tree_sitter import Node
+
 from wfgov import conflicts
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
@@ -15,10 +17,13 @@ from wfgov.hosts.scripts.events import Launched
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
 from wfgov.lang import ir
+from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
+from wfgov.lang.javascript.grammar.tokens import Doubt
 from wfgov.lang.javascript.lowering import lower
 from wfgov.lang.javascript.machine import analyse
-from wfgov.lang.javascript.syntax import parse_tree, part, parts, require_well_formed, text_of
+from wfgov.lang.javascript.parsing import parse
+from wfgov.lang.javascript.syntax import part, parts, text_of
 from wfgov.lang.source import ParseError
 from wfgov.permissions import Setting, Spot
 
@@ -30,23 +35,29 @@ def read_script(content: bytes) -> Facts | Fault:
         line = bisect_right(starts, max(0, pos))
         return Spot(line, len(content[starts[line - 1] : max(0, pos)].decode(errors="replace")) + 1)
 
-    root = parse_tree(content)
-    statements = [x for x in parts(root) if x.type != "hash_bang_line"]
-    # A file that does not parse may hide its meta, so it does not pass as a helper.
-    hidden = root.has_error and b"meta" in content and b"export" in content
-    forgotten = statements and re.match(r"const\s+meta\s*=", text_of(statements[0]))
-    if not (hidden or forgotten or any(map(exports_meta, statements))):
-        return HELPER
+    # A file that is not read whole may hide its meta, so it does not pass as a helper.
+    is_workflow = b"meta" in content and b"export" in content
     try:
-        require_well_formed(root)
+        root, doubt = parse(content)
+        statements = parts(root)
+        forgotten = statements and re.match(r"const\s+meta\s*=", text_of(statements[0]))
+        if not (forgotten or any(map(exports_meta, statements)) or (doubt and is_workflow)):
+            return HELPER
+        is_workflow = True
+        if doubt and (root.has_error or not statements or not exports_meta(statements[0])):
+            raise ParseError(f"its meta cannot be read, as it has {doubt.what}", doubt.pos)
         meta = read_meta(statements[0])
+        if doubt:
+            return _NotFollowed(doubt, meta, spot).facts()
         body = [part(statements[0], "declaration"), *statements[1:]]
         program = lower(root, content, body, frozenset(GLOBALS))
     except ParseError as error:
+        if not is_workflow and not re.search(rb"(?m)^const\s+meta\s*=", content):
+            return HELPER
         conflicted = conflicts.conflict_line(content.decode(errors="replace"))
         why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not load: {why}", spot(error.pos))
-    return _Reading(program, meta, spot).facts()
+    return _Followed(root, program, meta, spot).facts()
 
 
 class _Reading(Reading):
@@ -56,9 +67,6 @@ class _Reading(Reading):
 
     def spot(self, pos: int) -> Spot:
         return self._spot(pos)
-
-    def follow(self) -> Outcome:
-        return analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
 
     def meta(self, complete: bool) -> Meta:
         return self._meta
@@ -72,3 +80,26 @@ class _Reading(Reading):
         isolated = all(agent.isolated for agent in options.launch.agents)
         where = self.key_spot(event, "isolation")
         yield Setting("isolation", '"worktree"' if isolated else "no isolation", where)
+
+
+class _Followed(_Reading):
+    def __init__(
+        self, root: Node, program: ir.Program, meta: Meta, spot: Callable[[int], Spot]
+    ) -> None:
+        super().__init__(program, meta, spot)
+        self._root = root
+
+    def follow(self) -> Outcome:
+        return analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
+
+
+class _NotFollowed(_Reading):
+    def __init__(self, doubt: Doubt, meta: Meta, spot: Callable[[int], Spot]) -> None:
+        super().__init__(ir.Program([], {}, [], {}), meta, spot)
+        self._doubt = doubt
+
+    def follow(self) -> Outcome:
+        pos, what, fix = self._doubt
+        raise TooComplexError(
+            f"line {self.spot(pos).line} has {what}, so the script is not followed; {fix}"
+        )

@@ -1,14 +1,12 @@
-"""tree-sitter's view of JavaScript: parsing, literals, and the scopes of the lowering."""
+"""tree-sitter's view of JavaScript: nodes, literals, and the scopes of the lowering."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NoReturn
 
-import tree_sitter_javascript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from wfgov.lang import ir
 from wfgov.lang.source import ParseError
@@ -24,16 +22,6 @@ _ESCAPE = re.compile(
 _SIMPLE = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v"} | dict.fromkeys(
     ("\n", "\r", "\r\n", "\u2028", "\u2029"), ""
 )
-
-
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_javascript.language()))
-
-
-def parse_tree(content: bytes) -> Node:
-    """Positions in JavaScript are offsets in bytes."""
-    return _parser().parse(content).root_node
 
 
 def require_well_formed(root: Node) -> None:
