@@ -16,6 +16,7 @@ TOOLS = {
     "web": "web_search web_fetch WebSearch",
     "read": "read_file grep list_dir read Read",
 }
+IN_DOUBT = {"definition-tool-lists"}
 NOT_CONSTANT = {
     "computed-key",
     "mode-from-args",
@@ -69,7 +70,7 @@ def capabilities_of(child):
 @cases("grok-permissions.json")
 def test_every_child_is_covered(folder, case):
     permissions = lay_out(folder, case)[0].permissions("case")
-    assert permissions["exact"] == (case["id"] not in NOT_CONSTANT)
+    assert permissions["exact"] == (case["id"] not in NOT_CONSTANT | IN_DOUBT)
     for run in case["runs"]:
         children = run["observed"]["children"]
         for child in children:

@@ -41,6 +41,17 @@ class File(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scope(_Result):
+    """How far a step's capabilities reach, as rules such as `Bash(git:*)`."""
+
+    tools: tuple[str, ...]
+    """`*` stands for every tool that its capabilities allow."""
+    denied: tuple[str, ...]
+    guards: tuple[str, ...]
+    """Hooks that can refuse a call."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grant(_Result):
     """One step in one calling context."""
 
@@ -57,6 +68,8 @@ class Grant(_Result):
     """Why it is not exact."""
     path: str | None
     """None if the step is in the workflow's own file."""
+    scopes: tuple[Scope, ...]
+    """Any one of these applies to a call."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from wfgov.attest.kinds import kind_name, predicate_type
+from wfgov.attest.outlines import Outline
 from wfgov.cache import remembered
 from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
 from wfgov.revision import File
@@ -43,6 +44,8 @@ class Approval:
     replaces: str | None = None
     authoring_model: str | None = None
     note: str | None = None
+    outline: Outline | None = None
+    """Without it, the approval says nothing of any other revision."""
 
     @property
     def permissions(self) -> Permissions:

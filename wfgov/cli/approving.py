@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, shown_grants
 from wfgov.cli.signers import Unsigned, now
 from wfgov.policy.ledger import Signed
@@ -28,4 +29,5 @@ def statement(
         replaces=last and last.predicate.revision,
         authoring_model=authoring_model,
         note=note,
+        outline=outline_of(permissions),
     )

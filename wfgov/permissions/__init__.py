@@ -25,7 +25,13 @@ ABILITIES: dict[str, str] = {
 EVERYDAY = frozenset({"read", "web", "mcp-by-name"})
 """What even a read-only step usually has."""
 
+DOUBTFUL_DEFINITION = "its definition is in doubt"
+"""Starts the reason of a grant that is inexact for a fault which is reported at that file."""
+
 UNKNOWN_TEXT = "…"
+EVERY_TOOL = "*"
+ANYWHERE = "*"
+"""As the start of a way: any folder that has no way of its own."""
 GATE = "waits for a person"
 """The one kind of action whose loss, not whose gain, lets a workflow do more."""
 
@@ -69,14 +75,30 @@ class Deciders(NamedTuple):
     """Given if the step has no bound."""
 
 
+class Scope(NamedTuple):
+    """How far an agent's capabilities reach, as rules such as `Bash(git:*)`."""
+
+    tools: frozenset[str] = frozenset({EVERY_TOOL})
+    """The tools that it may use, as far as its capabilities go."""
+    implied: frozenset[str] = frozenset()
+    """Further tools, which could do nothing that those cannot."""
+    denied: frozenset[str] = frozenset()
+    guards: frozenset[str] = frozenset()
+    """Hooks that can refuse a call."""
+
+
+NO_SCOPE = Scope(tools=frozenset())
+
+
 class Power(NamedTuple):
     """What one call of an agent holds."""
 
     capabilities: frozenset[str]
     isolated: bool
+    scope: Scope = Scope()
 
 
-NO_POWER = Power(frozenset(), isolated=True)
+NO_POWER = Power(frozenset(), isolated=True, scope=NO_SCOPE)
 
 
 class Way(NamedTuple):
@@ -94,7 +116,9 @@ class Way(NamedTuple):
     max_calls: int | None
     prompts: frozenset[str]
     least: frozenset[Power]
-    """Each call holds at least one of these. The fields above say what it holds at most."""
+    """Each call holds at least one of these. The other fields say what it holds at most."""
+    scopes: frozenset[Scope] = frozenset({Scope()})
+    """Any one of these applies."""
 
 
 class Panel(NamedTuple):
@@ -139,6 +163,10 @@ class Grant(NamedTuple):
     @property
     def exact(self) -> bool:
         return self.inexact is None
+
+    @property
+    def scopes(self) -> frozenset[Scope]:
+        return frozenset(x for way in self.ways for x in way.scopes) or frozenset({Scope()})
 
     @property
     def isolation(self) -> Literal["none", "worktree"]:

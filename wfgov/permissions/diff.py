@@ -17,7 +17,7 @@ from wfgov.permissions import (
 from wfgov.permissions.doubts import Doubt, doubts
 from wfgov.permissions.pairing import pair
 from wfgov.permissions.regrouping import regrouped
-from wfgov.permissions.ways import gain_in_part
+from wfgov.permissions.ways import gain_in_part, gain_in_scope
 from wfgov.permissions.wording import alternatives, calls, counted, listed, step_name, where
 
 Verdict = Literal["expanded", "narrowed", "unchanged"]
@@ -210,6 +210,8 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
         )
     if verdict(found) != "expanded" and (gain := gain_in_part(old, new)):
         found.append(change("expanded", "capability-gained", f"can now {gain}", *deciding))
+    if not gained and new.exact and (gain := gain_in_scope(old, new)):
+        found.append(change("expanded", "scope-widened", f"can now {gain}", "definition", "type"))
     if lost:
         found.append(
             change("narrowed", "capability-lost", f"loses {listed(gravest(lost))}", *deciding)
@@ -221,6 +223,9 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
         found.append(change("narrowed", "calls-decreased", message))
     if not found and (loss := gain_in_part(new, old)):
         found.append(change("narrowed", "capability-lost", f"can no longer {loss}", *deciding))
+    if not found and (loss := gain_in_scope(new, old)):
+        message = f"can no longer {loss}"
+        found.append(change("narrowed", "scope-narrowed", message, "definition", "type"))
     yield from found
     for kind, noun, before, after in (
         (

@@ -42,11 +42,9 @@ def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
 def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
     edit = _edit(old.deciders.options, new.deciders.options)
     if (edit or old.exact != new.exact) and (gain := unproved_gain(old, new)):
-        why = (
-            f"what it held could only be assumed ({old.inexact})"
-            if old.inexact
-            else "only some of its calls could"
-        )
+        why = "it was not sure to have that in every call"
+        if old.inexact:
+            why = f"what it held could only be assumed ({old.inexact})"
         yield f"can now {gain} where it could not", why, edit or _Edit((), frozenset())
     edit = _edit(old.deciders.calls, new.deciders.calls)
     # A step that was there at all could be called once.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from wfgov.grouping import grouped
 from wfgov.permissions import UNKNOWN_TEXT, Grant
-from wfgov.permissions.ways import held_by
+from wfgov.permissions.ways import held_by, is_uniform
 from wfgov.permissions.wording import is_telling
 
 _SIMILAR = 0.5
@@ -34,9 +34,18 @@ def _sameness(grant: Grant) -> Hashable:
     return look(grant), grant.capabilities, grant.isolated, grant.exact, grant.max_calls
 
 
+def _deciders(grant: Grant) -> tuple[Hashable, ...]:
+    return tuple(tuple(x.digest for x in each) for each in grant.deciders)
+
+
 def _likeness(grant: Grant) -> Hashable:
-    deciders = tuple(tuple(x.digest for x in each) for each in grant.deciders)
-    return _sameness(grant), grant.agent_types, grant.models, grant.ways, deciders
+    return (
+        _sameness(grant),
+        grant.agent_types,
+        grant.models,
+        frozenset(grant.ways),
+        _deciders(grant),
+    )
 
 
 _KEYS: list[Callable[[Grant], Hashable]] = [
@@ -49,19 +58,16 @@ _KEYS: list[Callable[[Grant], Hashable]] = [
 ]
 
 
-def pair(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
-    """For each new grant that has a predecessor, that one's index."""
+def _unpaired(old: int, new: int, pairs: dict[int, int]) -> tuple[list[int], list[int]]:
+    taken = set(pairs.values())
+    return [i for i in range(old) if i not in taken], [j for j in range(new) if j not in pairs]
+
+
+def _pair_equal(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
     pairs: dict[int, int] = {}
-
-    def unpaired() -> tuple[list[int], list[int]]:
-        taken = set(pairs.values())
-        return [i for i in range(len(old)) if i not in taken], [
-            j for j in range(len(new)) if j not in pairs
-        ]
-
     in_order = lookalikes(old)
     for key in (lambda g: look(g) if look(g) in in_order else None, *_KEYS):
-        olds, news = unpaired()
+        olds, news = _unpaired(len(old), len(new), pairs)
         waiting: dict[Hashable, list[int]] = {}
         for i in reversed(olds):
             waiting.setdefault(key(old[i]), []).append(i)
@@ -69,12 +75,28 @@ def pair(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
         for j in news:
             if alike := waiting.get(key(new[j])):
                 pairs[j] = alike.pop()
-    olds, news = unpaired()
+    return pairs
+
+
+def pairs_without_words(old: Sequence[Grant], new: Sequence[Grant]) -> bool:
+    """Whether it is all the same how the steps are paired whose texts are not equal."""
+    olds, news = _unpaired(len(old), len(new), _pair_equal(old, new))
+    if len(olds) < 2 or not news:
+        return True
+    left = [old[i] for i in olds]
+    kinds = {(held_by(x), x.max_calls, _deciders(x)[1]) for x in left}
+    return len(kinds) == 1 and all(map(is_uniform, left))
+
+
+def pair(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
+    """For each new grant that has a predecessor, that one's index."""
+    pairs = _pair_equal(old, new)
+    olds, news = _unpaired(len(old), len(new), pairs)
     if len(olds) * len(news) <= _MAX_COMPARISONS:
         _pair_similar({i: old[i] for i in olds}, {j: new[j] for j in news}, pairs)
     # A step whose label and prompt were both rewritten still follows the same step.
     taken = set(pairs.values())
-    for j in unpaired()[1]:
+    for j in _unpaired(len(old), len(new), pairs)[1]:
         i = pairs.get(j - 1, len(old)) + 1 if j else 0
         if i < len(old) and i not in taken:
             pairs[j] = i

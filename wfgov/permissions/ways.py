@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
 
 from wfgov.permissions import (
     ABILITIES,
+    ANYWHERE,
     EVERYDAY,
     NO_POWER,
     UNKNOWN_TEXT,
@@ -15,9 +17,8 @@ from wfgov.permissions import (
     gravest,
     total,
 )
+from wfgov.permissions.scopes import scope_gains
 from wfgov.permissions.wording import calls, is_telling, shortened
-
-_ANYWHERE = "*"
 
 
 def ways_of(grant: Grant) -> tuple[Way, ...]:
@@ -27,7 +28,7 @@ def ways_of(grant: Grant) -> tuple[Way, ...]:
     least = Power(grant.capabilities, grant.isolated) if grant.exact else NO_POWER
     return (
         Way(
-            _ANYWHERE,
+            ANYWHERE,
             frozenset({grant.title}),
             grant.capabilities,
             grant.isolated,
@@ -40,7 +41,9 @@ def ways_of(grant: Grant) -> tuple[Way, ...]:
 
 def held_by(grant: Grant) -> Hashable:
     """Equal for steps whose calls hold the same, whatever they are told."""
-    return frozenset((x.start, x.capabilities, x.isolated, x.least) for x in ways_of(grant))
+    return frozenset(
+        (x.start, x.capabilities, x.isolated, x.least, x.scopes) for x in ways_of(grant)
+    )
 
 
 def is_uniform(grant: Grant) -> bool:
@@ -55,16 +58,38 @@ def _untold(grant: Grant) -> Grant:
 
 def unproved_gain(old: Grant, new: Grant) -> str | None:
     """Something that a call may hold now, and is not sure to have held before."""
+    gains = (
+        gain
+        for rows, way in _with_old_rows(old, new)
+        for least in {x for row in rows for x in row.least}
+        for gain in islice(_beyond(way, least), 1)
+    )
+    return min(gains, key=_gravity, default=None)
+
+
+def _gravity(gain: str) -> tuple[int, str]:
+    abilities = list(ABILITIES.values())
+    return abilities.index(gain) if gain in abilities else len(abilities), gain
+
+
+def gain_in_scope(old: Grant, new: Grant) -> str | None:
+    """Something that a call may do now, and that none of its old scopes allowed."""
+    if old.ways == new.ways:
+        return None
+    found = []
+    for rows, way in _with_old_rows(old, new):
+        before = {scope for row in rows for scope in row.scopes}
+        for scope in way.scopes - before:
+            gains = [next(scope_gains(earlier, scope), "") for earlier in before]
+            found += gains if all(gains) else []
+    return min(found, default=None)
+
+
+def _with_old_rows(old: Grant, new: Grant) -> Iterator[tuple[list[Way], Way]]:
     old, new = (x._replace(ways=ways_of(x)) for x in (old, new))
-    for start in sorted({way.start for way in (*old.ways, *new.ways)}):
-        before = _ways_from(old, start)
-        for way in _ways_from(new, start):
-            for least in sorted(
-                {x for row in _same_rows(before, way) for x in row.least}, key=repr
-            ):
-                if gain := next(_beyond(way, least), None):
-                    return gain
-    return None
+    for start in {way.start for way in (*old.ways, *new.ways)}:
+        before = _ways_from(old, start) or list(old.ways)
+        yield from ((_same_rows(before, way), way) for way in _ways_from(new, start))
 
 
 def _same_rows(before: list[Way], way: Way) -> list[Way]:
@@ -80,17 +105,17 @@ def _beyond(way: Way, least: Power) -> Iterator[str]:
     yield from (ABILITIES[name] for name in gravest(way.capabilities - least.capabilities))
     if least.isolated and not way.isolated and way.capabilities - EVERYDAY:
         yield "run in the main work tree"
+    yield from sorted(gain for scope in way.scopes for gain in scope_gains(least.scope, scope))
 
 
 def _ways_from(grant: Grant, start: str) -> list[Way]:
-    """The ways that apply in a folder: its own, or those for any folder below an ancestor."""
-    folder = start
-    while not (ways := [way for way in grant.ways if way.start == start]) and (
-        folder or start != "*"
-    ):
+    """The ways that apply in a folder: its own, or those of the nearest folder above it."""
+    places, folder = [start], start
+    while folder:
         folder = posixpath.dirname(folder)
-        start = posixpath.join(folder, "*")
-    return ways
+        places += [posixpath.join(folder, ANYWHERE), folder]
+    found = ([way for way in grant.ways if way.start == x] for x in (*places, ANYWHERE))
+    return next(filter(None, found), [])
 
 
 def _powers(way: Way) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from wfgov.permissions import UNKNOWN_TEXT, Grant
+from wfgov.permissions import UNKNOWN_TEXT, Grant, Scope
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
@@ -59,6 +59,18 @@ def calls(bound: int | None) -> str:
     if bound is None:
         return "as often as the host allows"
     return "once a run" if bound == 1 else f"up to {bound:,} times a run"
+
+
+def limits(scope: Scope) -> list[str]:
+    """What a scope says beyond the capabilities."""
+    is_limited = any("(" in rule or rule.startswith("mcp__") for rule in scope.tools)
+    guards = [shortened(guard, 120) for guard in sorted(scope.guards)]
+    parts = (
+        ("only", sorted(scope.tools) if is_limited else []),
+        ("not", sorted(scope.denied)),
+        ("guarded by", guards),
+    )
+    return [f"{word} {', '.join(rules)}" for word, rules in parts if rules]
 
 
 def where(grant: Grant) -> str:

@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from wfgov.permissions.diff import compare, verdict
+from wfgov.permissions.pairing import pairs_without_words
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
 from wfgov.policy.rules import limits, recall
@@ -61,12 +62,14 @@ def breaches(revision: Revision, trust: Trust, today: date) -> list[Finding]:
 
 
 def _within_an_approval(revision: Revision, trust: Trust) -> bool:
-    """An approval records no prompts or commands, so only what it does record is compared."""
-    now = revision.permissions
-    if not now.complete or any(action.target for action in now.actions):
+    """Whether the outline in the last approval proves that the revision gains nothing."""
+    from wfgov.attest.outlines import outline_of, with_outline
+
+    last = next((x.predicate for x in trust.approved_before(revision.key)), None)
+    if last is None or last.outline is None:
         return False
-    grants = tuple(x._replace(title=x.label or "", instructions="", ways=()) for x in now.grants)
-    return any(
-        verdict(compare(earlier.predicate.permissions, now._replace(grants=grants))) != "expanded"
-        for earlier in trust.approved_before(revision.key)[:1]
-    )
+    old = with_outline(last.permissions, last.outline)
+    new = with_outline(revision.permissions, outline_of(revision.permissions))
+    if old is None or new is None or not new.complete:
+        return False
+    return pairs_without_words(old.grants, new.grants) and verdict(compare(old, new)) != "expanded"

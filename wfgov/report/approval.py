@@ -16,6 +16,7 @@ from wfgov.snapshot import Snapshot
 from wfgov.workspace import Workspace
 
 _MAX_COMMITS = 40
+_NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "regrouped")
 
 
 def last_approved(trust: Trust, revision: Revision) -> Signed[Approval] | None:
@@ -36,10 +37,11 @@ def presentation(
         yield from differences.render(difference(revision.key, old, revision))
     else:
         changes = compare(last.predicate.permissions, revision.permissions)
-        recorded = [change for change in changes if change.kind not in ("instructions", "label")]
+        recorded = [change for change in changes if change.kind not in _NOT_RECORDED]
         yield from differences.render(Difference(*revision.key, None, revision, recorded))
         yield from wrapped(
-            "That revision is in no commit here, so its instructions cannot be compared.",
+            "That revision is in no commit here, so its instructions cannot be compared, "
+            "nor its tools' scopes.",
             "  ",
             "  ",
         )

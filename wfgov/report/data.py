@@ -63,6 +63,12 @@ def _grant(grant: Grant) -> Json:
         "agent_types": grant.agent_types,
         "models": grant.models,
         "unresolved": grant.unresolved,
+        "scopes": [
+            {"tools": tools, "denied": denied, "guards": guards}
+            for tools, denied, guards in sorted(
+                (sorted(x.tools), sorted(x.denied), sorted(x.guards)) for x in grant.scopes
+            )
+        ],
     }
 
 

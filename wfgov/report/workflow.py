@@ -8,7 +8,7 @@ from itertools import groupby
 import click
 
 from wfgov.permissions import EVERYDAY, Grant, Permissions, gravest, ordered
-from wfgov.permissions.wording import alternatives, calls, listed, shortened
+from wfgov.permissions.wording import alternatives, calls, limits, listed, shortened
 from wfgov.report.terminal import bold, clean, dim, heading, width, wrapped
 from wfgov.revision import Revision
 
@@ -110,5 +110,8 @@ def _details(grant: Grant) -> Iterator[str]:
         facts.append("model " + alternatives(grant.models, "the session's"))
     if facts:
         yield ", ".join(facts)
+    for scope in sorted(limits(scope) for scope in grant.scopes):
+        if scope:
+            yield f"{'tools' if len(grant.scopes) == 1 else 'in some calls'}: {'; '.join(scope)}"
     if grant.inexact:
         yield f"not exact: {grant.inexact}"

@@ -8,37 +8,21 @@ from typing import Any, NamedTuple
 
 from wfgov import conflicts
 from wfgov.cache import remembered
-from wfgov.frontmatter import Field, read_front_matter
-from wfgov.permissions import ABILITIES
+from wfgov.frontmatter import Field, FrontMatter, read_front_matter
+from wfgov.hosts.claude import tools
+from wfgov.hosts.scripts import definitions
+from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
+from wfgov.permissions import EVERY_TOOL, NO_SCOPE, Scope
 
-_TOOLS = {
-    "read": {"Read", "Glob", "Grep"},
-    "web": {"WebFetch", "WebSearch"},
-    "write": {"Write", "Edit", "NotebookEdit"},
-    "execute": {"Bash", "PowerShell", "Monitor", "Skill"},
-}
-_GIVES = {tool: capability for capability, tools in _TOOLS.items() for tool in tools} | {
-    "LS": "read",
-    "LSP": "read",
-    "NotebookRead": "read",
-    "MultiEdit": "write",
-}
-_POWERLESS = frozenset(
-    "Agent Task Workflow AskUserQuestion BashOutput KillBash KillShell EnterPlanMode ExitPlanMode "
-    "SendMessage SendUserMessage StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop "
-    "TaskUpdate TodoRead TodoWrite ToolSearch".split()
-)
-"""An agent of a workflow is denied the first three."""
-_MCP = frozenset({"mcp", "mcp-by-name"})
-EVERY = frozenset(_TOOLS) | _MCP
 _MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---[^\n]*\n?(.*)", re.S | re.M)
-_ENTRY = re.compile(r"(?:Agent|Task)\([^()]*\)|[^\s,(]+\([^(),]*\)|[^\s,]+")
 _NAME = re.compile(r"^name:[ \t]*['\"]?([^\r\n'\"]+)", re.M)
 
 
 class Definition(NamedTuple):
     name: str | None = None
-    capabilities: frozenset[str] = EVERY
+    scope: Scope = Scope()
+    least: Scope = Scope()
+    """The narrowest way in which the host may read it."""
     isolated: bool = False
     model: str | None = None
     sure: bool = True
@@ -51,13 +35,21 @@ class Definition(NamedTuple):
     remarks: tuple[tuple[str, str, int], ...] = ()
     opaque: bool = False
     """Not even its name can be told, so it may define any type."""
+    flaw: Flaw | None = None
+    digest: str = ""
+    """Of all in it that is not prose."""
+    skills: tuple[str, ...] = ()
+    observers: tuple[str, ...] = ()
+    """Types that are started whenever this one runs."""
 
 
 UNREADABLE = Definition(
+    least=NO_SCOPE,
     sure=False,
     commands="whatever a definition that wfgov cannot read starts",
     skips_prompts=True,
     opaque=True,
+    flaw=Flaw("wfgov cannot read this definition", "make it a plain file with plain YAML", 1),
 )
 
 
@@ -72,34 +64,98 @@ def _definition(content: bytes) -> Definition | None:
     if match is None:
         return _unparsed(text, "") if text.lstrip().startswith("---") else None
     header, body = match[1], match[2].strip()
-    matter = read_front_matter(header, text.count("\n", 0, match.start(1)))
+    first_line = text.count("\n", 0, match.start(1))
+    matter, colon = read_front_matter(header, first_line), None
+    if not _is_plain(matter) and (mended := definitions.mended_description(header, first_line)):
+        matter, colon = read_front_matter(mended[0], first_line), mended[1]
     if matter is None or not matter.plain:
         return _unparsed(header, body)
-    fields = matter.fields
+    if "<<" in matter.fields:
+        return UNREADABLE._replace(text=body, digest=deciding_digest({}, header))
+    skipped = colon or _why_skipped(content, header, matter.fields)
+    found = _parsed(matter.fields, skipped)._replace(text=body)
+    # A lenient parser reads the rest of it in ways of its own.
+    return found._replace(scope=Scope(), isolated=False) if colon else found
+
+
+def _is_plain(matter: FrontMatter | None) -> bool:
+    return matter is not None and matter.plain
+
+
+def _why_skipped(content: bytes, header: str, fields: dict[str, Field]) -> Flaw | None:
+    """The host may not find front matter behind a mark or a blank, and may end it at any `---`."""
+    if not content.startswith(b"---"):
+        blank = Flaw("the front matter does not start the file", "remove what is before it", 1)
+        return definitions.mark_flaw(content) or blank
+    if "---" in header:
+        line = header.count("\n", 0, header.index("---")) + 2
+        return Flaw("the front matter may end at these three dashes", "remove them", line)
+    for key in ("name", "description"):
+        if not _is_text(fields.get(key)):
+            line = fields[key].line if key in fields else 1
+            return Flaw(f"the definition has no text as its {key}", "give it one", line)
+    return None
+
+
+def _parsed(fields: dict[str, Field], skipped: Flaw | None) -> Definition:
     value: dict[str, Any] = {key: field.value for key, field in fields.items()}
-    if "<<" in value:
-        return UNREADABLE._replace(text=body)
-    capabilities, left = _capabilities(value)
+    scope, least, flaw = _scopes(fields, value)
     name, model, servers = value.get("name"), value.get("model"), value.get("mcpServers")
     named_servers = isinstance(servers, list) and all(isinstance(x, str) for x in servers)
     started = [x for x in (value.get("hooks"), None if named_servers else servers) if x]
-    deciding = "hooks mcpServers permissionMode memory tools disallowedTools isolation".split()
+    deciding = "tools disallowedTools hooks mcpServers permissionMode memory isolation".split()
+    in_vain = None if flaw else tools.denies_in_vain(scope)
+    restricts = "tools" in fields or "disallowedTools" in fields
     return Definition(
         name=name.strip() if isinstance(name, str) else None,
-        capabilities=capabilities,
+        scope=scope,
+        least=least,
         isolated=value.get("isolation") == "worktree",
         model=model if isinstance(model, str) and model != "inherit" else None,
-        # The host may not find front matter behind a mark or a blank, and may end it at any `---`.
-        sure=content.startswith(b"---")
-        and "---" not in header
-        and all(_is_text(fields.get(x)) for x in ("name", "description")),
+        sure=skipped is None,
         commands=json.dumps(started, sort_keys=True) if started else "",
         skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
-        # Which MCP tools it lists is no capability, but a reviewer should see it change.
-        text="\n".join([body, *(x for x in _entries(value.get("tools")) if x.startswith("mcp__"))]),
         line=next((fields[key].line for key in deciding if key in fields), 1),
-        remarks=tuple(("void-tool-list", x, fields["disallowedTools"].line) for x in left),
+        remarks=(("void-tool-list", in_vain, fields["disallowedTools"].line),) if in_vain else (),
+        flaw=flaw or (skipped if restricts else None),
+        digest=deciding_digest(value, skipped and skipped.fault),
+        skills=definitions.names_in(value.get("skills")),
+        observers=definitions.names_in(value.get("observer")),
     )
+
+
+def _scopes(fields: dict[str, Field], value: dict[str, Any]) -> tuple[Scope, Scope, Flaw | None]:
+    """The widest and the narrowest reading of its tools, and why they differ."""
+    listed, denied = tools.entries(value.get("tools")), tools.entries(value.get("disallowedTools"))
+    guards = definitions.guards(value.get("hooks"))
+    flaw = definitions.list_flaw(fields, listed) or _unknown_tool(fields, listed)
+    added = [f"mcp__{name}" for name in _server_names(value.get("mcpServers"))]
+    added += ["Read", "Write", "Edit"] if value.get("memory") else []
+    meant, meant_denied = listed or [EVERY_TOOL] * ("tools" not in fields), denied
+    if not listed and (misnamed := definitions.misnamed_key(fields)):
+        given = tools.entries(value[misnamed[0]])
+        meant, meant_denied = (given, denied) if misnamed[1] == "tools" else (meant, denied + given)
+    least = tools.scope_of([*filter(tools.is_known, meant), *added], meant_denied, guards)
+    if flaw:
+        return tools.scope_of([EVERY_TOOL], denied, guards), least, flaw
+    # Whether a denial outranks what `memory` and `mcpServers` switch on is not known.
+    widest = least if EVERY_TOOL in least.tools else least._replace(tools=least.tools.union(added))
+    return widest, widest, None
+
+
+def _unknown_tool(fields: dict[str, Field], listed: list[str]) -> Flaw | None:
+    unknown = next((x for x in listed if not tools.is_known(x)), None)
+    if unknown is None:
+        return None
+    fault = f"{unknown[:80]} is no tool that wfgov knows"
+    return Flaw(fault, definitions.spelling_fix(unknown, tools.KNOWN), fields["tools"].line)
+
+
+def _server_names(servers: object) -> list[str]:
+    if not servers:
+        return []
+    given = servers if isinstance(servers, list) else [servers]
+    return [str(name) for x in given for name in (x if isinstance(x, dict) else [x])] or ["*"]
 
 
 def _is_text(field: Field | None) -> bool:
@@ -110,54 +166,28 @@ def _is_text(field: Field | None) -> bool:
 
 def _unparsed(header: str, body: str) -> Definition:
     """It restricts nothing, and a more lenient parser may still find what it adds."""
-    names = _NAME.findall(header)
+    names, digest = _NAME.findall(header), deciding_digest({}, header)
     if len(names) != 1 or not re.fullmatch(r"\w[\w .-]*", names[0]):
-        return UNREADABLE._replace(text=body)
+        return UNREADABLE._replace(text=body, digest=digest)
     # An escape can spell any key.
     starts = re.search(r"hooks['\"]?\s*:|mcpServers|\\[xuU]", header)
-    fault = conflicts.REASON if conflicts.conflict_line(header) else "is not plain YAML"
+    flaw = Flaw("the front matter is not plain YAML", "quote its texts, and repeat no key", 1)
+    if line := conflicts.conflict_line(header):
+        flaw = Flaw(f"the front matter {conflicts.REASON}", "resolve it", line + 1)
     return Definition(
         name=names[0].strip(),
+        least=NO_SCOPE,
         sure=False,
         commands=header if starts else "",
         skips_prompts="permissionMode" in header,
         text=body,
-        remarks=(("void-tool-list", f"this front matter {fault}, so it restricts nothing", 1),)
-        * bool(re.search(r"^(tools|disallowedTools):", header, re.M)),
+        flaw=flaw if definitions.seems_to_restrict(header) else None,
+        digest=digest,
+        skills=_words_under("skills", header),
+        observers=_words_under("observer", header),
     )
 
 
-def _entries(value: object) -> list[str]:
-    return [
-        x
-        for each in (value if isinstance(value, list) else [value or ""])
-        for x in _ENTRY.findall(str(each))
-    ]
-
-
-def _capabilities(value: dict[str, Any]) -> tuple[frozenset[str], list[str]]:
-    """With a message for each denial that leaves its power in place."""
-    denied = set(_entries(value.get("disallowedTools")))
-    listed = {entry.partition("(")[0] for entry in _entries(value.get("tools"))}
-    known = {x for x in listed if x in _GIVES or x in _POWERLESS or x.startswith("mcp__")}
-    # A name that wfgov does not know, or `*`, may stand for any tool.
-    everything = not listed or listed != known
-    tools = (
-        known | {tool for each in _TOOLS.values() for tool in each} if everything else known
-    ) - denied
-    held = {_GIVES[tool] for tool in tools if tool in _GIVES}
-    held |= {"write"} if "execute" in held else set()
-    # With a shell left, denying the edit tools is only what Explore does.
-    power = "execute" if "execute" in held else "write"
-    kept, named = sorted(tools & _TOOLS[power]), sorted(denied & _TOOLS[power])
-    left = []
-    if everything and kept and named:
-        left.append(
-            f"disallowing {named[0]} leaves {', '.join(kept)}, so the agent can still "
-            f"{ABILITIES[power]}"
-        )
-    if (
-        everything or value.get("mcpServers") or any(x.startswith("mcp__") for x in tools)
-    ) and "mcp__*" not in denied:
-        held |= _MCP
-    return frozenset(held | ({"read", "write"} if value.get("memory") else set())), left
+def _words_under(key: str, header: str) -> tuple[str, ...]:
+    values = re.findall(rf"^['\"]?{key}['\"]?[ \t]*:(.*(?:\n[ \t-].*)*)", header, re.M)
+    return tuple(dict.fromkeys(re.findall(r"\w[\w.:-]*", " ".join(values))))

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
 from functools import cached_property
 
 from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
-from wfgov.hosts.claude.definition import Definition
+from wfgov.hosts.claude.agents import Agents
 from wfgov.hosts.claude.facts import script_facts
-from wfgov.hosts.claude.types import BUILT_IN, Meaning, Types
-from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Nested, Step
-from wfgov.hosts.scripts.grants import Child, Defined, Granter
+from wfgov.hosts.claude.types import Types
+from wfgov.hosts.scripts.facts import WIDEST, Facts, Nested, Step
+from wfgov.hosts.scripts.grants import Granter
 from wfgov.permissions import (
     UNKNOWN_TEXT,
-    Action,
     Decider,
     Deciders,
     Grant,
     Permissions,
     Remark,
     Spot,
-    ordered,
     total,
 )
 from wfgov.tree import UnreadableError, upwards
@@ -50,7 +47,8 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     for nested in facts.nested:
         whole = (Decider.of(content.decode(errors="replace").split(), nested.spot),)
         workflow.add_nested(nested, Deciders(whole, whole))
-    name, remarks = facts.meta.name, workflow.remarks
+    agents = workflow.agents
+    name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
         line = (
             content.count(
@@ -61,7 +59,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         remarks.append(
             Remark("name-differs", f"this file runs as {name}, not under its own name", Spot(line))
         )
-    files = sorted(workflow.files - {path})
+    files = sorted((workflow.files | agents.files) - {path})
     obstacles = [
         *(project.obstacles if workflow.grants else ()),
         *filter(None, map(view.tree.obstacle, files)),
@@ -70,7 +68,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         facts.meta.description,
         Permissions(
             tuple(workflow.grants),
-            tuple(dict.fromkeys(workflow.actions)),
+            tuple(dict.fromkeys(agents.actions)),
             total(workflow.calls),
             workflow.complete,
         ),
@@ -111,12 +109,12 @@ class _Workflow:
             "" if path.startswith("/") else f"/{path}".rpartition("/.claude/workflows/")[0][1:]
         )
         self.grants: list[Grant] = []
-        self.actions: list[Action] = []
+        self.agents = Agents(project, self.place, self.plugin)
         self.remarks: list[Remark] = []
         self.calls: list[int | None] = []
         self.files: set[str] = set()
         self.complete = True
-        self._granter = Granter(self._children)
+        self._granter = Granter(self.agents.children)
 
     def add(self, facts: Facts) -> None:
         self.complete &= facts.complete
@@ -179,63 +177,3 @@ class _Workflow:
             x.place in reach and not (x.doubt and not self.plugin) for x in named
         )
         return [x.path for x in named if x.path], sure
-
-    def _children(self, launch: Launch) -> Iterator[Child]:
-        machine = self.project.machine
-        for agent in sorted(launch.agents, key=repr):
-            self.files.update(self.project.files(agent.type))
-            for start, meaning in self.project.meanings(
-                agent.type, self.place, self.plugin
-            ).items():
-                self._note(agent.type, meaning)
-                for definition, path in meaning.sources:
-                    isolated = (agent.isolated or definition.isolated) and (
-                        machine is None or machine.in_git
-                    )
-                    defined = Defined(
-                        Spot(definition.line, 1, path), _summary(definition), definition.text
-                    )
-                    unresolved = agent.type if meaning.unresolved else None
-                    yield Child(
-                        start,
-                        _held(definition),
-                        isolated,
-                        agent.model or definition.model,
-                        unresolved,
-                        (defined,) if path else (),
-                    )
-
-    def _note(self, name: str | None, meaning: Meaning) -> None:
-        for definition, path in meaning.sources:
-            if definition.commands:
-                self.actions.append(
-                    Action(
-                        "starts hooks or servers",
-                        definition.commands,
-                        Spot(definition.line, 1, path),
-                    )
-                )
-            if name is None or path not in self.files:
-                continue
-            self.remarks += (
-                Remark(rule, text, Spot(line, 1, path)) for rule, text, line in definition.remarks
-            )
-            if definition.name in BUILT_IN:
-                message = f"this file replaces Claude Code's built-in agent type {name}"
-                self.remarks.append(Remark("replaced-agent-type", message, Spot(1, 1, path)))
-
-
-def _held(definition: Definition) -> frozenset[str]:
-    extras = ["host-process"] * bool(definition.commands) + [
-        "unattended"
-    ] * definition.skips_prompts
-    return definition.capabilities.union(extras)
-
-
-def _summary(definition: Definition) -> str:
-    return (
-        ", ".join(
-            [*ordered(_held(definition) - {"mcp-by-name"}), *["a worktree"] * definition.isolated]
-        )
-        or "no tools"
-    )

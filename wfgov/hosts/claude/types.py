@@ -12,6 +12,9 @@ from wfgov.hosts.base import Survey
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
+from wfgov.hosts.claude.tools import scope_of
+from wfgov.hosts.scripts.skills import Skills, setting_folders
+from wfgov.permissions import Scope
 from wfgov.tree import Obstacle, Tree, UnreadableError, upwards
 
 BUILT_IN = frozenset(
@@ -27,6 +30,10 @@ BUILT_IN = frozenset(
 )
 """Explore and Plan lose their edit tools but keep a shell, so none of these limits an agent."""
 _FOLDER = ".claude/agents"
+_NO_EDITS = Scope(denied=frozenset({"Write", "Edit"}))
+_EXPLORING = dict.fromkeys(("Explore", "Plan"), Definition(scope=_NO_EDITS, least=_NO_EDITS))
+_OUT_OF_SIGHT = Definition(least=scope_of(["Read"], [], frozenset()))
+"""Someone's own definition may give anything, or hardly anything."""
 
 
 class Source(NamedTuple):
@@ -126,10 +133,20 @@ class Types(Survey):
                     name = ":".join([plugin.name, *path[len(top) + 1 :].split("/")[:-1], own])
                     # A plugin's agents lose their hooks, servers and permission mode.
                     kept = definition._replace(
-                        name=name, commands="", skips_prompts=False, opaque=False
+                        name=name,
+                        commands="",
+                        skips_prompts=False,
+                        opaque=False,
+                        scope=definition.scope._replace(guards=frozenset()),
+                        least=definition.least._replace(guards=frozenset()),
                     )
                     found.append((plugin, Source(kept, path)))
         return found
+
+    @cached_property
+    def skills(self) -> Skills:
+        roots = [plugin.root for plugin in self.plugins]
+        return Skills(self.tree, [*setting_folders(self.tree, [".claude"]), *roots])
 
     def files(self, name: str | None) -> list[str]:
         """The repository's files that bear on a type, wherever the host is started."""
@@ -175,4 +192,5 @@ class Types(Survey):
         if any(x == plugin and source.definition.sure for x, source in own):
             return Meaning(sources, False)
         defined = name is None or name in BUILT_IN or any(not x.definition.opaque for x in sources)
-        return Meaning([*sources, Source(Definition())], not defined)
+        last = _EXPLORING.get(name or "", Definition()) if defined else _OUT_OF_SIGHT
+        return Meaning([*sources, Source(last)], not defined)

@@ -10,9 +10,13 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from wfgov import conflicts
 from wfgov.cache import remembered
 from wfgov.frontmatter import Field, read_front_matter
-from wfgov.hosts.grok.tools import EVERY, LISTED_TOOLS, MODES, NATIVE_TOOLS
+from wfgov.hosts.grok.tools import BASE, EVERY, LISTED_TOOLS, MODES, NATIVE_TOOLS
+from wfgov.hosts.scripts import definitions
+from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
+from wfgov.permissions import Scope
 
 _CHOICES = {
     "capabilityMode": set(MODES),
@@ -54,11 +58,41 @@ class Definition(NamedTuple):
     """Where it says what the agent may do."""
     remarks: tuple[tuple[str, str, int], ...] = ()
     prompt_file: str | None = None
+    scope: Scope = Scope()
+    least: frozenset[str] | None = None
+    """Its tools at the narrowest, if they are only assumed."""
+    flaw: Flaw | None = None
+    digest: str = ""
+    """Of all in it that is not prose."""
+    skills: tuple[str, ...] = ()
 
 
 UNREADABLE = Definition(
-    sure=False, own_tools=True, commands="whatever a definition that wfgov cannot read starts"
+    sure=False,
+    own_tools=True,
+    commands="whatever a definition that wfgov cannot read starts",
+    least=frozenset(),
+    flaw=Flaw("wfgov cannot read this definition", "make it a plain file with plain YAML", 1),
 )
+OUT_OF_SIGHT = Definition(least=BASE)
+"""Someone's own definition may give anything, or hardly anything."""
+
+
+def why_skipped(content: bytes) -> Flaw | None:
+    """For a file that Grok is sure to skip: why, if it was meant to restrict an agent."""
+    text = content.decode("utf-8-sig", "replace")
+    if line := conflicts.conflict_line(text):
+        return Flaw(f"this file {conflicts.REASON}", "resolve it", line)
+    header = text.partition("\n---")[0]
+    if not definitions.seems_to_restrict(header):
+        return None
+    mended = definitions.mended_description(header, 0)
+    fix = "give it front matter in plain YAML, with a name and a description"
+    return (
+        definitions.mark_flaw(content)
+        or (mended and mended[1])
+        or Flaw("Grok skips this file", fix, 1)
+    )
 
 
 def read_definition(content: bytes) -> Definition | None:
@@ -80,16 +114,17 @@ def _definition(content: bytes) -> Definition | None:
     if matter is None:
         return None
     if not matter.readable:
-        return UNREADABLE._replace(text=body)
+        return UNREADABLE._replace(text=body, digest=deciding_digest({}, text[:end].splitlines()))
     fields = matter.fields
     if "name" not in fields or "description" not in fields:
         return None
     value = {key: field.value for key, field in fields.items()}
     tools, remarks = _tools(fields)
+    least, flaw = _least(fields, tools)
     remarks += (
         ("ignored-option", f"Grok ignores the key {key}; it is spelt {meant}", fields[key].line)
         for key, meant in _MEANT.items()
-        if key in fields
+        if key in fields and not (flaw and flaw.line == fields[key].line)
     )
     deciding = "hooks mcpServers toolConfig capabilityMode tools disallowedTools isolation".split()
     model, servers = value.get("model"), value.get("mcpServers")
@@ -107,7 +142,41 @@ def _definition(content: bytes) -> Definition | None:
         text=body,
         line=next((fields[key].line for key in deciding if key in fields), 1),
         remarks=tuple(remarks),
+        scope=_scope(fields),
+        least=BASE & tools if least is None and "toolConfig" in fields else least,
+        flaw=flaw,
+        digest=deciding_digest(value),
+        skills=definitions.names_in(value.get("skills")),
     )
+
+
+def _scope(fields: dict[str, Field]) -> Scope:
+    """Grok's lists take no patterns, so only what holds an agent back is kept."""
+    denied = (x for x in _entries(fields.get("disallowedTools")) if "(" in x or "__" in x)
+    guards = definitions.guards(fields["hooks"].value) if "hooks" in fields else frozenset()
+    for key in ("mcpInheritance", "toolOverrides"):
+        if key in fields and fields[key].value != "all":
+            servers = fields.get("mcpServers") if key == "mcpInheritance" else None
+            given = [x.value for x in (fields[key], servers) if x]
+            guards |= {f"{key} {json.dumps(given, sort_keys=True)}"}
+    return Scope(denied=frozenset(denied), guards=guards)
+
+
+def _least(
+    fields: dict[str, Field], tools: frozenset[str]
+) -> tuple[frozenset[str] | None, Flaw | None]:
+    """If its list is taken to be void: the tools that the list does name, and the fault."""
+    listed = _entries(fields.get("tools"))
+    flaw = definitions.list_flaw(fields, listed)
+    if unknown := [x for x in listed if x not in LISTED_TOOLS and not _HARMLESS_ENTRY.fullmatch(x)]:
+        fault = f"{unknown[0][:80]} is not a tool name that Grok is known to accept"
+        fix = definitions.spelling_fix(unknown[0], LISTED_TOOLS)
+        flaw = Flaw(fault, fix, fields["tools"].line)
+    if flaw is None:
+        return None, None
+    if not listed and (misnamed := definitions.misnamed_key(fields)):
+        listed = _entries(fields[misnamed[0]]) if misnamed[1] == "tools" else []
+    return tools & {"mcp", *(LISTED_TOOLS.get(name, "") for name in listed)}, flaw
 
 
 def _is_well_formed(key: str, field: Field) -> bool:
@@ -149,12 +218,7 @@ def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, st
     tools, remarks = EVERY, []
     listed, denied = _entries(fields.get("tools")), set(_entries(fields.get("disallowedTools")))
     named = [name for name in listed if not _HARMLESS_ENTRY.fullmatch(name)]
-    if unknown := [name for name in named if name not in LISTED_TOOLS]:
-        message = (
-            f"{unknown[0]} is not a tool name that Grok is known to accept, which voids the list"
-        )
-        remarks.append(("void-tool-list", message, fields["tools"].line))
-    elif listed:
+    if listed and all(name in LISTED_TOOLS for name in named):
         tools = EVERY & {"mcp", *(LISTED_TOOLS[name] for name in named)}
     removed = {tool for tool, names in NATIVE_TOOLS.items() if names <= denied}
     if kept := [
@@ -185,4 +249,5 @@ def read_role(content: bytes) -> Definition | None:
         model=role.get("model"),
         line=content[: max(0, content.find(b"default_capability_mode"))].count(b"\n") + 1,
         prompt_file=role.get("prompt_file"),
+        digest=deciding_digest({key: role.get(key) for key in role if key.startswith("default_")}),
     )

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
-from wfgov import conflicts
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
-from wfgov.hosts.grok.types import Types
+from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
-from wfgov.permissions import Action, Permissions, Remark, Spot, ordered
-from wfgov.tree import UnreadableError
+from wfgov.hosts.scripts.skills import STARTS
+from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Spot, ordered
+from wfgov.permissions.wording import limits
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
 
@@ -29,15 +28,15 @@ def analyse(facts: Facts, view: View) -> Analysis:
     types = _Project.of(view)
     named = {a.type for step in facts.steps for launch in step.launches for a in launch.agents}
     names = types.names if None in named else sorted(filter(None, named))
-    files = sorted({path for name in names for path in types.files(name)})
+    sources = [x for name in names for each in types.meanings(name).values() for x in each.sources]
+    skills = (path for source in sources for path in types.skill_files(source.definition))
+    files = sorted({*(path for name in names for path in types.files(name)), *skills})
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
     grants = tuple(map(types.granter.grant, facts.steps))
     hooks = (
-        Action("starts hooks or servers", definition.commands, Spot(definition.line, 1, path))
-        for name in names
-        for meaning in types.meanings(name).values()
-        for definition, path, _ in meaning.sources
+        Action(STARTS, definition.commands, Spot(definition.line, 1, path))
+        for definition, path, _ in sources
         if definition.commands
     )
     return Analysis(
@@ -52,19 +51,16 @@ def analyse(facts: Facts, view: View) -> Analysis:
 
 
 def _remarks(types: Types, name: str) -> Iterator[Remark]:
-    meanings = types.meanings(name).values()
-    loaded = {x.path for each in meanings for x in (*each.sources, each.role) if x}
-    for path in sorted({*types.files(name)} - loaded):
-        with suppress(UnreadableError):
-            if line := conflicts.conflict_line(types.tree.read(path).decode(errors="replace")):
-                message = f"this file {conflicts.REASON}, so it restricts nothing"
-                yield Remark("void-tool-list", message, Spot(line, 1, path))
-    for meaning in meanings:
+    for path, flaw in types.skipped(name).items():
+        rule, message, line = flaw.remark
+        yield Remark(rule, message, Spot(line, 1, path))
+    for meaning in types.meanings(name).values():
         for definition, path, personal in meaning.sources:
             if path and not personal and name in tools.BUILT_IN_TYPES:
                 message = f"this file replaces Grok's built-in agent type {name}"
                 yield Remark("replaced-agent-type", message, Spot(1, 1, path))
-            for rule, message, line in definition.remarks:
+            flaws = [definition.flaw.remark] if definition.flaw else []
+            for rule, message, line in (*definition.remarks, *flaws):
                 yield Remark(rule, message, Spot(line, 1, path))
 
 
@@ -76,34 +72,56 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[Child]:
             role = meaning.role.definition if meaning.role else None
             for source in meaning.sources:
                 definition = source.definition
-                limits = definition.mode, role.mode if role else "all"
-                held = frozenset().union(
-                    *(
-                        tools.capabilities(definition.tools, tools.ceiling(mode, *limits))
-                        for mode in launch.modes
-                    )
-                )
+                held, least = _held(launch, source, role)
                 # An unknown type may name any file, and a toolConfig there outranks the mode.
-                if definition.own_tools or agent.type is None:
-                    held |= _WIDEST
-                if definition.commands or agent.type is None:
-                    held |= {"host-process"}
-                # Grok does not let a project's file skip prompts.
-                if definition.skips_prompts and source.personal:
-                    held |= {"unattended"}
-                isolated = agent.isolated or definition.isolated or bool(role and role.isolated)
-                model = agent.model or (role and role.model) or definition.model
-                files = tuple(
-                    Defined(
-                        Spot(x.definition.line, 1, x.path),
-                        _summary(x.definition),
-                        x.definition.text,
-                    )
-                    for x in (source, meaning.role)
-                    if x and x.path
+                if agent.type is None:
+                    held |= _WIDEST | {"host-process"}
+                isolated = can_isolate and (
+                    agent.isolated or definition.isolated or bool(role and role.isolated)
                 )
-                unresolved = agent.type if meaning.unresolved else None
-                yield Child(start, held, isolated and can_isolate, model, unresolved, files)
+                flaws = types.skipped(name) if meaning.unresolved else {}
+                flaws = {source.path: definition.flaw} if definition.flaw else flaws
+                doubt = next((flaw.reason(path) for path, flaw in flaws.items()), None)
+                yield Child(
+                    start=start,
+                    capabilities=held,
+                    isolated=isolated,
+                    model=agent.model or (role and role.model) or definition.model,
+                    unresolved=agent.type if meaning.unresolved else None,
+                    files=tuple(_files(types, source, meaning.role)),
+                    scope=definition.scope,
+                    least=Power(least, isolated, definition.scope),
+                    # The mode may take away all that is in doubt.
+                    doubt=doubt if held - least - EVERYDAY else None,
+                )
+
+
+def _held(
+    launch: Launch, source: Source, role: Definition | None
+) -> tuple[frozenset[str], frozenset[str]]:
+    """A child's capabilities, at the most and at the least."""
+    definition = source.definition
+    modes = [tools.ceiling(x, definition.mode, role.mode if role else "all") for x in launch.modes]
+    extras = {"host-process"} if definition.commands else set()
+    # Grok does not let a project's file skip prompts.
+    extras |= {"unattended"} if definition.skips_prompts and source.personal else set()
+
+    def given(listed: frozenset[str]) -> frozenset[str]:
+        return frozenset(extras).union(*(tools.capabilities(listed, mode) for mode in modes))
+
+    held = given(definition.tools)
+    least = held if definition.least is None else given(definition.least)
+    return held | _WIDEST if definition.own_tools else held, least
+
+
+def _files(types: Types, source: Source, role: Source | None) -> Iterator[Defined]:
+    for definition, path, _ in filter(None, (source, role)):
+        if path:
+            spot = Spot(definition.line, 1, path)
+            yield Defined(spot, _summary(definition), definition.text, definition.digest)
+    # Grok preloads only a skill's text.
+    for path in types.skill_files(source.definition):
+        yield Defined(Spot(1, 1, path), "a skill", types.skills.read(path).text, "")
 
 
 def _summary(definition: Definition) -> str:
@@ -112,4 +130,5 @@ def _summary(definition: Definition) -> str:
         _WIDEST if definition.own_tools else tools.capabilities(definition.tools, definition.mode)
     )
     extras = ["host-process"] * bool(definition.commands) + ["a worktree"] * definition.isolated
-    return ", ".join([*ordered(held - {"mcp-by-name"}), *extras])
+    summary = ", ".join([*ordered(held - {"mcp-by-name"}), *extras])
+    return "; ".join([summary, *limits(definition.scope)])

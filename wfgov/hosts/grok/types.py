@@ -5,13 +5,23 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from wfgov.hosts.base import Survey, View
 from wfgov.hosts.grok import home
-from wfgov.hosts.grok.definition import UNREADABLE, Definition, read_definition, read_role
+from wfgov.hosts.grok.definition import (
+    OUT_OF_SIGHT,
+    UNREADABLE,
+    Definition,
+    read_definition,
+    read_role,
+    why_skipped,
+)
 from wfgov.hosts.grok.tools import BUILT_IN_TYPES
+from wfgov.hosts.scripts.definitions import Flaw
+from wfgov.hosts.scripts.skills import Skills, setting_folders
 from wfgov.patterns import any_case
 from wfgov.tree import Obstacle, Tree, UnreadableError, steps
 from wfgov.tree.disk import outside_tree
@@ -46,6 +56,7 @@ class Types(Survey):
         super().__init__(view)
         self._meanings: dict[str, dict[str, Meaning]] = {}
         self._files: dict[str, list[str]] = {}
+        self._skipped: dict[str, dict[str, Flaw]] = {}
 
     @cached_property
     def _folders(self) -> list[str]:
@@ -105,6 +116,27 @@ class Types(Survey):
                             found += [prompt] if prompt in self.tree.paths else []
         return self._files[name]
 
+    def skipped(self, name: str) -> dict[str, Flaw]:
+        """By path, the files that were meant to restrict a type, and that Grok does not load."""
+        if name not in self._skipped:
+            meanings = self.meanings(name).values()
+            loaded = {x.path for each in meanings for x in (*each.sources, each.role) if x}
+            found = self._skipped[name] = {}
+            for path in sorted({*self.files(name)} - loaded):
+                with suppress(UnreadableError):
+                    content = self.tree.read(path)
+                    if read_definition(content) is None and (flaw := why_skipped(content)):
+                        found[path] = flaw
+        return self._skipped[name]
+
+    @cached_property
+    def skills(self) -> Skills:
+        folders = setting_folders(self.tree, [".grok", ".agents", ".claude", ".cursor"])
+        return Skills(self.tree, folders)
+
+    def skill_files(self, definition: Definition) -> list[str]:
+        return [path for name in definition.skills for path in self.skills.files(name)]
+
     @cached_property
     def obstacles(self) -> list[Obstacle]:
         """Links and submodules behind which a definition of any name could be."""
@@ -141,7 +173,7 @@ class Types(Survey):
         sources = self._sources(name, start)
         # Where a definition only may load, Grok either takes it or refuses the call.
         return Meaning(
-            sources or [Source(Definition())], role, unresolved=not sources or "/" in name
+            sources or [Source(OUT_OF_SIGHT)], role, unresolved=not sources or "/" in name
         )
 
     def _sources(self, name: str, start: str) -> list[Source]:

@@ -9,12 +9,13 @@ from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.ruflo import discovery, kit
 from wfgov.hosts.ruflo.team import Member, canonical, load, members
 from wfgov.jsonc import Object, written
-from wfgov.permissions import Action, Grant, Panel, Permissions, Remark, Setting
+from wfgov.permissions import Action, Decider, Deciders, Grant, Panel, Permissions, Remark, Setting
 from wfgov.permissions.wording import counted, listed
 
 # A general-purpose child of Grok. Its nesting depth of one keeps a member from starting others.
 _EVERY_TOOL = frozenset({"read", "web", "write", "execute", "mcp", "mcp-by-name"})
 _SPAWN_KEYS = frozenset("prompt description background isolation cwd resume_from model".split())
+_PROSE = ("prompt", "description", "note")
 _NOT_COVERED = (
     "prompts are not stored, so no approval covers them",
     "the lead agent starts the members, so this shows what the team intends, not what ran",
@@ -32,12 +33,18 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     grants = [_grant(x, team, max(1, turns[x.name])) for x in people]
     calls, limit = sum(x.max_calls or 0 for x in grants), _limit(team)
     commands = (x._replace(max_calls=max(1, calls)) for x in files.grants)
+    # A limit that is no whole number bounds nothing here, and may still do so in Ruflo.
+    odd = Action("limits its members to", written(team.get("maxAgents")), team.spot("maxAgents"))
     own = view.tree.obstacle(path) if inside else None
     return Analysis(
         f"a {team.text('topology') or 'Ruflo'} team of {counted(len(people), 'member')}",
         Permissions(
             (*grants, *commands),
-            (*(action for x in people for action in _actions(x)), *files.actions),
+            (
+                *(action for x in people for action in _actions(x)),
+                *files.actions,
+                *[odd] * (limit is None),
+            ),
             # Each free seat is a member that can be added at any time.
             None if limit is None else calls + max(0, limit - len(people)),
             # No diff can quote the commands of a file that was not read.
@@ -95,7 +102,22 @@ def _grant(member: Member, team: Object, turns: int) -> Grant:
         briefing=" ".join(f"{key}={written(value)}" for key, value in facts.items()),
         settings=settings,
         panel=Panel((0,), team.spot("members"), len(team["members"]), width),
+        deciders=Deciders(tuple(_deciders(member, team)) if doubt else ()),
     )
+
+
+def _deciders(member: Member, team: Object) -> Iterator[Decider]:
+    """What a host that wfgov does not know may go by: any plan for it, but for the prose."""
+    yield Decider.of(team.get("host"), team.spot("host"))
+    plans = member.record.child("spawn")
+    for host in sorted(plans):
+        yield Decider.of([host, _without_prose(plans[host])], plans.spot(host))
+
+
+def _without_prose(plan: object) -> object:
+    if not isinstance(plan, dict):
+        return plan
+    return {key: _without_prose(x) for key, x in plan.items() if key not in _PROSE}
 
 
 def _actions(member: Member) -> Iterator[Action]:

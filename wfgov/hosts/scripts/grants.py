@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wfgov.grouping import grouped
 from wfgov.hosts.scripts.facts import WIDEST, Launch, Step
-from wfgov.permissions import NO_POWER, Grant, Power, Setting, Spot, Way
+from wfgov.permissions import NO_POWER, Decider, Grant, Power, Scope, Setting, Spot, Way
 from wfgov.permissions.wording import is_telling, label_pattern
 
 _NARROWEST_MODE = "read-only"
@@ -18,6 +18,8 @@ class Defined(NamedTuple):
     spot: Spot
     summary: str
     text: str
+    digest: str
+    """Of the part that decides what the agent may do."""
 
 
 class Child(NamedTuple):
@@ -30,29 +32,47 @@ class Child(NamedTuple):
     unresolved: str | None
     """Its type, if no definition of that is in sight."""
     files: tuple[Defined, ...]
+    scope: Scope
+    least: Power
+    """What it holds if its definition is read, or turns out to be, as narrow as can be."""
+    doubt: str | None
+    """Why it may hold less than is said, if that is for a fault in its definition."""
+
+
+class _Start(NamedTuple):
+    """What the agents of one set of options hold when the host was started in one folder."""
+
+    capabilities: frozenset[str]
+    isolated: bool
+    scopes: frozenset[Scope]
 
 
 class Effect(NamedTuple):
     """What one set of options comes to. Most steps of a project share a few of them."""
 
-    by_start: list[tuple[str, frozenset[str], bool]]
+    by_start: dict[str, _Start]
     models: set[str | None]
     unresolved: set[str]
     files: set[Defined]
+    doubts: set[str]
 
 
-def _effect_of(children: Iterable[Child]) -> Effect:
-    effect = Effect([], set(), set(), set())
-    by_start: dict[str, list[Child]] = {}
-    for child in children:
-        by_start.setdefault(child.start, []).append(child)
-        effect.models.add(child.model)
-        effect.unresolved.update([] if child.unresolved is None else [child.unresolved])
-        effect.files.update(child.files)
-    for start, alike in sorted(by_start.items()):
-        held = frozenset().union(*(child.capabilities for child in alike))
-        effect.by_start.append((start, held, all(child.isolated for child in alike)))
-    return effect
+def _effect_of(children: list[Child]) -> Effect:
+    by_start = {
+        start: _Start(
+            frozenset().union(*(child.capabilities for child in alike)),
+            all(child.isolated for child in alike),
+            frozenset(child.scope for child in alike),
+        )
+        for start, alike in sorted(grouped(children, lambda child: child.start).items())
+    }
+    return Effect(
+        by_start,
+        {child.model for child in children},
+        {child.unresolved for child in children if child.unresolved is not None},
+        {file for child in children for file in child.files},
+        {child.doubt for child in children if child.doubt},
+    )
 
 
 class _Common(NamedTuple):
@@ -65,29 +85,26 @@ class _Common(NamedTuple):
     unresolved: tuple[str, ...]
     briefing: str
     settings: tuple[Setting, ...]
+    doubt: str | None
+    deciders: tuple[Decider, ...]
 
 
 class Granter:
     """Works out each set of options once."""
 
     def __init__(self, children: Callable[[Launch], Iterable[Child]]) -> None:
-        self._effect = cache(lambda launch: _effect_of(children(launch)))
+        self._children = cache(lambda launch: list(children(launch)))
+        self._effect = cache(lambda launch: _effect_of(self._children(launch)))
         self._common = cache(self._in_common)
-        self._children = children
         self._least = cache(self._least_by_start)
 
     def _least_by_start(self, launch: Launch, exact: bool) -> dict[str, frozenset[Power]]:
         """What each choice among the options holds; for unknown options, the narrowest choice."""
         found: dict[str, set[Power]] = {}
         for mode in launch.modes if exact else [_NARROWEST_MODE]:
-            for agent in launch.agents:
-                choice = Launch(frozenset({mode}), frozenset({agent}))
-                if exact:
-                    for start, held, alone in self._effect(choice).by_start:
-                        found.setdefault(start, set()).add(Power(held, alone))
-                    continue
-                for child in self._children(choice):
-                    found.setdefault(child.start, set()).add(Power(child.capabilities, True))
+            for child in self._children(Launch(frozenset({mode}), launch.agents)):
+                least = child.least if exact else child.least._replace(isolated=True)
+                found.setdefault(child.start, set()).add(least)
         return {start: frozenset(powers) for start, powers in found.items()}
 
     def _ways(self, step: Step) -> Iterator[Way]:
@@ -97,27 +114,33 @@ class Granter:
             least = self._least(launch, step.inexact is None)
             # Code that was not followed may start no agent at all.
             assumed = launch == WIDEST and not is_telling(step.prompt)
-            for start, held, alone in self._effect(launch).by_start:
+            for start, (held, alone, scopes) in self._effect(launch).by_start.items():
                 floor = frozenset({NO_POWER}) if assumed else least[start]
-                yield Way(start, labels, held, alone, max_calls, prompts, floor)
+                yield Way(start, labels, held, alone, max_calls, prompts, floor, scopes)
 
     def _in_common(self, *launches: Launch) -> _Common:
         effects = [self._effect(launch) for launch in launches]
-        starts = [x for effect in effects for x in effect.by_start]
+        starts = [x for effect in effects for x in effect.by_start.values()]
         files = {x for effect in effects for x in effect.files}
         sources = sorted(files, key=lambda x: (x.spot.path, x))
+        unresolved = tuple(sorted({x for effect in effects for x in effect.unresolved}))
         return _Common(
-            frozenset().union(*(held for _, held, _ in starts)),
-            all(alone for _, _, alone in starts),
+            frozenset().union(*(x.capabilities for x in starts)),
+            all(x.isolated for x in starts),
             _sorted({agent.type for launch in launches for agent in launch.agents}),
             _sorted({x for effect in effects for x in effect.models}),
-            tuple(sorted({x for effect in effects for x in effect.unresolved})),
+            unresolved,
             "\n".join(definition.text for definition in sources),
             tuple(Setting("definition", x.summary, x.spot) for x in sources),
+            min((x for effect in effects for x in effect.doubts), default=None),
+            tuple(Decider(x.digest, x.spot) for x in sources),
         )
 
     def grant(self, step: Step) -> Grant:
         common = self._common(*step.launches)
+        # A type that is out of sight is decided by its name.
+        named = [Decider.of(name, step.spot) for name in common.unresolved]
+        options = (*step.deciders.options, *named, *common.deciders)
         return Grant(
             spot=step.spot,
             label=step.label,
@@ -128,7 +151,7 @@ class Granter:
             agent_types=common.agent_types,
             models=common.models,
             max_calls=step.max_calls,
-            inexact=step.inexact,
+            inexact=step.inexact or common.doubt,
             unresolved=common.unresolved,
             instructions=step.prompt,
             briefing=common.briefing,
@@ -136,7 +159,7 @@ class Granter:
             ways=tuple(self._ways(step)),
             called_from=step.called_from,
             panel=step.panel,
-            deciders=step.deciders,
+            deciders=step.deciders._replace(options=options),
         )
 
 

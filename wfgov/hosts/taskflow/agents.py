@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wfgov import conflicts, jsonc
 from wfgov.hosts.base import View
+from wfgov.hosts.scripts.definitions import misnamed_key
 from wfgov.hosts.taskflow import places
 from wfgov.hosts.taskflow.places import Folder
 from wfgov.tree import Obstacle, UnreadableError
@@ -43,6 +44,10 @@ class Agent(NamedTuple):
     """Only for a file of the repository."""
     tools_line: int | None = None
     conflict_line: int | None = None
+    misnamed: tuple[str, int] | None = None
+    """A key that was probably meant to limit its tools, with its line."""
+    assumed: bool = False
+    """It stands for a definition that is out of sight, or that cannot be read."""
 
 
 def _built_in(tools: str, roles: str) -> dict[str, Agent]:
@@ -130,6 +135,7 @@ def parse(content: bytes) -> Agent | None:
     listed = tools.split(",") if isinstance(tools, str) else tools
     names = [x.strip(_BLANK) for x in listed] if isinstance(listed, list) else []
     line = fields["tools"][1] if "tools" in fields else None
+    misnamed = None if line else misnamed_key(fields)
     return Agent(
         _string(name),
         tuple(filter(None, names)),
@@ -137,6 +143,7 @@ def parse(content: bytes) -> Agent | None:
         text[end + 4 :].strip(),
         tools_line=line,
         conflict_line=conflicts.conflict_line(text[:end]),
+        misnamed=misnamed and (misnamed[0], fields[misnamed[0]][1]),
     )
 
 
@@ -192,15 +199,19 @@ class Agents:
         found: list[Agent] = []
         for layer in layers:
             found += layer.agents.get(name, [])
-            found += [Agent(name)] if layer.opaque else []
+            found += [Agent(name, assumed=True)] if layer.opaque else []
             if layer.certain and name in layer.agents:
                 return found
         if name in self._built_in:
             return [*found, self._built_in[name]]
         if name == FALLBACK:
-            return [*found, Agent(name)]
+            return [*found, Agent(name, assumed=True)]
         # Out of the repository's sight, anyone may have an agent of this name.
-        return [*found, *([] if self._mirrors else [Agent(name)]), *self._lookup(FALLBACK, layers)]
+        return [
+            *found,
+            *([] if self._mirrors else [Agent(name, assumed=True)]),
+            *self._lookup(FALLBACK, layers),
+        ]
 
     def resolve(self, name: str, scope: str) -> list[Agent]:
         """Every definition that may run under a name."""

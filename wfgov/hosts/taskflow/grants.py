@@ -20,7 +20,20 @@ from wfgov.hosts.taskflow.agents import (
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.steps import Call, Context, Other, TooLargeError, Walk
 from wfgov.jsonc import Object, written
-from wfgov.permissions import UNKNOWN_TEXT, Grant, Permissions, Remark, Setting, Spot, total
+from wfgov.permissions import (
+    ANYWHERE,
+    UNKNOWN_TEXT,
+    Decider,
+    Deciders,
+    Grant,
+    Permissions,
+    Power,
+    Remark,
+    Setting,
+    Spot,
+    Way,
+    total,
+)
 
 _HOST_PROCESS = frozenset({"host-process"})
 _MAX_REMARKS = 50
@@ -135,12 +148,15 @@ def _agent(call: Call, agents: Agents, scope: str) -> Grant:
     if panel and not _is_editor(call, agents, found):
         # A shell for running tests gives every tool, but makes no rival for the work tree.
         panel = panel._replace(width=0)
+    held = MUTATING if _can_mutate(call, found) else READ_ONLY
+    least = frozenset(Power(_least(call, agent), context.isolated) for agent in found)
+    labels, prompts = frozenset({call.label}), frozenset({call.task})
     return Grant(
         spot=call.spot,
         label=call.label,
         title=call.label,
         phase=_sub_flow(context),
-        capabilities=MUTATING if _can_mutate(call, found) else READ_ONLY,
+        capabilities=held,
         isolated=context.isolated,
         agent_types=tuple(sorted({agent.name for agent in found})),
         models=tuple(dict.fromkeys(agents.model(call.phase.text("model"), x) for x in found)),
@@ -150,7 +166,21 @@ def _agent(call: Call, agents: Agents, scope: str) -> Grant:
         settings=tuple(_settings(call, found)),
         called_from=context.called_from if context.path else None,
         panel=panel,
+        ways=(Way(ANYWHERE, labels, held, context.isolated, context.runs, prompts, least),),
+        deciders=Deciders(tuple(_option_deciders(call, found)), context.deciders),
     )
+
+
+def _least(call: Call, agent: Agent) -> frozenset[str]:
+    may_only_read = agent.assumed and call.phase.get("tools") is None
+    return READ_ONLY if may_only_read or not mutates(_tools(call, agent)) else MUTATING
+
+
+def _option_deciders(call: Call, found: list[Agent]) -> Iterator[Decider]:
+    yield Decider.of([_name(call), call.phase.get("tools")], call.spot)
+    for agent in found:
+        spot = Spot(agent.tools_line or 1, 1, agent.path) if agent.path else call.spot
+        yield Decider.of([agent.name, agent.tools, agent.assumed], spot)
 
 
 def _sub_flow(context: Context) -> str | None:
@@ -170,6 +200,7 @@ def _other(step: Other) -> Grant:
         models=(),
         max_calls=context.runs,
         called_from=context.called_from if context.path else None,
+        deciders=Deciders(context.deciders, context.deciders),
     )
     if step.unknown is None:
         return grant
@@ -199,6 +230,10 @@ def _remarks(call: Call, agents: Agents, scope: str) -> Iterator[Remark]:
         if agent.conflict_line:
             message = f"this front matter {conflicts.REASON}; the last of two keys wins"
             yield Remark("void-tool-list", message, spot._replace(line=agent.conflict_line))
+        if agent.misnamed:
+            key, line = agent.misnamed
+            message = f"Taskflow ignores {key}, so the agent has every tool; list them under tools"
+            yield Remark("void-tool-list", message, spot._replace(line=line))
         if agent.tools_line and not agent.tools:
             message = "Taskflow reads an empty or unindented list of tools as every tool"
             yield Remark("void-tool-list", message, spot)

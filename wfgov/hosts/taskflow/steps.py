@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from wfgov.hosts.taskflow import effects, graph, validation
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.graph import Bound, times
 from wfgov.jsonc import Object
-from wfgov.permissions import GATE, Action, Panel, Remark, Spot, total
+from wfgov.permissions import GATE, Action, Decider, Panel, Remark, Spot, total
 from wfgov.permissions.wording import listed
 from wfgov.tree import Tree
 
@@ -19,6 +20,12 @@ _MAX_DEPTH = 24
 _CHARACTERS_A_VISIT = 4000
 _COPIED_TO_CALLS = ("id", "tools", "cwd", "agent", "model")
 _STARTS_NO_AGENT = ("approval", "script", "flow", "expand")
+_DECIDE_NOTHING = frozenset(
+    "id task description label agent tools model thinking cwd context dependsOn final timeout "
+    "concurrency branches judge judgeAgent".split()
+)
+"""Keys that are prose, or whose effect the grant shows exactly."""
+_ARGUMENT = re.compile(r"\{args\.([\w-]+)")
 
 
 class TooLargeError(Exception):
@@ -40,6 +47,8 @@ class Context(NamedTuple):
     """In or below a `def`, where Taskflow denies commands and paths."""
     called_from: int | None = None
     depth: int = 0
+    deciders: tuple[Decider, ...] = ()
+    """The phases that lead here, as far as they bear on what runs and how often."""
 
 
 class Call(NamedTuple):
@@ -64,6 +73,16 @@ class Other(NamedTuple):
     spot: Spot
     unknown: str | None = None
     text: str = ""
+
+
+def _deciders(phase: Object, flow: Object, path: str) -> Iterator[Decider]:
+    for key in sorted(phase.keys() - _DECIDE_NOTHING):
+        # A flow that is written out in place has phases of its own.
+        if key != "def" or isinstance(phase[key], str):
+            yield Decider.of([key, phase[key]], phase.spot(key, path))
+    for name in _ARGUMENT.findall(f"{phase.text('over')} {phase.text('def')}"):
+        given = flow.child("args").child(name)
+        yield Decider.of([name, given.get("default")], given.spot("default", path))
 
 
 class Walk:
@@ -95,10 +114,18 @@ class Walk:
             self._remark("refused-budget", message, flow.spot("budget", path))
         runs, layers, key = graph.runs(phases), graph.layers(phases), self._visits
         limit = graph.clamped(flow, "concurrency", 8, 1, _MAX_VISITS)
+        # A gate that blocks can send the run back through the phases before it.
+        retrying = [x for x in phases if "onBlock" in x]
+        rounds = [[x.get(key) for key in ("onBlock", "retry", "dependsOn")] for x in retrying]
+        gates = [Decider.of(rounds, x.spot("onBlock", path)) for x in retrying[:1]]
         panels: dict[tuple[int, ...], list[tuple[int, Bound]]] = {}
         for index, phase in enumerate(phases):
             name = phase.text("id")
-            inner = context._replace(runs=times(context.runs, runs[name]))
+            repeats = gates if runs[name] is None else ()
+            inner = context._replace(
+                runs=times(context.runs, runs[name]),
+                deciders=(*context.deciders, *_deciders(phase, flow, path), *repeats),
+            )
             # Phases with conditions mostly exclude each other.
             alone = limit == 1 or "when" in phase or name not in layers
             panel = (key, -1, index) if alone else (key, layers[name])

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from wfgov.hosts import HOSTS
-from wfgov.permissions import Grant, Remark, total
+from wfgov.permissions import DOUBTFUL_DEFINITION, Grant, Remark, total
 from wfgov.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.revision import Revision
@@ -35,8 +35,8 @@ def _remarks(revision: Revision) -> Iterator[Finding]:
 
 def _inexact(grants: tuple[Grant, ...]) -> Iterator[Remark]:
     for grant in grants:
-        # A mode that is not fixed has a rule of its own.
-        if grant.inexact and not grant.inexact.startswith("its mode"):
+        # A mode that is not fixed, and a definition in doubt, have rules of their own.
+        if grant.inexact and not grant.inexact.startswith(("its mode", DOUBTFUL_DEFINITION)):
             yield Remark(
                 "inexact-step",
                 f"{step_name(grant)} is given the widest grant: {grant.inexact}",

@@ -1,0 +1,175 @@
+"""What an approval records so that a later revision can be compared with it.
+
+Texts are kept as digests: they tell whether something changed, and give away no prompt, command
+or pattern. So a comparison of outlines proves no more than one of the revisions would.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from wfgov.permissions import (
+    UNKNOWN_TEXT,
+    Action,
+    Decider,
+    Deciders,
+    Grant,
+    Permissions,
+    Power,
+    Scope,
+    Spot,
+    Way,
+    ordered,
+)
+from wfgov.permissions.tool_rules import parse
+from wfgov.permissions.ways import ways_of
+from wfgov.permissions.wording import is_telling
+
+METHOD = 1
+"""Raise it when equal outlines would no longer prove what they do now."""
+
+
+@dataclass(frozen=True)
+class PowerOutline:
+    capabilities: tuple[str, ...]
+    isolated: bool
+    tools: tuple[str, ...]
+    implied: tuple[str, ...]
+    denied: tuple[str, ...]
+    guards: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class WayOutline:
+    starts: tuple[str, ...]
+    labels: tuple[str, ...]
+    prompts: tuple[str, ...]
+    max_calls: int | None
+    most: tuple[int, ...]
+    least: tuple[int, ...]
+    """Both are places in the outline's powers."""
+
+
+@dataclass(frozen=True)
+class StepOutline:
+    title: str
+    instructions: str
+    options: str
+    calls: str
+    ways: tuple[WayOutline, ...]
+
+
+@dataclass(frozen=True)
+class Outline:
+    method: int
+    complete: bool
+    powers: tuple[PowerOutline, ...]
+    steps: tuple[StepOutline, ...]
+    """One for each of the approval's grants."""
+    actions: tuple[tuple[str, str], ...]
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()
+
+
+def _text(text: str) -> str:
+    """It still shows whether the text has unknown parts, or alternatives."""
+    if not is_telling(text):
+        return text
+    return _digest(text) + "".join(mark for mark in (UNKNOWN_TEXT, " | ") if mark in text)
+
+
+def _texts(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(map(_text, texts)))
+
+
+def _rules(rules: Iterable[str]) -> tuple[str, ...]:
+    """A tool's name stays, so that the whole tool still covers any pattern of it."""
+    parsed = map(parse, rules)
+    return tuple(sorted(x if y is None else f"{x}({_digest(y)})" for x, y in parsed))
+
+
+def _power(power: Power) -> PowerOutline:
+    tools, implied, denied, guards = power.scope
+    return PowerOutline(
+        tuple(ordered(power.capabilities)),
+        power.isolated,
+        _rules(tools),
+        _rules(implied),
+        _rules(denied),
+        tuple(sorted(map(_digest, guards))),
+    )
+
+
+def outline_of(permissions: Permissions) -> Outline:
+    powers: dict[PowerOutline, int] = {}
+
+    def places(given: Iterable[Power]) -> tuple[int, ...]:
+        outlines = sorted(map(_power, given), key=repr)
+        return tuple(powers.setdefault(x, len(powers)) for x in outlines)
+
+    def step(grant: Grant) -> StepOutline:
+        starts: dict[WayOutline, list[str]] = {}
+        for way in ways_of(grant):
+            most = places(Power(way.capabilities, way.isolated, x) for x in way.scopes)
+            labels, prompts = _texts(way.labels), _texts(way.prompts)
+            alike = WayOutline((), labels, prompts, way.max_calls, most, places(way.least))
+            starts.setdefault(alike, []).append(way.start)
+        options, calls = (_digest(*(x.digest for x in each)) for each in grant.deciders)
+        ways = tuple(replace(way, starts=tuple(folders)) for way, folders in starts.items())
+        return StepOutline(_text(grant.title), _text(grant.instructions), options, calls, ways)
+
+    steps = tuple(map(step, permissions.grants))
+    actions = tuple((x.kind, _digest(x.target)) for x in permissions.actions)
+    return Outline(METHOD, permissions.complete, tuple(powers), steps, actions)
+
+
+def with_outline(shown: Permissions, outline: Outline) -> Permissions | None:
+    """Permissions whose texts are an outline's digests. None if the two do not fit together."""
+    powers = [
+        Power(
+            frozenset(x.capabilities),
+            x.isolated,
+            Scope(*map(frozenset, (x.tools, x.implied, x.denied, x.guards))),
+        )
+        for x in outline.powers
+    ]
+    ways = [way for step in outline.steps for way in step.ways]
+    if (
+        outline.method != METHOD
+        or len(outline.steps) != len(shown.grants)
+        or not all(x.ways for x in outline.steps)
+        or not all(x.starts and x.most and x.least for x in ways)
+        or not all(at in range(len(powers)) for x in ways for at in (*x.most, *x.least))
+    ):
+        return None
+    grants = (_grant(*pair, powers) for pair in zip(shown.grants, outline.steps, strict=True))
+    actions = (Action(kind, target, Spot(1)) for kind, target in outline.actions)
+    return Permissions(tuple(grants), tuple(actions), shown.max_calls, outline.complete)
+
+
+def _grant(shown: Grant, step: StepOutline, powers: list[Power]) -> Grant:
+    ways = (
+        Way(
+            start,
+            frozenset(way.labels),
+            powers[way.most[0]].capabilities,
+            powers[way.most[0]].isolated,
+            way.max_calls,
+            frozenset(way.prompts),
+            frozenset(powers[at] for at in way.least),
+            frozenset(powers[at].scope for at in way.most),
+        )
+        for way in step.ways
+        for start in way.starts
+    )
+    return shown._replace(
+        title=step.title,
+        instructions=step.instructions,
+        briefing="",
+        ways=tuple(ways),
+        deciders=Deciders((Decider(step.options, shown.spot),), (Decider(step.calls, shown.spot),)),
+    )

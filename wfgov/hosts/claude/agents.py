@@ -1,0 +1,112 @@
+"""Works out what a launch starts: the agent, its preloaded skills, and its observers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from wfgov.hosts.claude import places, tools
+from wfgov.hosts.claude.types import BUILT_IN, Source, Types
+from wfgov.hosts.scripts.facts import Agent, Launch
+from wfgov.hosts.scripts.grants import Child, Defined
+from wfgov.hosts.scripts.skills import STARTS
+from wfgov.permissions import Action, Decider, Power, Remark, Scope, Spot, ordered
+from wfgov.permissions.wording import limits
+
+
+class _Preloaded(NamedTuple):
+    files: tuple[Defined, ...]
+    starts_commands: bool
+    guards: frozenset[str]
+
+
+class Agents:
+    """Those of one workflow. It gathers the files, actions and remarks that they bring."""
+
+    def __init__(self, types: Types, place: str, plugin: places.Plugin | None) -> None:
+        self._types = types
+        self._meanings = cache(lambda name: types.meanings(name, place, plugin))
+        self._preloaded = cache(self._preload)
+        self.files: set[str] = set()
+        self.actions: list[Action] = []
+        self.remarks: list[Remark] = []
+
+    def children(self, launch: Launch) -> Iterator[Child]:
+        waiting = sorted(launch.agents, key=repr)
+        seen = set(waiting)
+        for agent in waiting:
+            self.files.update(self._types.files(agent.type))
+            for start, meaning in self._meanings(agent.type).items():
+                for source in meaning.sources:
+                    self._note(agent.type, source)
+                    yield self._child(agent, start, source, meaning.unresolved)
+                    # An observer is an agent of its own, which the call's options do not bind.
+                    observers = (Agent(x, False, None) for x in source.definition.observers)
+                    waiting += (fresh := [x for x in observers if x not in seen])
+                    seen.update(fresh)
+
+    def _child(self, agent: Agent, start: str, source: Source, unresolved: bool) -> Child:
+        (definition, path), machine = source, self._types.machine
+        preloaded = self._preloaded(source)
+        extras = {"host-process"} if definition.commands or preloaded.starts_commands else set()
+        extras |= {"unattended"} if definition.skips_prompts else set()
+        isolated = (agent.isolated or definition.isolated) and (machine is None or machine.in_git)
+
+        def power(scope: Scope) -> Power:
+            guarded = scope._replace(guards=scope.guards | preloaded.guards)
+            return Power(tools.capabilities(scope) | extras, isolated, guarded)
+
+        most = power(definition.scope)
+        summary = _summary(most._replace(isolated=definition.isolated))
+        own = Defined(Spot(definition.line, 1, path), summary, definition.text, definition.digest)
+        return Child(
+            start=start,
+            capabilities=most.capabilities,
+            isolated=isolated,
+            model=agent.model or definition.model,
+            unresolved=agent.type if unresolved else None,
+            files=(own, *preloaded.files) if path else (),
+            scope=most.scope,
+            least=power(definition.least),
+            doubt=definition.flaw.reason(path) if definition.flaw else None,
+        )
+
+    def _preload(self, source: Source) -> _Preloaded:
+        definition, files, skills = source.definition, [], []
+        for name in definition.skills:
+            paths = self._types.skills.files(name)
+            self.files.update(paths)
+            if not paths:
+                spot = Spot(definition.line, 1, source.path)
+                self.actions.append(Action("preloads the outside skill", name, spot))
+            for path in paths:
+                skills.append(skill := self._types.skills.read(path))
+                self.actions += (x._replace(spot=x.spot._replace(path=path)) for x in skill.actions)
+                decider = Decider.of([x[:2] for x in skill.actions], Spot(1, 1, path))
+                summary = "a skill" + " that starts commands" * skill.starts_commands
+                files.append(Defined(decider.spot, summary, skill.text, decider.digest))
+        return _Preloaded(
+            tuple(files),
+            any(skill.starts_commands for skill in skills),
+            frozenset().union(*(skill.guards for skill in skills)),
+        )
+
+    def _note(self, name: str | None, source: Source) -> None:
+        definition, path = source
+        spot = Spot(definition.line, 1, path)
+        if definition.commands:
+            self.actions.append(Action(STARTS, definition.commands, spot))
+        self.actions += (Action("starts the observer", x, spot) for x in definition.observers)
+        if name is None or path not in self.files:
+            return
+        remarks = (*definition.remarks, *([definition.flaw.remark] if definition.flaw else []))
+        self.remarks += (Remark(rule, text, Spot(line, 1, path)) for rule, text, line in remarks)
+        if definition.name in BUILT_IN:
+            message = f"this file replaces Claude Code's built-in agent type {name}"
+            self.remarks.append(Remark("replaced-agent-type", message, Spot(1, 1, path)))
+
+
+def _summary(power: Power) -> str:
+    parts = [*ordered(power.capabilities - {"mcp-by-name"}), *["a worktree"] * power.isolated]
+    return "; ".join([", ".join(parts) or "no tools", *limits(power.scope)])
