@@ -3,6 +3,7 @@
 A program is grown from templates, in which these stand for:
 
     $M $T $O $A $N $B   an expression: mode, agent type, options, array of modes, integer, boolean
+    $F $R               an expression and a literal that may be floats, often all but whole
     $S $L $W            a statement; one that launches; one that watches a variable
     $m $o $a $n         a variable of that type, the same one throughout a template
     $K $D $Q            a literal mode, a small literal integer, a test that depends on `args`
@@ -40,6 +41,8 @@ _LEAVES = {
     "O": ["$o", "$o", "#{ capability_mode: $K }", "#{ capability_mode: $m }"],
     "A": ["$a", "$a", "[$K, $m]"],
     "N": ["$D", "$n", "$n"],
+    "F": ["$R", "$R", "q.r", "q.r", "$D"],
+    "R": "0.0 0.1 0.5 1.0 2.0 1e-17 0.9999999999999999 1.0000000000000002 2.0000000000000004".split(),
     "B": ["$Q", "$Q", "true", "false", "$n < $D", "$m == $K"],
     "S": ["$m = $K;", "$n += 1;", "$o.capability_mode = $K;", "$a.push($K);", "$a[0] = $K;"],
     "Q": ["q.x", "!q.x", "q.y", "q.n > $D", "q.n == $D", "q.l.len() < $D", "q.m == $K"],
@@ -61,6 +64,7 @@ _TEMPLATES = {
         (if $B { $M } else { $M })
         (switch $N { 0 => $M, 1 | 2 if $B => $M, _ => $M })
         (switch $N { 0 if $B => $M, 0..2 => $M, 1..=4 if $B => $M, _ => $M })
+        (switch $F { 1 => $M, 2.0 => $M, 0..=1 => $M, _ => $M })
         (switch $M { "all" => $M, "read-only" => $M, _ => $M })
         (switch $A { ["all", "all"] => $M, _ => $M })
         (switch [$D] { [1] => $M, [2] if $B => $M, _ => $M })
@@ -180,8 +184,28 @@ _TEMPLATES = {
         $A.index_of($K)
         $A.index_of(|$1| $1 == $K)
         $A.filter(|$1| $B).len()
+        min($F, 3.0).to_int()
+    """,
+    "F": """
+        ($F + $F)
+        ($F - $R)
+        ($F * 2)
+        ($N / 3.0 * 3)
+        min($F, $F)
+        max($F, $D)
+        (1e308 + min($F, 1) * 1e308)
+        ($R / 0.0)
+        (if q.r > $D { $D } else { q.r })
+        ({ let $1 = 0.0; for $2 in 0..10 { $1 += 0.1; } $1 })
+        ({ let $1 = 0.7; for $2 in q.l.extract(0, 3) { $1 += 0.1; } $1 })
     """,
     "B": """
+        ({ let $1 = $F; $1 == $D })
+        ({ let $1 = $F; $1 != $D })
+        ({ let $1 = $F; $1 >= $D && $1 <= $F })
+        ({ let $1 = $F; $1 > $D || $1 < $F })
+        ({ let $1 = $F; $n <= $1 })
+        ({ let $1 = $F; $1 in [1, 2] && $1 < 1 + $R })
         ($B && $B)
         ($B || $B)
         !($B)
@@ -347,6 +371,21 @@ _TEMPLATES = {
         let $1 = min(q.n, 3); while $1 > 0 { $1 = $1 - 1; $J agent($P, $O); $S }
         let $1 = 0; do { if $1 > 6 { break; } agent($P, $O); $1 += 2; $J } while $1 <= $D && $B;
         let $1 = 0.5; while $1 < min(q.n, 2) { $1 += 1; agent($P, $O); }
+        let $1 = $R; while $1 <= 2 && $Q { $1 += 0.7; agent($P, $O); }
+        let $1 = $F; if $1 > 2 { $1 = 2; } let $2 = 0; while $2 < $1 { $2 += 1; agent($P, $O); }
+        let $1 = $F; if $1 > 2 { $1 = 2; } for $2 in 0..4 { if $2 >= $1 { break; } agent($P, $O); }
+        let $1 = 0; loop { $1 += 1; agent($P, $O); $S if $Q { break; } if $1 == 3 { break; } }
+        let $1 = 4; while $1 != 0 && $Q { $1 -= 2; $J agent($P, $O); }
+        let $1 = q.l; $1.truncate($D); while $1.len() > 0 { $1.shift(); $J agent($P, $O); }
+        let $1 = q.l.extract(0, 3); while !$1.is_empty() { agent($P, $O); $1.pop(); if $B { $1.remove(0); } }
+        let $1 = q.l.extract(0, 3); while $1.len() > 0 { agent($P, $O); $1 = $1.extract(1 + $D); }
+        let $1 = q.l.extract(0, 3); while $1.len() > 0 { $1.drain(0, 2).map(|$2| agent($P, $O)); }
+        for $1 in q.l.extract($D..=$D) { agent($P, $O); }
+        for $1 in q.l.filter(|$2, $3| $3 < $N || $3 == $D && $B) { agent($P, $O); }
+        let $1 = #{}; for ($2, $3) in q.l.extract(0, $D) { $1[`k${$3}`] = 1; $J $1.set(q.m, 1); } for $2 in $1.keys() { agent($P, $O); }
+        let $1 = #{ n: 0 }; while $1.n < min(q.n, 3) { $1.n += 1; $J $1.m = $M; agent($P, $O); }
+        let $1 = #{ n: 0 }; for $2 in q.l { if $1.n < $D { $1.n += 1; agent($P, $O); } if $B { $1[if $Q { "n" } else { "m" }] = 0; } }
+        let $1 = #{ n: 0 }; for $2 in q.l { if $1.n < 1 { $1.n += 1; agent($P, $O); } if $Q { $1 += #{ n: 0 }; } }
         let $1 = 0; loop { $1 += 1; if $1 > $D || $B { break; } $S agent($P, $O); }
         let $1 = 0; let $2 = || { $1 += 1; agent($P, $O) }; while $1 < 2 && $Q { $2.call(); }
         let $1 = q.l; $1.truncate($D); $1.map(|$2| agent($P, $O));
@@ -476,6 +515,9 @@ class _Writer:
             "x": choice((True, False)),
             "y": choice((True, False)),
             "n": choice((0, 1, 2, 3, 4)),
+            "r": choice(
+                (1, 0.5, 0.9999999999999999, 1.0000000000000002, 2.0000000000000004, 1e-17)
+            ),
             "l": [1] * choice((0, 1, 2, 3, 3)),
             "m": choice(_MODES),
             "f": "agent",

@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from wfgov.lang import floats
 from wfgov.lang.containers import within
 from wfgov.lang.lattice import join_all
 from wfgov.lang.machine import Machine
-from wfgov.lang.state import Fork, Place, State
+from wfgov.lang.state import Fork, Place, Span, State
 from wfgov.lang.values import (
     BOTTOM,
     CHAR,
@@ -100,8 +101,8 @@ def equality(left: Value, right: Value) -> tuple[bool, bool]:
     return same, differ
 
 
-def if_equal(value: Value, other: Value) -> Value:
-    """The part of a value that can equal another."""
+def if_equal(value: Value, other: Value, tolerant: bool = False) -> Value:
+    """The part of a value that can equal another. For `tolerant`, see `floats`."""
     if isinstance(other, Symbol):
         return other
     parts: list[Value] = []
@@ -112,7 +113,10 @@ def if_equal(value: Value, other: Value) -> Value:
             if not isinstance(atom, Unknown):
                 parts.append(atom)
             elif isinstance(candidate, int):
-                parts.append(within(only(atom, NUMBER), candidate, candidate))
+                span: Span = candidate, candidate
+                if tolerant and atom.kinds & FLOAT:
+                    span = -floats.reach(-candidate), floats.reach(candidate)
+                parts.append(within(only(atom, NUMBER), *span))
             elif isinstance(candidate, Symbol) or (
                 isinstance(candidate, str) and (len(candidate) != 1 or not atom.kinds & CHAR)
             ):
@@ -145,7 +149,7 @@ def ordering(op: str, left: Value, right: Value) -> tuple[bool, bool]:
     return a_lo <= b_hi, a_hi > b_lo
 
 
-def if_ordered(value: Value, op: str, other: Value, holds: bool) -> Value:
+def if_ordered(value: Value, op: str, other: Value, holds: bool, tolerant: bool = False) -> Value:
     """The part of a value for which `value op other` holds, or fails."""
     if holds:
         # Values of different kinds are never in order, and NaN is in order with nothing.
@@ -160,10 +164,12 @@ def if_ordered(value: Value, op: str, other: Value, holds: bool) -> Value:
         return value
     below = op in ("<", "<=")
     bound = hi if below else -lo
-    if math.isfinite(bound):
-        whole = not kinds(value) & FLOAT
-        if whole:
-            bound = math.ceil(bound) - 1 if op in ("<", ">") else math.floor(bound)
-        elif kinds(other) & FLOAT:
-            bound += 1  # Engines compare floats with a tolerance.
+    strict = op in ("<", ">")
+    rough = tolerant and bool((kinds(value) | kinds(other)) & FLOAT)
+    if rough and (not strict or abs(bound) >= floats.MODEST):
+        bound = floats.reach(bound)
+    if math.isfinite(bound) and not kinds(value) & FLOAT:
+        last = math.ceil(bound) - 1 if strict else math.floor(bound)
+        # A float that a clamp let through as 5 is not above 5 in a later test either.
+        bound = last - 1 if rough and strict and floats.gap(last, bound) < 1 else last
     return within(value, -INF, bound) if below else within(value, -bound, INF)

@@ -32,6 +32,7 @@ from wfgov.lang.values import (
     atoms,
     has,
     integer,
+    other_keys,
     reason,
     union,
     without,
@@ -66,12 +67,12 @@ def or_else(value: Value, default: Value) -> Value:
 def with_field(map_: Map, key: Value, value: Value) -> Map:
     spend(len(map_.fields) >> 5)
     if isinstance(key, str):
-        return Map({**map_.fields, key: value}, map_.rest, map_.site)
+        return Map({**map_.fields, key: value}, map_.rest, map_.site, map_.others)
     names = _keys(key)
     touched = map_.fields if names is None else names
     changed = {name: join(field(map_, name), value) for name in touched}
     rest = join(map_.rest, value) if names is None else map_.rest
-    return Map(map_.fields | changed, rest, map_.site)
+    return Map(map_.fields | changed, rest, map_.site, other_keys(map_) + (names is None))
 
 
 def merged(base: Map, over: Map) -> Map:
@@ -194,6 +195,8 @@ def of_length(value: Value, lo: float, hi: float) -> Value:
     for atom in atoms(value):
         if isinstance(atom, Array):
             parts += [array] if (array := sized(atom, lo, hi)) else []
+        elif isinstance(atom, Map) and 0 <= hi < other_keys(atom):
+            parts.append(atom._replace(others=hi))
         elif isinstance(atom, Unknown) and atom.kinds & SIZED and hi < atom.size:
             parts += [atom._replace(size=hi)] if hi >= 0 else []
         elif not isinstance(atom, str) or lo <= len(atom) <= hi:

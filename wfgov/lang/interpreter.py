@@ -31,9 +31,12 @@ from wfgov.lang.values import (
     ANY,
     BOTTOM,
     FALSE,
+    FLOAT,
     INF,
+    NAN,
     NIL,
     NULL,
+    NUMBER,
     TRUE,
     Func,
     Map,
@@ -75,6 +78,10 @@ class Outcome(NamedTuple):
 
 class Interpreter(Machine):
     spelt_null = ""
+    iterable = ANY
+    """The kinds that a loop can go over."""
+    tolerant = False
+    """Whether floats are compared with a tolerance; see `floats`."""
 
     def __init__(self, program: ir.Program, outside: Outside, steps: int) -> None:
         super().__init__(budget.Budget(steps))
@@ -204,7 +211,7 @@ class Interpreter(Machine):
 
     def for_each(self, node: ir.ForEach) -> Value:
         source = self.run(node.source)
-        lo, hi = lengths(source)
+        lo, hi = lengths(only(source, self.iterable))
         variables = [node.var, node.counter] if node.counter else [node.var]
         # One variable serves every turn, so a closure sees its later values.
         shared = [var for var in variables if var.shared]
@@ -352,6 +359,11 @@ class Interpreter(Machine):
         self.budget.spend(2)
         op, (left_node, right_node) = node.op, node.args
         left, right = self.run(left_node), self.run(right_node)
+        if self.mode.gaps is not None and (type(left) is int or type(right) is int):
+            (a_lo, a_hi), (b_lo, b_hi) = numbers(left), numbers(right)
+            self.mode.gaps[node.pos] = b_hi - a_lo, a_hi - b_lo
+        if op == "!=" and self.tolerant and _may_meet_nan(left, right):
+            return fork_on(self, True, True)
         if op not in ("==", "!=") and not self.orders_plainly(left, right):
             return fork_on(self, True, True)
         if op in ("==", "!="):
@@ -391,10 +403,18 @@ class Interpreter(Machine):
         if not all(fork) or (isinstance(to, Symbol) and not has(value, to)):
             return fork
         if op in ("==", "!="):
-            parts = if_equal(value, to), if_unequal(value, to)
+            parts = if_equal(value, to, self.tolerant), if_unequal(value, to)
         else:
-            parts = if_ordered(value, op, to, True), if_ordered(value, op, to, False)
+            ordered = partial(if_ordered, value, op, to, tolerant=self.tolerant)
+            parts = ordered(True), ordered(False)
         for state, part in zip(fork, parts, strict=True):
             if part is not value:
                 narrow(self, state, subject, part)
+        if self.tolerant and FLOAT in (kinds(value) & ~NAN, kinds(to) & ~NAN):
+            return fork  # No branch rests on the last digits of a float.
         return None if parts[0] is BOTTOM else fork[0], None if parts[1] is BOTTOM else fork[1]
+
+
+def _may_meet_nan(left: Value, right: Value) -> bool:
+    a, b = kinds(left), kinds(right)
+    return bool((a | b) & NAN and a & (NUMBER | NAN) and b & (NUMBER | NAN))

@@ -38,6 +38,7 @@ from wfgov.lang.values import (
     atoms,
     kinds,
     lengths,
+    other_keys,
     reason,
     union,
 )
@@ -249,13 +250,16 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
 def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
     spend(1 + len(a.fields) // 2)
     rest = join(a.rest, b.rest, widen)
-    changed = rest is not a.rest
+    others = other_keys(a)
+    if other_keys(b) > others:
+        others = INF if widen else other_keys(b)
+    changed = rest is not a.rest or others != other_keys(a)
     fields = dict.fromkeys(b.fields, a.rest) | a.fields
     for key, old in fields.items():
         new = join(old, b.fields.get(key, b.rest), widen)
         if new is not old:
             fields[key], changed = new, True
-    return Map(fields, rest, a.site) if changed else a
+    return Map(fields, rest, a.site, others) if changed else a
 
 
 def _join_items(

@@ -6,25 +6,44 @@ and those limit everything else.
 
 Only a summary's last pass counts. Its first is a guess, in which inner loops get one pass each,
 so that nesting does not double the work at each level.
+
+A loop that the summary cannot bound is followed after all, for as long as it nears an end.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from wfgov.lang.conditions import fork_on, if_ordered, ordering
-from wfgov.lang.containers import of_length, within
+from wfgov.lang.counters import (
+    LEAST_STEP,
+    Counter,
+    Turns,
+    clamp,
+    is_float,
+    measure,
+    most_turns,
+    owner,
+    shifted,
+    total_calls,
+    total_move,
+    value_at,
+)
 from wfgov.lang.ir import BREAK, CONTINUE, END, REPORT, RETURN
 from wfgov.lang.lattice import Widening, join, widened
 from wfgov.lang.machine import Machine, Survivors
+from wfgov.lang.progress import has_closed_in, has_shrunk, heads_for_a_limit
 from wfgov.lang.state import (
     UNCHANGED,
     Address,
     Draft,
     Exit,
+    Field,
     Fork,
+    Gaps,
     Mode,
     Place,
     Span,
@@ -32,20 +51,18 @@ from wfgov.lang.state import (
     differing,
     held,
     merge,
+    moved,
 )
 from wfgov.lang.values import (
-    ARRAY,
     BOTTOM,
     INF,
+    MAP,
     NULL,
-    NUMBER,
     Cell,
     Value,
     integer,
     kinds,
-    lengths,
     numbers,
-    times,
 )
 
 Test = Callable[[], Fork]
@@ -71,11 +88,33 @@ def run_loop(m: Machine, test: Test | None, body: Body, own: _Count | None = Non
             for exit_ in m.exits[max(start, len(m.exits) - 1) if test else start :]
         )
         if doubtful or m.budget.left < follow_until or m.budget.hurried:
-            _Summary(m, test, body, going, own or _Count()).run()
+            before = len(m.exits)
+            summary = _Summary(m, test, body, going, own or _Count())
+            if not summary.run() and summary.may_end_soon():
+                _follow_to_end(m, test, body, going, before)
             break
         going = _turn(m, test, body, going)
     ends = m.take_exits(start, BREAK)
     return m.meet([(NULL if value is _EXHAUSTED else value, state) for value, state in ends])
+
+
+def _follow_to_end(m: Machine, test: Test | None, body: Body, state: State, start: int) -> None:
+    """Replace the exits of a summary, made since `start`, if turn by turn the loop ends.
+
+    That bounds a counter which is tested for equality, or a queue that is drained.
+    """
+    summary = m.exits[start:]
+    del m.exits[start:]
+    follow_until = m.budget.left - 8 * m.unroll_steps
+    gaps: Gaps = {}
+    going: State | None = state
+    while going is not None:
+        env, earlier, gaps = dict(going.env), gaps, {}
+        going = m.under(m.mode._replace(gaps=gaps), partial(_turn, m, test, body, going))
+        spent = m.budget.left < follow_until or m.budget.hurried
+        if going and (spent or not (has_closed_in(earlier, gaps) or has_shrunk(env, going.env))):
+            m.exits[start:] = summary
+            return
 
 
 _EXHAUSTED = BOTTOM
@@ -133,46 +172,6 @@ def run_counted(
     return result
 
 
-def measure(value: Value) -> Span | None:
-    """Bounds on a value that is surely a number, or on the length of one that is an array."""
-    found = kinds(value)
-    if found == ARRAY:
-        return lengths(value)
-    return numbers(value) if found and not found & ~NUMBER else None
-
-
-def _clamped(value: Value, lo: float, hi: float) -> Value:
-    clamped = (of_length if kinds(value) == ARRAY else within)(value, lo, hi)
-    return value if clamped is BOTTOM else clamped
-
-
-class _Counter(NamedTuple):
-    address: Address
-    first: Span
-    step: float
-    """The least that a turn which moves it does so by; negative if it counts down."""
-    idle: State | None
-    """What a turn that leaves it alone can add, if there is such a turn."""
-
-    def turns_before(self, state: State) -> float:
-        """A bound on the whole turns that moved it before this state's own turn began."""
-        now = measure(held(state.env, self.address))
-        if now is None:
-            return INF
-        moved = state.growth.get(self.address, UNCHANGED)
-        if self.step > 0:
-            distance = now[1] - moved[0] - self.first[0]
-        else:
-            distance = self.first[1] - now[0] + moved[1]
-        return max(0, distance // abs(self.step)) if distance < INF else INF
-
-    def turns_up_to(self, state: State) -> float:
-        """The same, with this state's own turn."""
-        if self.idle is None:
-            return self.turns_before(state) + 1
-        return self.turns_before(state._replace(growth={}))
-
-
 class _Summary:
     def __init__(
         self, m: Machine, test: Test | None, body: Body, entry: State, own: _Count
@@ -181,13 +180,15 @@ class _Summary:
         self.start = len(m.exits)
         self.mode = m.mode._replace(summarising=True)
         self.head = dict(entry.env)
-        self.counters: list[_Counter] = []
+        self.counters: list[Counter] = []
         self.written: Iterable[Address] = ()
+        self.passes: list[tuple[Gaps, State | None]] = []
         self.survivors: Survivors = {}
         if (index := own.index_) is not None:
             self.head[index] = integer(numbers(entry.env[index])[0], m.limits[index])
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Leave the loop's exits behind. False if it was found to have no bound on its turns."""
         m = self.m
         back = self._settle()
         if back is not None and not m.guessing:
@@ -201,10 +202,23 @@ class _Summary:
         m.exits[self.start :] = [
             Exit(e.kind, e.value, self._rebased(e, back)) for e in m.exits[self.start :]
         ]
+        return back is None or m.guessing or most_turns(self._turns(back)) < INF
+
+    def may_end_soon(self) -> bool:
+        exits = self.m.exits[self.start :]
+        only_runs_out = all(e.kind is REPORT or e.value is _EXHAUSTED for e in exits)
+        if self.m.budget.hurried or (only_runs_out and self.own.index_ is not None):
+            return False
+        (first_gaps, first_back), (last_gaps, _) = self.passes[0], self.passes[-1]
+        shrinks = first_back is not None and has_shrunk(self.entry.env, first_back.env)
+        return shrinks or heads_for_a_limit(first_gaps, last_gaps)
 
     def _pass(self, mode: Mode) -> State | None:
         del self.m.exits[self.start :]
-        return self.m.under(mode, self._turn)
+        gaps: Gaps = {}
+        back = self.m.under(mode._replace(gaps=gaps), self._turn)
+        self.passes.append((gaps, back))
+        return back
 
     def _turn(self) -> State | None:
         with self.m.generation(self.survivors) as age:
@@ -213,7 +227,12 @@ class _Summary:
                 return None
             aged = age(back)
             self.written = back.growth.keys() & aged.growth.keys()
-            return aged
+            fields = {
+                x: span
+                for x, span in back.growth.items()
+                if type(x) is Field and x.owner in aged.growth
+            }
+            return aged._replace(growth=aged.growth | fields) if fields else aged
 
     def _settle(self) -> State | None:
         """Widen the values at the head of a turn until a turn stays within them."""
@@ -244,19 +263,21 @@ class _Summary:
                 state.env[address] = join(held(state.env, address), self.head[address])
         return True
 
-    def _find_counters(self, back: State) -> list[_Counter]:
+    def _find_counters(self, back: State) -> list[Counter]:
         counters, idlers = [], []
-        for address, (least, most) in back.growth.items():
-            if address == self.own.gathered:
+        for address in back.growth:
+            if address == self.own.gathered or kinds(value_at(back.env, address)) == MAP:
                 continue
-            first = measure(held(self.entry.env, address))
-            now = measure(held(back.env, address))
-            if first is None or now is None or measure(held(self.head, address)) is None:
+            first = measure(self.entry.env, address)
+            now = measure(back.env, address)
+            if first is None or now is None or measure(self.head, address) is None:
                 continue
-            if least >= 1 or most <= -1:
-                counters.append(_Counter(address, first, least if least >= 1 else most, None))
+            least, most = moved(back, address)
+            counter = Counter(address, first, 1, None, is_float(back.env, address))
+            if least >= LEAST_STEP or most <= -LEAST_STEP:
+                counters.append(counter._replace(step=least if least > 0 else most))
             elif least >= 0 and most > 0 and now[1] < INF and address not in self.m.shrunk:
-                idlers.append(_Counter(address, first, 1, None))
+                idlers.append(counter)
         if idlers and self.mode.frozen is None:
             exits = self.m.exits[self.start :]
             for counter in idlers[:2]:
@@ -264,12 +285,12 @@ class _Summary:
                 left = (e.state for e in self.m.exits[self.start :] if e.kind is not REPORT)
                 idle = merge((idle, *(State({}, {}, state.growth) for state in left)))
                 # An amount that may be zero or a fraction slips past the freeze.
-                if idle is None or idle.growth.get(counter.address, UNCHANGED) == UNCHANGED:
+                if idle is None or moved(idle, counter.address) == UNCHANGED:
                     counters.append(counter._replace(idle=idle))
             self.m.exits[self.start :] = exits
         return counters
 
-    def _turns(self, state: State) -> list[tuple[float, State | None]]:
+    def _turns(self, state: State) -> Turns:
         """For each counter: how often it moved before this state, and what other turns add."""
         return [(counter.turns_before(state), counter.idle) for counter in self.counters]
 
@@ -280,17 +301,17 @@ class _Summary:
         for address in back.growth:
             if address == self.own.index_:
                 continue
-            value = held(self.head, address)
-            wide = measure(value)
-            first = measure(held(self.entry.env, address))
-            later = measure(held(back.env, address))
+            wide = measure(self.head, address)
+            first = measure(self.entry.env, address)
+            later = measure(back.env, address)
             if wide is None or first is None or later is None:
                 continue
-            moved = _moved(address, back, turns)
-            lo = max(min(first[0], later[0]), first[0] + moved[0])
-            hi = min(max(first[1], later[1]), first[1] + moved[1])
+            reach = shifted(first, total_move(address, back, turns), is_float(back.env, address))
+            lo = max(min(first[0], later[0]), reach[0])
+            hi = min(max(first[1], later[1]), reach[1])
             if lo > wide[0] or hi < wide[1]:
-                self.head[address], narrowed[address] = _clamped(value, lo, hi), (lo, hi)
+                clamp(self.head, address, lo, hi)
+                narrowed[address] = lo, hi
         return narrowed
 
     def _narrow_exits(self, narrowed: dict[Address, Span], back: State | None) -> None:
@@ -300,16 +321,14 @@ class _Summary:
                 continue
             turns = [(counter.turns_up_to(state), counter.idle) for counter in self.counters]
             any_turn = merge(end and State({}, {}, end.growth) for end in (back, state)) or state
-            for address, (lo, hi) in narrowed.items():
-                value, first = held(state.env, address), measure(held(self.entry.env, address))
-                if first and measure(value):
-                    own, moved = (
-                        state.growth.get(address, UNCHANGED),
-                        _moved(address, any_turn, turns),
-                    )
-                    lo = max(lo + own[0], first[0] + moved[0])
-                    hi = min(hi + own[1], first[1] + moved[1])
-                    state.env[address] = _clamped(value, lo, hi)
+            for address, span in narrowed.items():
+                first = measure(self.entry.env, address)
+                if first and measure(state.env, address):
+                    rounded = is_float(state.env, address)
+                    in_turn = shifted(span, moved(state, address), rounded)
+                    in_all = shifted(first, total_move(address, any_turn, turns), rounded)
+                    lo, hi = max(in_turn[0], in_all[0]), min(in_turn[1], in_all[1])
+                    clamp(state.env, address, lo, hi)
 
     def _rebased(self, exit_: Exit, back: State | None) -> State:
         """An exit's counts are for one turn; add those from before the loop and earlier turns."""
@@ -322,43 +341,20 @@ class _Summary:
         report = exit_.kind is REPORT
         calls = {} if report else dict(entry.calls)
         for key in state.calls if report else back.calls | state.calls:
-            earlier = entry.calls.get(key, 0) + _added(key, back, turns)
+            earlier = entry.calls.get(key, 0) + total_calls(key, back, turns)
             calls[key] = earlier + state.calls.get(key, 0)
         growth = dict(entry.growth)
         if self.m.mode.summarising:
-            moved = back.growth | state.growth
-            for address in (x for x in moved if x in entry.env or isinstance(x, Cell)):
+            for address in back.growth | state.growth:
+                if owner(address) not in entry.env and not isinstance(owner(address), Cell):
+                    continue
                 spans = [
                     entry.growth.get(address, UNCHANGED),
-                    _moved(address, back, turns),
+                    total_move(address, back, turns),
                     state.growth.get(address, UNCHANGED),
                 ]
                 growth[address] = sum(s[0] for s in spans), sum(s[1] for s in spans)
         return State(state.env, calls, growth)
-
-
-def _total(
-    per_turn: Callable[[State], float], back: State, turns: list[tuple[float, State | None]]
-) -> float:
-    """A bound on the sum of a per-turn amount that is not negative."""
-    most = min((n for n, idle in turns if idle is None), default=INF)
-    bounds = [times(n, per_turn(back)) + times(most, per_turn(idle)) for n, idle in turns if idle]
-    return min([times(most, per_turn(back)), *bounds])
-
-
-def _added(key: Hashable, back: State, turns: list[tuple[float, State | None]]) -> float:
-    return _total(lambda state: state.calls.get(key, 0), back, turns)
-
-
-def _moved(address: Address, back: State, turns: list[tuple[float, State | None]]) -> Span:
-    def span(state: State) -> Span:
-        return state.growth.get(address, UNCHANGED)
-
-    least, most = span(back)
-    return (
-        -_total(lambda state: max(0, -span(state)[0]), back, turns) if least < 0 else 0,
-        _total(lambda state: max(0, span(state)[1]), back, turns) if most > 0 else 0,
-    )
 
 
 def widen_env(

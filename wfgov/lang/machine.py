@@ -17,6 +17,7 @@ from wfgov.lang.state import (
     Address,
     DeadEnd,
     Exit,
+    Field,
     Fork,
     Frame,
     Many,
@@ -26,7 +27,7 @@ from wfgov.lang.state import (
     State,
     merge,
 )
-from wfgov.lang.values import ARRAY, BOTTOM, NIL, Cell, Value, kinds
+from wfgov.lang.values import ARRAY, BOTTOM, MAP, NIL, Cell, Value, kinds
 
 _T = TypeVar("_T")
 _new = tuple.__new__  # Twice as quick as a named tuple's own constructor.
@@ -226,15 +227,28 @@ class Machine(ABC):
         """Store a value. `growth` says how far that moves the place's number or length."""
         address = place.address
         old = self.env[address]
-        if place.path:
-            value = self._placed(old, place.path, value, create)
-            growth = UNCHANGED if kinds(old) == ARRAY else ANY_CHANGE
-        if place.weak or isinstance(address, Many) or value is BOTTOM:
-            value, growth = join(old, value), ANY_CHANGE
-        self.env[address] = value
+        value = self._placed(old, place.path, value, create)
+        weak = place.weak or isinstance(address, Many) or value is BOTTOM
+        self.env[address] = join(old, value) if weak else value
         if self.mode.summarising:
-            self.grow(address, growth)
+            if weak or not place.path:
+                self.grow(address, ANY_CHANGE if weak else growth)
+            elif kinds(old) == MAP:
+                key, *deeper = place.path
+                self.grow_field(
+                    address, key, ANY_CHANGE if deeper else growth, create and not deeper
+                )
+            else:
+                self.grow(address, UNCHANGED if kinds(old) == ARRAY else ANY_CHANGE)
         self.may_throw()
+
+    def grow_field(self, address: Address, key: Value, growth: Span, create: bool) -> None:
+        """In place of `grow`, for a write to one key of what is surely a map."""
+        self.grow(address, (0, 1) if create else UNCHANGED)
+        if isinstance(key, str):
+            self.grow(Field(address, key), growth)
+        else:
+            self.grow(Field(address, None), ANY_CHANGE)
 
     def grow(self, address: Address, growth: Span) -> None:
         if growth[0] < 0:

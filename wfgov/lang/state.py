@@ -17,12 +17,22 @@ Address: TypeAlias = Hashable
 Span: TypeAlias = tuple[float, float]
 UNCHANGED: Span = (0, 0)
 ANY_CHANGE: Span = (-INF, INF)
+Gaps: TypeAlias = dict[int, tuple[float, float]]
+"""For the comparison at each position: how far its left side may be below and above its right."""
 
 
 class Many(NamedTuple):
     """An address that stands for several real variables, so no write replaces its value."""
 
     key: Hashable
+
+
+class Field(NamedTuple):
+    """A field of the map at an address. Loops measure it, but it has no entry in a state's env."""
+
+    owner: Address
+    name: str | None
+    """None stands for a write that may have been to any field."""
 
 
 class Place(NamedTuple):
@@ -80,6 +90,8 @@ class Mode(NamedTuple):
     draft: Draft | None = None
     frozen: Address = None
     """Paths that advance this variable are dropped; see `loops`."""
+    gaps: Gaps | None = None
+    """Where each comparison is to be noted; see `progress`."""
 
 
 class Frame:
@@ -102,6 +114,16 @@ class Frame:
 def held(env: dict[Address, Value], address: Address) -> Value:
     value = env.get(address)
     return (address.initial if isinstance(address, Cell) else BOTTOM) if value is None else value
+
+
+def moved(state: State, address: Address) -> Span:
+    """How far a number or a length has moved in this turn."""
+    growth = state.growth
+    if type(address) is Field:
+        replaced = growth.get(address.owner, UNCHANGED)[0] < 0
+        if replaced or growth.get(Field(address.owner, None), UNCHANGED) != UNCHANGED:
+            return ANY_CHANGE
+    return growth.get(address, UNCHANGED)
 
 
 def differing(old: Mapping[Address, object], new: Mapping[Address, object]) -> list[Address]:

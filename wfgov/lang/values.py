@@ -87,6 +87,8 @@ class Map(NamedTuple):
     rest: Value
     """What every other key holds; ABSENT for a map whose keys are all known."""
     site: Site
+    others: float = INF
+    """A bound on how many other keys it has, if `rest` allows any."""
 
 
 class Array(NamedTuple):
@@ -266,7 +268,7 @@ def lengths(value: Value) -> tuple[float, float]:
             span = len(atom), len(atom)
         elif isinstance(atom, Map):
             present = sum(not has(field, ABSENT) for field in atom.fields.values())
-            span = present, len(atom.fields) if atom.rest is ABSENT else INF
+            span = present, len(atom.fields) + other_keys(atom)
         elif isinstance(atom, Range):
             span = max(0, atom.stop[0] - atom.start[1]), max(0, atom.stop[1] - atom.start[0])
         elif isinstance(atom, Unknown) and atom.kinds & SIZED:
@@ -275,6 +277,10 @@ def lengths(value: Value) -> tuple[float, float]:
             continue
         lo, hi = min(lo, span[0]), max(hi, span[1])
     return lo, hi
+
+
+def other_keys(map_: Map) -> float:
+    return 0 if map_.rest is ABSENT else map_.others
 
 
 def has(value: Value, symbol: Symbol) -> bool:

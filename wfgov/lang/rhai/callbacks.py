@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.lang.conditions import fork_on
-from wfgov.lang.containers import item, pushed, some_of
-from wfgov.lang.ir import BREAK
+from wfgov.lang.containers import item, of_length, pushed, some_of
+from wfgov.lang.ir import BREAK, Function
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
 from wfgov.lang.rhai.library import as_array
@@ -19,6 +19,7 @@ from wfgov.lang.values import (
     BOTTOM,
     EITHER,
     EMPTY,
+    FALSE,
     INF,
     MAP,
     NIL,
@@ -26,11 +27,14 @@ from wfgov.lang.values import (
     STR,
     TRUE,
     Array,
+    Func,
     Map,
     Unknown,
     Value,
+    atoms,
     integer,
     lengths,
+    numbers,
     only,
     opened,
     reason,
@@ -44,6 +48,8 @@ BY_NAME = frozenset(
 )
 """These also take a function's name as a string."""
 NAMES = BY_NAME | {"for_each", "find", "find_map", "zip", "sort_by", "order", "order_by"}
+_FAR = 1024
+"""A filter that may hold at this index is not searched for its last one."""
 _COMPARING = frozenset({"sort", "sort_by", "order", "order_by", "dedup"})
 
 
@@ -57,6 +63,8 @@ class Form(NamedTuple):
 class Callbacks:
     def __init__(self, m: RhaiMachine, name: str, place: Place, function: Value, pos: int) -> None:
         self.m, self.name, self.place, self.function, self.pos = m, name, place, function, pos
+        self._kept: float = 0
+        """At most how many items `filter` keeps, going by their indexes."""
 
     def run(self, rest: list[Value]) -> Value:
         """`rest` holds the arguments other than the receiver and the function."""
@@ -118,6 +126,8 @@ class Callbacks:
             if name.startswith("reduce"):
                 m.write(out, self._offer(this, [m.read(out)], [at]))
                 return NULL
+            if name == "filter":
+                self._kept = max(self._kept, self._last_kept(index) + 1)
             result = self._offer(this, [], [at])
             if name == "map":
                 return add(result)
@@ -138,11 +148,35 @@ class Callbacks:
             )
             m.write(self.place, left)
             return only(left, ARRAY)
+        if name == "filter":
+            return of_length(result, 0, self._kept)
         if name in ("some", "all"):
             return EITHER
         if name == "index_of":
             return integer(-1, array.hi - 1)
         return found if name in ("find", "find_map", "for_each") else result
+
+    def _last_kept(self, index: Value) -> float:
+        """A bound on the indexes, among these, at which a filter such as `i < 5` can hold."""
+        lo, hi = numbers(index)
+        targets = (x.target for x in atoms(self.function) if isinstance(x, Func))
+        sees_index = any(isinstance(x, Function) and len(x.params) > 1 for x in targets)
+        top = min(hi, _FAR)
+        if not sees_index or lo >= top or self._may_keep(integer(top, hi)):
+            return hi
+        while lo < top:  # Nothing is kept from `top` on.
+            middle = (lo + top) // 2
+            lo, top = (middle + 1, top) if self._may_keep(integer(middle, hi)) else (lo, middle)
+        return top - 1
+
+    def _may_keep(self, index: Value) -> bool:
+        """Try the callback on a copy of the state, and forget what it did."""
+        m = self.m
+        state, start = m.state, len(m.exits)
+        result, _ = m.attempt(m.fork(), lambda: self._offer(self.place.child(index), [], [index]))
+        del m.exits[start:]
+        m.resume(state)
+        return result is not FALSE and result is not BOTTOM
 
     def _stop_early(self, result: Value, this: Place) -> Value:
         m, name = self.m, self.name

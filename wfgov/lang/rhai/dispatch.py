@@ -13,7 +13,7 @@ from wfgov.lang.lattice import join, join_all
 from wfgov.lang.memo import Memo
 from wfgov.lang.rhai import callbacks, library
 from wfgov.lang.rhai.callbacks import Callbacks, Form
-from wfgov.lang.state import ANY_CHANGE, Address, Place
+from wfgov.lang.state import Address, Place
 from wfgov.lang.values import (
     ABSENT,
     ANY,
@@ -25,6 +25,7 @@ from wfgov.lang.values import (
     FUNC,
     HOLDS_FUNC,
     MAP,
+    NAN,
     NULL,
     STR,
     TRUE,
@@ -36,7 +37,6 @@ from wfgov.lang.values import (
     array_of,
     atoms,
     kinds,
-    lengths,
     only,
     opened,
     reason,
@@ -207,10 +207,10 @@ class Dispatch:
             return BOTTOM
         result, changed = library.apply(name, args)
         if changed is not None and place:
-            growth = ANY_CHANGE
-            if kinds(args[0]) == ARRAY and name in ("push", "insert", "append"):
-                growth = lengths(only(args[-1], ARRAY)) if name == "append" else (1, 1)
-            self.m.write(place, changed, growth)
+            if name == "set" and kinds(args[0]) == MAP and not place.weak:
+                self.m.write(place.child(args[1]), args[2], create=True)
+            else:
+                self.m.write(place, changed, library.growth(name, args))
         return result
 
     def _with_callback(self, name: str, args: list[Value], place: Place | None, pos: int) -> Value:
@@ -272,4 +272,4 @@ def _from_json(data: Any, site: tuple[int, ...]) -> Value:
         return NULL if data is None else TRUE if data else FALSE
     if isinstance(data, str) or (isinstance(data, int) and abs(data) < 2**63):
         return data
-    return Unknown(FLOAT, COMPUTED)
+    return Unknown(FLOAT | NAN, COMPUTED)

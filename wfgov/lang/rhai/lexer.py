@@ -7,7 +7,7 @@ do, the token is a marker character followed by what was decoded.
 import re
 
 from wfgov.lang.source import ParseError
-from wfgov.lang.values import COMPUTED, FLOAT, STR, Char, Unknown, Value
+from wfgov.lang.values import COMPUTED, FLOAT, INF, NAN, STR, Char, Unknown, Value
 
 END = ""
 TEXT = "`"
@@ -183,6 +183,8 @@ def number(token: str, pos: int) -> Value:
             return value - (1 << 64) if value >= 1 << 63 else value
         if len(digits) < 64 and digits.lstrip("-").isdigit() and -(2**63) <= int(digits) < 2**63:
             return int(digits)
-        return Unknown(FLOAT, COMPUTED, float(digits), float(digits))
+        if abs(real := float(digits)) == INF:
+            return Unknown(FLOAT | NAN, COMPUTED)  # See `floats` on infinities.
+        return Unknown(FLOAT, COMPUTED, real, real)
     except ValueError:
         raise ParseError(f"{token[:40]} is not a number", pos) from None

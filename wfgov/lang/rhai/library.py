@@ -21,10 +21,12 @@ from wfgov.lang.containers import (
     some_of,
     with_field,
     with_item,
+    within,
     words,
 )
 from wfgov.lang.lattice import join, join_all, loosened
-from wfgov.lang.rhai.operators import member, with_member
+from wfgov.lang.rhai.operators import integers, member, with_member
+from wfgov.lang.state import ANY_CHANGE, Span
 from wfgov.lang.values import (
     ABSENT,
     ARRAY,
@@ -62,6 +64,7 @@ from wfgov.lang.values import (
     numbers,
     only,
     opened,
+    other_keys,
     reason,
 )
 
@@ -92,6 +95,8 @@ CHANGING = frozenset(
 )
 """These may change their first argument."""
 NAMES = CHANGING | {*_RETURNS, "len", "is_empty", "contains", "type_of", "min", "max"}
+_NOT_FOR_TEXT = frozenset({"shift", "extract", "drain", "keys", "values"})
+"""A string has none of these, so a list from `args` that survives one is no string."""
 TYPE_NAMES = {
     "()": NIL,
     "bool": BOOL,
@@ -136,6 +141,17 @@ def apply(name: str, args: list[Value]) -> Effect:
     return Effect(join_all(results), join_all(changed) if name in CHANGING and changed else None)
 
 
+def growth(name: str, args: list[Value]) -> Span:
+    """How far a call that changes its first argument moves that one's length."""
+    if kinds(args[0]) != ARRAY:
+        return ANY_CHANGE
+    if name in ("push", "insert"):
+        return 1, 1
+    if name in ("pop", "shift"):
+        return -1, -1 if lengths(args[0])[0] else 0
+    return lengths(only(args[-1], ARRAY)) if name == "append" else ANY_CHANGE
+
+
 def _length(value: Value, rest: list[Value]) -> Value:
     lo, hi = lengths(value)
     return integer(lo, hi, reason(value)) if lo <= hi and not rest else BOTTOM
@@ -175,7 +191,7 @@ def _extreme(pick: Callable[[float, float], float]) -> Callable[[Value, list[Val
 
 def _range(start: Value, rest: list[Value]) -> Value | None:
     if len(rest) == 1 and kinds(start) & INT and kinds(rest[0]) & INT:
-        return Range(numbers(start), numbers(rest[0]))
+        return Range(integers(start), integers(rest[0]))
     if len(rest) == 2 and kinds(start) == INT and isinstance(rest[1], int) and rest[1] > 0:
         lo, hi = numbers(start)[0], numbers(rest[0])[1]
         return Unknown(
@@ -200,10 +216,20 @@ _FOR_ANY_TYPE: dict[str, Callable[[Value, list[Value]], Value | None]] = {
 def _roughly(name: str, atom: Atom, rest: list[Value]) -> Effect:
     """What a call can do at most, where nothing better is known."""
     why, found = reason(atom, *rest), kinds(atom)
+    # JSON's other kinds have none of the functions that are singled out for strings.
+    is_text = found & (STR | CHAR | OTHER) == STR
     if name == "contains":
         return Effect(EITHER if found & (STR | OTHER) else BOTTOM)
     if name in ("to_upper", "to_lower", "sub_string") and found & (STR | CHAR):
         return Effect(Unknown(found & (STR | CHAR), why, text=words(atom)))
+    if is_text and (name in _NOT_FOR_TEXT or (name == "remove" and _is_index(rest))):
+        return Effect(BOTTOM)
+    if name == "extract" and found == MAP:
+        return Effect(BOTTOM)
+    if name == "pop" and is_text and not rest:
+        size = lengths(atom)[1]
+        shorter = Unknown(STR, why, size=max(0, size - 1), text=words(atom))
+        return Effect(Unknown(NIL | CHAR, why) if size else NULL, shorter)
     if name in ("split", "split_rev") and not found & OTHER:
         return Effect(repeated(Unknown(STR, why), INF) if found & STR else BOTTOM)
     if name not in CHANGING:
@@ -213,10 +239,14 @@ def _roughly(name: str, atom: Atom, rest: list[Value]) -> Effect:
         return Effect(BOTTOM)
     size = lengths(atom)[1] if name in ("truncate", "trim", "crop") else INF
     if name == "truncate" and rest:
-        size = min(size, max(0, numbers(rest[0])[1]))
+        size = min(size, max(0, integers(rest[0])[1]))
     text = words(atom) + (words(rest[0]) if name == "append" and rest else "")
     result = Unknown(NIL | CHAR | STR | (INT | OTHER if found & OTHER else 0), why)
     return Effect(result, Unknown(changeable, why, size=size, text=text))
+
+
+def _is_index(rest: list[Value]) -> bool:
+    return len(rest) == 1 and kinds(rest[0]) == INT
 
 
 def _on_text(name: str, text: str, rest: list[Value]) -> Effect | None:
@@ -282,7 +312,7 @@ def _entries(map_: Map, keys: bool) -> Array:
     if map_.rest is ABSENT:
         return array
     more = Unknown(STR, reason(map_.rest)) if keys else or_else(map_.rest, BOTTOM)
-    return concatenated(repeated(more, INF), array) if not array.hi else mixed_in(array, more, INF)
+    return mixed_in(array, more, other_keys(map_))
 
 
 def as_array(value: Value) -> Array:
@@ -349,7 +379,7 @@ def _on_array(name: str, array: Array, rest: list[Value]) -> Effect | None:
                 NULL, pushed(loosened(array), value) if array.hi else pushed(EMPTY, value)
             )
         case "pad", length, value:
-            return Effect(NULL, mixed_in(array, value, max(0, numbers(length)[1] - array.lo)))
+            return Effect(NULL, mixed_in(array, value, max(0, integers(length)[1] - array.lo)))
         case "splice", *_, other:
             kept = some_of(array)
             added = [x for x in opened(other) if isinstance(x, Array)]
@@ -357,13 +387,20 @@ def _on_array(name: str, array: Array, rest: list[Value]) -> Effect | None:
                 NULL, join_all(mixed_in(kept, item(x), x.hi) for x in added) if added else kept
             )
         case "truncate" | "chop", length:
-            return Effect(NULL, some_of(array, max(0, numbers(length)[1])))
-        case "extract", _, length:
-            return Effect(some_of(array, max(0, numbers(length)[1])))
+            return Effect(NULL, some_of(array, max(0, integers(length)[1])))
+        case "extract", start, length:
+            return Effect(some_of(array, min(_left_from(array, start), integers(length)[1])))
         case "extract", part:
             is_range = all(isinstance(x, Range) and x.start[0] >= 0 for x in atoms(part))
-            return Effect(some_of(array, lengths(part)[1] if is_range else INF))
-        case "pop" | "shift" | "remove", *_:
+            # The engine takes one item for a range such as `2..=0`.
+            most = max(1, lengths(part)[1]) if is_range else _left_from(array, part)
+            return Effect(some_of(array, most))
+        case ("pop" | "shift",) | ("remove", 0 | -1):
+            shorter = some_of(array, array.hi - 1)._replace(lo=max(0, array.lo - 1))
+            return Effect(join(item(array), BOTTOM if array.lo else NULL), shorter)
+        case "drain", 0, int(length) if length > 0:
+            return Effect(some_of(array, length), some_of(array, array.hi - length))
+        case "remove", *_:
             return Effect(join(item(array), NULL), some_of(array))
         case "reverse" | "sort" | "sort_desc", *_:
             return Effect(NULL, loosened(array))
@@ -374,6 +411,12 @@ def _on_array(name: str, array: Array, rest: list[Value]) -> Effect | None:
     return Effect(BOTTOM) if name in CHANGING else None
 
 
+def _left_from(array: Array, start: Value) -> float:
+    """At most how many items there are from an index on."""
+    first = numbers(start)[0]
+    return array.hi - first if kinds(start) == INT and first > 0 else array.hi
+
+
 def of_type(value: Value, names: Value) -> Value:
     """The part of a value whose `type_of` is one of the names."""
     if not all(isinstance(name, str) for name in atoms(names)):
@@ -381,4 +424,5 @@ def of_type(value: Value, names: Value) -> Value:
     wanted = OTHER
     for name in atoms(names):
         wanted |= TYPE_NAMES.get(str(name), 0)
-    return only(value, wanted)
+    typed = only(value, wanted)
+    return within(typed, *integers(typed)) if kinds(typed) & NUMBER == INT else typed

@@ -44,6 +44,8 @@ Work = Callable[[Place], Value]
 
 class RhaiMachine(Interpreter):
     engine_error = Unknown(MAP, "a caught error")
+    iterable = ANY & ~MAP
+    tolerant = True
 
     def __init__(
         self,
@@ -339,6 +341,11 @@ class RhaiMachine(Interpreter):
             place = place.child(key)
         return Subject(place, itself) if place else None
 
+    def inert(self, node: ir.Node) -> bool:
+        if type(node) is ir.Call and node.name in ("min", "max"):
+            return node.name not in self.dispatch.script_names and all(map(self.inert, node.args))
+        return super().inert(node)
+
     def _measured(self, name: str, inner: Subject | None, arity: int) -> Subject | None:
         if inner is None or inner.narrow is not itself or (name, arity) in self.program.functions:
             return None
@@ -376,11 +383,11 @@ class RhaiMachine(Interpreter):
         options = self.run(holder)
         if not isinstance(options, Array):
             return None
-        return subject, if_equal(self.run(needle), item(options))
+        return subject, if_equal(self.run(needle), item(options), self.tolerant)
 
 
 def _by_length(value: Value, length: Value) -> Value:
-    return of_length(value, *numbers(length))
+    return of_length(value, *operators.integers(length))
 
 
 def _growth(op: str, old: Value, amount: Value) -> Span:

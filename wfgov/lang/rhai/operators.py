@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 
@@ -16,6 +17,7 @@ from wfgov.lang.containers import (
     with_field,
     with_item,
 )
+from wfgov.lang.floats import MODEST
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
     ABSENT,
@@ -90,7 +92,7 @@ def _arithmetic(op: str, left: Value, right: Value) -> Value:
     (a_lo, a_hi), (b_lo, b_hi) = numbers(left), numbers(right)
     lo, hi = -INF, INF
     # Past this size, a float's bounds would be rounded.
-    modest = all(abs(end) < 2**31 or abs(end) == INF for end in (a_lo, a_hi, b_lo, b_hi))
+    modest = all(abs(end) < MODEST or abs(end) == INF for end in (a_lo, a_hi, b_lo, b_hi))
     if a & NUMBER and b & NUMBER and modest:
         if op in "+-":
             lo, hi = (a_lo + b_lo, a_hi + b_hi) if op == "+" else (a_lo - b_hi, a_hi - b_lo)
@@ -105,7 +107,8 @@ def _arithmetic(op: str, left: Value, right: Value) -> Value:
         return integer(lo, hi, reason(left, right))
     if not lo <= hi:
         lo, hi = -INF, INF
-    nan = NAN if (a | b) & NAN or op not in "+-" or (INF in (-a_lo, a_hi) and b != INT) else 0
+    overflows = a & b & FLOAT and min(max(-a_lo, a_hi), max(-b_lo, b_hi)) >= MODEST
+    nan = NAN if (a | b) & NAN or op not in "+-" or overflows else 0
     return Unknown(FLOAT | (a & b & INT) | nan, reason(left, right), lo, hi)
 
 
@@ -131,9 +134,15 @@ def _add(left: Value, right: Value, in_place: bool) -> Value:
     return join_all(results)
 
 
+def integers(value: Value) -> tuple[float, float]:
+    """Bounds on the integers among a value, for where a float is an error."""
+    lo, hi = numbers(only(value, INT))
+    return math.ceil(lo) if abs(lo) < INF else lo, math.floor(hi) if abs(hi) < INF else hi
+
+
 def _range(op: str, left: Value, right: Value) -> Value:
-    start = (0, 0) if left is NULL else numbers(left)
-    stop = (INF, INF) if right is NULL else numbers(right)
+    start = (0, 0) if left is NULL else integers(left)
+    stop = (INF, INF) if right is NULL else integers(right)
     if start[0] > start[1] or stop[0] > stop[1] or (kinds(left) | kinds(right)) & ~DATA:
         return Unknown(OTHER, reason(left, right))
     if has(left, NULL) != (left is NULL) or has(right, NULL) != (right is NULL):
@@ -159,7 +168,7 @@ def binary(op: str, left: Value, right: Value, in_place: bool = False) -> Value:
 
 
 def _positions(array: Array, key: Value) -> Value:
-    lo, hi = numbers(only(key, INT))
+    lo, hi = integers(key)
     if lo > hi:
         return BOTTOM
     if lo == hi < 0 and array.tail is BOTTOM:
@@ -242,10 +251,8 @@ def case_matches(value: Value, label: Value) -> tuple[bool, bool]:
         if isinstance(label, Range):
             lo, hi = numbers(atom)
             inside = kinds(atom) == INT and label.start[0] <= lo and hi < label.stop[0]
-            takes |= (
-                bool(kinds(atom) & (NUMBER | NAN)) and lo < label.stop[1] and hi >= label.start[0]
-            )
-            takes |= bool(kinds(atom) & (OTHER | NAN))
+            takes |= bool(kinds(atom) & INT) and lo < label.stop[1] and hi >= label.start[0]
+            takes |= bool(kinds(atom) & (OTHER | FLOAT | NAN))
             passes |= not inside
         elif isinstance(atom, Unknown | Map | Array) or isinstance(label, Unknown | Map | Array):
             takes, passes = takes or bool(kinds(atom) & kinds(label)), True
