@@ -27,6 +27,7 @@ from wfgov.results import (
     Permissions,
     Report,
     Resolution,
+    Scope,
     Workflow,
 )
 from wfgov.validation import adapter
@@ -46,6 +47,7 @@ __all__ = [
     "Permissions",
     "Report",
     "Resolution",
+    "Scope",
     "WfgovError",
     "Workflow",
     "analyse",

@@ -7,6 +7,7 @@ or pattern. So a comparison of outlines proves no more than one of the revisions
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -23,12 +24,14 @@ from wfgov.permissions import (
     Way,
     ordered,
 )
+from wfgov.permissions.scopes import scope_gains
 from wfgov.permissions.tool_rules import parse
 from wfgov.permissions.ways import ways_of
 from wfgov.permissions.wording import is_telling
 
 METHOD = 1
 """Raise it when equal outlines would no longer prove what they do now."""
+_TOOL = re.compile(r"\*|mcp__[\w*-]*|(?:[A-Z][a-z]+)+|LSP?")
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,15 @@ def _texts(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def _rules(rules: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(map(_rule, rules)))
+
+
+def _rule(rule: str) -> str:
     """A tool's name stays, so that the whole tool still covers any pattern of it."""
-    parsed = map(parse, rules)
-    return tuple(sorted(x if y is None else f"{x}({_digest(y)})" for x, y in parsed))
+    tool, pattern = parse(rule)
+    # A comma cuts a pattern into pieces, which must not be taken for names.
+    name = tool if _TOOL.fullmatch(tool) else _digest(tool)
+    return name if pattern is None else f"{name}({_digest(pattern)})"
 
 
 def _power(power: Power) -> PowerOutline:
@@ -127,16 +136,23 @@ def outline_of(permissions: Permissions) -> Outline:
     return Outline(METHOD, permissions.complete, tuple(powers), steps, actions)
 
 
+def scopes_are_within(now: Permissions, shown: Outline) -> bool:
+    """Whether each scope is covered by one that some step had."""
+    outline = outline_of(now)
+    before, after = (
+        {_scope(x.powers[at]) for step in x.steps for way in step.ways for at in way.most}
+        for x in (shown, outline)
+    )
+    return all(any(not any(scope_gains(old, new)) for old in before) for new in after)
+
+
+def _scope(power: PowerOutline) -> Scope:
+    return Scope(*map(frozenset, (power.tools, power.implied, power.denied, power.guards)))
+
+
 def with_outline(shown: Permissions, outline: Outline) -> Permissions | None:
     """Permissions whose texts are an outline's digests. None if the two do not fit together."""
-    powers = [
-        Power(
-            frozenset(x.capabilities),
-            x.isolated,
-            Scope(*map(frozenset, (x.tools, x.implied, x.denied, x.guards))),
-        )
-        for x in outline.powers
-    ]
+    powers = [Power(frozenset(x.capabilities), x.isolated, _scope(x)) for x in outline.powers]
     ways = [way for step in outline.steps for way in step.ways]
     if (
         outline.method != METHOD

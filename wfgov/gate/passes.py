@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from wfgov.attest.outlines import scopes_are_within
 from wfgov.attest.statements import Approval, decode, encode
 from wfgov.gate import state
 from wfgov.permissions import exceeds
@@ -43,6 +44,8 @@ def covers(root: Path, revision: Revision, now: datetime) -> bool:
     return (
         statement is not None
         and is_within(revision.permissions, statement.predicate.permissions)
+        and statement.predicate.outline is not None
+        and scopes_are_within(revision.permissions, statement.predicate.outline)
         and not exceeds(revision.permissions.max_calls, statement.predicate.max_calls)
         and _actions(revision) <= set(note["actions"])
     )

@@ -1,0 +1,197 @@
+"""An edit is unchanged only if that is proved, for `check` and for `verify` alike."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+from tests.scenario import FIXTURES, script, statement_in, step
+from tests.test_gate import launch
+from tests.test_scopes import HELPER, SCRIPTS, agent
+from wfgov.attest.outlines import outline_of, with_outline
+from wfgov.changes import difference
+from wfgov.hosts.base import View
+from wfgov.permissions.diff import compare, verdict
+from wfgov.permissions.pairing import pairs_without_words
+from wfgov.revision import build
+from wfgov.tree.disk import DiskTree
+
+PATHS = {
+    "claude": ".claude/workflows/t.js",
+    "grok": ".grok/workflows/t.rhai",
+    "taskflow": ".pi/taskflows/t.json",
+    "ruflo": ".claude-flow/teams/t/team.json",
+}
+EXPANSIONS = '[approval]\nrequire = "expansions"'
+READER = '{agentType: "reader"}'
+
+
+def js(body, name="t"):
+    return f'export const meta = {{name: "{name}", description: "d"}};\n{body}\n'
+
+
+@pytest.fixture
+def edit(folder):
+    folder.write(".claude/agents/reader.md", agent("tools: Read", "reader"))
+
+    def revision(host, text):
+        folder.write(PATHS[host], text)
+        view = View(DiskTree(folder.root, [".claude", ".grok", ".pi"]))
+        return build(host, "t", PATHS[host], text.encode(), view)
+
+    return lambda host, old, new: difference((host, "t"), revision(host, old), revision(host, new))
+
+
+def by_outlines(found):
+    old, new = (with_outline(x.permissions, outline_of(x.permissions)) for x in found[2:4])
+    return verdict(compare(old, new)) if pairs_without_words(old.grants, new.grants) else "expanded"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ('agent("a"); agent("b")', 'for (const p of ["a", "b"]) agent(p)', "unchanged"),
+        ('agent("a"); agent("b")', 'for (const p of ["a", "b", "b"]) agent(p)', "expanded"),
+        ('agent("a"); agent("b")', 'for (const p of ["a", "c"]) agent(p)', "expanded"),
+        (f'agent("a"); agent("b", {READER})', 'for (const p of ["a", "b"]) agent(p)', "expanded"),
+        ('if (args) agent("a"); else agent("b")', 'agent(args ? "a" : "b")', "unchanged"),
+        ('agent(args ? "a" : "b")', 'agent("a"); agent("b")', "expanded"),
+        (
+            f'agent(args ? "a" : "b"); agent("c", {READER})',
+            f'agent("a"); if (args) agent("b"); else agent("c", {READER})',
+            "expanded",
+        ),
+    ],
+)
+def test_calls_that_are_regrouped(edit, old, new, expected):
+    assert edit("claude", js(old), js(new)).verdict == expected
+
+
+def test_a_workflow_that_is_out_of_sight_proves_nothing(edit):
+    old = js('await workflow("theirs")')
+    assert edit("claude", old, js('await workflow("others")')).verdict == "expanded"
+    assert edit("claude", old, js(f"await agent(args.p, {READER})")).verdict == "expanded"
+    assert edit("claude", old, js('log("Hello"); await workflow("theirs")')).verdict == "unchanged"
+
+
+def flow(*phases, **top):
+    return json.dumps({"name": "t", "phases": phases, **top}, indent=1)
+
+
+MAP = {"id": "m", "type": "map", "agent": "critic", "over": "{args.few}", "task": "Look."}
+MADE = {"id": "f", "type": "flow", "def": "{args.plan}"}
+THEIRS = {"id": "a", "agent": "mine", "task": "Look."}
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "expected"),
+    [
+        (MAP, {"task": "Look well."}, "unchanged"),
+        (MAP, {"over": "{args.many}"}, "expanded"),
+        (MAP, {"over": "[1, 2, 3]"}, "expanded"),
+        (MADE, {"description": "Runs a plan."}, "unchanged"),
+        (MADE, {"def": "{steps.model.output}"}, "expanded"),
+        (THEIRS, {"task": "Look well."}, "unchanged"),
+        (THEIRS, {"agent": "executor"}, "expanded"),
+        (THEIRS, {"tools": ["bash"]}, "expanded"),
+        (THEIRS, {"agent": "critic"}, "narrowed"),
+    ],
+)
+def test_what_taskflow_only_assumes(edit, old, change, expected):
+    found = edit("taskflow", flow(old), flow(old | change))
+    assert found.verdict == by_outlines(found) == expected
+
+
+def test_a_default_decides_how_often_a_map_runs(edit):
+    old, new = (flow(MAP, args={"few": {"default": x}}) for x in ([1], [1, 2]))
+    (change,) = edit("taskflow", old, new).changes
+    assert change.message.startswith("cannot rule out")
+    assert '"default"' in new.splitlines()[change.spot.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"), [({"prompt": "Other."}, "unchanged"), ({"sandbox": "off"}, "expanded")]
+)
+def test_a_member_on_a_host_that_is_not_known(edit, change, expected):
+    def team(plan):
+        return json.dumps({"name": "t", "members": {"a": {"spawn": {"other": plan}}}})
+
+    plan = {"prompt": "Look.", "sandbox": "on"}
+    assert edit("ruflo", team(plan), team(plan | change)).verdict == expected
+
+
+def test_outlines_accept_nothing_that_is_an_expansion(edit):
+    rng, accepted = random.Random(5), 0
+    words = ["read the issue", "read the issue well", "fix it", "fix it now", '" + args.p + "']
+
+    def spec():
+        return [rng.choice(["read-only", "all"]), rng.choice(words), rng.choice(["", "", "x"])]
+
+    for _ in range(200):
+        specs = [spec() for _ in range(3)]
+        old = script("\n".join(step(*x) for x in specs), "t")
+        for _ in range(rng.randint(1, 2)):
+            at = rng.randrange(3)
+            rng.choice(specs)[at] = spec()[at]
+        rng.shuffle(specs) if rng.random() < 0.3 else None
+        found = edit("grok", old, script("\n".join(step(*x) for x in specs), "t"))
+        if by_outlines(found) != "expanded":
+            accepted += 1
+            assert found.verdict != "expanded", (old, specs)
+    assert accepted > 50
+
+
+def test_verify_goes_by_the_outline_which_holds_no_text(repo):
+    path, text = SCRIPTS["claude"]
+    definition = agent("tools: Bash(curl s3cret:*)\nhooks: {Stop: [{hooks: [{command: s3cret}]}]}")
+    repo.write(path, text.replace("Look.", "Look at s3cret."))
+    repo.write(HELPER, definition)
+    repo.policy(EXPANSIONS)
+    repo.sign()
+    repo.commit()
+    assert "s3cret" not in json.dumps(statement_in(*repo.attestations()))
+    repo.write(path, text)
+    repo.ok("verify", path)
+    for old, new in [("curl s3cret", "curl"), ("command: s3cret", "command: other")]:
+        repo.write(HELPER, definition.replace(old, new))
+        assert repo.wfgov("verify", path).code == 1
+
+
+@pytest.mark.parametrize("damage", [None, {"method": 2}, {"steps": []}, {"powers": []}])
+def test_an_approval_with_no_usable_outline_holds_for_its_own_revision_alone(repo, damage):
+    repo.adopt(EXPANSIONS)
+    (file,) = repo.attestations()
+    statement = statement_in(file)
+    outline = statement["predicate"].pop("outline")
+    statement["predicate"] |= {"outline": outline | damage} if damage else {}
+    file.unlink()
+    repo.forge("ana", statement)
+    repo.git("add", "--all")
+    repo.git("commit", "--quiet", "--amend", "--no-edit")
+    repo.ok("verify", ".grok/workflows/review.rhai")
+    repo.workflow(step(prompt="Other words."))
+    assert repo.wfgov("verify", ".grok/workflows/review.rhai").code == 1
+
+
+def test_a_stored_outline_still_opens(repo):
+    """Never regenerate these files."""
+    shutil.copytree(FIXTURES / "formats/outline-v1", repo.root, dirs_exist_ok=True)
+    repo.commit()
+    path = SCRIPTS["claude"][0]
+    repo.write(path, repo.read(path).replace("Look.", "Look well."))
+    repo.ok("verify", path)
+    repo.write(HELPER, repo.read(HELPER).replace("git diff", "git"))
+    assert repo.wfgov("verify", path).code == 1
+
+
+def test_a_pass_does_not_cover_a_wider_scope(repo):
+    repo.trust_folder()
+    guarded = "hooks: {PreToolUse: [{hooks: [{command: guard}]}]}"
+    repo.write(HELPER, agent(guarded))
+    repo.adopt()
+    repo.write(*SCRIPTS["grok"])
+    repo.ok("gate", "allow", "review", "--yes")
+    assert launch(repo)[0] == "allow"
+    repo.write(HELPER, agent("color: red"))
+    assert launch(repo)[0] == "ask"
