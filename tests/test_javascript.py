@@ -152,7 +152,9 @@ def test_generated_programs_call_nothing_unforeseen():
     found = [read_script(source.encode()) for source in sources]
     runs = trace(sources, peer("node"))
     assert [miss for pair in zip(found, runs, strict=True) for miss in misses(*pair)] == []
-    assert sum(not any(step.inexact for step in facts.steps) for facts in found) > 70
+    # Many of these programs hold dead code, whose grants say nothing of the interpreter.
+    reasons = [{step.inexact for step in facts.steps if step.inexact} for facts in found]
+    assert sum(all("did not reach" in why for why in whys) for whys in reasons) > 70
 
 
 def test_the_comparison_notices_a_missed_call():

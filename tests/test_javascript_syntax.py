@@ -9,7 +9,6 @@ from tests.scenario import ROOT
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.script import read_script
-from wfgov.lang.javascript import parsing
 from wfgov.lang.javascript.parsing import parse
 
 HEADER = 'export const meta = {name: "w", description: "d"}\n'
@@ -50,6 +49,7 @@ LAYOUTS = {
 NOT_FOLLOWED = {
     "a = 1 <!-- agent('w')": "an HTML comment",
     "--> agent('w')": "an HTML comment",
+    "await /'/.test(agent('w')) //' /1": "an `await`",
     "await [agent('w')][0]": "an `await`",
     "await `${agent('w')}`": "an `await`",
     "function f(await) {}": "`await` as a name",
@@ -57,7 +57,7 @@ NOT_FOLLOWED = {
     "{ using a = b }": "`using`",
     "@a class B {}": "a decorator",
     "for (var a = agent('w') in {});": "a first value",
-    "String.raw`\\xg`": "cannot read",
+    "for await (let [a] of b);": "cannot read",
 }
 
 
@@ -122,9 +122,16 @@ def test_bad_syntax_is_refused_at_its_first_error(body, message):
     assert message in fault.reason
 
 
-@pytest.mark.parametrize("piece", [b"1=>1,", b"();", b"await /[/*]/;"])
-def test_tree_sitter_gets_little_of_what_would_keep_it_busy(piece):
-    assert parsing._quick_length(piece * (100_000 // len(piece))) < 40_000
+@pytest.mark.parametrize("lines", [1, 3000])
+def test_tree_sitter_stops_at_its_first_error(lines):
+    """Left to recover, it would take many minutes."""
+    (step,) = facts_of("  log( `a  b` )\n" * lines + "1 => 1" + ", a => ()" * 40_000).steps
+    assert step.inexact.startswith(f"line {lines + 2} has syntax")
+
+
+def test_a_literal_is_never_taken_for_code():
+    (step,) = facts_of('await (/[/*`]/g); agent("/* \0 */ <!--")').steps
+    assert (step.prompt, step.inexact) == ("/* \0 */ <!--", None)
 
 
 def test_a_long_script_is_followed():

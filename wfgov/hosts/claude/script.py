@@ -12,19 +12,24 @@ from wfgov import conflicts
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
+from wfgov.hosts.claude.options import read_options
 from wfgov.hosts.claude.surface import GLOBALS, Surface
-from wfgov.hosts.scripts.events import Launched
+from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
+from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.javascript.grammar.tokens import Doubt
 from wfgov.lang.javascript.lowering import lower
 from wfgov.lang.javascript.machine import analyse
+from wfgov.lang.javascript.mentions import unvisited
 from wfgov.lang.javascript.parsing import parse
 from wfgov.lang.javascript.syntax import part, parts, text_of
+from wfgov.lang.mentions import NOT_LITERAL, Mention
 from wfgov.lang.source import ParseError
+from wfgov.lang.values import ABSENT, Map
 from wfgov.permissions import Setting, Spot
 
 
@@ -44,7 +49,7 @@ def read_script(content: bytes) -> Facts | Fault:
         if not (forgotten or any(map(exports_meta, statements)) or (doubt and is_workflow)):
             return HELPER
         is_workflow = True
-        if doubt and (root.has_error or not statements or not exports_meta(statements[0])):
+        if doubt and not (statements and exports_meta(statements[0])):
             raise ParseError(f"its meta cannot be read, as it has {doubt.what}", doubt.pos)
         meta = read_meta(statements[0])
         if doubt:
@@ -90,7 +95,9 @@ class _Followed(_Reading):
         self._root = root
 
     def follow(self) -> Outcome:
-        return analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
+        outcome = analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
+        mentions = unvisited(self._root, ("agent", "workflow"), visited(outcome))
+        return with_grants(outcome, mentions, _started)
 
 
 class _NotFollowed(_Reading):
@@ -103,3 +110,15 @@ class _NotFollowed(_Reading):
         raise TooComplexError(
             f"line {self.spot(pos).line} has {what}, so the script is not followed; {fix}"
         )
+
+
+def _started(mention: Mention) -> list[Options | Called]:
+    """What a call starts, going by its literal arguments alone."""
+    given = (NOT_LITERAL, NOT_LITERAL) if mention.arguments is None else mention.arguments
+    first = given[0] if given else NOT_LITERAL
+    if mention.name == "workflow":
+        target = first.fields.get("scriptPath") if isinstance(first, Map) else first
+        name = target if isinstance(target, str) else None
+        return [Called(mention.pos, name, isinstance(first, Map))]
+    options = given[1] if given[1:] else Map({}, ABSENT, None)
+    return [read_options(options, first) if isinstance(options, Map) else widest(mention)]

@@ -7,20 +7,26 @@ from collections.abc import Iterable
 from wfgov import conflicts
 from wfgov.hosts.base import Fault
 from wfgov.hosts.grok.meta import probe
+from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.surface import Surface
 from wfgov.hosts.grok.tools import MODES
-from wfgov.hosts.scripts.events import Launched
+from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
+from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
+from wfgov.lang.mentions import Mention
 from wfgov.lang.rhai.machine import RhaiMachine
+from wfgov.lang.rhai.mentions import unvisited
 from wfgov.lang.rhai.parser import Limits, parse
 from wfgov.lang.source import Lines, ParseError
-from wfgov.lang.values import HOLE, JSON, Unknown
+from wfgov.lang.values import ABSENT, BOTTOM, HOLE, JSON, Array, Map, Unknown, Value
 from wfgov.permissions import Remark, Setting, Spot
 
 LIMITS = Limits(top_level=128, in_function=64)
+_LAUNCHING = ("agent", "parallel")
+_ENDING = ("complete", "pause")
 
 
 def read_script(content: bytes) -> Facts | Fault:
@@ -42,17 +48,43 @@ def read_script(content: bytes) -> Facts | Fault:
     return _Reading(source, lines, program).facts()
 
 
+def _started(mention: Mention) -> list[Options | Called] | None:
+    """What a call starts, going by its literal arguments alone."""
+
+    def launch(options: Value, prompt: Value | None) -> Options:
+        return read_options(options, prompt) if isinstance(options, Map) else widest(mention)
+
+    match mention.name, mention.arguments:
+        case "agent", (prompt,):
+            return [launch(Map({}, ABSENT, None), prompt)]
+        case "agent", (prompt, options):
+            return [launch(options, prompt)]
+        case "parallel", (Array() as jobs,) if jobs.tail is BOTTOM:
+            return [launch(job, None) for job in jobs.head]
+    return None
+
+
+class _Machine(RhaiMachine):
+    def call(self, node: ir.Call) -> Value:
+        """`Fn("agent")` evaluates a function's name too."""
+        if node.name == "Fn":
+            self.reached.add(node.pos)
+        return super().call(node)
+
+
 class _Reading(Reading):
     def __init__(self, source: str, lines: Lines, program: ir.Program) -> None:
         super().__init__(program)
         self.source, self.lines = source, lines
-        self.machine = RhaiMachine(program, Surface(), WORK_BUDGET, {"args": Unknown(JSON, "args")})
+        self.machine = _Machine(program, Surface(), WORK_BUDGET, {"args": Unknown(JSON, "args")})
 
     def spot(self, pos: int) -> Spot:
         return Spot(*self.lines.locate(pos))
 
     def follow(self) -> Outcome:
-        return self.machine.execute(self.program.body)
+        outcome = self.machine.execute(self.program.body)
+        mentions = unvisited(self.source, self.program, _LAUNCHING, _ENDING, visited(outcome))
+        return with_grants(outcome, mentions, _started)
 
     def meta(self, complete: bool) -> Meta | Fault:
         return probe(

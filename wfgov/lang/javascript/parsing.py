@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
 
 _MAX_FRAMES = 30_000
-_ALWAYS_QUICK = 32_768
+_ALWAYS_QUICK = 24_000
+"""Up to this length, recovery takes seconds at worst. The log is slow, so it is kept for more."""
 _CHUNK = 256
-_MAX_REREADS = 16
+_SPACES = re.compile(b"  +")
 _LINKS = frozenset({"call_expression", "member_expression", "subscript_expression"})
 _ALIASES = {
     "array_pattern": "array",
@@ -55,63 +57,74 @@ def parse(content: bytes) -> Parsed:
         first_end = deeply(_MAX_FRAMES, script.read)
     except RecursionError:
         raise ParseError("it nests more deeply than wfgov follows", 0) from None
-    plain, doubt = bytes(script.plain), script.doubt
+    plain, bare = bytes(script.plain), script.plain
+    for start, end in script.literals:
+        bare[start:end] = b" " * (end - start)
+    doubt = script.doubt
     if doubt is None:
-        root = _tree(plain)
-        doubt = _disagreement(root, script.shapes, plain)
-        if doubt is None:
-            return Parsed(root, None)
-    return Parsed(_tree(plain[:first_end]), doubt)
+        misread = _first_error(bare)
+        if misread is None:
+            root = _tree(bare, plain)
+            misread = _first_difference(root, script.shapes, plain)
+            if misread is None:
+                return Parsed(root, None)
+        doubt = _doubt_at(misread, plain)
+    if _first_error(bare[:first_end]) is not None:
+        first_end = 0
+    return Parsed(_tree(bare[:first_end], plain[:first_end]), doubt)
 
 
-def _tree(plain: bytes) -> Node:
-    if len(plain) > _ALWAYS_QUICK:
-        plain = plain[: _quick_length(plain)]
-    return Parser(_language()).parse(plain).root_node
+def _tree(bare: bytearray, plain: bytes) -> Node:
+    """tree-sitter sees literals blank, so that it cannot take their text for code."""
+    source = bare.copy()
+    tree = Parser(_language()).parse(source)
+    source[:] = plain  # A node reads its text from here.
+    return tree.root_node
 
 
-def _quick_length(plain: bytes) -> int:
-    """How much of a script tree-sitter reads before it meets an error, or rereads too much.
+def _first_error(bare: bytearray) -> int | None:
+    """Where tree-sitter meets an error. Left to recover from many, it takes quadratic time."""
+    short = _SPACES.sub(b" ", bare)
+    if len(short) <= _ALWAYS_QUICK and not Parser(_language()).parse(short).root_node.has_error:
+        return None
+    error = _logged_error(short)
+    if error is None:
+        return None
+    for spaces in _SPACES.finditer(bare):
+        if spaces.start() > error:
+            break
+        error += len(spaces[0]) - 1
+    return error
 
-    Either can take quadratic time. Only its log tells of an error, and only the end of the input
-    stops it.
-    """
-    allowance, reached, stopped = _MAX_REREADS * len(plain), 0, False
+
+def _logged_error(line: bytes) -> int | None:
+    """Only the parser's log tells of an error at once, and only the end of the input stops it."""
+    last_step, errors = "col:0", []
 
     def log(_kind: LogType, message: str) -> None:
-        nonlocal stopped
-        if message.startswith("resume version"):
-            stopped = True
+        nonlocal last_step
+        if message.startswith("process version"):
+            last_step = message
+        elif message.startswith("resume version"):
+            errors.append(int(last_step.rpartition("col:")[2]))
 
     def read(offset: int, _point: Point) -> bytes:
-        nonlocal allowance, reached, stopped
-        allowance -= _CHUNK
-        if allowance < 0 and not stopped:
-            reached, stopped = min(reached, _ALWAYS_QUICK), True
-        if stopped:
-            return b""
-        reached = max(reached, offset + _CHUNK)
-        return plain[offset : offset + _CHUNK]
+        return b"" if errors else line[offset : offset + _CHUNK]
 
     Parser(_language(), logger=log).parse(read)
-    return reached
+    return errors[0] if errors else None
 
 
-def _disagreement(root: Node, expected: list[Shape], plain: bytes) -> Doubt | None:
+def _first_difference(root: Node, expected: list[Shape], plain: bytes) -> int | None:
     built = _shapes(root, plain)
-    missing = next((shape for shape in expected if shape not in built), None)
-    if missing is None and not root.has_error:
-        return None
-    pos = missing[1] if missing else _first_error(root)
+    missing = (shape[1] for shape in expected if shape not in built)
+    return next(missing, 0 if root.has_error else None)
+
+
+def _doubt_at(pos: int, plain: bytes) -> Doubt:
     if plain[:pos].rstrip().endswith(b"await") or plain.startswith(b"await", pos):
         return Doubt(pos, "an `await` that wfgov's parser misreads", "put its value in parentheses")
     return Doubt(pos, "syntax that wfgov's parser cannot read", "write it more plainly")
-
-
-def _first_error(node: Node) -> int:
-    while not node.is_error and (child := next((x for x in node.children if x.has_error), None)):
-        node = child
-    return node.start_byte
 
 
 def _shapes(root: Node, plain: bytes) -> set[Shape]:

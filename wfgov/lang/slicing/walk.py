@@ -225,7 +225,9 @@ class Walk(Control, ABC):
         with self.branch() as guard:
             guard.data.append(failure)
             if node.var:
-                self.bind(node.var, "error", self.graph.either(self.owner, self.calls.thrown, guard))
+                self.bind(
+                    node.var, "error", self.graph.either(self.owner, self.calls.thrown, guard)
+                )
             self.graph.flow(self.body(node.handler, "catch"), result)
         return result
 

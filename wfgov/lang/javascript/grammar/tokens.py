@@ -42,7 +42,7 @@ _KINDS = {"number": NUMBER, "word": NAME, "string": STRING, "private": PRIVATE}
 _LINE_BREAK = re.compile(_BREAK)
 _LINE = re.compile(_REST_OF_LINE)
 _REGEX = re.compile(
-    r"/(?: [^/\\\[\n\r]++ | \\[^\n\r] | \[(?:[^\]\\\n\r]++|\\[^\n\r])*+\] )++/\w*+", _FLAGS
+    r"/( (?: [^/\\\[\n\r]++ | \\[^\n\r] | \[(?:[^\]\\\n\r]++|\\[^\n\r])*+\] )++ )/\w*+", _FLAGS
 )
 _TEMPLATE_PIECE = re.compile(r"(?:[^`$\\]++|\\.|\$(?!\{))*+(`|\$\{)", _FLAGS)
 _UNCLOSED = {"/*": "comment", '"': "string", "'": "string"}
@@ -69,6 +69,8 @@ class Tokens:
         self._text = content.decode("latin-1")
         self.plain = bytearray(content)
         """The script with only spaces between its tokens, and the semicolons that it implies."""
+        self.literals: list[tuple[int, int]] = []
+        """Where the text of each string, template and regular expression starts and ends."""
         self.doubt: Doubt | None = None
         self.end = 0
         """Where the last token that was taken ends."""
@@ -104,6 +106,8 @@ class Tokens:
 
     def take(self) -> Token:
         taken = self.token
+        if taken.kind == STRING:
+            self.literals.append((taken.start + 1, taken.end - 1))
         self._go_on(taken.end)
         return taken
 
@@ -126,6 +130,7 @@ class Tokens:
         match = _REGEX.match(self._text, self.token.start)
         if match is None:
             raise ParseError("this regular expression is not closed", self.token.start)
+        self.literals.append(match.span(1))
         self._go_on(match.end())
 
     def take_template_piece(self) -> bool:
@@ -133,6 +138,7 @@ class Tokens:
         match = _TEMPLATE_PIECE.match(self._text, self.token.start + 1)
         if match is None:
             raise ParseError("this template is not closed", self.token.start)
+        self.literals.append((match.start(), match.start(1)))
         self._go_on(match.end())
         return match[1] == "${"
 
