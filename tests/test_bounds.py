@@ -52,6 +52,11 @@ RHAI = [
     ),
     (None, FIVE + "let g = #{}; for x in q { g += x } for k in g.keys() { agent(k) }"),
     (None, "let g = #{}; for x in args.l { g[x] = 1 } for k in g.keys() { agent(k) }"),
+    (
+        3,
+        "let g = #{}; g[args.k] = 1; if args.x { g = #{ a: 1, b: 1, c: 1 } } "
+        "for k in g.keys() { agent(k) }",
+    ),
     # Counters in a field.
     (5, f"let s = #{{ n: 0 }}; while s.n < min(args.n, 5) {{ s.n += 1; {TRY} }}"),
     (900, 'let s = #{ n: 0 }; while s.n < 900 && args.x { s.n += 1; s.r = agent("a") }'),

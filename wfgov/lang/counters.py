@@ -37,6 +37,13 @@ def owner(address: Address) -> Address:
     return address.owner if type(address) is Field else address
 
 
+def ways_in(address: Address) -> tuple[Address, ...]:
+    """Where a write may have changed what is at an address."""
+    if type(address) is Field:
+        return address, address.owner, Field(address.owner, None)
+    return (address,)
+
+
 def value_at(env: Env, address: Address) -> Value:
     """BOTTOM for a field of what may not be a map."""
     if type(address) is not Field:

@@ -255,6 +255,8 @@ def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
         others = INF if widen else other_keys(b)
     changed = rest is not a.rest or others != other_keys(a)
     fields = dict.fromkeys(b.fields, a.rest) | a.fields
+    # Keys that only `b` names would otherwise have to fit among the others of `a`.
+    changed |= len(fields) > len(a.fields) and a.rest is not ABSENT and others < INF
     for key, old in fields.items():
         new = join(old, b.fields.get(key, b.rest), widen)
         if new is not old:

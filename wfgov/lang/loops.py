@@ -31,6 +31,7 @@ from wfgov.lang.counters import (
     total_calls,
     total_move,
     value_at,
+    ways_in,
 )
 from wfgov.lang.ir import BREAK, CONTINUE, END, REPORT, RETURN
 from wfgov.lang.lattice import Widening, join, widened
@@ -276,7 +277,12 @@ class _Summary:
             counter = Counter(address, first, 1, None, is_float(back.env, address))
             if least >= LEAST_STEP or most <= -LEAST_STEP:
                 counters.append(counter._replace(step=least if least > 0 else most))
-            elif least >= 0 and most > 0 and now[1] < INF and address not in self.m.shrunk:
+            elif (
+                least >= 0
+                and most > 0
+                and now[1] < INF
+                and self.m.shrunk.isdisjoint(ways_in(address))
+            ):
                 idlers.append(counter)
         if idlers and self.mode.frozen is None:
             exits = self.m.exits[self.start :]

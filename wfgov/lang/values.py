@@ -192,7 +192,15 @@ def only(value: Value, wanted: int) -> Value:
                 parts.append(Unknown(found & (wanted & ~HOLDS_FUNC | holds), *atom[1:]))
             else:
                 parts.append(atom)
-    return union(parts)
+    return union([_keeping_contents(part, value) for part in parts])
+
+
+def _keeping_contents(part: Atom, whole: Value) -> Atom:
+    """OTHER also says that a container may hold more than JSON, and that must not be lost."""
+    if type(part) is Unknown and part.kinds & (ARRAY | MAP) and not part.kinds & ~JSON:
+        held_more = any(type(x) is Unknown and x.kinds & OTHER for x in atoms(whole))
+        return part._replace(kinds=part.kinds | HOLDS_FUNC) if held_more else part
+    return part
 
 
 def boolean(may_be_true: bool, may_be_false: bool) -> Value:

@@ -10,7 +10,7 @@ from wfgov.lang.containers import item, of_length, pushed, some_of
 from wfgov.lang.ir import BREAK, Function
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
-from wfgov.lang.rhai.library import as_array
+from wfgov.lang.rhai.arrays import as_array
 from wfgov.lang.state import DeadEnd, Place, merge
 from wfgov.lang.values import (
     ABSENT,
@@ -71,8 +71,8 @@ class Callbacks:
         m = self.m
         receiver = m.read(self.place)
         ways: list[Callable[[], Value]] = []
-        if (arrays := only(receiver, ARRAY)) is not BOTTOM:
-            array = as_array(join_all(opened(arrays)))
+        if arrays := [x for x in opened(receiver) if isinstance(x, Array)]:
+            array = as_array(join_all(arrays))
             ways.append(lambda: self._on_array(array, rest))
         maps = only(receiver, MAP)
         if maps is not BOTTOM and self.name in ("map", "filter", "drain", "retain"):

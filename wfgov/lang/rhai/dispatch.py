@@ -11,7 +11,7 @@ from wfgov.lang.containers import field, or_else
 from wfgov.lang.ir import END, Function
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.memo import Memo
-from wfgov.lang.rhai import callbacks, library
+from wfgov.lang.rhai import arrays, callbacks, library
 from wfgov.lang.rhai.callbacks import Callbacks, Form
 from wfgov.lang.state import Address, Place
 from wfgov.lang.values import (
@@ -210,7 +210,7 @@ class Dispatch:
             if name == "set" and kinds(args[0]) == MAP and not place.weak:
                 self.m.write(place.child(args[1]), args[2], create=True)
             else:
-                self.m.write(place, changed, library.growth(name, args))
+                self.m.write(place, changed, arrays.growth(name, args))
         return result
 
     def _with_callback(self, name: str, args: list[Value], place: Place | None, pos: int) -> Value:
@@ -270,6 +270,6 @@ def _from_json(data: Any, site: tuple[int, ...]) -> Value:
         return array_of(tuple(_from_json(x, (*site, -i - 1)) for i, x in enumerate(data)))
     if data is None or isinstance(data, bool):
         return NULL if data is None else TRUE if data else FALSE
-    if isinstance(data, str) or (isinstance(data, int) and abs(data) < 2**63):
+    if isinstance(data, str) or (isinstance(data, int) and -(2**63) <= data < 2**63):
         return data
     return Unknown(FLOAT | NAN, COMPUTED)
