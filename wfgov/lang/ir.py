@@ -21,7 +21,17 @@ class Var:
 
 
 class Function:
-    __slots__ = ("body", "captures", "is_async", "name", "params", "pos", "variadic")
+    __slots__ = (
+        "body",
+        "captures",
+        "is_async",
+        "is_generator",
+        "is_strict",
+        "name",
+        "params",
+        "pos",
+        "variadic",
+    )
 
     def __init__(
         self, name: str, params: list[Var], body: Node, captures: list[Var], pos: int
@@ -32,6 +42,8 @@ class Function:
         self.captures = captures
         self.pos = pos
         self.is_async = False
+        self.is_generator = False
+        self.is_strict = False  # It gets `this` just as it is given.
         self.variadic = False  # Its last parameter takes the remaining arguments.
 
 

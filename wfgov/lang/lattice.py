@@ -20,6 +20,7 @@ from wfgov.lang.values import (
     HOLE,
     INF,
     INT,
+    NAN,
     NUMBER,
     SIZED,
     STR,
@@ -47,6 +48,7 @@ MAX_CONSTANTS = 24
 MAX_SITES = 96
 _MAX_REFERENCES = 300
 _KEPT_APART = frozenset({Map, Array, Symbol, Cell})
+_NUMERIC = NUMBER | NAN
 _GIVE_UP_SETS, _GIVE_UP_SHAPES = 5, 8
 
 
@@ -216,7 +218,7 @@ def _covering(unknown: Unknown, other: Atom) -> Atom | None:
     if other is ABSENT:
         return None
     if isinstance(other, Symbol):
-        return unknown if unknown.kinds & kinds(other) else None
+        return unknown if unknown.kinds & kinds(other) and unknown.converted >= 1 else None
     return unknown if unknown.kinds == ANY and unknown.size == INF else None
 
 
@@ -243,7 +245,10 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
             if not widen and b.text is not HOLE:
                 words = text.merge(words, b.text)
     why = b.why if a.why == COMPUTED else a.why
-    joined = a.kinds | b.kinds, why, lo, hi, size, words, tags
+    converted = a.converted
+    if b.kinds & ~_NUMERIC and (b.converted > converted or not a.kinds & ~_NUMERIC):
+        converted = INF if widen else b.converted
+    joined = a.kinds | b.kinds, why, lo, hi, size, words, tags, converted
     return a if joined == a else Unknown._make(joined)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from enum import Enum
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ class Unknown(NamedTuple):
     """What is known of it as a string. For people only: no decision rests on it."""
     tags: frozenset[Hashable] | None = None
     """If it is a string: one of the handles that the outside gave with these tags."""
+    converted: float = INF
+    """If it is no number: an upper bound on the number that a comparison converts it to."""
 
 
 Site: TypeAlias = tuple[int, ...] | None
@@ -110,6 +112,23 @@ class Func(NamedTuple):
     bound: tuple[Value, ...] = ()
 
 
+class Shape(Enum):
+    """What a cell is."""
+
+    VARIABLE = auto()
+    OBJECT = auto()
+    PROTOTYPE = auto()  # That of a class. Its methods are not enumerable.
+    CLASS = auto()
+    ARRAY = auto()
+    SET = auto()
+    MAP = auto()
+
+    __hash__ = object.__hash__  # An enum's own hash is slow, and every site holds a shape.
+
+
+_SHAPES: Final = dict.fromkeys(Shape, MAP) | {Shape.ARRAY: ARRAY, Shape.CLASS: MAP | FUNC}
+
+
 class Cell:
     """An object or a variable on the heap, in a language whose values are references.
 
@@ -118,7 +137,9 @@ class Cell:
 
     __slots__ = ("epoch", "initial", "kind", "serial", "several", "site")
 
-    def __init__(self, kind: str, site: Hashable, serial: int, epoch: int, initial: Value) -> None:
+    def __init__(
+        self, kind: Shape, site: Hashable, serial: int, epoch: int, initial: Value
+    ) -> None:
         self.kind = kind
         self.site = site
         self.serial = serial  # Negative for one that stands for every cell of its site.
@@ -168,7 +189,7 @@ def kinds(value: Value) -> int:
     if found := _KINDS.get(type(value), 0):
         return found
     if type(value) is Cell:
-        return ARRAY if value.kind == "array" else MAP
+        return _SHAPES[value.kind]
     if type(value) is Union:
         for part in value.parts:
             found |= kinds(part)
@@ -188,7 +209,7 @@ def only(value: Value, wanted: int) -> Value:
         found = kinds(atom)
         if found & wanted & ~HOLDS_FUNC:
             if isinstance(atom, Unknown) and found & ~wanted:
-                holds = HOLDS_FUNC if found & wanted & (ARRAY | MAP) else 0
+                holds = HOLDS_FUNC if found & wanted & (ARRAY | MAP | OTHER) else 0
                 parts.append(Unknown(found & (wanted & ~HOLDS_FUNC | holds), *atom[1:]))
             else:
                 parts.append(atom)

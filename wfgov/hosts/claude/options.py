@@ -8,8 +8,8 @@ from wfgov.hosts.claude.facts import DEFAULT_TYPE
 from wfgov.hosts.scripts.events import Options
 from wfgov.hosts.scripts.facts import Agent, Launch
 from wfgov.lang.containers import field, or_else, words
-from wfgov.lang.javascript.operators import INHERITED
-from wfgov.lang.values import ABSENT, BOOL, HOLE, NIL, NULL, Func, Map, Value, atoms, kinds, reason
+from wfgov.lang.javascript.foreign import is_intrinsic
+from wfgov.lang.values import ABSENT, BOOL, HOLE, NIL, NULL, Map, Value, atoms, kinds, reason
 from wfgov.permissions import UNKNOWN_TEXT
 
 _BY_TYPE = "only the definition of its agentType limits an agent"
@@ -31,7 +31,7 @@ def texts(value: Value) -> list[str | None]:
         if isinstance(atom, str):
             found.append(atom or None)
             continue
-        if isinstance(atom, Func) and atom.target == INHERITED:
+        if is_intrinsic(atom):  # What `table[key]` inherits is no name, and the host refuses it.
             continue
         found += [None] if kinds(atom) & (NIL | BOOL) else []
         found += [HOLE] if kinds(atom) & ~(NIL | BOOL) else []

@@ -55,7 +55,7 @@ def read_script(content: bytes) -> Facts | Fault:
         if doubt:
             return _NotFollowed(doubt, meta, spot).facts()
         body = [part(statements[0], "declaration"), *statements[1:]]
-        program = lower(root, content, body, frozenset(GLOBALS))
+        program = lower(root, content, body)
     except ParseError as error:
         if not is_workflow and not re.search(rb"(?m)^const\s+meta\s*=", content):
             return HELPER

@@ -14,11 +14,13 @@ from wfgov.hosts.scripts.events import (
     report_anything,
     set_phase,
 )
-from wfgov.lang.containers import concatenated, field, item, sized
+from wfgov.lang.containers import field, item, or_else, sized
 from wfgov.lang.interpreter import Interpreter
-from wfgov.lang.javascript.arrays import argument, as_array, sliced
+from wfgov.lang.javascript.arrays import gather
+from wfgov.lang.javascript.foreign import Bucket, Note, data, references
+from wfgov.lang.javascript.lists import argument, as_array, sliced
 from wfgov.lang.javascript.machine import JavaScriptMachine
-from wfgov.lang.javascript.objects import PLAIN, references
+from wfgov.lang.javascript.objects import is_keyed
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
 from wfgov.lang.values import (
@@ -26,15 +28,17 @@ from wfgov.lang.values import (
     BOTTOM,
     EMPTY,
     HOLE,
-    MAP,
     NIL,
     NULL,
+    NUMBER,
     STR,
     UNDEFINED,
     Array,
+    Atom,
     Cell,
     Func,
     Map,
+    Shape,
     Unknown,
     Value,
     array_of,
@@ -44,19 +48,25 @@ from wfgov.lang.values import (
 )
 
 _FUNCTIONS = ("agent", "parallel", "pipeline", "workflow", "phase", "log")
+_OF_BUDGET = ("budget.spent", "budget.remaining")
+_BUDGET = Unknown(NUMBER | NIL, "the run's budget")
 GLOBALS: dict[str, Value] = {
     **{name: Func(name) for name in _FUNCTIONS},
-    "args": Unknown(PLAIN, "args"),
-    "budget": Unknown(MAP, "the run's budget"),
+    "args": data("args"),
+    "budget": Map(
+        {name.removeprefix("budget."): Func(name) for name in _OF_BUDGET},
+        join(_BUDGET, ABSENT),
+        None,
+    ),
 }
 _DECIDING = ("agentType", "isolation", "model")
-"""The host reads these as any property is read, inherited or not."""
+"""It is not known whether the host heeds one that is inherited, so both are allowed for."""
 _RESULT = "an agent's result"
 
 
 class Surface:
     def knows(self, name: str) -> bool:
-        return name in _FUNCTIONS
+        return name in _FUNCTIONS or name in _OF_BUDGET
 
     def anything(self, m: Interpreter, why: str, pos: int) -> None:
         report_anything(m, why, pos)
@@ -65,6 +75,8 @@ class Surface:
         assert isinstance(m, JavaScriptMachine)
         given = as_array(args[0])
         m.may_throw()
+        if name in _OF_BUDGET:
+            return _BUDGET
         if name == "phase":
             set_phase(m, argument(given, 0))
         if name in ("phase", "log"):
@@ -81,50 +93,55 @@ class Surface:
 def _agent(m: JavaScriptMachine, args: Array, pos: int) -> Value:
     key, structured = m.here(pos), False
     for atom in atoms(argument(args, 1)):
-        is_object = isinstance(atom, Cell) and atom.kind == "object"
-        map_ = m.fields(atom)._replace(
-            site=m.map_in(atom).site if isinstance(atom, Cell) and is_object else None
-        )
+        own = m.fields(atom)
         holder = m.new_object(Map({}, ABSENT, None), -pos) if kinds(atom) == NIL else atom
-        map_ = map_._replace(fields=map_.fields | {key: m.member(holder, key) for key in _DECIDING})
+        read = {x: join(m.member(holder, x), or_else(field(own, x), UNDEFINED)) for x in _DECIDING}
+        site = m.map_in(atom).site if isinstance(atom, Cell) and is_keyed(atom) else None
+        map_ = Map(own.fields | read, own.rest, site)
         options = read_options(map_, argument(args, 0))
         m.report(
             Launched(key, pos, options, phase_of(m, map_), None, m.frame.context),
             {(key, options.launch): 1},
         )
-        structured |= kinds(field(map_, "schema")) != NIL
+        structured |= kinds(m.member(holder, "schema")) != NIL
     m.report(None, {ALL_CALLS: 1, key: 1})
-    return Unknown(PLAIN if structured else STR | NIL, _RESULT)
+    return data(_RESULT) if structured else Unknown(STR | NIL, _RESULT)
 
 
 def _workflow(m: JavaScriptMachine, args: Array, pos: int) -> Value:
     for atom in atoms(argument(args, 0)):
         by_path = isinstance(atom, Cell)
-        for target in texts(field(m.fields(atom), "scriptPath") if by_path else atom):
+        for target in texts(m.member(atom, "scriptPath") if by_path else atom):
             event = Called(pos, None if target == HOLE else target, by_path)
             m.report(event, {event: 1})
-    # The child may hand back what it was given.
-    m.put_in_unknown(Unknown(PLAIN, ""), Unknown(STR, ""), references(argument(args, 1)), pos)
-    return join(Unknown(PLAIN, "another workflow's result"), references(argument(args, 1)))
+    # A child is analysed with data for its `args`, and may change that or hand it back.
+    given = argument(args, 1)
+    if not all(map(_is_data, m.reachable(join(given, m.recall((Note.IN_DATA, Bucket.ALL)))))):
+        m.anything("it hands another workflow something that is not plain data", pos)
+    return join(data("another workflow's result"), references(given))
+
+
+def _is_data(atom: Atom) -> bool:
+    if isinstance(atom, Cell):
+        return atom.kind in (Shape.OBJECT, Shape.ARRAY)
+    return references(atom) is BOTTOM
 
 
 def _panel(
-    m: JavaScriptMachine, items: Array, work: Callable[[Value, Value], Value], pos: int
+    m: JavaScriptMachine, source: Value, work: Callable[[Value, Value], Value], pos: int
 ) -> Value:
     """One task for each item. A task that throws gives null."""
-    awaited, results = m.awaited, m.temporary(EMPTY)
+    items, awaited, results = m.items(source, pos), m.awaited, m.temporary(EMPTY)
 
     def turn(index: Value) -> Value:
         value = item(items, *numbers(index))
         result = m.task(partial(work, UNDEFINED if value is BOTTOM else value, index), joined=True)
-        m.write(
-            results,
-            concatenated(as_array(m.read(results)), array_of((join(result, NULL),))),
-            (1, 1),
-        )
+        gather(m, results, join(result, NULL))
         return UNDEFINED
 
     with m.panel(awaited):
+        # The host may read an item only after earlier tasks have started.
+        m.watched.update(x for x in atoms(source) if isinstance(x, Cell))
         run_counted(m, (items.lo, items.hi), turn, results)
     made = as_array(m.read(results))
     m.release([results.address])
@@ -135,7 +152,7 @@ def _parallel(m: JavaScriptMachine, args: Array, pos: int) -> Value:
     def run(thunk: Value, _: Value) -> Value:
         return m.settled(m.apply(thunk, UNDEFINED, EMPTY, pos, awaited=True))
 
-    return _panel(m, m.items(argument(args, 0), pos), run, pos)
+    return _panel(m, argument(args, 0), run, pos)
 
 
 def _pipeline(m: JavaScriptMachine, args: Array, pos: int) -> Value:
@@ -149,7 +166,7 @@ def _pipeline(m: JavaScriptMachine, args: Array, pos: int) -> Value:
             result = m.settled(
                 m.apply(item(stages, *numbers(number)), UNDEFINED, given, pos, awaited=True)
             )
-            m.write(last, m.fail() if result is BOTTOM else result)
+            m.write(last, m.checked(result))
             return UNDEFINED
 
         run_counted(m, (stages.lo, stages.hi), stage)
@@ -157,4 +174,4 @@ def _pipeline(m: JavaScriptMachine, args: Array, pos: int) -> Value:
         m.release([last.address])
         return result
 
-    return _panel(m, m.items(argument(args, 0), pos), run, pos)
+    return _panel(m, argument(args, 0), run, pos)

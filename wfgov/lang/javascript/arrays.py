@@ -1,9 +1,8 @@
-"""The methods of arrays, sets and maps, and of unknown values that may be any of them."""
+"""The methods of arrays, sets and maps, and of data that may be an array."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from wfgov.lang.conditions import equality, fork_on
 from wfgov.lang.containers import (
@@ -17,23 +16,31 @@ from wfgov.lang.containers import (
     words,
 )
 from wfgov.lang.ir import BREAK
-from wfgov.lang.javascript.objects import PLAIN
+from wfgov.lang.javascript.calls import Calling
+from wfgov.lang.javascript.foreign import Bucket
+from wfgov.lang.javascript.lists import argument, as_array, position, sliced
 from wfgov.lang.javascript.operators import truth
+from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, Native
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
-from wfgov.lang.state import ANY_CHANGE, Span
+from wfgov.lang.state import ANY_CHANGE, Place, Span
 from wfgov.lang.values import (
+    ABSENT,
     ARRAY,
     BOTTOM,
     EITHER,
     EMPTY,
     INF,
-    INT,
-    NUMBER,
+    NIL,
+    OTHER,
     STR,
     UNDEFINED,
     Array,
+    Atom,
     Cell,
+    Func,
+    Map,
+    Shape,
     Unknown,
     Value,
     array_of,
@@ -48,9 +55,6 @@ from wfgov.lang.values import (
     without,
 )
 
-if TYPE_CHECKING:
-    from wfgov.lang.javascript.machine import JavaScriptMachine
-
 _SEARCHING = frozenset({"some", "every", "find", "findIndex", "findLast", "findLastIndex"})
 _VISITING = _SEARCHING | {"forEach", "map", "filter", "flatMap", "reduce", "reduceRight"}
 
@@ -58,68 +62,74 @@ ON_SEVERAL = _VISITING | {"slice", "concat", "flat", "toSorted", "join", "includ
 """These can be followed once for all the arrays that a receiver may be, and not once for each."""
 
 
-def as_array(value: Value) -> Array:
-    return value if isinstance(value, Array) else repeated(value, INF)
+_CHANGING = frozenset("push unshift pop shift splice sort reverse fill copyWithin".split())
+_VIEWS = frozenset({"keys", "values", "entries"})
+_READING = frozenset(
+    "at concat flat includes indexOf join lastIndexOf slice toReversed toSorted toString "
+    "with".split()
+)
+_OF_BOTH = _VIEWS | {"forEach", "has", "delete", "clear"}
+_MODELS = {
+    Shape.ARRAY: _VISITING | _CHANGING | _READING | _VIEWS,
+    Shape.SET: _OF_BOTH | {"add"},
+    Shape.MAP: _OF_BOTH | {"get", "set"},
+}
 
 
-def argument(args: Array, index: int) -> Value:
-    if index < len(args.head):
-        return args.head[index]
-    return join(args.tail, UNDEFINED if index >= args.lo else BOTTOM)
+_PROTOTYPE = Func("Array.prototype")
 
 
-def sliced(array: Array, start: Value, end: Value) -> Array:
-    start = 0 if start is UNDEFINED else start
-    if (
-        array.tail is BOTTOM
-        and isinstance(start, int)
-        and (isinstance(end, int) or end is UNDEFINED)
-    ):
-        return array_of(array.head[start : None if end is UNDEFINED else end])
-    most = INF
-    if not kinds(start) & ~NUMBER:
-        first = numbers(start)[0]
-        if not kinds(end) & ~NUMBER and first >= 0 and numbers(end)[0] >= 0:
-            most = max(0, numbers(end)[1] - first // 1)
-        elif numbers(start)[1] <= -1:
-            most = -first
-    return some_of(array, most // 1 if most < INF else INF)
+def has_model(shape: Shape, name: str) -> bool:
+    return name in _MODELS[shape]
+
+
+def next_of(m: Calling, iterator: Func, pos: int) -> Value:
+    value = join(item(m.items(iterator, pos)), UNDEFINED)
+    return m.new_object(Map({"value": value, "done": EITHER}, ABSENT, None), pos)
+
+
+def gather(m: Calling, results: Place, value: Value) -> None:
+    m.write(results, pushed(as_array(m.read(results)), value), (1, 1))
+
+
+def may_be_array(atom: Atom) -> bool:
+    return bool(kinds(atom) & (ARRAY | OTHER)) or atom in (DATA_PART, LIBRARY, _PROTOTYPE)
 
 
 class Methods:
-    """One call of a method. Its result is None if there is no such method."""
+    """One call of a method that `has_model`."""
 
-    def __init__(
-        self, m: JavaScriptMachine, receiver: Value, args: Array, weak: bool, pos: int
-    ) -> None:
+    def __init__(self, m: Calling, receiver: Value, args: Array, weak: bool, pos: int) -> None:
         """The receiver may be any of several arrays only for the methods of `ON_SEVERAL`."""
         self.m, self.receiver, self.args, self.weak, self.pos = m, receiver, args, weak, pos
-        found = {atom.kind if isinstance(atom, Cell) else "unknown" for atom in atoms(receiver)}
-        self.kind = "unknown" if len(found) > 1 else found.pop()
+        self.shape = receiver.kind if isinstance(receiver, Cell) else Shape.ARRAY
         self.first = argument(args, 0)
 
     def _items(self, reading: bool = True) -> Array:
         if isinstance(self.receiver, Cell):
             return self.m.array_in(self.receiver, reading)
-        return self.m.items(self.receiver, self.pos) if reading else repeated(BOTTOM, INF)
+        return self.m.items(self.receiver, self.pos) if reading else EMPTY
 
     def _set(self, array: Array, growth: Span = ANY_CHANGE) -> None:
         if isinstance(self.receiver, Cell):
             self.m.store(self.receiver, array, growth, self.weak)
-        else:
-            assert isinstance(self.receiver, Unknown)
-            self.m.put_in_unknown(self.receiver, None, item(array), self.pos)
+        elif item(array) is not BOTTOM:
+            for atom in atoms(self.receiver):
+                self.m.put_in_foreign(atom, Bucket.ITEM, item(array), self.pos)
 
     def _new(self, array: Array, most: float = INF) -> Value:
         made = self.m.new_array(array, self.pos)
-        # An unknown receiver may be a string, which has `slice` and `concat` too.
+        # Data may be a string, which has `slice` and `concat` too.
         string = only(self.receiver, STR)
         return join(made, string._replace(size=most) if isinstance(string, Unknown) else string)
 
-    def call(self, name: str) -> Value | None:
+    def call(self, name: str) -> Value:
         if name in _VISITING:
             return self._visit(name)
-        if self.kind in ("set", "map"):
+        if name in _VIEWS:
+            self.m.last_iterator = Func(Native.ITERATOR, (), (self.receiver, name)), self.pos
+            return self.m.last_iterator[0]
+        if self.shape is not Shape.ARRAY:
             return self._of_collection(name)
         if name in ("push", "unshift"):
             old = self._items(reading=False)
@@ -131,35 +141,41 @@ class Methods:
     def _changing(self, name: str) -> Value:
         array = self._items()
         if name in ("pop", "shift"):
-            if array.tail is BOTTOM:
-                self._set(array_of(array.head[:-1] if name == "pop" else array.head[1:]))
-                return array.head[-1 if name == "pop" else 0] if array.head else UNDEFINED
-            self._set(some_of(array, array.hi - 1))
-            return join(item(array), BOTTOM if array.lo else UNDEFINED)
+            return self._take_one(array, -1 if name == "pop" else 0)
         if name == "splice":
-            self._set(loosened(concatenated(some_of(array), sliced(self.args, 2, UNDEFINED))))
-            count = argument(self.args, 1)
-            return self._new(
-                some_of(array, max(0, numbers(count)[1]) if kinds(count) == INT else INF)
-            )
+            return self._splice(array)
         if name == "sort":
             self._compare(array)
-        if name == "reverse" and array.tail is BOTTOM:
-            self._set(array_of(array.head[::-1]))
-        elif name in ("fill", "copyWithin") and array.hi:
+            # The sorted items are written over whatever the comparisons left there.
+            left = self._items()
+            array = loosened(as_array(join(array, left)))
+            self._set(array._replace(caps=None) if left.hi > array.lo else array)
+        elif name == "reverse":
+            self._set(array_of(array.head[::-1]) if array.tail is BOTTOM else loosened(array))
+        elif array.hi:
             whole = name == "fill" and self.args.hi == 1
-            self._set(
-                Array(
-                    (),
-                    self.first if whole else join(item(array), self.first),
-                    array.lo,
-                    array.hi,
-                    None,
-                )
-            )
-        else:
-            self._set(loosened(array))
+            each = join(BOTTOM if whole else item(array), self.first if name == "fill" else BOTTOM)
+            self._set(Array((), each, array.lo, array.hi, None))
         return self.receiver
+
+    def _take_one(self, array: Array, index: int) -> Value:
+        growth = (-1, -1 if array.lo else 0)
+        if array.tail is BOTTOM:
+            self._set(array_of(array.head[:-1] if index else array.head[1:]), growth)
+            return array.head[index] if array.head else UNDEFINED
+        self._set(_at_least(some_of(array, array.hi - 1), array.lo - 1), growth)
+        return join(item(array), BOTTOM if array.lo else UNDEFINED)
+
+    def _splice(self, array: Array) -> Value:
+        (first, last), added = position(self.first), sliced(self.args, 2, UNDEFINED)
+        if self.args.lo == self.args.hi == 1 and first >= 0:
+            self._set(sliced(array, 0, self.first if last < INF else UNDEFINED), (-INF, 0))
+            return self._new(sliced(array, self.first, UNDEFINED))
+        least, most = position(argument(self.args, 1)) if self.args.lo > 1 else (0, INF)
+        least = max(0, min(least, array.lo - last)) if first >= 0 else 0
+        kept = loosened(concatenated(some_of(array, array.hi - least), added))
+        self._set(kept, (added.lo - max(0, most), added.hi - least))
+        return self._new(some_of(array, max(0, most)))
 
     def _compare(self, array: Array) -> None:
         if self.first is not UNDEFINED and array.hi > 1:
@@ -171,8 +187,10 @@ class Methods:
     def _flattened(self, value: Value) -> Array:
         m, parts = self.m, []
         for atom in atoms(value):
-            if kinds(atom) & ARRAY:
-                parts.append(m.items(atom, self.pos))
+            if may_be_array(atom):
+                inner = m.items(atom, self.pos)
+                # Flattening drops holes.
+                parts.append(some_of(inner) if _may_have_holes(inner) else inner)
             if kinds(atom) != ARRAY:
                 parts.append(array_of((atom,)))
         return as_array(join_all(parts))
@@ -189,14 +207,14 @@ class Methods:
             repeated(item(inner), (array.hi - len(array.head)) * inner.hi if inner.hi else 0),
         )
 
-    def _reading(self, name: str) -> Value | None:
-        m = self.m
+    def _reading(self, name: str) -> Value:
         if name in ("indexOf", "lastIndexOf"):
             return integer(-1, INF)
         if name in ("join", "toString"):
             array, given = self._items(), self.first if name == "join" else UNDEFINED
             separator = join(without(given, UNDEFINED), "," if has(given, UNDEFINED) else BOTTOM)
-            if array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
+            is_own = isinstance(self.receiver, Cell) or name == "join"
+            if is_own and array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
                 pieces = [piece for known in array.head for piece in (separator, known)]
                 return joined_texts(pieces[1:], "null")
             return Unknown(
@@ -204,17 +222,13 @@ class Methods:
                 reason(item(array)),
                 text=words(separator).join(map(words, (*array.head, array.tail))),
             )
-        if name not in _READING:
-            return None
         array = self._items()
         if name == "includes":
             found = [equality(known, self.first) for known in array.head]
             may = any(same for same, _ in found) or equality(array.tail, self.first)[0]
-            return (
-                EITHER
-                if self.args.hi > 1 or self.kind == "unknown"
-                else boolean(may, all(x for _, x in found))
-            )
+            # Data may be a string, which has another `includes`.
+            is_plain = self.args.hi <= 1 and kinds(self.receiver) == ARRAY
+            return boolean(may, all(x for _, x in found)) if is_plain else EITHER
         if name == "at":
             at = self.first
             if array.tail is BOTTOM and isinstance(at, int) and -array.lo <= at < array.lo:
@@ -226,7 +240,7 @@ class Methods:
         if name == "concat":
             return self._new(concatenated(array, self._flat(self.args)))
         if name == "flat":
-            once = self._flat(array)
+            once = self._flat(some_of(array) if _may_have_holes(array) else array)
             if self.first is UNDEFINED:
                 return self._new(once)
             found_items: Value = item(array)
@@ -235,26 +249,12 @@ class Methods:
             ) is not found_items:
                 found_items = deeper
             return self._new(repeated(found_items, INF))
+        if name == "with":
+            each = join(item(array), argument(self.args, 1))
+            return self._new(Array((), each, array.lo, array.hi, None) if array.hi else EMPTY)
         if name == "toSorted":
             self._compare(array)
-        if name == "keys":
-            return m.iterator(self._like(array, self._key(array)), self.receiver, self.pos)
-        if name == "entries":
-            pair = m.many(m.new_array(array_of((self._key(array), item(array))), -self.pos))
-            pairs = (m.new_array(array_of((i, x)), -self.pos) for i, x in enumerate(array.head))
-            listed = array_of(tuple(pairs)) if array.tail is BOTTOM else self._like(array, pair)
-            return m.iterator(listed, self.receiver, self.pos)
-        return (
-            m.iterator(array, self.receiver, self.pos)
-            if name == "values"
-            else self._new(loosened(array))
-        )
-
-    def _key(self, array: Array) -> Value:
-        return integer(0, array.hi - 1) if self.kind == "array" else item(array)
-
-    def _like(self, array: Array, each: Value) -> Array:
-        return Array((), each, array.lo, array.hi, None) if array.hi else EMPTY
+        return self._new(loosened(array))
 
     def _pairs(self, index: int, key: Value | None = None) -> Value:
         pairs = [as_array(x) for x in atoms(item(self._items()))]
@@ -262,30 +262,17 @@ class Methods:
             item(x, index, index) for x in pairs if key is None or equality(item(x, 0, 0), key)[0]
         )
 
-    def _of_collection(self, name: str) -> Value | None:
-        m, is_map = self.m, self.kind == "map"
+    def _of_collection(self, name: str) -> Value:
         if name in ("add", "set"):
-            entry = array_of((self.first, argument(self.args, 1))) if is_map else self.first
+            entry = array_of((self.first, argument(self.args, 1))) if name == "set" else self.first
             self._set(some_of(pushed(self._items(reading=False), entry)), (0, 1))
             return self.receiver
-        if name in ("has", "delete", "clear"):
-            return UNDEFINED if name == "clear" else EITHER
         if name == "get":
             return join(self._pairs(1, self.first), UNDEFINED)
-        if name not in ("keys", "values", "entries"):
-            return None
-        array = m.items(self.receiver, -self.pos)
-        if is_map and name != "entries":
-            array = self._like(array, self._pairs(name == "values"))
-        elif not is_map and name == "entries":
-            array = self._like(array, m.many(m.new_array(array_of((item(array),) * 2), -self.pos)))
-        return m.iterator(array, self.receiver, self.pos)
+        # Nothing is ever sure to be in one, so taking something out changes nothing.
+        return UNDEFINED if name == "clear" else EITHER
 
-    def each(self) -> Value:
-        """`map` as `Array.from` does it: it passes over no hole."""
-        return self._visit("map", skips_holes=False)
-
-    def _visit(self, name: str, skips_holes: bool = True) -> Value:
+    def _visit(self, name: str) -> Value:
         m, array, pos = self.m, self._items(), self.pos
         reducing = name.startswith("reduce")
         seeded = reducing and self.args.lo > 1
@@ -299,7 +286,7 @@ class Methods:
             "Last" not in name
             and "Right" not in name
             and (seeded or not reducing)
-            and self.kind == "array"
+            and self.shape is Shape.ARRAY
         )
         this = UNDEFINED if reducing else argument(self.args, 1)
 
@@ -311,10 +298,12 @@ class Methods:
             at = index if in_order else integer(0, array.hi - 1)
             now = self._items()
             value = item(now, *numbers(at))
-            if self.kind == "map":
+            if self.shape is Shape.MAP:
                 value, at = self._pairs(1), self._pairs(0)
-            elif self.kind != "array":
-                at = value if self.kind == "set" else Unknown(PLAIN, reason(value))
+            elif self.shape is Shape.SET:
+                at = value
+            elif now is not array:
+                value = join(value, UNDEFINED if numbers(at)[1] >= now.lo else BOTTOM)
             value = UNDEFINED if value is BOTTOM else value
             given = (m.read(out),) * reducing + (value, at, self.receiver)
 
@@ -329,14 +318,10 @@ class Methods:
                 return add(array_of((UNDEFINED,))) if name == "map" else UNDEFINED
 
             # Holes and items that were removed meanwhile are passed over.
-            return (
-                m.either([visit, skip])
-                if (skips_holes and has(value, UNDEFINED)) or now != array
-                else visit()
-            )
+            return m.either([visit, skip]) if kinds(value) & NIL or now != array else visit()
 
         lo = array.lo if in_order or name.startswith("find") else 0
-        live = self.kind in ("set", "map") and isinstance(self.receiver, Cell)
+        live = self.shape is not Shape.ARRAY
         gathered = None if reducing or name == "forEach" else out
         found = m.go_over(self.receiver if live else BOTTOM, (lo, array.hi), turn, pos, gathered)
         result = m.read(out)
@@ -359,7 +344,7 @@ class Methods:
         true, false = (part is not BOTTOM for part in truth(result))
         chosen, passed = fork_on(m, *((false, true) if name == "every" else (true, false)))
         if name == "filter":
-            kept = truth(value)[0] if m.is_native(self.first, "Boolean") else value
+            kept = truth(value)[0] if self.first == Func("Boolean") else value
             return m.meet([m.attempt(chosen, lambda: add(array_of((kept,)))), (UNDEFINED, passed)])
         # The array keeps a found null apart from the end of the loop.
         m.attempt(chosen, lambda: m.leave(BREAK, array_of((value,))))
@@ -367,7 +352,9 @@ class Methods:
         return UNDEFINED
 
 
-_CHANGING = frozenset({"pop", "shift", "splice", "sort", "reverse", "fill", "copyWithin"})
-_READING = frozenset(
-    "includes at slice concat flat toSorted toReversed keys values entries".split()
-)
+def _may_have_holes(array: Array) -> bool:
+    return any(kinds(x) & NIL for x in (*array.head, array.tail))
+
+
+def _at_least(array: Array, lo: float) -> Array:
+    return array._replace(lo=lo) if 0 < lo <= array.hi else array

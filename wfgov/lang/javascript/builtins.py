@@ -1,177 +1,85 @@
-"""JavaScript's global functions, and the methods of strings and numbers."""
+"""Models of JavaScript's global functions. Each gives None for operands that it does not take."""
 
 from __future__ import annotations
 
-import json
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
-from wfgov.lang.containers import field, item, repeated, some_of, with_field, words
-from wfgov.lang.javascript import operators
-from wfgov.lang.javascript.arrays import Methods, argument, as_array, sliced
-from wfgov.lang.javascript.objects import PLAIN
-from wfgov.lang.javascript.operators import NUMERIC, text
+from wfgov.lang.containers import field, item, repeated, some_of, with_field
+from wfgov.lang.javascript import arrays, copies, operators, standard
+from wfgov.lang.javascript.calls import Calling
+from wfgov.lang.javascript.foreign import CALLABLE, Bucket, is_callable, is_opaque
+from wfgov.lang.javascript.lists import argument, as_array, position, sliced
+from wfgov.lang.javascript.objects import PROTOTYPE, is_keyed, many, spelt
+from wfgov.lang.javascript.operators import NUMERIC, OBJECTS, text
+from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
 from wfgov.lang.values import (
     ABSENT,
     ARRAY,
-    BOOL,
     BOTTOM,
-    COMPUTED,
-    FALSE,
-    FLOAT,
-    FUNC,
+    EMPTY,
     INF,
     INT,
-    MAP,
     NAN,
     NIL,
     NULL,
-    OTHER,
     STR,
-    TRUE,
     UNDEFINED,
     Array,
     Atom,
     Cell,
+    Func,
     Map,
+    Shape,
     Unknown,
     Value,
     array_of,
     atoms,
     boolean,
+    has,
+    integer,
     kinds,
     numbers,
-    only,
     reason,
+    without,
 )
 
-if TYPE_CHECKING:
-    from wfgov.lang.javascript.machine import JavaScriptMachine
 
-ERRORS = frozenset({"Error", "TypeError", "RangeError", "SyntaxError", "ReferenceError"})
-_FLOATS = (
-    "Math.PI Math.E Number.MAX_SAFE_INTEGER Number.MIN_SAFE_INTEGER Number.EPSILON "
-    "Number.MAX_VALUE Number.POSITIVE_INFINITY Number.NEGATIVE_INFINITY"
-)
-CONSTANTS: dict[str, Value] = {
-    "Infinity": Unknown(FLOAT, COMPUTED, INF, INF),
-    "NaN": Unknown(NAN, COMPUTED),
-    **dict.fromkeys(_FLOATS.split(), Unknown(FLOAT, COMPUTED)),
-}
-_GIVES = {
-    name: found
-    for found, names in {
-        BOOL: "isNaN isFinite Number.isInteger Number.isFinite Number.isNaN Number.isSafeInteger "
-        "Object.hasOwn Object.is Object.isFrozen",
-        NUMERIC: (
-            "parseInt parseFloat Number.parseInt Number.parseFloat Date.now Date.parse Date.UTC"
-        ),
-        STR: "encodeURIComponent decodeURIComponent encodeURI decodeURI String.fromCharCode "
-        "String.fromCodePoint String.raw",
-        PLAIN: (
-            "clearTimeout console.log console.info console.warn console.error console.debug Date"
-        ),
-        OTHER: "RegExp BigInt",
-    }.items()
-    for name in names.split()
-}
-GLOBALS = (
-    ERRORS
-    | frozenset(
-        "Array Boolean JSON Map Math Number Object Promise Set String WeakMap WeakSet "
-        "console setTimeout "
-        "structuredClone".split()
-    )
-    | {name for name in _GIVES if "." not in name}
-)
-_METHOD_GIVES = {
-    name: found
-    for found, names in {
-        BOOL: (
-            "includes startsWith endsWith test has hasOwnProperty isPrototypeOf "
-            "propertyIsEnumerable"
-        ),
-        INT: "indexOf lastIndexOf search localeCompare",
-        NUMERIC: "charCodeAt getTime getFullYear getMonth getDate getDay getHours getMinutes",
-        STR: "trim trimStart trimEnd toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase "
-        "padStart padEnd repeat substring substr charAt normalize replace replaceAll toString "
-        "toFixed toPrecision toLocaleString toISOString slice concat",
-        PLAIN: "match matchAll exec at codePointAt",
-    }.items()
-    for name in names.split()
-}
-
-
-def plain_method(
-    m: JavaScriptMachine, receiver: Atom, name: str, args: Array, pos: int
-) -> Value | None:
-    """A method that changes nothing of its receiver. None if there is none of that name."""
-    first, why = argument(args, 0), reason(receiver, *args.head, args.tail)
-    if isinstance(receiver, str) and args.tail is BOTTOM and receiver.isascii():
-        exact = _on_text(receiver, name, list(args.head))
-        if exact is not None:
-            return m.new_array(exact, pos) if isinstance(exact, Array) else exact
-    if name == "split":
-        return m.new_array(
-            repeated(join(Unknown(STR, why), BOTTOM if kinds(first) == STR else UNDEFINED), INF),
-            pos,
-        )
-    if name.startswith("replace") and (callback := only(argument(args, 1), FUNC)) is not BOTTOM:
-        matched = repeated(Unknown(PLAIN, why), INF)
-        run_counted(m, (0, INF), lambda _: m.apply(callback, UNDEFINED, matched, pos))
-    if name not in _METHOD_GIVES:
+def call(m: Calling, name: str, this: Value, args: Array, pos: int) -> Value | None:
+    first, why = argument(args, 0), reason(*args.head, args.tail)
+    if name == "Error.captureStackTrace":
+        m.put(first, "stack", join(Unknown(STR, why), ABSENT), pos)
+    if name in standard.READERS:
+        return Unknown(standard.READERS[name], why)
+    owner, _, short = name.rpartition(".")
+    if owner == "Array.prototype":
+        is_array = isinstance(this, Cell) and this.kind is Shape.ARRAY
+        known = is_array and arrays.has_model(Shape.ARRAY, short)
+        return arrays.Methods(m, this, args, False, pos).call(short) if known else None
+    # Some static methods construct whatever they are called on.
+    if name not in standard.MODELLED or any(_may_construct(x, owner) for x in atoms(this)):
         return None
-    keeps_words = name.startswith(("trim", "replace", "pad", "slice", "to"))
-    return (
-        Unknown(_METHOD_GIVES[name], why, text=words(receiver))
-        if keeps_words
-        else Unknown(_METHOD_GIVES[name], why)
-    )
+    if name in standard.ERRORS:
+        return m.new_error(args, pos)
+    match owner:
+        case "Math":
+            return _math(short, args)
+        case "Object":
+            return _object(m, short, args, pos)
+        case "Promise":
+            return m.promise_function(short, args, pos)
+        case "JSON":
+            return (copies.stringified if short == "stringify" else copies.parsed)(m, args, pos)
+    return _global(m, name, args, pos)
 
 
-def _on_text(value: str, name: str, args: list[Value]) -> Value | None:
-    match name, *args:
-        case ("toLowerCase" | "toUpperCase",):
-            return value.lower() if name == "toLowerCase" else value.upper()
-        case ("trim" | "toString",):
-            return value.strip(" \t\n\r\v\f") if name == "trim" else value
-        case "includes" | "startsWith" | "endsWith", str(part):
-            found = {"i": value.__contains__, "s": value.startswith, "e": value.endswith}[name[0]](
-                part
-            )
-            return boolean(found, not found)
-        case "slice", int(start):
-            return value[start:]
-        case "slice", int(start), int(end):
-            return value[start:end]
-        case "split", str(separator) if separator and value.count(separator) < 256:
-            return array_of(tuple(value.split(separator)))
-        case "replace" | "replaceAll", str(old), str(new) if (
-            old and "$" not in new and len(new) < 256
-        ):
-            return value.replace(old, new, 1 if name == "replace" else -1)
-    return None
+def _may_construct(this: Atom, owner: str) -> bool:
+    return owner in ("Array", "Promise") and is_callable(this) and this != Func(owner)
 
 
-def call(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None:
-    """None if the function is not known."""
+def _global(m: Calling, name: str, args: Array, pos: int) -> Value | None:
     first = argument(args, 0)
-    if name in _GIVES:
-        return Unknown(_GIVES[name], reason(*args.head, args.tail))
-    owner, _, short = name.partition(".")
-    if owner == "Math":
-        return _math(short, args)
-    if owner == "Object" and short:
-        return _object(m, short, args, pos)
-    if name in ERRORS:
-        # Its `cause`, or a subclass's fields, may hold any of the arguments.
-        error = Unknown(MAP, "an error")
-        m.put_in_unknown(
-            error, Unknown(STR, ""), join(item(args), m.member(item(args), "cause")), pos
-        )
-        return error
     match name:
         case "String":
             return text(first) if args.lo else join("", text(first))
@@ -179,140 +87,163 @@ def call(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None
             return operators.number(first) if args.lo else Unknown(NUMERIC, reason(first))
         case "Boolean":
             return boolean(*(part is not BOTTOM for part in operators.truth(first)))
+        case "RegExp":
+            same = (x for x in atoms(first) if m.is_open(x) or _is_regex(x))
+            return join_all((Func(Native.REGEX, (), (Unknown(STR, reason(first)),)), *same))
         case "Array.isArray":
-            return boolean(bool(kinds(first) & ARRAY), kinds(first) != ARRAY)
+            return boolean(any(map(arrays.may_be_array, atoms(first))), kinds(first) != ARRAY)
         case "Array.of":
             return m.new_array(args, pos)
         case "Array":
-            most = numbers(first)[1]
-            holes = repeated(UNDEFINED, max(0, most))
-            sure = args.hi == args.lo == 1 and kinds(first) == INT
-            return m.new_array(
-                holes._replace(lo=min(holes.hi, max(0, numbers(first)[0])))
-                if sure
-                else as_array(join(holes, args)),
-                pos,
-            )
+            least, most = position(first)
+            holes = repeated(UNDEFINED, most)
+            if args.hi == args.lo == 1 and kinds(first) == INT:
+                return m.new_array(holes._replace(lo=min(holes.hi, max(0, least))), pos)
+            return m.new_array(as_array(join(holes, args)), pos)
         case "Array.from":
             return _array_from(m, first, sliced(args, 1, UNDEFINED), pos)
         case "Set" | "WeakSet":
-            return m.allocate("set", pos, some_of(m.items(first, pos)))
+            return m.make(Shape.SET, pos, some_of(m.items(first, pos)))
         case "Map" | "WeakMap":
             pairs = m.items(first, pos)
-            entries = join_all(_pair(m, x, pos) for x in atoms(item(pairs)))
-            return m.allocate("map", pos, repeated(entries, pairs.hi))
-        case "JSON.stringify" if not kinds(argument(args, 1)) & FUNC:
-            return join(
-                Unknown(STR, reason(first)), BOTTOM if isinstance(first, Cell) else UNDEFINED
-            )
-        case "JSON.parse" if args.hi < 2:
-            return _parsed(m, first, pos)
+            entries = join_all(_pair(m, x) for x in atoms(item(pairs)))
+            return m.make(Shape.MAP, pos, repeated(entries, pairs.hi))
+        case "setTimeout" if not kinds(first) & STR:
+            m.later(first, sliced(args, 2, UNDEFINED), pos, awaited=False)
+            return m.pool()
+        case "setTimeout":
+            return m.anything("it may give `setTimeout` text to run", pos)
         case "structuredClone":
-            return Unknown(PLAIN, "a copy")
+            return copies.cloned(m, first, pos)
     return None
 
 
-def _pair(m: JavaScriptMachine, entry: Value, pos: int) -> Array:
-    both = m.items(entry, pos)
-    return array_of((argument(both, 0), argument(both, 1)))
+def _is_regex(atom: Atom) -> bool:
+    return isinstance(atom, Func) and atom.target == Native.REGEX
+
+
+def _pair(m: Calling, entry: Value) -> Array:
+    return array_of((m.checked(m.member(entry, 0)), m.checked(m.member(entry, 1))))
 
 
 def _math(name: str, args: Array) -> Value:
-    values = [operators.number(value) for value in args.head]
-    if name in ("floor", "ceil", "round", "trunc"):
+    if name not in ("min", "max"):
         return operators.rounded(name, argument(args, 0))
-    found = kinds(join_all(values))
-    if (
-        name not in ("min", "max")
-        or args.tail is not BOTTOM
-        or not all(kinds(x) & ~NAN for x in values)
-        or not values
-    ):
+    values = [operators.number(value) for value in args.head]
+    if args.tail is not BOTTOM or not values or not all(kinds(x) & ~NAN for x in values):
         return Unknown(NUMERIC, reason(*values))
     lows, highs = zip(*map(numbers, values), strict=True)
     pick = min if name == "min" else max
-    return operators.within(pick(lows), pick(highs), found, reason(*values))
+    return operators.within(pick(lows), pick(highs), kinds(join_all(values)), reason(*values))
 
 
-def _object(m: JavaScriptMachine, name: str, args: Array, pos: int) -> Value | None:
+def _object(m: Calling, name: str, args: Array, pos: int) -> Value | None:
     first = argument(args, 0)
-    if name in ("keys", "values", "entries"):
-        return m.new_array(m.entries(first, name, -pos), pos)
-    if name in ("freeze", "seal"):
-        # A later write may fail silently, so none is final.
-        return join_all(m.many(atom) for atom in atoms(first))
-    if name == "create" and first is NULL and args.hi == 1:
-        return m.new_object(Map({}, ABSENT, None), pos)
-    if name == "fromEntries":
-        pairs, map_ = m.items(first, pos), Map({}, ABSENT, None)
-        for entry in pairs.head:
-            key, value = _pair(m, entry, pos).head
-            map_ = with_field(map_, text(key), value)
-        for atom in atoms(pairs.tail):
-            key, value = _pair(m, atom, pos).head
-            map_ = with_field(map_, text(key), join(field(map_, text(key)), value))
-        return m.new_object(map_, pos)
-    if name != "assign":
+    match name:
+        case "keys" | "values" | "entries":
+            return m.new_array(m.entries(first, name, -pos), pos)
+        case "freeze" | "seal" if not any(map(_is_shared, atoms(first))):
+            for atom in atoms(first):
+                if isinstance(atom, Cell):
+                    m.freeze(atom)
+            return first
+        case "create" if args.hi == 1 and all(x is NULL or is_keyed(x) for x in atoms(first)):
+            return m.new_object(Map({PROTOTYPE: first}, ABSENT, None), pos)
+        case "getPrototypeOf":
+            return m.checked(m.prototype_of(first))
+        case "fromEntries":
+            return _from_entries(m, m.items(first, pos), pos)
+        case "groupBy":
+            return _grouped(m, m.items(first, pos), argument(args, 1), pos)
+        case "assign" if all(_is_object(x) for x in atoms(first)):
+            sources = sliced(args, 1, UNDEFINED)
+            for source in (*sources.head, join(sources.tail, UNDEFINED)):
+                _assign(m, first, m.fields(source), pos)
+            return first
+    return None
+
+
+def _is_shared(atom: Atom) -> bool:
+    """Freezing a prototype would change what writes to other objects do."""
+    return is_opaque(atom) or (isinstance(atom, Func) and isinstance(atom.target, str))
+
+
+def _is_object(atom: Atom) -> bool:
+    """A primitive would be wrapped. Data that is one gives a wrapper, which passes for data."""
+    return isinstance(atom, Cell | Func | Unknown) and bool(kinds(atom) & OBJECTS)
+
+
+def _assign(m: Calling, target: Value, source: Map, pos: int) -> None:
+    if source.rest is not ABSENT:
+        m.put(target, Unknown(STR, reason(source.rest)), without(source.rest, ABSENT), pos)
+    for key, value in source.fields.items():
+        if value is not ABSENT:
+            m.put(target, key, without(value, ABSENT), pos, weak=has(value, ABSENT))
+
+
+def _from_entries(m: Calling, pairs: Array, pos: int) -> Value:
+    map_ = Map({}, ABSENT, None)
+    for entry in pairs.head:
+        key, value = _pair(m, entry).head
+        map_ = with_field(map_, spelt(key), value)
+    for atom in atoms(pairs.tail):
+        key, value = _pair(m, atom).head
+        map_ = with_field(map_, spelt(key), join(field(map_, spelt(key)), value))
+    return m.assembled(map_, pos)
+
+
+def _grouped(m: Calling, items: Array, callback: Value, pos: int) -> Value | None:
+    """Only for a callback that cannot change what is being grouped."""
+    changes = sum(m.changes.values())
+    run_counted(
+        m,
+        (0, items.hi),
+        lambda index: m.apply(callback, UNDEFINED, array_of((m.checked(item(items)), index)), pos),
+    )
+    if sum(m.changes.values()) != changes:
         return None
-    sources = sliced(args, 1, UNDEFINED)
-    for source in (
-        *sources.head,
-        *([join(sources.tail, UNDEFINED)] if sources.tail is not BOTTOM else []),
-    ):
-        for atom in atoms(first):
-            if isinstance(atom, Cell) and atom.kind == "object":
-                m.store(atom, m.spread(m.map_in(atom), source), weak=len(atoms(first)) > 1)
-            else:
-                given = m.fields(source)
-                m.put(
-                    atom,
-                    Unknown(STR, reason(source)),
-                    join_all((*given.fields.values(), given.rest)),
-                    pos,
-                )
-    return first
+    group = many(m.new_array(some_of(items), -pos))
+    return m.assembled(Map({PROTOTYPE: NULL}, join(group, ABSENT), None), pos)
 
 
-def _array_from(m: JavaScriptMachine, source: Value, mapping: Array, pos: int) -> Value:
-    arrays: list[Value] = []
+def _array_from(m: Calling, source: Value, mapping: Array, pos: int) -> Value:
+    found: list[Value] = []
     for atom in atoms(source):
-        if isinstance(atom, Cell) and atom.kind == "object":
-            length, map_ = operators.number(m.member(atom, "length")), m.map_in(atom)
-            lo, hi = numbers(length)
-            each = (
-                UNDEFINED
-                if map_.fields.keys() <= {"length"} and map_.rest is ABSENT
-                else m.member(atom, Unknown(STR, ""))
-            )
-            array = repeated(each, max(0, hi) // 1 if hi < INF else INF)
-            arrays.append(
-                array._replace(lo=min(array.hi, max(0, lo))) if kinds(length) == INT else array
-            )
-        else:
-            arrays.append(m.items(atom, pos))
-    items = as_array(join_all(arrays))
-    mapper, ways = argument(mapping, 0), []
+        if not is_keyed(atom) or m.items(atom, pos).hi:
+            found.append(m.items(atom, pos))
+        if is_keyed(atom) or isinstance(atom, Func):
+            found.append(_array_like(m, atom))
+    items, mapper, ways = as_array(join_all(found)), argument(mapping, 0), []
     if kinds(mapper) & NIL:
         ways.append(partial(m.new_array, items, pos))
-    mapped = Methods(m, m.new_array(items, -pos), mapping, False, pos).each
-    return m.either(ways if mapper is UNDEFINED else [*ways, mapped])
+    if kinds(mapper) & CALLABLE:
+        ways.append(partial(_mapped, m, source, items, mapping, pos))
+    return m.any_of([*ways])
 
 
-def _parsed(m: JavaScriptMachine, source: Value, pos: int) -> Value:
-    try:
-        return _from_json(m, json.loads(source if isinstance(source, str) else ""), pos)
-    except ValueError:
-        return Unknown(PLAIN, reason(source))
+def _array_like(m: Calling, atom: Atom) -> Array:
+    least, most = position(m.member(atom, "length"))
+    map_ = m.map_in(atom) if isinstance(atom, Cell) else None
+    only_length = map_ and map_.fields.keys() <= {"length"} and map_.rest is ABSENT
+    array = repeated(
+        m.missing(Bucket.ITEM) if only_length else m.member(atom, integer(0, INF)), most
+    )
+    return array._replace(lo=min(array.hi, max(0, least)))
 
 
-def _from_json(m: JavaScriptMachine, data: Any, pos: int) -> Value:
-    if isinstance(data, dict):
-        fields = {key: _from_json(m, x, pos) for key, x in data.items()}
-        return m.new_object(Map(fields, ABSENT, None), pos)
-    if isinstance(data, list):
-        return m.new_array(array_of(tuple(_from_json(m, x, pos) for x in data)), pos)
-    if data is None or isinstance(data, bool):
-        return NULL if data is None else TRUE if data else FALSE
-    if isinstance(data, str) or (isinstance(data, int) and abs(data) < 2**31):
-        return data
-    return Unknown(FLOAT, COMPUTED)
+def _mapped(m: Calling, source: Value, items: Array, mapping: Array, pos: int) -> Value:
+    """The source is read as the mapping goes, so one that the mapping changes is read anew."""
+    results = m.temporary(EMPTY)
+
+    def turn(index: Value) -> Value:
+        value = item(items, *numbers(index))
+        if pos in m.shared.growing:
+            value = join(item(m.items(source, pos)), m.member(source, integer(0, INF)))
+        given = array_of((m.checked(value), index))
+        arrays.gather(m, results, m.apply(argument(mapping, 0), argument(mapping, 1), given, pos))
+        return UNDEFINED
+
+    m.go_over(source, (items.lo, items.hi), turn, pos, results)
+    made = as_array(m.read(results))
+    m.release([results.address])
+    return m.new_array(made, pos)

@@ -1,42 +1,47 @@
-"""What calling a value, or a method of one, does in JavaScript."""
+"""What calling a value does in JavaScript, with or without `new`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from wfgov.lang import ir
-from wfgov.lang.containers import concatenated, field, item, or_else
-from wfgov.lang.javascript import builtins
-from wfgov.lang.javascript.arrays import ON_SEVERAL, Methods, argument, as_array, sliced
-from wfgov.lang.javascript.objects import (
-    METHOD,
-    METHODS,
-    ON_BUILT_INS,
+from wfgov.lang.containers import concatenated, item, or_else, with_field
+from wfgov.lang.javascript import standard
+from wfgov.lang.javascript.foreign import (
+    CALLABLE,
+    ESCAPED,
     PLAIN,
-    may_be_inherited,
-    references,
+    is_callable,
+    is_opaque,
 )
-from wfgov.lang.javascript.operators import INHERITED, NUMERIC, OBJECTS, PROMISE, text
-from wfgov.lang.javascript.promises import RESOLVE, Promises
+from wfgov.lang.javascript.forms import HIDDEN
+from wfgov.lang.javascript.lists import argument, as_array, sliced
+from wfgov.lang.javascript.objects import PROTOTYPE
+from wfgov.lang.javascript.operators import OBJECTS
+from wfgov.lang.javascript.promises import Promises
+from wfgov.lang.javascript.standard import LIBRARY, Native
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.loops import run_counted
+from wfgov.lang.state import Place, Span
 from wfgov.lang.values import (
     ABSENT,
-    ANY,
-    ARRAY,
     BOTTOM,
-    FUNC,
-    HOLDS_FUNC,
+    EMPTY,
+    INF,
+    MAP,
     NIL,
     OTHER,
     STR,
+    TRUE,
     UNDEFINED,
     Array,
     Atom,
     Cell,
     Func,
     Map,
+    Shape,
     Unknown,
     Value,
     atoms,
@@ -44,71 +49,61 @@ from wfgov.lang.values import (
     kinds,
     only,
     reason,
-    union,
+    without,
 )
 
-if TYPE_CHECKING:
-    from wfgov.lang.javascript.machine import JavaScriptMachine
-
-_BOUND = "#bound"
-_MAX_APART = 2
-"""For more receivers than this, speed is worth more than telling them apart."""
-_REFLECTS = "it may call what objects inherit, and change any of them"
-
-
-def _callable(value: Value, given: Value) -> tuple[Atom, ...]:
-    """A built-in method may pass for plain data, which matters if it is given an object."""
-    return atoms(only(value, FUNC if references(given) is BOTTOM else FUNC | OTHER))
+# The inner slots of a class.
+_CONSTRUCTOR, _FIELDS = HIDDEN + "constructor", HIDDEN + "fields"
+_PARENT = HIDDEN + "parent"
+"""A class; TRUE for one of the engine's errors; ABSENT for none."""
+_FAILED = Unknown(PLAIN, "an operation that fails")
 
 
 class Calling(Promises):
     awaited = False
     """Whether the running function's result is awaited as soon as it is returned."""
-    global_object: Cell
+    last_iterator: tuple[Value, int] = BOTTOM, 0
+    """The one that was made last, and where."""
 
-    def fail(self) -> Value:
+    @abstractmethod
+    def built_in(self, name: str, this: Value, args: Array, pos: int) -> Value | None:
+        """Call a function of `standard.NAMED`. None if its model does not take these operands."""
+
+    def checked(self, value: Value) -> Value:
         """An operation that must throw is taken to go on, so that no later call is hidden."""
-        return Unknown(PLAIN, "an operation that fails")
+        return _FAILED if value is BOTTOM else value
 
-    def anything(self, why: str, given: Value, pos: int) -> Value:
-        self.outside.anything(self, why, pos)
-        self.escape(given, "code that wfgov does not follow")
-        return Unknown(ANY, "code that wfgov does not follow")
-
-    def _any_of(self, ways: list[Callable[[], Value]]) -> Value:
-        result = self.either(ways) if ways else BOTTOM
-        return self.fail() if result is BOTTOM else result
-
-    def is_native(self, value: Value, name: str) -> bool:
-        return isinstance(value, Func) and value.target == name
-
-    def native_member(self, owner: str, name: str) -> Value:
-        if owner.endswith(".prototype"):
-            return Func(METHOD + name)
-        full = f"{owner}.{name}"
-        if owner not in builtins.GLOBALS:
-            return Unknown(ANY, full)
-        # It may as well be missing, or a constant.
-        return builtins.CONSTANTS.get(full) or join(Func(full), Unknown(NIL | NUMERIC | STR, full))
+    def any_of(self, ways: list[Callable[[], Value]]) -> Value:
+        return self.checked(self.either(ways) if ways else BOTTOM)
 
     def apply(
         self, callee: Value, this: Value, args: Array, pos: int, awaited: bool = False
     ) -> Value:
-        if isinstance(callee, Func):
-            return self._apply(callee, this, args, pos, awaited)
-        functions = _callable(callee, item(args))
-        return self._any_of([partial(self._apply, x, this, args, pos, awaited) for x in functions])
+        if type(callee) is Func:
+            return self.checked(self.apply_one(callee, this, args, pos, awaited))
+        functions = filter(is_callable, atoms(callee))
+        return self.any_of(
+            [partial(self.apply_one, x, this, args, pos, awaited) for x in functions]
+        )
 
-    def _apply(self, callee: Atom, this: Value, args: Array, pos: int, awaited: bool) -> Value:
-        if not isinstance(callee, Func):
-            return self.anything(
-                f"the function called here depends on {reason(callee)}", join(this, item(args)), pos
-            )
-        function = callee.target
-        if isinstance(function, str):
-            return self._native(callee, function, this, args, pos, awaited)
+    def apply_one(self, callee: Atom, this: Value, args: Array, pos: int, awaited: bool) -> Value:
+        """BOTTOM if it cannot be called."""
+        if isinstance(callee, Func):
+            if isinstance(callee.target, ir.Function):
+                return self._closure(callee, callee.target, this, args, pos, awaited)
+            return self._native(callee, callee.target, this, args, pos, awaited)
+        why = f"the function called here depends on {reason(callee)}"
+        if is_opaque(callee):
+            return self.anything(why, pos)
+        if isinstance(callee, Cell):
+            return BOTTOM  # A class can only be constructed.
+        return self.general(join(this, item(args)), why, pos)
+
+    def _closure(
+        self, callee: Func, function: ir.Function, this: Value, args: Array, pos: int, awaited: bool
+    ) -> Value:
         named = len(function.params) - 1 - function.variadic
-        given = [this, *args.head[:named]]
+        given = [this if function.is_strict else self._bound_this(this), *args.head[:named]]
         given += [argument(args, index) for index in range(len(args.head), named)]
         if function.variadic:
             given.append(self.new_array(sliced(args, named, UNDEFINED), -pos))
@@ -120,152 +115,186 @@ class Calling(Promises):
             finally:
                 self.awaited = outer
 
+        if function.is_generator:
+            # Its body runs bit by bit beside other code, as a task does.
+            self.escape(self.task(run), pos)
+            return ESCAPED
         if not function.is_async:
             return run()
         return self.promise(run() if awaited else self.task(run))
 
+    def _bound_this(self, this: Value) -> Value:
+        """Outside strict mode, nothing becomes the global object, and a primitive is wrapped."""
+        found = kinds(this)
+        this = join(this, self.global_object) if found & NIL else this
+        return join(this, ESCAPED) if found & PLAIN & ~(NIL | OBJECTS) else this
+
     def _native(
         self, callee: Func, name: str, this: Value, args: Array, pos: int, awaited: bool
     ) -> Value:
-        first, result = argument(args, 0), None
-        if name == _BOUND:
-            function, this, earlier = callee.bound
-            return self.apply(function, this, concatenated(as_array(earlier), args), pos, awaited)
-        if name.startswith(METHOD):
-            if name[1:] in METHODS and any(
-                isinstance(x, Cell) and x.kind == "object" for x in atoms(this)
-            ):
-                return self.anything(
-                    "it lends an array's method to an object", join(this, item(args)), pos
-                )
-            built_in = partial(
-                self._built_in, name=name[1:], args=args, pos=pos, awaited=awaited, weak=True
-            )
-            return self._any_of([partial(built_in, atom) for atom in atoms(this)])
-        if name == INHERITED:
-            if kinds(item(args)) & FUNC or any(self.is_native(x, INHERITED) for x in atoms(this)):
-                return self.anything(_REFLECTS, join(this, item(args)), pos)
-            return join_all((callee, this, first, Unknown(PLAIN, reason())))
-        if name == PROMISE:
-            return self.fail()
-        if name == RESOLVE:
-            for cell in atoms(callee.bound[0]):
-                if isinstance(cell, Cell):
-                    self.spill(cell, first)
-            return UNDEFINED
         if self.outside.knows(name):
             outer, self.awaited = self.awaited, awaited
             try:
                 return self.outside.call(self, name, [args], pos)
             finally:
                 self.awaited = outer
-        if name == "setTimeout":
-            self.later(first, sliced(args, 2, UNDEFINED), pos, awaited=False)
-            return Unknown(PLAIN, reason())
-        if name.startswith("Promise."):
-            result = self.promise_function(name.removeprefix("Promise."), args, pos)
-        else:
-            result = builtins.call(cast("JavaScriptMachine", self), name, args, pos)
-        if result is None:
-            return self.anything(f"wfgov does not follow this use of `{name}`", item(args), pos)
-        return result
+        if name in standard.HOLDERS or name in standard.NOT_FUNCTIONS:
+            return BOTTOM
+        if name in standard.NAMED:
+            result = self.built_in(name, this, args, pos)
+            if result is not None:
+                return result
+            why = f"wfgov does not follow this use of `{name}`"
+            return self.general(join(_apart_from_built_ins(this), item(args)), why, pos)
+        first = argument(args, 0)
+        match name:
+            case Native.BOUND:
+                function, this, earlier = callee.bound
+                args = concatenated(as_array(earlier), args)
+                return self.apply(function, this, args, pos, awaited)
+            case Native.RESOLVE:
+                for cell in atoms(callee.bound[0]):
+                    if isinstance(cell, Cell):
+                        self.spill(cell, first)
+                return UNDEFINED
+            case Native.REJECT:
+                self.reject(first)
+                return UNDEFINED
+            case Native.LIBRARY:
+                return self.anything("it may call any of JavaScript's own functions", pos)
+            case Native.OBJECT_PART if not kinds(argument(args, 1)) & CALLABLE:
+                # Only `__defineGetter__` and `__defineSetter__` do more, when given a function.
+                looks_up = LIBRARY if args.hi else BOTTOM
+                return join_all((this, first, looks_up, self.pool()))
+        why = "it may call a method that objects inherit"
+        return join(self.general(join(this, item(args)), why, pos), LIBRARY)
 
     def construct(self, callee: Value, args: Array, pos: int) -> Value:
-        def make(atom: Atom) -> Value:
-            if self.is_native(atom, "Promise"):
-                return self.new_promise(argument(args, 0), pos)
-            if isinstance(atom, Func) and isinstance(atom.target, ir.Function):
-                this = self.new_object(Map({}, ABSENT, None), pos)
-                result = self._apply(atom, this, args, pos, False)
-                return join(only(result, OBJECTS), this if kinds(result) & ~OBJECTS else BOTTOM)
-            if isinstance(atom, Func) and atom.target in ("String", "Number", "Boolean", _BOUND):
-                return self.anything("it constructs a wrapper object", item(args), pos)
-            return self._apply(atom, UNDEFINED, args, pos, False)
+        functions = filter(is_callable, atoms(callee))
+        return self.any_of([partial(self._construct, x, args, pos) for x in functions])
 
-        return self._any_of([partial(make, atom) for atom in atoms(only(callee, FUNC))])
+    def _construct(self, callee: Atom, args: Array, pos: int) -> Value:
+        target = callee.target if isinstance(callee, Func) else None
+        if isinstance(callee, Cell):
+            prototype = self.member(callee, "prototype")
+            this = self.new_object(Map({PROTOTYPE: prototype}, ABSENT, None), pos)
+            return _instance(this, self._initialise(callee, this, args, pos))
+        if isinstance(target, ir.Function) and not self.is_open(callee):
+            # Nothing else of a function's prototype can be changed unseen.
+            this = self.new_object(Map({"constructor": join(callee, ABSENT)}, ABSENT, None), pos)
+            return _instance(this, self.apply(callee, this, args, pos))
+        if target == "Promise":
+            return self.new_promise(argument(args, 0), pos)
+        if target in ("String", "Number", "Boolean"):
+            return ESCAPED
+        if target == Native.BOUND or isinstance(target, ir.Function):
+            return self.general(join(callee, item(args)), "it constructs a bound function", pos)
+        return self.apply(callee, UNDEFINED, args, pos)
 
-    def method(self, receiver: Value, key: Value, args: Array, pos: int, awaited: bool) -> Value:
-        present = [atom for atom in atoms(receiver) if kinds(atom) != NIL]
-        weak, inherits = len(present) > 1, may_be_inherited(key)
-        ways: list[Callable[[], Value]] = []
-        arrays: list[Atom] = []
-        for atom in present:
-            own: Value = ABSENT
-            if isinstance(atom, Cell) and atom.kind == "object":
-                own = field(self.map_in(atom), text(key))
-            elif isinstance(atom, Unknown) and atom.kinds & (FUNC | HOLDS_FUNC):
-                own = Unknown(FUNC, atom.why)
-            elif isinstance(atom, Unknown):
-                own = join(only(self.unknown_part(atom, key), FUNC), ABSENT)
-            elif isinstance(atom, Cell) and not (isinstance(key, str) and not key.isdigit()):
-                own = join(
-                    only(self.member(atom, key), FUNC), ABSENT if kinds(key) & STR else BOTTOM
-                )
-            own = join(own, Func(INHERITED)) if inherits and has(own, ABSENT) else own
-            if own is not ABSENT:
-                functions = _callable(or_else(own, BOTTOM), atom)
-                ways += (partial(self._apply, x, atom, args, pos, awaited) for x in functions)
-            if not has(own, ABSENT):
-                continue
-            if (
-                isinstance(key, str)
-                and key in ON_SEVERAL
-                and len(present) > _MAX_APART
-                and kinds(atom) & ARRAY
-            ):
-                arrays.append(atom)
-                continue
-            for name in atoms(key):
-                if isinstance(name, str):
-                    ways.append(partial(self._built_in, atom, name, args, pos, awaited, weak))
-                elif kinds(name) & STR and not (isinstance(atom, Cell) and atom.kind == "object"):
-                    why = f"the method called here depends on {reason(name)}"
-                    ways.append(partial(self.anything, why, join(atom, item(args)), pos))
-        if arrays:
-            methods = Methods(cast("JavaScriptMachine", self), union(arrays), args, weak, pos)
-            ways.append(lambda: cast(Value, methods.call(str(key))))
-        return self._any_of(ways)
+    def new_class(self, parts: list[Value], methods: Map, statics: Map, pos: int) -> Value:
+        parent, constructor, fields = parts
+        slots = {_CONSTRUCTOR: constructor, _FIELDS: fields, _PARENT: parent}
+        inherited: dict[str, Value] = {}
+        if isinstance(parent, Func) and parent.target in standard.ERRORS:
+            slots[_PARENT] = TRUE
+            inherited["name"] = Unknown(STR, "an error")
+        elif isinstance(parent, Cell) and parent.kind is Shape.CLASS:
+            slots[PROTOTYPE], inherited[PROTOTYPE] = parent, self.member(parent, "prototype")
+        elif parent is not ABSENT:
+            why = "a class extends something that wfgov does not follow"
+            members = self.new_object(methods, pos), self.new_object(statics, -pos)
+            return self.general(join_all((*parts, *members)), why, pos)
+        own = methods._replace(fields=inherited | methods.fields)
+        prototype = self.new_object(own, pos, Shape.PROTOTYPE)
+        statics = statics._replace(fields=statics.fields | slots | {"prototype": prototype})
+        made = self.new_object(statics, pos, Shape.CLASS)
+        if isinstance(prototype, Cell):
+            self.store(prototype, with_field(self.map_in(prototype, False), "constructor", made))
+            self.changes.pop(prototype)
+        if not isinstance(prototype, Cell) or not isinstance(made, Cell):
+            self.escape(join(prototype, made), pos)
+        return made
 
-    def _built_in(
-        self, receiver: Atom, name: str, args: Array, pos: int, awaited: bool, weak: bool
+    def parent_of(self, home: Value) -> Value:
+        """What `super` means in a method of this class or prototype."""
+        if not isinstance(home, Cell):
+            return home
+        parent = self._slot(home, PROTOTYPE)
+        if not has(parent, ABSENT):
+            return parent
+        return join(without(parent, ABSENT), self.prototype_of(home))
+
+    def _slot(self, class_: Cell, name: str) -> Value:
+        return self.map_in(class_).fields.get(name, ABSENT)
+
+    def _initialise(self, class_: Cell, this: Value, args: Array, pos: int) -> Value:
+        """Run a class's constructor, and give what that returns."""
+        constructor = or_else(self._slot(class_, _CONSTRUCTOR), UNDEFINED)
+        if constructor is UNDEFINED or self._slot(class_, _PARENT) is ABSENT:
+            self.super_call(class_, this, args, pos)
+        return UNDEFINED if constructor is UNDEFINED else self.apply(constructor, this, args, pos)
+
+    def super_call(self, class_: Value, this: Value, args: Array, pos: int) -> Value:
+        """Run the parent's constructor, if there is a parent, and then the class's fields."""
+        if not isinstance(class_, Cell) or class_.kind is not Shape.CLASS:
+            self.general(join_all((class_, this, item(args))), "a class is not followed", pos)
+            return this
+        parent = self._slot(class_, _PARENT)
+        if parent is TRUE:
+            for key in ("message", "stack"):
+                self.put(this, key, join(Unknown(STR, "an error"), ABSENT), pos)
+            self.put(this, "cause", join(self.member(argument(args, 1), "cause"), ABSENT), pos)
+        elif isinstance(parent, Cell) and parent is self._slot(class_, PROTOTYPE):
+            if kinds(self._initialise(parent, this, args, pos)) & OBJECTS:
+                self.anything("a parent's constructor may return another object", pos)
+        elif parent is not ABSENT:
+            self.anything("the parent of a class may have been changed", pos)
+        if (fields := self._slot(class_, _FIELDS)) is not UNDEFINED:
+            self.apply(fields, this, EMPTY, pos)
+        return this
+
+    def go_over(
+        self,
+        source: Value,
+        length: Span,
+        turn: Callable[[Value], Value],
+        pos: int,
+        gathered: Place | None = None,
     ) -> Value:
-        """BOTTOM if the receiver has no such method."""
-        m = cast("JavaScriptMachine", self)
-        if isinstance(receiver, Func):
-            return self._of_function(receiver, name, args, pos, awaited)
-        result = None
-        if isinstance(receiver, Cell) and receiver.kind == "object":
-            inherited = name in ("hasOwnProperty", "toString", "propertyIsEnumerable")
-            return (inherited and builtins.plain_method(m, receiver, name, args, pos)) or BOTTOM
-        if isinstance(receiver, Cell) or (isinstance(receiver, Unknown) and receiver.kinds & ARRAY):
-            result = Methods(m, receiver, args, weak, pos).call(name)
-        if result is None:
-            result = builtins.plain_method(m, receiver, name, args, pos)
-        if result is not None:
-            return result
-        if name in ("call", "apply", "bind") and kinds(receiver) & OTHER:
-            why = f"the function called here depends on {reason(receiver)}"
-            return self.anything(why, item(args), pos)
-        # A method that is known for another kind of value is an error here.
-        if name in METHODS or name in ("get", "join", "keys", "values", "entries"):
-            return BOTTOM
-        if references(join(receiver, item(args))) is BOTTOM:
-            return Unknown(PLAIN, reason(receiver))
-        why = f"`{name}` is not a method that wfgov knows"
-        return self.anything(why, join(receiver, item(args)), pos)
+        """A loop that sees what its own body adds to the collection has no bound."""
+        cells = [x for x in _collections(source) if isinstance(x, Cell)]
 
-    def _of_function(
-        self, receiver: Func, name: str, args: Array, pos: int, awaited: bool
-    ) -> Value:
-        if receiver.target == INHERITED:
-            return self.anything(_REFLECTS, item(args), pos) if name in ON_BUILT_INS else BOTTOM
-        if receiver.target == PROMISE:
-            result = self.promise_method(receiver, name, args, pos, awaited)
-            return BOTTOM if result is None else result
-        this, rest = argument(args, 0), sliced(args, 1, UNDEFINED)
-        if name == "bind":
-            return Func(_BOUND, (), (receiver, this, rest))
-        if name in ("call", "apply"):
-            given = rest if name == "call" else self.items(argument(args, 1), pos)
-            return self._apply(receiver, this, given, pos, awaited)
-        return self.apply(self.member(receiver, name), receiver, args, pos, awaited)
+        def marks() -> list[object]:
+            return [(self.changes.get(x), x.site in self.shared.volatile) for x in cells]
+
+        before, growing = marks(), pos in self.shared.growing
+        try:
+            return run_counted(self, (0, INF) if growing else length, turn, gathered)
+        finally:
+            if not growing and before != marks():
+                self.shared.growing.add(pos)
+                self.invalidate()
+
+    def new_error(self, args: Array, pos: int) -> Value:
+        error = Unknown(MAP, "an error")
+        if args.hi > 1:
+            self.put_in_foreign(error, "cause", self.member(argument(args, 1), "cause"), pos)
+        return error
+
+
+def _collections(source: Value) -> Iterator[Atom]:
+    for atom in atoms(source):
+        is_view = isinstance(atom, Func) and atom.target == Native.ITERATOR
+        yield from atoms(atom.bound[0]) if isinstance(atom, Func) and is_view else (atom,)
+
+
+def _instance(this: Value, returned: Value) -> Value:
+    may_be_primitive = kinds(returned) & (~OBJECTS | OTHER)
+    return join(only(returned, OBJECTS), this if may_be_primitive else BOTTOM)
+
+
+def _apart_from_built_ins(this: Value) -> Value:
+    """`Object.defineProperty(…)` is called on `Object`, but does nothing to it."""
+    return join_all(
+        x for x in atoms(this) if not (isinstance(x, Func) and x.target in standard.GLOBALS)
+    )

@@ -5,10 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import groupby
+from typing import Literal
 
 from tree_sitter import Node
 
 from wfgov.lang import ir
+from wfgov.lang.javascript.forms import HIDDEN, Form, constant_text
+from wfgov.lang.javascript.standard import Native
 from wfgov.lang.javascript.syntax import (
     Scopes,
     name_of,
@@ -20,19 +23,38 @@ from wfgov.lang.javascript.syntax import (
     text_of,
     unescaped,
 )
-from wfgov.lang.values import COMPUTED, FALSE, NULL, OTHER, TRUE, UNDEFINED, Unknown, Value
+from wfgov.lang.values import (
+    ANY,
+    COMPUTED,
+    FALSE,
+    NULL,
+    OTHER,
+    TRUE,
+    UNDEFINED,
+    Func,
+    Unknown,
+    Value,
+)
 
 _WORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": NULL}
-_STRICT = {"===": "==", "!==": "!="}
+_OPERATORS: dict[str, str] = {"===": "==", "!==": "!="} | {
+    form.value: form for form in (Form.DELETE, Form.IN, Form.INSTANCE_OF, Form.TYPE_OF, Form.VOID)
+}
 _OPTIONAL = ("optional_chain", "?.")
 _CHAINED = frozenset({"member_expression", "subscript_expression", "call_expression"})
+CLASS = " class"
+"""The name of the variable through which a method finds what `super` means."""
 Bind = Callable[[Node, ir.Node], ir.Node]
 
 
 def unreadable(what: str, pos: int) -> ir.Node:
     return ir.Op(
-        "unreadable", (ir.Const(f"it uses {what}, which wfgov does not follow", pos),), pos
+        Form.UNREADABLE, (ir.Const(f"it uses {what}, which wfgov does not follow", pos),), pos
     )
+
+
+def is_accessor(method: Node) -> bool:
+    return any(x.type in ("get", "set", "static get") for x in method.children)
 
 
 def member(root: ir.Node, key: ir.Node) -> ir.Node:
@@ -46,6 +68,13 @@ class Expressions(Scopes, ABC):
         self._has_optional = b"?." in content
         self.strings: list[ir.Const] = []
         self.maps: dict[int, ir.MapOf] = {}
+        self.in_generator = False
+        self.in_class: Literal["static", "instance"] | None = None
+        self.hidden: set[ir.Var] = set()
+        """These only keep an inner function from seeing a variable of the same name."""
+        self.free_names: set[str] = set()
+        self.private_names: list[dict[str, str]] = []
+        """For each enclosing class, the keys of its private members."""
 
     @abstractmethod
     def function(self, node: Node) -> ir.Node: ...
@@ -53,7 +82,7 @@ class Expressions(Scopes, ABC):
     def expression(self, node: Node) -> ir.Node:
         kind, pos = node.type, node.start_byte
         if kind == "string":
-            self.strings.append(literal := ir.Const(string_of(node), pos))
+            self.strings.append(literal := ir.Const(constant_text(string_of(node)), pos))
             return literal
         if kind in ("identifier", "shorthand_property_identifier", "undefined", "this"):
             return self.variable(node)
@@ -66,25 +95,36 @@ class Expressions(Scopes, ABC):
             return handler(node)
         if kind in ("arrow_function", "function_expression", "generator_function", "class"):
             return self.function(node)
-        if kind.startswith("jsx") or kind in ("meta_property", "import", "yield_expression"):
+        if kind == "meta_property" and node.children[0].type == "new":
+            return ir.Const(Unknown(ANY, "`new.target`"), pos)
+        if kind == "private_property_identifier":
+            return self.key(node)
+        if kind.startswith("jsx") or kind in ("meta_property", "import"):
             refuse(node, f"{text_of(node)[:20]!a} is not allowed in a workflow")
         return unreadable(kind.replace("_", " "), pos)
 
     def variable(self, node: Node) -> ir.Node:
         name, pos = name_of(node), node.start_byte
-        if var := self.lookup(name):
+        if (var := self.lookup(name)) and var not in self.hidden:
             return ir.Name(var, pos)
         if name == "arguments":
-            return unreadable("`arguments`", pos)
+            return unreadable("`arguments` beside named parameters", pos)
         if name == "undefined":
             return ir.Const(UNDEFINED, pos)
+        self.free_names.add(name)
         return ir.This(pos) if name == "this" else ir.Free(name, pos)
 
     def _number(self, node: Node) -> ir.Node:
         return ir.Const(number_of(node), node.start_byte)
 
     def _regex(self, node: Node) -> ir.Node:
-        return ir.Const(Unknown(OTHER, COMPUTED), node.start_byte)
+        return ir.Const(Func(Native.REGEX, (), (text_of(node),)), node.start_byte)
+
+    def _yield_expression(self, node: Node) -> ir.Node:
+        if not self.in_generator:
+            return unreadable("`yield` as a name", node.start_byte)
+        value = self.expression(parts(node)[0]) if parts(node) else ir.Const(UNDEFINED, 0)
+        return ir.Op(Form.YIELD, (value,), node.start_byte)
 
     def _parenthesized_expression(self, node: Node) -> ir.Node:
         inner = self.expression(parts(node)[0])
@@ -99,7 +139,7 @@ class Expressions(Scopes, ABC):
         return ir.Block([*map(self.expression, parts(node))], [], node.start_byte)
 
     def _spread_element(self, node: Node) -> ir.Node:
-        return ir.Op("...", (self.expression(parts(node)[0]),), node.start_byte)
+        return ir.Op(Form.SPREAD, (self.expression(parts(node)[0]),), node.start_byte)
 
     def _template_string(self, node: Node) -> ir.Node:
         pieces: list[ir.Node] = []
@@ -107,7 +147,8 @@ class Expressions(Scopes, ABC):
         for child in (*(x for x in node.named_children if x.type == "template_substitution"), None):
             end = child.start_byte if child else node.end_byte - 1
             text = self.content[at:end].decode(errors="replace").replace("\r\n", "\n")
-            pieces.append(ir.Const(unescaped(text.replace("\r", "\n"), node), node.start_byte))
+            cooked = constant_text(unescaped(text.replace("\r", "\n"), node))
+            pieces.append(ir.Const(cooked, node.start_byte))
             if child:
                 pieces.append(self.expression(parts(child)[0]))
                 at = child.end_byte
@@ -122,12 +163,17 @@ class Expressions(Scopes, ABC):
             return self.expression(parts(node)[0])
         if node.type in ("string", "number"):
             return self.expression(node)
-        return ir.Const(name_of(node), node.start_byte)
+        name = name_of(node)
+        if node.type == "private_property_identifier":
+            known = (names[name] for names in reversed(self.private_names) if name in names)
+            name = next(known, HIDDEN + name)
+        return ir.Const(name, node.start_byte)
 
     def _object(self, node: Node) -> ir.Node:
         pos = node.start_byte
         entries: list[ir.Node] = []
         fields: dict[str, ir.Node] = {}
+        accessors: list[ir.Node] = []
         for child in parts(node):
             if child.type == "spread_element":
                 entries.append(self._spread_element(child))
@@ -135,16 +181,18 @@ class Expressions(Scopes, ABC):
             if child.type == "pair":
                 key, value = self.key(part(child, "key")), self.expression(part(child, "value"))
             elif child.type == "method_definition":
-                if any(x.type in ("get", "set") for x in child.children):
-                    return unreadable("a getter or a setter", child.start_byte)
                 key, value = self.key(part(child, "name")), self.function(child)
+                if is_accessor(child):
+                    accessors.append(value)
+                    value = ir.Const(UNDEFINED, pos)
             else:
                 key, value = self.key(child), self.variable(child)
-            entries.append(ir.Op(":", (key, value), child.start_byte))
+            entries.append(ir.Op(Form.ENTRY, (key, value), child.start_byte))
             if isinstance(key, ir.Const) and isinstance(key.value, str):
                 fields[key.value] = value
         literal = self.maps[pos] = ir.MapOf(fields, pos)
-        return literal if len(fields) == len(entries) else ir.Op("object", tuple(entries), pos)
+        made = literal if len(fields) == len(entries) else ir.Op(Form.OBJECT, tuple(entries), pos)
+        return ir.Op(Form.ACCESSORS, (made, *accessors), pos) if accessors else made
 
     def _chain(self, node: Node) -> ir.Node:
         steps = []
@@ -156,8 +204,35 @@ class Expressions(Scopes, ABC):
         if inside and self.body.is_async and node.type == "identifier" and text_of(node) == "await":
             values = self._arguments(inside) or refuse(inside, "await needs a value")
             root = values[0] if len(values) == 1 else ir.Block(values, [], inside.start_byte)
-            return ir.Op("await", (self._linked(root, steps[:-1]),), node.start_byte)
-        return self._linked(self.expression(node), steps)
+            return ir.Op(Form.AWAIT, (self._linked(root, steps[:-1]),), node.start_byte)
+        if node.type == "super":
+            return self._super(node, steps)
+        root = self.expression(node)
+        if inside and isinstance(root, ir.Block) and node.type == "parenthesized_expression":
+            while node.type == "parenthesized_expression":
+                node = parts(node)[0]
+            if node.type in _CHAINED:
+                return unreadable("a call of an optional chain in parentheses", node.start_byte)
+        return self._linked(root, steps)
+
+    def _super(self, node: Node, steps: list[Node]) -> ir.Node:
+        first, pos = steps[-1], node.start_byte
+        this, class_ = self.lookup("this"), self.lookup(CLASS)
+        if self.in_class is None or this is None or class_ is None:
+            return unreadable("`super` outside a class", pos)
+        if first.type == "call_expression":
+            given = self._arguments(part(first, "arguments"))
+            call = ir.Op(Form.SUPER_CALL, (ir.Name(class_, pos), ir.Name(this, pos), *given), pos)
+            return self._linked(call, steps[:-1])
+        key = first.child_by_field_name("property")
+        name = self.key(key) if key else self.expression(part(first, "index"))
+        home: ir.Node = ir.Name(class_, pos)
+        home = home if self.in_class == "static" else member(home, ir.Const("prototype", pos))
+        found = self._linked(ir.Op(Form.SUPER_MEMBER, (home, name), pos), steps[:-1])
+        if isinstance(found, ir.Access) and isinstance(call_ := found.links[0], ir.Apply):
+            on_this = call_._replace(args=[ir.Name(this, pos), *call_.args], optional=False)
+            found.links[:1] = ir.Member(ir.Const("call", pos), True, call_.optional), on_this
+        return found
 
     def _linked(self, root: ir.Node, steps: list[Node]) -> ir.Node:
         links: list[ir.Link] = []
@@ -182,17 +257,19 @@ class Expressions(Scopes, ABC):
             return [*map(self.expression, parts(node))]
         text = self._template_string(node)
         pieces = text.parts if isinstance(text, ir.Template) else [text]
-        return [ir.Op("strings", tuple(pieces[::2]), node.start_byte), *pieces[1::2]]
+        return [ir.Op(Form.STRINGS, tuple(pieces[::2]), node.start_byte), *pieces[1::2]]
 
     def _new_expression(self, node: Node) -> ir.Node:
         given = node.child_by_field_name("arguments")
         callee = self.expression(part(node, "constructor"))
-        return ir.Op("new", (callee, *(self._arguments(given) if given else ())), node.start_byte)
+        return ir.Op(
+            Form.NEW, (callee, *(self._arguments(given) if given else ())), node.start_byte
+        )
 
     def _await_expression(self, node: Node) -> ir.Node:
         if not self.body.is_async:
             refuse(node, "await is only allowed in an async function")
-        return ir.Op("await", (self.expression(parts(node)[0]),), node.start_byte)
+        return ir.Op(Form.AWAIT, (self.expression(parts(node)[0]),), node.start_byte)
 
     def _ternary_expression(self, node: Node) -> ir.Node:
         test, then, otherwise = (
@@ -204,7 +281,9 @@ class Expressions(Scopes, ABC):
         op, operand = part(node, "operator").type, self.expression(part(node, "argument"))
         if op == "-" and isinstance(operand, ir.Const) and isinstance(operand.value, int):
             return ir.Const(-operand.value, node.start_byte)
-        return ir.Op(op, (operand,), node.start_byte)
+        if op == "delete" and isinstance(operand, ir.Block) and len(operand.body) == 1:
+            operand = operand.body[0]  # An optional chain in parentheses is still a property.
+        return ir.Op(_OPERATORS.get(op, op), (operand,), node.start_byte)
 
     def _binary_expression(self, node: Node) -> ir.Node:
         op, pos = part(node, "operator").type, node.start_byte
@@ -225,9 +304,9 @@ class Expressions(Scopes, ABC):
             return ir.Logical(op, self.expression(sides[0]), self.expression(sides[1]), pos)
         left, right = map(self.expression, sides)
         if op in ("==", "!="):
-            loose = ir.Op("loosely equal", (left, right), pos)
+            loose = ir.Op(Form.LOOSELY_EQUAL, (left, right), pos)
             return loose if op == "==" else ir.Op("!", (loose,), pos)
-        return ir.Op(_STRICT.get(op, op), (left, right), pos)
+        return ir.Op(_OPERATORS.get(op, op), (left, right), pos)
 
     def _target(self, node: Node) -> ir.Node:
         target = (
@@ -258,9 +337,7 @@ class Expressions(Scopes, ABC):
     def _update_expression(self, node: Node) -> ir.Node:
         op, pos = part(node, "operator"), node.start_byte
         changed = ir.Assign(self._target(part(node, "argument")), op.type, ir.Const(1, pos), pos)
-        if op.start_byte == pos:
-            return changed
-        return ir.Op("-", (changed, ir.Const(1 if op.type == "++" else -1, pos)), pos)
+        return changed if op.start_byte == pos else ir.Op(Form.POSTFIX, (changed,), pos)
 
     def pattern(self, node: Node, value: ir.Node, bind: Bind) -> ir.Node:
         """Take a value apart, and hand each piece to `bind`. The result is the whole value."""
@@ -275,16 +352,13 @@ class Expressions(Scopes, ABC):
             chosen = ir.If([(missing, self.expression(part(node, "right")))], whole, pos)
             body.append(self.pattern(part(node, "left"), chosen, bind))
         elif kind == "array_pattern":
-            items = ir.Name(ir.Var(""), pos)
-            body.append(ir.Let(items.var, ir.ListOf([ir.Op("...", (whole,), pos)], pos), pos))
+            # Each item is read in its turn, since a default may change the later ones.
             for index, slot in enumerate(_slots(node)):
-                at = ir.Const(index, pos)
-                if slot and slot.type == "rest_pattern":
-                    rest = ir.Op("items from", (items, at), slot.start_byte)
-                    body.append(self.pattern(parts(slot)[0], rest, bind))
-                elif slot:
-                    body.append(self.pattern(slot, member(items, at), bind))
-            return ir.Block([*body, whole], [var, items.var], pos)
+                if slot:
+                    is_rest = slot.type == "rest_pattern"
+                    form = Form.ITEMS_FROM if is_rest else Form.ITEM_AT
+                    taken = ir.Op(form, (whole, ir.Const(index, pos)), slot.start_byte)
+                    body.append(self.pattern(parts(slot)[0] if is_rest else slot, taken, bind))
         else:
             body += self._fields(node, whole, bind)
         return ir.Block([*body, whole], [var], pos)
@@ -299,7 +373,7 @@ class Expressions(Scopes, ABC):
                     x if isinstance(x, ir.Const) else ir.Const(Unknown(OTHER, COMPUTED), 0)
                     for x in keys
                 )
-                rest = ir.Op("fields but", (whole, *named), child.start_byte)
+                rest = ir.Op(Form.FIELDS_BUT, (whole, *named), child.start_byte)
                 body.append(self.pattern(parts(child)[0], rest, bind))
                 continue
             is_pair = child.type == "pair_pattern"

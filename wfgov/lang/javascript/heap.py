@@ -31,6 +31,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Shape,
     Union,
     Unknown,
     Value,
@@ -47,6 +48,9 @@ class Shared:
     def __init__(self) -> None:
         self.volatile: dict[Hashable, Value] = {}
         self.summaries: dict[Hashable, Cell] = {}
+        self.notes: dict[Hashable, Value] = {}
+        self.escaped: set[Hashable] = set()
+        """These two belong to `foreign`."""
         self.growing: set[int] = set()
         """Loops whose body changes what they go over."""
         self.promised: dict[int, set[tuple[int, ...]]] = {}
@@ -114,6 +118,8 @@ class Heap(Interpreter):
         """Read by a task that may still be running."""
         self.dangling = 0
         self.changes: dict[Cell, int] = {}
+        self.shuffled: set[Cell] = set()
+        """Objects whose keys were put together in no known order."""
         self._serials = count()
         self._epoch = 0
         self._written: dict[Cell, None] = {}
@@ -136,7 +142,7 @@ class Heap(Interpreter):
         self._epoch += 1
         return super().fork()
 
-    def allocate(self, kind: str, site: Hashable, content: Value) -> Cell:
+    def allocate(self, kind: Shape, site: Hashable, content: Value) -> Cell:
         site = kind, site, self.frame.context
         cell = Cell(kind, site, next(self._serials), self._epoch, content)
         if self._recursing or site in self.shared.volatile:
@@ -213,14 +219,9 @@ class Heap(Interpreter):
                 self.grow(cell, growth)
         self.may_throw()
 
-    def wild(self, key: str) -> Cell:
-        """Holds the script's own objects and functions that were put into unknown ones."""
-        site = "wild", key
-        return self.shared.summaries.get(site) or self.spill(Cell("variable", site, -1, -1, BOTTOM))
-
     def declare(self, var: ir.Var, value: Value) -> None:
         if var.shared:
-            self.frame.slots[var] = self.allocate("variable", var, value)
+            self.frame.slots[var] = self.allocate(Shape.VARIABLE, var, value)
         else:
             super().declare(var, value)
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tree_sitter import Node
 
 from wfgov.lang import ir
+from wfgov.lang.javascript.classes import Classes
 from wfgov.lang.javascript.expressions import unreadable
-from wfgov.lang.javascript.statements import Statements
+from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.syntax import (
-    FUNCTIONS,
     Body,
     bound_names,
     descendants,
@@ -18,55 +20,53 @@ from wfgov.lang.javascript.syntax import (
     part,
     parts,
     require_well_formed,
-    text_of,
 )
 from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
-from wfgov.lang.values import FUNC, UNDEFINED, Func, Unknown
+from wfgov.lang.values import UNDEFINED
 
-_CHANGING = frozenset(
-    "new_expression update_expression augmented_assignment_expression unary_expression "
-    "return_statement for_in_statement".split()
-)
 _VAR = re.compile(rb"\bvar\b")
 _MAX_FRAMES = 6000
 
 
-def lower(root: Node, content: bytes, statements: list[Node], inputs: frozenset[str]) -> ir.Program:
-    """Raises ParseError. `inputs` are the globals that the host provides."""
+def lower(root: Node, content: bytes, statements: list[Node]) -> ir.Program:
+    """Raises ParseError."""
     require_well_formed(root)
-    lowering = _Lowering(content, inputs)
+    lowering = _Lowering(content)
     lowering.scopes.append({})
     try:
         body = deeply(_MAX_FRAMES, lambda: lowering.function_body(root, statements))
     except RecursionError:
         raise ParseError("it nests more deeply than wfgov follows", 0) from None
+    for name in sorted(lowering.block_functions.keys() & lowering.free_names):
+        why = "a function outside the block that declares it"
+        body = ir.Block([unreadable(why, lowering.block_functions[name]), body], [], 0)
     return ir.Program([body], {}, lowering.strings, lowering.maps)
 
 
-class _Lowering(Statements):
-    def function_body(self, node: Node, statements: list[Node]) -> ir.Block:
-        parameters = self.scopes[-1]
+def _var_names(node: Node) -> Iterator[str]:
+    for inner in descendants(node, into_functions=False):
+        patterns = []
+        if inner.type == "variable_declaration":
+            patterns = [part(x, "name") for x in parts(inner)]
+        elif inner.type == "for_in_statement":
+            kind = inner.child_by_field_name("kind")
+            patterns = [part(inner, "left")] if kind and kind.type == "var" else []
+        yield from (name_of(x) for pattern in patterns for x in bound_names(pattern))
+
+
+class _Lowering(Classes):
+    def function_body(self, node: Node, statements: list[Node], simple: bool = True) -> ir.Block:
+        parameters, pos = self.scopes[-1], node.start_byte
         with self._scope():
             start: list[ir.Node] = []
-            may_have_var = _VAR.search(self.content, node.start_byte, node.end_byte)
-            for inner in descendants(node, into_functions=False) if may_have_var else ():
-                patterns = (
-                    [part(x, "name") for x in parts(inner)]
-                    if inner.type == "variable_declaration"
-                    else []
-                )
-                if (
-                    inner.type == "for_in_statement"
-                    and (kind := inner.child_by_field_name("kind"))
-                    and kind.type == "var"
-                ):
-                    patterns = [part(inner, "left")]
-                for name in (name_of(x) for pattern in patterns for x in bound_names(pattern)):
-                    if name not in parameters and name not in self.scopes[-1]:
-                        start.append(
-                            ir.Let(self.declare(name), ir.Const(UNDEFINED, 0), node.start_byte)
-                        )
+            may_have_var = _VAR.search(self.content, pos, node.end_byte)
+            for name in dict.fromkeys(_var_names(node)) if may_have_var else ():
+                given = parameters.get(name)
+                # Beside defaults and patterns, it is a new variable with the parameter's value.
+                if given is None or not simple:
+                    value = ir.Name(given[0], pos) if given else ir.Const(UNDEFINED, 0)
+                    start.append(ir.Let(self.declare(name), value, pos))
             start += self._hoist(statements, is_top=True)
             body = [*start, *map(self.statement, statements)]
             last = body[-1] if body else None
@@ -74,82 +74,72 @@ class _Lowering(Statements):
                 body[-1] = last.value
             else:
                 body.append(ir.Const(UNDEFINED, 0))
-            return self._block_of(body, node.start_byte)
+            return self._block_of(body, pos)
 
     def function(self, node: Node) -> ir.Node:
-        pos, modifiers = node.start_byte, {child.type for child in node.children}
+        pos = node.start_byte
         if node.type.startswith("class"):
-            return self._class(node)
-        if "*" in modifiers:
-            return ir.Const(Unknown(FUNC, "a generator"), pos)
-        own_name = node.child_by_field_name("name") if node.type == "function_expression" else None
+            return self.class_(node)
+        is_expression = node.type in ("function_expression", "generator_function")
+        own_name = node.child_by_field_name("name") if is_expression else None
         with self._scope():
             named = self.declare(name_of(own_name), constant=True) if own_name else None
-            made = ir.Lambda(self._function(node, "async" in modifiers), pos)
+            made = ir.Lambda(self._function(node), pos)
             if named is None or not named.shared:
                 return made
             return self._block_of([ir.Let(named, made, pos), ir.Name(named, pos)], pos)
 
-    def _function(self, node: Node, is_async: bool) -> ir.Function:
-        pos, outer, labels = node.start_byte, self.body, self._labels
-        self.body, self._labels = Body(outer, is_async), []
-        single = node.child_by_field_name("parameter")
-        patterns = [single] if single else parts(part(node, "parameters"))
+    @contextmanager
+    def inside_function(self, is_async: bool, is_generator: bool) -> Iterator[None]:
+        outer = self.body, self._labels, self.in_generator, self.in_class
+        self.body, self._labels, self.in_generator = Body(self.body, is_async), [], is_generator
         with self._scope():
-            params = [ir.Var("") if node.type == "arrow_function" else self.declare("this")]
+            yield
+        self.body, self._labels, self.in_generator, self.in_class = outer
+
+    def _function(self, node: Node) -> ir.Function:
+        pos, modifiers = node.start_byte, {child.type for child in node.children}
+        single, is_arrow = node.child_by_field_name("parameter"), node.type == "arrow_function"
+        patterns = [single] if single else parts(part(node, "parameters"))
+        simple = all(pattern.type == "identifier" for pattern in patterns)
+        with self.inside_function("async" in modifiers, "*" in modifiers):
+            params = [ir.Var("") if is_arrow else self.declare("this")]
             start: list[ir.Node] = []
+            if not is_arrow:
+                self._hide_outer(node)
+            if not is_arrow and not patterns and self._mentions(node, b"arguments"):
+                params.append(given := ir.Var(""))
+                made = ir.Op(Form.ARGUMENTS, (ir.Name(given, pos),), pos)
+                start.append(ir.Let(self.declare("arguments"), made, pos))
             for name in (name_of(x) for pattern in patterns for x in bound_names(pattern)):
                 self.declare(name)
-            simple = all(pattern.type == "identifier" for pattern in patterns)
             for pattern in patterns:
                 params.append(self.scopes[-1][name_of(pattern)][0] if simple else ir.Var(""))
                 if not simple:
                     inner = parts(pattern)[0] if pattern.type == "rest_pattern" else pattern
                     start.append(self.pattern(inner, ir.Name(params[-1], pos), self.initialising))
             code = part(node, "body")
-            is_block = code.type == "statement_block"
-            last = (
-                self.function_body(code, parts(code))
-                if is_block
-                else self._tail(self.expression(code))
-            )
+            if code.type == "statement_block":
+                last: ir.Node = self.function_body(code, parts(code), simple)
+            else:
+                last = self._tail(self.expression(code))
             # A call declares its parameters itself.
             self.scopes[-1] = {k: x for k, x in self.scopes[-1].items() if x[0] not in params}
-            body = last if simple else self._block_of([*start, last], pos)
+            body = self._block_of([*start, last], pos) if start else last
             function = ir.Function("", params, body, list(self.body.captures), pos)
-        function.is_async = is_async
-        function.variadic = bool(patterns) and patterns[-1].type == "rest_pattern"
-        self.body, self._labels = outer, labels
+        function.is_async, function.is_generator = "async" in modifiers, "*" in modifiers
+        function.is_strict = is_arrow or bool(self.private_names)
+        function.variadic = patterns[-1].type == "rest_pattern" if patterns else len(params) > 1
         return function
 
-    def _class(self, node: Node) -> ir.Node:
-        """Only a plain subclass of Error is known. Using any other class can do anything."""
-        inside = list(descendants(part(node, "body")))
-        parent = "".join(text_of(parts(x)[0]) for x in parts(node) if x.type == "class_heritage")
-        runs_now = any(
-            x.type in ("class_static_block", "computed_property_name", "decorator") for x in inside
-        )
-        if runs_now or not re.fullmatch(r"\w*", parent) or re.search(r"\bstatic\b", text_of(node)):
-            return unreadable("a class", node.start_byte)
-        methods = {text_of(part(x, "name")) for x in inside if x.type == "method_definition"}
-        own = {
-            name_of(name)
-            for x in inside
-            if x.type == "formal_parameters"
-            for name in bound_names(x)
-        }
-        # It can reach nothing but its arguments, and change nothing but itself.
-        plain = all(
-            (x.type != "identifier" or name_of(x) in own)
-            and (x.type != "call_expression" or part(x, "function").type == "super")
-            and (
-                x.type != "assignment_expression"
-                or re.fullmatch(r"this\.\w+", text_of(part(x, "left")))
-            )
-            and (x.type == "method_definition" or x.type not in FUNCTIONS | _CHANGING)
-            for x in inside
-        )
-        is_error = parent == "Error" and not self.lookup(parent) and methods <= {"constructor"}
-        return ir.Const(
-            Func("Error") if is_error and plain else Unknown(FUNC, "a class"), node.start_byte
-        )
+    def _mentions(self, node: Node, word: bytes) -> bool:
+        if self.content.find(word, node.start_byte, node.end_byte) < 0:
+            return False
+        return any(x.type == "identifier" and x.text == word for x in descendants(node))
+
+    def _hide_outer(self, node: Node) -> None:
+        """Only an arrow shares `arguments` and `super` with the function around it."""
+        if node.parent is None or node.parent.type != "class_body":
+            self.in_class = None
+        if any("arguments" in scope for scope in self.scopes):
+            self.hidden.add(self.declare("arguments"))

@@ -5,26 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeGuard
 
 from wfgov.lang import ir
 from wfgov.lang.budget import CutShortError, TooComplexError
 from wfgov.lang.conditions import fork_on, narrow
-from wfgov.lang.containers import concatenated, item, joined_texts, pushed, with_field
+from wfgov.lang.containers import concatenated, item, joined_texts, merged, pushed, with_field
 from wfgov.lang.interpreter import Outcome, Outside
-from wfgov.lang.javascript import builtins, operators
-from wfgov.lang.javascript.arrays import sliced
+from wfgov.lang.javascript import builtins, operators, standard
+from wfgov.lang.javascript.foreign import ESCAPED, Note
+from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.heap import Shared
+from wfgov.lang.javascript.lists import argument, sliced
+from wfgov.lang.javascript.methods import MethodCall
 from wfgov.lang.javascript.narrowing import Narrowing
+from wfgov.lang.javascript.objects import many, spelt
 from wfgov.lang.lattice import join, join_all
-from wfgov.lang.loops import run_counted
-from wfgov.lang.state import ANY_CHANGE, Place, Span, State, merge
+from wfgov.lang.state import ANY_CHANGE, Span, State, merge
 from wfgov.lang.values import (
     ABSENT,
     ANY,
     BOTTOM,
     EITHER,
     EMPTY,
-    INF,
     NIL,
     NUMBER,
     STR,
@@ -33,6 +36,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Shape,
     Unknown,
     Value,
     array_of,
@@ -44,8 +48,6 @@ from wfgov.lang.values import (
 
 _MAX_RUNS, _HASTY_RUNS = 15, 3
 _OTHER_GLOBAL = Unknown(ANY, "an unknown global")
-_OPTIONAL = ("setTimeout", "clearTimeout", "structuredClone")
-"""The language does not promise these."""
 
 
 def analyse(
@@ -53,15 +55,25 @@ def analyse(
 ) -> Outcome:
     """Analyse a script until what its tasks share has settled. Raises TooComplexError."""
     shared = Shared()
+    script = ir.Op(Form.SCRIPT, tuple(program.body), 0)
     for number in range(_MAX_RUNS):
         machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
         machine.hasty = number < _HASTY_RUNS
         with suppress(CutShortError):
-            outcome = machine.execute(program.body)
+            outcome = machine.execute([script])
             if not machine.stale:
                 return outcome
         steps = machine.budget.left
     raise TooComplexError("its tasks share too much that changes")
+
+
+def _global(name: str) -> Value:
+    value = standard.CONSTANTS.get(name) or Func(name)
+    return join(value, UNDEFINED) if name in standard.OPTIONAL else value
+
+
+def _is_spread(node: ir.Node) -> TypeGuard[ir.Op]:
+    return type(node) is ir.Op and node.op is Form.SPREAD
 
 
 def _outcomes(op: str, left: Value) -> tuple[Value, Value]:
@@ -83,21 +95,26 @@ class JavaScriptMachine(Narrowing):
     ) -> None:
         super().__init__(program, outside, steps, shared)
         self.unroll_steps = 6000
-        natives: dict[str, Value] = {name: Func(name) for name in builtins.GLOBALS}
-        natives |= {name: join(Func(name), UNDEFINED) for name in _OPTIONAL}
-        self._standard = natives | builtins.CONSTANTS | inputs
+        self.provided = {name: _global(name) for name in standard.GLOBALS}
+        for name, value in inputs.items():
+            if isinstance(value, Map):
+                value = many(self.allocate(Shape.OBJECT, name, value))
+            self.provided[name] = value
         others = join(_OTHER_GLOBAL, ABSENT)
-        self.global_object = self.allocate("object", -1, Map(self._standard, others, None))
-        self._this = join(self.global_object, UNDEFINED)
+        self.global_object = self.allocate(Shape.OBJECT, -1, Map(self.provided, others, None))
+        # The global object's fields are this very dict.
+        self.provided["globalThis"] = self.global_object
         self.forms = {
-            "await": self._await,
-            "tail": lambda node: self._awaiting(node.args[0], self.awaited),
-            "finally": self._finally,
-            "object": self._object,
-            "delete": self._delete,
-            "new": lambda node: self.construct(
-                self.run(node.args[0]), self._spread(node.args[1:]), node.pos
-            ),
+            Form.AWAIT: self._await,
+            Form.CLASS: self._class,
+            Form.DELETE: self._delete,
+            Form.FINALLY: self._finally,
+            Form.NEW: self._new,
+            Form.OBJECT: lambda node: self.assembled(self._entries(node), node.pos),
+            Form.POSTFIX: lambda node: self._update(node.args[0], postfix=True),
+            Form.SCRIPT: self._script,
+            Form.SUPER_CALL: self._super_call,
+            Form.TAIL: lambda node: self._awaiting(node.args[0], self.awaited),
         }
 
     def close(self) -> None:
@@ -114,11 +131,18 @@ class JavaScriptMachine(Narrowing):
         self.budget.left -= 1
         return self._handlers[type(node)](node)
 
+    def _script(self, node: ir.Op) -> Value:
+        for statement in node.args:
+            self.attempt(self.state, partial(self.run, statement))
+        self.run_pool()
+        return UNDEFINED
+
+    def built_in(self, name: str, this: Value, args: Array, pos: int) -> Value | None:
+        return builtins.call(self, name, this, args, pos)
+
     def free(self, node: ir.Free) -> Value:
         if self.outside.knows(node.name):
             self.reached.add(node.pos)
-        if node.name == "globalThis":
-            return self.global_object
         value = self.member(self.global_object, node.name)
         named = (
             x._replace(why=f"the unknown global `{node.name}`")
@@ -126,10 +150,10 @@ class JavaScriptMachine(Narrowing):
             else x
             for x in atoms(value)
         )
-        return value if node.name in self._standard else join_all(named)
+        return value if node.name in self.provided else join_all(named)
 
     def this(self, node: ir.This) -> Value:
-        return self._this
+        return join(self.global_object, UNDEFINED)
 
     def call(self, node: ir.Call) -> Value:
         raise AssertionError("JavaScript calls values, not names")
@@ -138,15 +162,24 @@ class JavaScriptMachine(Narrowing):
         return item(self.items(source, 0), *numbers(index))
 
     def _spread(self, nodes: list[ir.Node] | tuple[ir.Node, ...]) -> Array:
-        if not [node for node in nodes if type(node) is ir.Op and node.op == "..."]:
+        if not any(map(_is_spread, nodes)):
             return array_of(tuple([self.run(node) for node in nodes]))
         array = EMPTY
         for node in nodes:
-            if type(node) is ir.Op and node.op == "...":
-                array = concatenated(array, self.items(self.run(node.args[0]), node.pos))
+            if _is_spread(node):
+                source = node.args[0]
+                array = concatenated(array, self._iterated(source, self.run(source), node.pos))
             else:
                 array = pushed(array, self.run(node))
         return array
+
+    def _iterated(self, node: ir.Node, value: Value, pos: int) -> Array:
+        """An iterator that this very expression made has not been used, so it keeps its order."""
+        made, made_at = self.last_iterator
+        last = node.links[-1] if type(node) is ir.Access else None
+        if value is made and isinstance(value, Func) and type(last) is ir.Apply:
+            return self.viewed(value, pos) if last.pos == made_at else self.items(value, pos)
+        return self.items(value, pos)
 
     def list_of(self, node: ir.ListOf) -> Value:
         self.budget.spend(len(node.items) >> 2)
@@ -158,17 +191,30 @@ class JavaScriptMachine(Narrowing):
             Map({k: self.run(x) for k, x in node.fields.items()}, ABSENT, None), node.pos
         )
 
-    def _object(self, node: ir.Op) -> Value:
+    def _entries(self, node: ir.Node) -> Map:
+        assert isinstance(node, ir.Op)
         map_ = Map({}, ABSENT, None)
         for entry in node.args:
             assert isinstance(entry, ir.Op)
             first, *value = map(self.run, entry.args)
-            map_ = (
-                with_field(map_, operators.text(first), value[0])
-                if value
-                else self.spread(map_, first)
-            )
-        return self.new_object(map_, node.pos)
+            if value:
+                self.check_key(first, entry.pos)
+                map_ = with_field(map_, spelt(first), value[0])
+            else:
+                map_ = merged(map_, self.fields(first))
+        return map_
+
+    def _class(self, node: ir.Op) -> Value:
+        *parts, methods, statics = node.args
+        values = [*map(self.run, parts)]
+        return self.new_class(values, self._entries(methods), self._entries(statics), node.pos)
+
+    def _new(self, node: ir.Op) -> Value:
+        return self.construct(self.run(node.args[0]), self._spread(node.args[1:]), node.pos)
+
+    def _super_call(self, node: ir.Op) -> Value:
+        class_, this = map(self.run, node.args[:2])
+        return self.super_call(class_, this, self._spread(node.args[2:]), node.pos)
 
     def op(self, node: ir.Op) -> Value:
         form = self.forms.get(node.op)
@@ -182,33 +228,56 @@ class JavaScriptMachine(Narrowing):
                     return joined_texts([first, *rest[index:]], "null")
                 first = operators.add(first, value)
             return first
-        match op:
-            case "unreadable":
-                raise TooComplexError(str(first))
-            case "typeof":
-                return operators.type_of(first)
-            case "void":
-                return UNDEFINED
-            case "caught":
-                return self.caught(first)
-            case "in" | "instanceof":
-                return EITHER
-            case "loosely equal":
-                return operators.loosely_equal(*args)
-            case "keys":
-                return self.new_array(self.entries(first, "keys", pos), pos)
-            case "strings":
-                return self.new_array(array_of(tuple(args)), pos)
-            case "items from":
-                return self.new_array(sliced(self.items(first, pos), rest[0], UNDEFINED), pos)
-            case "fields but":
-                map_ = self.fields(first)
-                for key in rest:
-                    map_ = with_field(map_, operators.text(key), ABSENT)
-                return self.new_object(map_, pos)
+        if isinstance(op, Form):
+            return self._form(op, args, pos)
         if not rest:
             return operators.arithmetic("^" if op == "~" else op, 0, first)
         return operators.arithmetic(op, first, rest[0])
+
+    def _form(self, form: Form, args: list[Value], pos: int) -> Value:
+        first, *rest = args
+        match form:
+            case Form.UNREADABLE:
+                raise TooComplexError(str(first))
+            case Form.TYPE_OF:
+                return operators.type_of(first)
+            case Form.VOID:
+                return UNDEFINED
+            case Form.CAUGHT:
+                return self.caught(first)
+            case Form.IN | Form.INSTANCE_OF:
+                return EITHER
+            case Form.LOOSELY_EQUAL:
+                return operators.loosely_equal(*args)
+            case Form.KEYS:
+                return self.new_array(self.enumerated(first, pos), pos)
+            case Form.STRINGS:
+                return many(self.new_array(array_of(tuple(args)), pos))
+            case Form.ITEM_AT:
+                return argument(self.items(first, pos), int(numbers(rest[0])[0]))
+            case Form.ITEMS_FROM:
+                return self.new_array(sliced(self.items(first, pos), rest[0], UNDEFINED), pos)
+            case Form.FIELDS_BUT:
+                map_ = self.fields(first)
+                for key in rest:
+                    map_ = with_field(map_, spelt(key), ABSENT)
+                return self.assembled(map_, pos)
+            case Form.INITIALISE:
+                return self.apply(rest[0], first, EMPTY, pos)
+            case Form.SUPER_MEMBER:
+                return self.checked(self.member(self.parent_of(first), rest[0]))
+            case Form.ACCESSORS:
+                self.note(Note.ACCESSORS, join_all(rest))
+                self.escape(first, pos)
+                return first
+            case Form.ARGUMENTS:
+                self.escape(first, pos)
+                return ESCAPED
+            case Form.YIELD:
+                self.escape(first, pos)
+                self.may_throw()
+                return self.pool()
+        raise AssertionError(form)
 
     def logical(self, node: ir.Logical) -> Value:
         left, right = self.run(node.left), node.right
@@ -230,15 +299,15 @@ class JavaScriptMachine(Narrowing):
         return self.meet([(kept, stop), self.attempt(go, right)])
 
     def assign(self, node: ir.Assign) -> Value:
+        return self._update(node, postfix=False)
+
+    def _update(self, node: ir.Node, postfix: bool) -> Value:
+        assert isinstance(node, ir.Assign)
         target, pos = node.target, node.pos
         place = self.place(target)
-        container: Value = self.global_object
-        key: Value = target.name if type(target) is ir.Free else ""
-        if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
-            container = self.access(target._replace(links=target.links[:-1]))
-            key = self.run(last.key)
-        elif type(target) not in (ir.Name, ir.Free):
+        if type(target) not in (ir.Name, ir.Free, ir.Access):
             return self.run(target)
+        container, key = self._owner(target)
 
         def store(value: Value, growth: Span = ANY_CHANGE) -> Value:
             if place:
@@ -249,11 +318,8 @@ class JavaScriptMachine(Narrowing):
 
         if node.op is None:
             return store(self.run(node.value))
-        old = (
-            self.run(target)
-            if type(target) is ir.Name
-            else self._checked(self.member(container, key))
-        )
+        is_variable = type(target) is ir.Name
+        old = self.run(target) if is_variable else self.checked(self.member(container, key))
         if node.op in ("&&", "||", "??"):
             return self._short_circuit(node.op, target, old, lambda: store(self.run(node.value)))
         amount = self.run(node.value)
@@ -261,30 +327,29 @@ class JavaScriptMachine(Narrowing):
         new = (
             operators.add(old, amount) if node.op == "+" else operators.arithmetic(op, old, amount)
         )
-        if (
-            op not in ("+", "-")
-            or (kinds(old) | kinds(amount)) & ~NUMBER
-            or not self.inert(node.value)
-        ):
-            return store(new)
-        lo, hi = numbers(amount)
-        return store(new, (lo, hi) if op == "+" else (-hi, -lo))
+        growth = ANY_CHANGE
+        is_plain = not (kinds(old) | kinds(amount)) & ~NUMBER and self.inert(node.value)
+        if op in ("+", "-") and is_plain:
+            lo, hi = numbers(amount)
+            growth = (lo, hi) if op == "+" else (-hi, -lo)
+        store(new, growth)
+        return operators.arithmetic("+", old, 0) if postfix else new
+
+    def _owner(self, target: ir.Node) -> tuple[Value, Value]:
+        """The object and the key that an assignment or a `delete` is about."""
+        if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
+            return self.access(target._replace(links=target.links[:-1])), self.run(last.key)
+        return self.global_object, target.name if type(target) is ir.Free else ""
 
     def _delete(self, node: ir.Op) -> Value:
         target = node.args[0]
-        if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
-            self.put(
-                self.access(target._replace(links=target.links[:-1])),
-                self.run(last.key),
-                ABSENT,
-                node.pos,
-            )
+        if type(target) is ir.Free or (
+            type(target) is ir.Access and type(target.links[-1]) is ir.Member
+        ):
+            self.put(*self._owner(target), ABSENT, node.pos)
         else:
             self.run(target)
         return EITHER
-
-    def _checked(self, value: Value) -> Value:
-        return self.fail() if value is BOTTOM else value
 
     def access(self, node: ir.Access, awaited: bool = False) -> Value:
         value = self.run(node.root)
@@ -307,31 +372,24 @@ class JavaScriptMachine(Narrowing):
             index += 1
             if not isinstance(link, ir.Member):
                 last = awaited and index == end
-                value = self.apply(value, self._this, self._spread(link.args), link.pos, last)
+                value = self.apply(value, UNDEFINED, self._spread(link.args), link.pos, last)
                 continue
             key, call = self.run(link.key), links[index] if index < end else None
             if type(call) is not ir.Apply:
-                value = self._checked(self.member(value, key))
+                value = self.checked(self.member(value, key))
                 continue
             index += 1
             if call.optional:
                 skipped.append(self.fork())
-            value = self._method(value, key, call, awaited and index == end)
+            method = MethodCall(self, value, key, call.pos, awaited and index == end)
+            value = method.run(self._spread(call.args))
         return value
-
-    def _method(self, receiver: Value, key: Value, call: ir.Apply, awaited: bool) -> Value:
-        if isinstance(receiver, Cell) and receiver.kind == "object" and isinstance(key, str):
-            # The arguments may replace the method, which was looked up before them.
-            own = self.member(receiver, key)
-            if isinstance(own, Func):
-                return self.apply(own, receiver, self._spread(call.args), call.pos, awaited)
-        return self.method(receiver, key, self._spread(call.args), call.pos, awaited)
 
     def _awaiting(self, node: ir.Node, awaited: bool) -> Value:
         return self.access(node, awaited) if type(node) is ir.Access else self.run(node)
 
     def _await(self, node: ir.Op) -> Value:
-        return self._checked(self.settled(self._awaiting(node.args[0], True)))
+        return self.checked(self.settled(self._awaiting(node.args[0], True)))
 
     def _finally(self, node: ir.Op) -> Value:
         body, final = (partial(self.run, part) for part in node.args)
@@ -349,28 +407,9 @@ class JavaScriptMachine(Narrowing):
         self.resume(end)
         return final()
 
-    def go_over(
-        self,
-        source: Value,
-        length: Span,
-        turn: Callable[[Value], Value],
-        pos: int,
-        gathered: Place | None = None,
-    ) -> Value:
-        """A loop that sees what its own body adds to the collection has no bound."""
-        cells = [atom for atom in atoms(source) if isinstance(atom, Cell)]
-        before = [self.changes.get(cell) for cell in cells]
-        growing = pos in self.shared.growing
-        try:
-            return run_counted(self, (0, INF) if growing else length, turn, gathered)
-        finally:
-            if not growing and before != [self.changes.get(cell) for cell in cells]:
-                self.shared.growing.add(pos)
-                self.invalidate()
-
     def for_each(self, node: ir.ForEach) -> Value:
         source = self.run(node.source)
-        array = self.items(source, node.pos)
+        array = self._iterated(node.source, source, node.pos)
 
         def turn(index: Value) -> Value:
             growing = node.pos in self.shared.growing

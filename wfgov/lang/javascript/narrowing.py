@@ -9,9 +9,12 @@ from wfgov.lang.conditions import Subject, if_equal, itself, narrow
 from wfgov.lang.containers import item, of_length
 from wfgov.lang.javascript import operators
 from wfgov.lang.javascript.calls import Calling
+from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.operators import NUMERIC
 from wfgov.lang.state import Fork, Place
-from wfgov.lang.values import STR, Cell, Value, kinds, numbers
+from wfgov.lang.values import STR, Cell, Shape, Value, kinds, numbers
+
+_INERT = (Form.TYPE_OF, Form.VOID, Form.LOOSELY_EQUAL, Form.IN, Form.INSTANCE_OF)
 
 
 def _by_length(value: Value, length: Value) -> Value:
@@ -39,11 +42,11 @@ class Narrowing(Calling):
         return Place(address, (), node.var.constant)
 
     def subject(self, node: ir.Node) -> Subject | None:
-        if type(node) is ir.Op and node.op == "typeof" and (place := self.place(node.args[0])):
+        if type(node) is ir.Op and node.op is Form.TYPE_OF and (place := self.place(node.args[0])):
             return Subject(Place(place.address), operators.of_type)
         if type(node) is ir.Access and len(node.links) == 1 and type(node.root) is ir.Name:
             cell = self.run(node.root)
-            if _named(node.links[0], "length") and type(cell) is Cell and cell.kind == "array":
+            if _named(node.links[0], "length") and type(cell) is Cell and cell.kind is Shape.ARRAY:
                 return Subject(Place(cell), _by_length)
             return None
         place = self.place(node)
@@ -54,7 +57,9 @@ class Narrowing(Calling):
             return self.inert(node.root) and all(
                 isinstance(x, ir.Member) and self.inert(x.key) for x in node.links
             )
-        return not (type(node) is ir.Op and node.op in self.forms) and super().inert(node)
+        if type(node) is ir.Op and isinstance(node.op, Form) and node.op not in _INERT:
+            return False
+        return super().inert(node)
 
     def test_value(self, node: ir.Node) -> Fork:
         fork = super().test_value(node)
@@ -70,7 +75,11 @@ class Narrowing(Calling):
         if not (_named(name, "includes", "has") and type(call) is ir.Apply and len(call.args) == 1):
             return None
         subject, holder = self.subject(call.args[0]), self.run(node.root)
-        if subject is None or type(holder) is not Cell or holder.kind not in ("array", "set"):
+        if (
+            subject is None
+            or type(holder) is not Cell
+            or holder.kind not in (Shape.ARRAY, Shape.SET)
+        ):
             return None
         options = item(self.array_in(holder))
         if kinds(options) != STR:

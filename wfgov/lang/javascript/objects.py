@@ -1,41 +1,38 @@
-"""Properties of JavaScript's objects, arrays and unknown values."""
+"""Reading the properties of JavaScript's values, and listing them."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Iterator
-from functools import lru_cache
 
-from wfgov.lang.budget import TooComplexError
-from wfgov.lang.containers import (
-    concatenated,
-    field,
-    item,
-    merged,
-    or_else,
-    repeated,
-    some_of,
-    with_field,
-    with_item,
+from wfgov.lang import ir
+from wfgov.lang.containers import concatenated, field, item, or_else, repeated, some_of
+from wfgov.lang.javascript import standard
+from wfgov.lang.javascript.foreign import (
+    PLAIN,
+    Bucket,
+    Foreign,
+    Key,
+    Note,
+    data,
+    is_intrinsic,
+    is_opaque,
 )
-from wfgov.lang.javascript.heap import Heap, rewritten
-from wfgov.lang.javascript.operators import INHERITED, NUMERIC, OBJECTS, PROMISE, text
+from wfgov.lang.javascript.forms import HIDDEN
+from wfgov.lang.javascript.operators import NUMERIC, text
+from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, METHOD, OBJECT_PART, Native
 from wfgov.lang.lattice import join, join_all
-from wfgov.lang.state import ANY_CHANGE, UNCHANGED
 from wfgov.lang.values import (
     ABSENT,
     ANY,
     ARRAY,
+    BOOL,
     BOTTOM,
-    CHAR,
-    DATA,
     EMPTY,
-    FUNC,
-    HOLDS_FUNC,
     INF,
     INT,
+    MAP,
     NIL,
-    NUMBER,
+    NULL,
     STR,
     UNDEFINED,
     Array,
@@ -43,6 +40,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Shape,
     Union,
     Unknown,
     Value,
@@ -53,147 +51,77 @@ from wfgov.lang.values import (
     kinds,
     numbers,
     reason,
-    union,
+    without,
 )
 
-PLAIN = DATA & ~CHAR
-"""Anything that holds none of the script's own objects, apart from what `wild` records."""
-METHOD = "."
-"""Starts the name of a built-in method that was read as a value."""
-_ITEM, _ANY_KEY, _EVERY_KEY = "#item", "#any", "#every"
-_IMPLICIT = ("toString", "valueOf", "toJSON", "then")
-"""The engine calls these by itself."""
-_SPECIAL = (*_IMPLICIT, "__proto__")
-METHODS = frozenset(
-    "push pop shift unshift splice sort reverse fill copyWithin forEach map filter flatMap some "
-    "every find findIndex findLast findLastIndex reduce reduceRight concat slice flat toSorted "
-    "add set delete clear replace replaceAll call apply bind then catch finally".split()
-)
-"""Built-in methods that change or call something, and so must not pass for plain data."""
+PROTOTYPE = HIDDEN + "prototype"
+"""An object without this slot inherits from `Object.prototype`."""
+ANY_NAME = Unknown(STR, "a key")
+KEYED = (Shape.OBJECT, Shape.PROTOTYPE, Shape.CLASS)
+"""The cells that hold a `Map`. The others hold an `Array`."""
+_MOVABLE = frozenset({Bucket.ITEM, Bucket.UNKNOWN, "length"})
+_SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
 
-REFLECTIVE = frozenset(
-    "__proto__ constructor valueOf __defineGetter__ __defineSetter__ __lookupGetter__ "
-    "__lookupSetter__".split()
-)
-"""What every value inherits, and can change other objects with."""
+def is_name(key: str) -> bool:
+    """Whether no number is spelt this way."""
+    return key.isidentifier() and key not in ("NaN", "Infinity")
 
 
-_INHERITED = REFLECTIVE | frozenset(
-    "toString toLocaleString hasOwnProperty isPrototypeOf propertyIsEnumerable".split()
-)
-"""With the rest of what every value inherits."""
-_NAMED = "#named"
-ON_BUILT_INS = REFLECTIVE | frozenset(
-    "prototype call apply bind assign create defineProperty defineProperties setPrototypeOf "
-    "getPrototypeOf getOwnPropertyDescriptor getOwnPropertyDescriptors freeze from groupBy".split()
-)
-"""The same, for a prototype or a constructor that was reached that way."""
+def keys_of(key: Value) -> list[Key]:
+    """The buckets that a key may fall into. An object is turned into a string of any spelling."""
+    found: dict[Key, None] = {}
+    for atom in atoms(key):
+        if not kinds(atom) & ~NUMERIC:
+            found[Bucket.ITEM] = None
+            continue
+        for name in atoms(text(atom)):
+            if not isinstance(name, str):
+                return [Bucket.UNKNOWN]
+            found[name if is_name(name) else Bucket.ITEM] = None
+    return [*found]
 
 
-@lru_cache
-def _plain(why: str) -> Unknown:
-    """One object for each reason, since joining a value with itself is quickest."""
-    return Unknown(PLAIN, why)
+def spelt(key: Value) -> Value:
+    """A key as a string. What is known of a number is lost."""
+    return key if type(key) is str else text(key)
 
 
-def _is_name(key: Value | None) -> bool:
-    """Whether it is a constant that no number is spelt as."""
-    return isinstance(key, str) and key.isidentifier() and key not in ("NaN", "Infinity")
+def may_be(key: Key, names: frozenset[str]) -> bool:
+    return key is Bucket.UNKNOWN or key in names
 
 
-def _wild_name(key: Value | None) -> str | None:
-    """Under which name unknown objects keep a property; None if it may be any."""
-    if _is_name(key):
-        return str(key)
-    return _ITEM if key is None or isinstance(key, str) or kinds(key) == INT else None
+def is_keyed(atom: Atom) -> bool:
+    return type(atom) is Cell and atom.kind in KEYED
 
 
-def may_be_inherited(key: Value, names: frozenset[str] = REFLECTIVE) -> bool:
-    if type(key) is str:
-        return key in names
-    return any(x in names if isinstance(x, str) else kinds(x) & (STR | ARRAY) for x in atoms(key))
+def _may_be_shuffled(map_: Map) -> bool:
+    """A method of arrays may be one of its hooks, and move or add items at any time."""
+    return map_.rest is not ABSENT and any(map(is_intrinsic, atoms(map_.rest)))
 
 
-def references(value: Value) -> Value:
-    return union([x for x in atoms(value) if isinstance(x, Cell) or kinds(x) & (FUNC | HOLDS_FUNC)])
+def many(value: Value) -> Value:
+    """A new cell that stands for several objects takes no write as final."""
+    if isinstance(value, Cell):
+        value.several = True
+    return value
 
 
-def _is_callable(value: Value) -> bool:
-    functions = (x for x in atoms(value) if kinds(x) & FUNC)
-    return any(not (isinstance(x, Func) and x.target in (PROMISE, INHERITED)) for x in functions)
-
-
-class Objects(Heap):
-    def new_array(self, array: Array, pos: int) -> Cell:
-        return self.allocate("array", pos, array)
-
-    def new_object(self, map_: Map, pos: int) -> Cell:
-        self.refuse_implicit(map_)
-        return self.allocate("object", pos, Map(map_.fields, map_.rest, (pos,)))
-
-    def refuse_implicit(self, map_: Map) -> None:
-        if map_.rest is ABSENT and map_.fields.keys().isdisjoint(_SPECIAL):
-            return
-        named = (map_.fields[x] for x in _IMPLICIT if x in map_.fields)
-        special = any(map(_is_callable, (map_.rest, *named)))
-        if special or "__proto__" in map_.fields:
-            raise TooComplexError(
-                "an object has a prototype, or a function under a key that the engine may call"
-            )
-
-    def unknown_part(self, atom: Unknown, key: Value | None) -> Value:
-        """A property of an unknown value; with no key, one of its items."""
-        if atom.kinds & (FUNC | HOLDS_FUNC):
-            return Unknown(ANY, atom.why)
-        plain = _plain(atom.why)
-        if not atom.kinds & OBJECTS:
-            return plain
-        name = _wild_name(key)
-        return self._with_wild(plain, (name, _ANY_KEY) if name else (_EVERY_KEY,))
-
-    def _with_wild(self, value: Value, names: tuple[str, ...]) -> Value:
-        for name in names:
-            if (more := self.load(self.wild(name))) is not BOTTOM:
-                value = join(value, more)
-        return value
-
-    def put_in_unknown(self, atom: Unknown, key: Value | None, value: Value, pos: int) -> None:
-        if atom.kinds & (FUNC | HOLDS_FUNC):
-            self.outside.anything(self, f"it changes an object that depends on {atom.why}", pos)
-        elif (own := references(value)) is not BOTTOM:
-            name = _wild_name(key) or _ANY_KEY
-            self.refuse_implicit(Map({name: own}, own if name == _ANY_KEY else ABSENT, None))
-            for each in (name, _EVERY_KEY):
-                self.spill(self.wild(each), own)
-
-    def escape(self, value: Value, why: str) -> None:
-        """Code that is not followed has the value, and may do anything to it."""
-        seen: set[Cell] = set()
-
-        def visit(cell: Cell) -> Cell:
-            if cell not in seen:
-                seen.add(cell)
-                content = self.load(cell)
-                rewritten(content, visit)
-                unknown = Unknown(ANY, why)
-                if cell.kind != "variable":
-                    is_object = cell.kind == "object"
-                    self.spill(
-                        cell,
-                        Map({}, join(unknown, ABSENT), None)
-                        if is_object
-                        else repeated(unknown, INF),
-                    )
-            return cell
-
-        rewritten(value, visit)
+class Objects(Foreign):
+    def new_array(self, array: Array, pos: int) -> Value:
+        return self.make(Shape.ARRAY, pos, array)
 
     def array_in(self, cell: Cell, reading: bool = True) -> Array:
         content = (self.load if reading else self.peek)(cell)
-        return (
-            content if isinstance(content, Array) else repeated(Unknown(ANY, reason(content)), INF)
+        if not isinstance(content, Array):
+            return repeated(Unknown(ANY, reason(content)), INF)
+        if not reading or (more := self.recall_under(Note.IN_LIBRARY, Bucket.ITEM)) is BOTTOM:
+            return content
+        # A hole shows what the prototypes hold.
+        *head, tail = (
+            join(x, more) if kinds(x) & NIL else x for x in (*content.head, content.tail)
         )
+        return content._replace(head=tuple(head), tail=tail)
 
     def map_in(self, cell: Cell, reading: bool = True) -> Map:
         content = (self.load if reading else self.peek)(cell)
@@ -205,195 +133,340 @@ class Objects(Heap):
 
     def member(self, container: Value, key: Value) -> Value:
         if isinstance(container, Union):
-            found = join_all([self._property(atom, key) for atom in container.parts])
-        else:
-            found = self._property(container, key)
-        inherits = may_be_inherited(key, _INHERITED)
-        return join(found, Func(INHERITED)) if found is not BOTTOM and inherits else found
-
-    def inherited(self, key: Value) -> Value:
-        """What a missing property gives, since the script may have written to a prototype."""
-        if isinstance(key, str):
-            return self._with_wild(UNDEFINED, (INHERITED + key, INHERITED + _ANY_KEY))
-        return self._with_wild(UNDEFINED, (INHERITED + _EVERY_KEY,))
-
-    def _put_in_prototype(self, key: Value, value: Value) -> None:
-        if _is_callable(value):
-            raise TooComplexError("it may give a prototype a method")
-        for name in (key if isinstance(key, str) else _ANY_KEY, _EVERY_KEY):
-            self.spill(self.wild(INHERITED + name), or_else(value, UNDEFINED))
-
-    def _property(self, atom: Atom, key: Value) -> Value:
-        if isinstance(atom, Cell) and atom.kind == "object":
-            own = field(self.map_in(atom), key if type(key) is str else text(key))
-            return or_else(own, self.inherited(key)) if has(own, ABSENT) else own
-        if isinstance(atom, Func) and atom.target == INHERITED:
-            leads_on = isinstance(key, str) and key in ON_BUILT_INS
-            return join_all((self.inherited(key), atom if leads_on else BOTTOM))
-        if (
-            isinstance(key, str)
-            and key in METHODS
-            and not kinds(atom) & FUNC
-            and kinds(atom) != NIL
-        ):
-            rest = self.unknown_part(atom, key) if isinstance(atom, Unknown) else UNDEFINED
-            return join(rest, Func(METHOD + key))
-        if isinstance(atom, Cell):
-            return self._of_collection(atom, key)
-        if isinstance(atom, Func):
-            is_native = isinstance(atom.target, str) and isinstance(key, str) and not atom.bound
-            return (
-                self.native_member(str(atom.target), str(key))
-                if is_native
-                else Unknown(ANY, "a function's property")
-            )
-        if key == "length" and kinds(atom) == STR:
-            known = isinstance(atom, str) and atom.isascii()
-            return len(str(atom)) if known else integer(0, INF, reason(atom))
-        if isinstance(atom, Unknown):
-            return self.unknown_part(atom, key)
-        return BOTTOM if kinds(atom) == NIL else Unknown(PLAIN, reason(key))
-
-    @abstractmethod
-    def native_member(self, owner: str, name: str) -> Value: ...
-
-    def _of_collection(self, cell: Cell, key: Value) -> Value:
-        array = self.array_in(cell)
-        if key == ("length" if cell.kind == "array" else "size"):
-            return integer(array.lo, array.hi, reason(array.tail))
-        if cell.kind != "array" or _is_name(key):
-            return self.unknown_part(Unknown(PLAIN, reason(key)), key)
-        lo, hi = numbers(key)
-        if kinds(key) == INT and hi >= 0:
-            return join(
-                item(array, max(lo, 0), hi), BOTTOM if lo >= 0 and hi < array.lo else UNDEFINED
-            )
-        named = (
-            join(integer(0, INF), self.load(self.wild(_NAMED))) if kinds(key) & ~NUMBER else BOTTOM
-        )
-        return join_all((item(array), UNDEFINED, named))
+            return join_all([self._property(atom, key, ()) for atom in container.parts])
+        return self._property(container, key, ())
 
     def with_member(self, container: Value, key: Value, value: Value, create: bool) -> Value:
         raise AssertionError("places have no paths in JavaScript")
 
-    def put(self, container: Value, key: Value, value: Value, pos: int) -> None:
-        """`container[key] = value`, or with ABSENT, `delete`."""
-        weak = len([atom for atom in atoms(container) if kinds(atom) & OBJECTS]) > 1
-        for atom in atoms(container):
-            if isinstance(atom, Func) and atom.target == INHERITED:
-                self._put_in_prototype(key, value)
-            elif isinstance(atom, Func):
-                raise TooComplexError("it sets a property of a function or of a built-in")
-            if isinstance(atom, Unknown) and atom.kinds & OBJECTS:
-                self.put_in_unknown(atom, key, value, pos)
-            elif isinstance(atom, Cell) and atom.kind == "object":
-                changed = with_field(self.map_in(atom, reading=False), text(key), value)
-                self.refuse_implicit(changed)
-                self.store(atom, changed, weak=weak)
-            elif isinstance(atom, Cell):
-                self._put_item(atom, key, or_else(value, UNDEFINED), weak, pos)
+    def _property(self, atom: Atom, key: Value, heirs: tuple[Cell, ...]) -> Value:
+        """`heirs` are the objects through whose prototypes the search has come here."""
+        if type(atom) is Cell and atom.kind in KEYED:
+            return BOTTOM if atom in heirs else self._of_object(atom, key, heirs)
+        if type(key) is str and is_name(key):
+            return self._by_name(atom, key, heirs)
+        if type(atom) is Cell and atom.kind is Shape.ARRAY and kinds(key) == INT:
+            array, (lo, hi) = self.array_in(atom), numbers(key)
+            if lo >= 0:
+                found = item(array, lo, hi)
+                return found if hi < array.lo else join(found, self.missing(Bucket.ITEM))
+        return join_all([self._by_name(atom, x, heirs) for x in keys_of(key)])
 
-    def _put_item(self, cell: Cell, key: Value, value: Value, weak: bool, pos: int) -> None:
-        array = self.array_in(cell, reading=False)
-        lo, hi = numbers(key)
-        is_named = cell.kind != "array" or (_is_name(key) and key != "length")
-        if is_named or (kinds(key) & ~NUMERIC and not isinstance(key, str)):
-            if (isinstance(key, str) and key in METHODS) or _is_callable(value):
-                raise TooComplexError("it gives an array a method")
-            self.put_in_unknown(Unknown(PLAIN, reason(value)), key, value, pos)
-        if is_named:
-            self.spill(self.wild(_NAMED), value)
-        elif key == "length":
-            most = numbers(value)[1] if kinds(value) == INT else INF
-            longer = concatenated(some_of(array), repeated(UNDEFINED, INF))
-            self.store(cell, some_of(longer, most), weak=weak)
-        elif kinds(key) == INT and lo >= 0 and hi < array.lo:
-            self.store(
-                cell,
-                with_item(array, key if isinstance(key, int) else None, value),
-                UNCHANGED,
-                weak,
-            )
-        else:
-            most = max(array.hi, hi + 1) if kinds(key) == INT else INF
-            grown = repeated(join_all((item(array), value, UNDEFINED)), most)
-            self.store(cell, grown, ANY_CHANGE, weak)
+    def prototype_of(self, value: Value) -> Value:
+        found: list[Value] = []
+        for atom in atoms(value):
+            if isinstance(atom, Cell) and atom.kind in KEYED:
+                parents = self.map_in(atom).fields.get(PROTOTYPE, BOTTOM)
+                found += or_else(parents, BOTTOM), self._by_default(atom, "__proto__")
+            else:
+                found.append(self._by_name(atom, "__proto__", ()))
+        return join(join_all(found), NULL)
+
+    def missing(self, key: Key) -> Value:
+        """What a key gives that the standard library does not have."""
+        return join(UNDEFINED, self.recall_under(Note.IN_LIBRARY, key))
+
+    def _of_object(self, cell: Cell, key: Value, heirs: tuple[Cell, ...]) -> Value:
+        map_ = self.map_in(cell)
+        if _may_be_shuffled(map_) and not _MOVABLE.isdisjoint(keys_of(key)):
+            moved = without(field(map_, ANY_NAME), ABSENT)
+            return join_all((moved, data(reason(key)), self._inherited(cell, map_, key, heirs)))
+        own = field(map_, spelt(key))
+        if not has(own, ABSENT):
+            return own
+        return join(without(own, ABSENT), self._inherited(cell, map_, key, heirs))
+
+    def _inherited(self, cell: Cell, map_: Map, key: Value, heirs: tuple[Cell, ...]) -> Value:
+        found: list[Value] = []
+        for parent in atoms(map_.fields.get(PROTOTYPE, ABSENT)):
+            if parent is NULL:
+                found.append(UNDEFINED)
+            elif not kinds(parent) & (NIL | BOOL | NUMERIC | STR) or isinstance(parent, Unknown):
+                found.append(self._property(parent, key, (*heirs, cell)))
+                found += [parent] if key == "__proto__" else []
+            else:
+                found += (self._by_default(cell, x) for x in keys_of(key))
+        return join_all(found)
+
+    def _by_default(self, cell: Cell, key: Key) -> Value:
+        """What an object inherits from the engine's own prototype."""
+        if cell.kind is Shape.CLASS and may_be(key, standard.OF_CONSTRUCTORS):
+            return self._of_function(key)
+        if key in standard.OBJECT_READERS:
+            name = "toString" if key == "toLocaleString" else key
+            return join(Func(f"Object.prototype.{name}"), self.recall_under(Note.IN_LIBRARY, key))
+        if key is not Bucket.UNKNOWN and key in standard.OF_OBJECTS:
+            return join(OBJECT_PART, self.recall_under(Note.IN_LIBRARY, key))
+        return join(self.missing(key), OBJECT_PART if key is Bucket.UNKNOWN else BOTTOM)
+
+    def _by_name(self, atom: Atom, key: Key, heirs: tuple[Cell, ...]) -> Value:
+        """A property of anything but one of the script's own objects."""
+        if type(atom) is Unknown:
+            return self._of_unknown(atom, key, heirs)
+        if type(atom) is Cell:
+            return self._of_collection(atom, key, heirs)
+        if type(atom) is Func:
+            return self._of_native(atom, key, heirs)
+        if kinds(atom) == NIL:
+            return BOTTOM
+        if key == "length" and isinstance(atom, str):
+            return len(atom) if atom.isascii() else integer(len(atom), 2 * len(atom))
+        found = self._standard(key, standard.OF_PRIMITIVES, heirs)
+        return found if isinstance(key, str) else join(found, Unknown(STR | INT, reason()))
+
+    def _standard(self, key: Key, names: frozenset[str], heirs: tuple[Cell, ...]) -> Value:
+        """What data with these inherited names gives. The engine may lack any one of them."""
+        if not may_be(key, names):
+            return self.missing(key)
+        if key in _SAME_EVERYWHERE:
+            return join(Func(f"Object.prototype.{key}"), self.recall_under(Note.IN_LIBRARY, key))
+        is_prototype = not heirs and key in (Bucket.UNKNOWN, "__proto__")
+        found = join(self.missing(key), DATA_PART if is_prototype else METHOD)
+        return join(found, data(reason())) if key in ("raw", "size", "length") else found
+
+    def _of_collection(self, cell: Cell, key: Key, heirs: tuple[Cell, ...]) -> Value:
+        array, is_array = self.array_in(cell), cell.kind is Shape.ARRAY
+        length = integer(array.lo, array.hi, reason(array.tail))
+        if key == ("length" if is_array else "size"):
+            return length
+        found = self._standard(
+            key, standard.OF_ARRAYS if is_array else standard.OF_COLLECTIONS, heirs
+        )
+        found = join(found, self.recall_under(Note.IN_ARRAYS, key))
+        if is_array and not isinstance(key, str):
+            found = join(item(array), found)
+        return join(found, length) if key is Bucket.UNKNOWN else found
+
+    def _of_unknown(self, atom: Unknown, key: Key, heirs: tuple[Cell, ...]) -> Value:
+        if is_opaque(atom):
+            return Unknown(ANY, atom.why)
+        if not atom.kinds & ~NIL:
+            return BOTTOM
+        if self.is_open(atom):
+            if may_be(key, standard.REFLECTIVE):
+                return Unknown(ANY, atom.why)
+            return join(self.in_data(atom, key, heirs), self.pool())
+        if key == "length" and not atom.kinds & ~(STR | ARRAY | NIL):
+            return integer(0, INF if atom.kinds & STR else atom.size, atom.why)
+        found = self.in_data(atom, key, heirs)
+        if key != "length" and may_be(key, standard.OF_DATA):
+            return join(found, self._standard(key, standard.OF_DATA, heirs))
+        return found
+
+    def in_data(self, atom: Unknown, key: Key, heirs: tuple[Cell, ...] = ()) -> Value:
+        """A property of data, apart from what it inherits from the standard library."""
+        found = join(data(atom.why), self.recall_under(Note.IN_LIBRARY, key))
+        if not atom.kinds & (ARRAY | MAP):
+            return found
+        return join(found, self._noted_property(Note.IN_DATA, key, heirs))
+
+    def _noted_property(self, note: Note, key: Key, heirs: tuple[Cell, ...]) -> Value:
+        found = self.recall_under(note, key)
+        if found is BOTTOM:
+            return found
+        # What was put under an unknown key may have become the prototype.
+        name = key if isinstance(key, str) else ANY_NAME
+        parents = (
+            x
+            for x in atoms(self.recall((note, Bucket.UNKNOWN)))
+            if type(x) is Cell or (type(x) is Unknown and note is not Note.IN_DATA)
+        )
+        return join_all((found, *(self._property(x, name, heirs) for x in parents)))
+
+    def _of_function(self, key: Key) -> Value:
+        if key in ("name", "length"):
+            return data(reason())
+        if key in ("call", "apply", "bind", "toString"):
+            return METHOD
+        return Unknown(ANY, "a function's property")
+
+    def _of_native(self, func: Func, key: Key, heirs: tuple[Cell, ...]) -> Value:
+        target = func.target
+        if target in standard.INTRINSICS:
+            found = join(UNDEFINED, self._noted_property(Note.IN_LIBRARY, key, heirs))
+            known = may_be(key, standard.OF_LIBRARY)
+            return join_all((found, LIBRARY, data(reason()))) if known else found
+        if isinstance(target, str) and target in standard.NAMED:
+            return self._of_named(target, key)
+        if self.is_open(func):
+            return self._of_unknown(Unknown(PLAIN | kinds(self.pool()), reason()), key, heirs)
+        if target in standard.NOT_FUNCTIONS:
+            found = self._standard(key, standard.OF_NATIVES[target], heirs)
+            is_field = target == Native.REGEX and may_be(key, standard.REGEX_FIELDS)
+            return join(found, data(reason())) if is_field else found
+        if may_be(key, standard.OF_FUNCTIONS):
+            return self._of_function(key)
+        own = self.recall_under(Note.IN_FUNCTIONS, key)
+        return (
+            join(self.missing(key), own) if isinstance(target, ir.Function) else self.missing(key)
+        )
+
+    def _of_named(self, owner: str, key: Key) -> Value:
+        full = f"{owner}.{key}"
+        if not isinstance(key, str):
+            return Unknown(ANY, f"a member of {owner}")
+        if full in standard.NAMED:
+            found = join(Func(full), self.recall_under(Note.IN_LIBRARY, key))
+            return join(found, UNDEFINED) if full in standard.OPTIONAL else found
+        if full in standard.CONSTANTS:
+            return standard.CONSTANTS[full]
+        is_function = owner not in standard.HOLDERS and key in standard.OF_FUNCTIONS
+        return self._of_function(key) if is_function else Unknown(ANY, f"`{full}`")
 
     def items(self, value: Value, pos: int) -> Array:
-        """What iterating a value gives."""
-        arrays: list[Value] = []
-        for atom in atoms(value):
-            if isinstance(atom, Cell) and atom.kind != "object":
-                array = self.array_in(atom)
-                if atom.kind == "map" and array.tail is not BOTTOM:
-                    # A Map holds its entries as bare pairs.
-                    pairs = [
-                        self.new_array(x, pos) if isinstance(x, Array) else x
-                        for x in atoms(array.tail)
-                    ]
-                    array = array._replace(tail=join_all(self.many(pair) for pair in pairs))
-                arrays.append(array)
-            elif isinstance(atom, Unknown):
-                arrays.append(repeated(self.unknown_part(atom, None), atom.size))
-            elif isinstance(atom, str):
-                arrays.append(repeated(Unknown(STR, reason()), len(atom)))
-        found = join_all(arrays)
+        """What iterating a value gives. What is not iterable gives nothing."""
+        if type(value) is Cell and value.kind is Shape.ARRAY:
+            return self.array_in(value)
+        found = join_all([self._items(atom, pos) for atom in atoms(value)])
         return found if isinstance(found, Array) else EMPTY
 
-    def iterator(self, array: Array, source: Value, pos: int) -> Cell:
-        """An iterator is taken as an array. Like a task, it may read its source at any time."""
-        if isinstance(source, Cell):
-            self.watched.add(source)
-        return self.new_array(array, pos)
+    def _items(self, atom: Atom, pos: int) -> Value:
+        if isinstance(atom, str):
+            return repeated(Unknown(STR, reason()), len(atom))
+        if isinstance(atom, Unknown):
+            if atom.kinds == STR:
+                return repeated(Unknown(STR, atom.why), atom.size)
+            if not atom.kinds & ~(NIL | BOOL | NUMERIC):
+                return BOTTOM
+            return repeated(self._by_name(atom, Bucket.ITEM, ()), self.size_of(atom))
+        if isinstance(atom, Func):
+            if atom.target == Native.ITERATOR and not self.is_open(atom):
+                # Some of it may have been used up.
+                return some_of(self.viewed(atom, pos))
+            put = (self.recall_under(Note.IN_LIBRARY, x) for x in (Bucket.ITEM, "length"))
+            if self.is_open(atom) or (is_intrinsic(atom) and any(x is not BOTTOM for x in put)):
+                return repeated(self._by_name(atom, Bucket.ITEM, ()), INF)
+            return BOTTOM
+        if not isinstance(atom, Cell):
+            return BOTTOM
+        if atom.kind in KEYED:
+            inherits = PROTOTYPE in self.map_in(atom).fields
+            return repeated(self.member(atom, ANY_NAME), INF) if inherits else BOTTOM
+        if atom.kind is Shape.MAP:
+            return self.viewed(Func(Native.ITERATOR, (), (atom, "entries")), pos)
+        return self.array_in(atom)
 
-    def many(self, value: Value) -> Value:
-        """A new cell that stands for several objects takes no write as final."""
-        if isinstance(value, Cell):
-            value.several = True
-        return value
+    def size_of(self, atom: Unknown) -> float:
+        """What a test showed of the length of data holds only if no data is ever changed."""
+        if atom.size == INF or is_opaque(atom) or self.is_open(atom):
+            return INF
+        return INF if atom.kinds & (ARRAY | MAP) and self.may_be_written("length") else atom.size
+
+    def may_be_written(self, key: str) -> bool:
+        keys: tuple[Key, ...] = (key, Bucket.ITEM) if key == "length" else (key,)
+        written = any(self.recall_under(Note.WRITTEN, x) is not BOTTOM for x in keys)
+        return written or self.noted(Note.EXPOSED)
+
+    def viewed(self, iterator: Func, pos: int) -> Array:
+        """What a new iterator gives. It reads its collection only as it is used."""
+        sources, views = iterator.bound
+        found = join_all(
+            self._viewed(source, str(view), pos)
+            for source in atoms(sources)
+            for view in atoms(views)
+        )
+        return found if isinstance(found, Array) else EMPTY
+
+    def _viewed(self, source: Atom, view: str, pos: int) -> Array:
+        shape = source.kind if isinstance(source, Cell) else Shape.ARRAY
+        array = self.array_in(source) if isinstance(source, Cell) else self.items(source, pos)
+        if shape is not Shape.MAP and view == "values":
+            return array
+
+        def shown(key: Value, value: Value) -> Value:
+            if view == "entries":
+                return self.new_array(array_of((key, value)), -pos)
+            return key if view == "keys" else value
+
+        if shape is Shape.MAP:
+            # A Map holds its entries as bare pairs.
+            pair = item(array)
+            each = shown(*pair.head) if isinstance(pair, Array) and pair.head[1:] else pair
+        elif shape is Shape.SET:
+            each = shown(item(array), item(array))
+        elif array.tail is BOTTOM:
+            return array_of(tuple(shown(*pair) for pair in enumerate(array.head)))
+        else:
+            each = shown(integer(0, array.hi - 1), item(array))
+        each = many(each) if view == "entries" else each
+        return Array((), each, array.lo, array.hi, None) if array.hi else EMPTY
 
     def fields(self, value: Value) -> Map:
-        """A value's own properties, as spreading it gives them."""
-        found = join_all(x._replace(site=None) for x in self._own(value))
+        """A value's own enumerable properties, as spreading it gives them."""
+        found = join_all(self._own(value))
         return found if isinstance(found, Map) else Map({}, ABSENT, None)
 
     def _own(self, value: Value) -> Iterator[Map]:
         for atom in atoms(value):
-            rest: Value = BOTTOM
-            if isinstance(atom, Cell) and atom.kind == "object":
-                yield self.map_in(atom)
+            if isinstance(atom, Cell) and atom.kind in KEYED:
+                yield self._own_of_object(atom)
                 continue
+            rest: Value = BOTTOM
             if isinstance(atom, Cell):
-                rest = join(
-                    item(self.array_in(atom)),
-                    self.unknown_part(Unknown(PLAIN, reason()), UNDEFINED),
+                held = item(self.array_in(atom)) if atom.kind is Shape.ARRAY else BOTTOM
+                rest = join(held, self.recall((Note.IN_ARRAYS, Bucket.ALL)))
+            elif isinstance(atom, Unknown) and atom.kinds & ~(NIL | BOOL | NUMERIC):
+                rest = Unknown(ANY, atom.why) if is_opaque(atom) else self._own_of_data(atom)
+            elif isinstance(atom, Func):
+                notes = self.recall(
+                    (Note.IN_LIBRARY if is_intrinsic(atom) else Note.IN_FUNCTIONS, Bucket.ALL)
                 )
-            elif isinstance(atom, Unknown) and atom.kinds & (OBJECTS | STR):
-                rest = self.unknown_part(atom, UNDEFINED)
+                rest = join(notes, self.pool() if self.is_open(atom) else BOTTOM)
+                rest = Unknown(ANY, reason()) if atom.target in standard.NAMED else rest
             elif isinstance(atom, str) and atom:
                 rest = Unknown(STR, reason())
             yield Map({}, join(rest, ABSENT), None)
 
-    def spread(self, base: Map, value: Value) -> Map:
-        return merged(base, self.fields(value))
+    def _own_of_data(self, atom: Unknown) -> Value:
+        stored = self.recall((Note.IN_DATA, Bucket.ALL)) if atom.kinds & (ARRAY | MAP) else BOTTOM
+        return join_all((data(atom.why), stored, self.pool() if self.is_open(atom) else BOTTOM))
 
-    def entries(self, value: Value, what: str, pos: int) -> Array:
+    def _own_of_object(self, cell: Cell) -> Map:
+        map_ = self.map_in(cell)
+        fields = {key: x for key, x in map_.fields.items() if not key.startswith(HIDDEN)}
+        if cell.kind is not Shape.OBJECT or cell.site == self.global_object.site:
+            # Methods and built-ins are not enumerable.
+            fields = {key: join(x, ABSENT) for key, x in fields.items()}
+        if _may_be_shuffled(map_):
+            moved = [key for key in fields if not is_name(key) or key == "length"]
+            rest = join_all((map_.rest, *(fields.pop(key) for key in moved)))
+            return Map(fields, rest, None)
+        return Map(fields, map_.rest, None)
+
+    def is_ordered(self, value: Value) -> bool:
+        """The order of keys is sure only in a plain literal that nothing has changed."""
+        if not isinstance(value, Cell) or value.several or value in self.changes:
+            return False
+        changed = value.site in self.shared.volatile or value in self.shuffled
+        return value.kind is Shape.OBJECT and not changed
+
+    def entries(self, value: Value, view: str, pos: int) -> Array:
         """`Object.keys`, `values` or `entries`."""
         map_ = self.fields(value)
 
         def entry(key: Value, held: Value) -> Value:
             held = or_else(held, BOTTOM)
-            if what == "entries":
+            if view == "entries":
                 return self.new_array(array_of((key, held)), pos)
-            return key if what == "keys" else held
+            return key if view == "keys" else held
 
         known = {key: held for key, held in map_.fields.items() if held is not ABSENT}
         array = array_of(tuple(entry(*pair) for pair in known.items()))
-        # The order of keys is sure only in an object that nothing has changed.
-        plain = isinstance(value, Cell) and value not in self.changes and not value.several
-        if not plain or any(key.isdigit() or has(held, ABSENT) for key, held in known.items()):
+        doubtful = any(key.isdigit() or has(held, ABSENT) for key, held in known.items())
+        if doubtful or not self.is_ordered(value):
             array = some_of(array)
         if map_.rest is ABSENT:
             return array
-        more = self.many(entry(Unknown(STR, reason(map_.rest)), map_.rest))
+        more = many(entry(Unknown(STR, reason(map_.rest)), map_.rest))
         return concatenated(some_of(array), repeated(more, INF))
+
+    def enumerated(self, value: Value, pos: int) -> Array:
+        """The keys that `for…in` gives: inherited ones too."""
+        keys = self.entries(value, "keys", pos)
+        inherits = any(
+            is_keyed(x) and isinstance(x, Cell) and PROTOTYPE in self.map_in(x).fields
+            for x in atoms(value)
+        )
+        if inherits or self.recall((Note.IN_LIBRARY, Bucket.ALL)) is not BOTTOM:
+            return concatenated(keys, repeated(ANY_NAME, INF))
+        return keys

@@ -6,6 +6,7 @@ import math
 
 from wfgov.lang.conditions import equality
 from wfgov.lang.containers import joined_text
+from wfgov.lang.javascript.standard import HOLDERS, INTRINSICS, NOT_FUNCTIONS
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
     ARRAY,
@@ -45,15 +46,12 @@ from wfgov.lang.values import (
 
 NUMERIC = NUMBER | NAN
 OBJECTS = ARRAY | MAP | FUNC | OTHER
-INHERITED = "#inherited"
-"""A prototype, a constructor or a method of theirs, which a key such as `__proto__` gives."""
-PROMISE = "#promise"
 _TYPES = {
     "undefined": NIL,
     "boolean": BOOL,
     "number": NUMERIC,
     "string": STR,
-    # A built-in method that was read from plain data is of the kind OTHER.
+    # An object that is not followed is of the kind OTHER, whatever it is.
     "function": FUNC | OTHER,
     "object": NIL | OBJECTS,
     "bigint": OTHER,
@@ -74,6 +72,9 @@ def truth(value: Value) -> tuple[Value, Value]:
             (false if is_false else true).append(atom)
         elif atom.kinds == INT and not atom.lo <= 0 <= atom.hi:
             true.append(atom)
+        elif atom.kinds == INT:
+            true.append(integer(atom.lo + (atom.lo == 0), atom.hi - (atom.hi == 0), atom.why))
+            false.append(0)
         else:
             true += [atom] if atom.kinds & ~(NIL | NAN) else []
             false += [atom] if atom.kinds & ~(ARRAY | MAP | FUNC | HOLDS_FUNC) else []
@@ -92,7 +93,8 @@ def falsy(value: Value) -> Value:
                 (NIL, UNDEFINED),
                 (BOOL, FALSE),
                 (STR, ""),
-                (NUMBER | OTHER, 0),
+                (NUMBER, 0),
+                (OTHER, Unknown(OTHER, atom.why)),
                 (NAN, Unknown(NAN, atom.why)),
             ]
             parts += (option for bits, option in options if atom.kinds & bits)
@@ -104,9 +106,10 @@ def falsy(value: Value) -> Value:
 def type_of(value: Value) -> Value:
     names: list[Value] = []
     for atom in atoms(value):
-        if atom is NULL or (isinstance(atom, Func) and atom.target == PROMISE):
+        target = atom.target if isinstance(atom, Func) else None
+        if atom is NULL or target in NOT_FUNCTIONS or target in HOLDERS:
             names.append("object")
-        elif isinstance(atom, Func) and isinstance(atom.target, str):
+        elif target in INTRINSICS:
             names += ["object", "function"]
         elif atom is UNDEFINED or isinstance(atom, Func):
             names.append("undefined" if atom is UNDEFINED else "function")
@@ -127,17 +130,23 @@ def text(value: Value) -> Value:
 
 
 def number(value: Value) -> Value:
+    """What a value converts to. A BigInt counts as a number."""
     if not kinds(value) & ~NUMERIC:
         return value
-    simple: dict[Value, Value] = {TRUE: 1, FALSE: 0, NULL: 0}
-    return join_all(
-        atom
-        if not kinds(atom) & ~NUMERIC
-        else simple[atom]
-        if isinstance(atom, Symbol) and atom in simple
-        else Unknown(NUMERIC, reason(atom))
-        for atom in atoms(value)
-    )
+    return join_all(map(_number, atoms(value)))
+
+
+def _number(atom: Atom) -> Value:
+    if not kinds(atom) & ~NUMERIC:
+        return atom
+    if atom is TRUE or atom is FALSE or atom is NULL:
+        return int(atom is TRUE)
+    if atom is UNDEFINED:
+        return Unknown(NAN, reason())
+    if isinstance(atom, Unknown):
+        most = max(atom.converted, atom.hi if atom.kinds & NUMBER else -INF)
+        return Unknown(NUMERIC, atom.why, hi=most)
+    return Unknown(NUMERIC, reason())
 
 
 def within(lo: float, hi: float, found: int, why: str) -> Value:
@@ -148,13 +157,22 @@ def within(lo: float, hi: float, found: int, why: str) -> Value:
 
 
 def arithmetic(op: str, left: Value, right: Value) -> Value:
-    left, right = number(left), number(right)
+    result = _arithmetic(op, number(left), number(right))
+    may_be_big = (kinds(left) | kinds(right)) & OTHER
+    return join(result, Unknown(OTHER, reason(left, right))) if may_be_big else result
+
+
+def _arithmetic(op: str, left: Value, right: Value) -> Value:
     found, why = kinds(left) | kinds(right), reason(left, right)
     (a_lo, a_hi), (b_lo, b_hi) = numbers(left), numbers(right)
     if a_lo > a_hi or b_lo > b_hi:
         return Unknown(NUMERIC, why)
+    a_open, b_open = INF in (-a_lo, a_hi), INF in (-b_lo, b_hi)
     # Infinity less infinity, or times zero, is NaN.
-    endless = found & FLOAT and INF in (-a_lo, a_hi) and INF in (-b_lo, b_hi)
+    endless = found & FLOAT and a_open and b_open
+    # A counter stays a whole number, but one that is doubled again and again reaches Infinity.
+    if (a_open and b_open and op in "+-") or ((a_open or b_open) and op == "*"):
+        found |= FLOAT
     if op in ("+", "-"):
         lo, hi = (a_lo + b_lo, a_hi + b_hi) if op == "+" else (a_lo - b_hi, a_hi - b_lo)
         return within(lo, hi, found | (NAN if endless else 0), why)

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from wfgov.lang import ir
 from wfgov.lang.containers import item
-from wfgov.lang.javascript.arrays import argument
-from wfgov.lang.javascript.objects import PLAIN, Objects, references
-from wfgov.lang.javascript.operators import PROMISE
+from wfgov.lang.javascript.foreign import CALLABLE, Bucket, Note, data, is_intrinsic, references
+from wfgov.lang.javascript.lists import argument
+from wfgov.lang.javascript.objects import ANY_NAME, is_keyed, many
+from wfgov.lang.javascript.operators import OBJECTS
+from wfgov.lang.javascript.standard import METHOD, Native
+from wfgov.lang.javascript.writes import Writes
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import merge
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
-    FUNC,
     STR,
     UNDEFINED,
     Array,
+    Atom,
     Cell,
     Func,
     Map,
+    Shape,
     Unknown,
     Value,
     array_of,
@@ -30,47 +34,64 @@ from wfgov.lang.values import (
     only,
 )
 
-RESOLVE = "#resolve"
-_THROWN = "#thrown"
 _MAX_CONTEXTS = 4
 
 
-class Promises(Objects):
-    engine_error: Unknown = Unknown(PLAIN, "a caught error")
+def _is_script_function(value: Value) -> bool:
+    return all(isinstance(x, Func) and isinstance(x.target, ir.Function) for x in atoms(value))
 
-    @abstractmethod
-    def apply(
-        self, callee: Value, this: Value, args: Array, pos: int, awaited: bool = False
-    ) -> Value: ...
+
+class Promises(Writes):
+    engine_error: Unknown = data("a caught error")
 
     def promise(self, value: Value) -> Func:
         """One that always rejects holds BOTTOM."""
-        return Func(PROMISE, (), (self.settled(value),))
+        return Func(Native.PROMISE, (), (self.settled(value),))
 
     def settled(self, value: Value, seen: frozenset[Cell] = frozenset()) -> Value:
         """What awaiting a value gives."""
-        if not kinds(value) & FUNC:
+        if not kinds(value) & OBJECTS:
             return value
         results: list[Value] = []
         for atom in atoms(value):
-            if not isinstance(atom, Func) or atom.target != PROMISE:
-                results.append(atom)
-                continue
-            for held in atoms(atom.bound[0]):
-                if isinstance(held, Cell) and held.kind == "variable":
-                    results += (
-                        [] if held in seen else [self.settled(self.load(held), seen | {held})]
-                    )
-                else:
-                    results.append(held)
+            if isinstance(atom, Func) and atom.target == Native.PROMISE:
+                results.append(self._fulfilment(atom, seen))
+            else:
+                results += atom, self._by_then(atom)
         return join_all(results)
 
+    def _fulfilment(self, promise: Func, seen: frozenset[Cell]) -> Value:
+        results: list[Value] = []
+        for held in atoms(promise.bound[0]):
+            if not isinstance(held, Cell) or held.kind is not Shape.VARIABLE:
+                results.append(held)
+            elif held not in seen:
+                results.append(self.settled(self.load(held), seen | {held}))
+        # Without its `then`, a promise is an object like any other.
+        if self.recall_under(Note.IN_LIBRARY, "then") is not BOTTOM or self.is_open(promise):
+            results += promise, self._by_then(promise)
+        return join_all(results)
+
+    def _by_then(self, atom: Atom) -> Value:
+        """What else awaiting an object may give, if it has a `then`."""
+        if self.is_open(atom):
+            return self.pool()
+        if isinstance(atom, Cell) and is_keyed(atom):
+            then = self.map_in(atom, reading=False).rest
+        elif isinstance(atom, Unknown) and atom.kinds & OBJECTS:
+            then = self.recall((Note.IN_DATA, Bucket.UNKNOWN))
+        else:
+            return BOTTOM
+        # It can only be a method of the library, which may hand on what the object holds.
+        is_thenable = any(map(is_intrinsic, atoms(then)))
+        return join(self.member(atom, ANY_NAME), METHOD) if is_thenable else BOTTOM
+
     def caught(self, error: Value) -> Value:
-        return join_all((error, self.engine_error, self.load(self.wild(_THROWN))))
+        thrown = join_all((error, self.engine_error, self.recall(Note.THROWN)))
+        return join(thrown, self.pool()) if self.noted(Note.POOL) else thrown
 
     def reject(self, error: Value) -> None:
-        if (own := references(error)) is not BOTTOM:
-            self.spill(self.wild(_THROWN), own)
+        self.note(Note.THROWN, references(error))
 
     def shielded(self, work: Callable[[], Value]) -> Value:
         """Run work whose errors reject a promise instead of being thrown."""
@@ -103,14 +124,14 @@ class Promises(Objects):
         if len(apart) < _MAX_CONTEXTS:
             apart.add(context)
         site = "promise", pos, context if context in apart else None
-        cell = self.spill(Cell("variable", site, -1, -1, BOTTOM), UNDEFINED)
-        ends = array_of((Func(RESOLVE, (), (cell,)), Func("Promise.reject")))
+        cell = self.spill(Cell(Shape.VARIABLE, site, -1, -1, BOTTOM), UNDEFINED)
+        ends = array_of((Func(Native.RESOLVE, (), (cell,)), Func(Native.REJECT)))
         self.shielded(lambda: self.apply(executor, UNDEFINED, ends, pos))
-        return Func(PROMISE, (), (cell,))
+        return Func(Native.PROMISE, (), (cell,))
 
     def later(self, callback: Value, args: Array, pos: int, awaited: bool) -> Value:
         """A callback that may or may not run."""
-        function = only(callback, FUNC)
+        function = only(callback, CALLABLE)
         if function is BOTTOM:
             return BOTTOM
 
@@ -121,9 +142,8 @@ class Promises(Objects):
 
     def promise_method(
         self, receiver: Func, name: str, args: Array, pos: int, awaited: bool
-    ) -> Value | None:
-        if name not in ("then", "catch", "finally"):
-            return None
+    ) -> Value:
+        """`then`, `catch` or `finally`."""
         value, first = self.settled(receiver), argument(args, 0)
         if name == "finally":
             self.later(first, array_of(()), pos, awaited)
@@ -134,26 +154,24 @@ class Promises(Objects):
                 self.later(first, array_of((value,)), pos, awaited)
                 if value is not BOTTOM
                 else BOTTOM,
-                value if kinds(first) != FUNC else BOTTOM,
+                BOTTOM if _is_script_function(first) else value,
             )
         handler = first if name == "catch" else argument(args, 1)
-        if kinds(handler) & FUNC:
+        if kinds(handler) & CALLABLE:
             result = join(
                 result, self.later(handler, array_of((self.caught(BOTTOM),)), pos, awaited)
             )
         return self.promise(result)
 
-    def promise_function(self, name: str, args: Array, pos: int) -> Value | None:
+    def promise_function(self, name: str, args: Array, pos: int) -> Value:
         first = argument(args, 0)
         if name in ("resolve", "reject"):
             self.reject(first if name == "reject" else BOTTOM)
-            return Func(PROMISE, (), (BOTTOM,)) if name == "reject" else self.promise(first)
-        if name not in ("all", "allSettled", "race", "any"):
-            return None
+            return Func(Native.PROMISE, (), (BOTTOM,)) if name == "reject" else self.promise(first)
         waiting = self.items(first, pos)
         if name == "any":
             # Its error lists the errors of the others.
-            self.put_in_unknown(self.engine_error, None, self.caught(BOTTOM), pos)
+            self.put_in_foreign(self.engine_error, Bucket.ITEM, self.caught(BOTTOM), pos)
         if name in ("race", "any"):
             return self.promise(item(waiting))
 
@@ -167,7 +185,7 @@ class Promises(Objects):
                 "value": join(result, ABSENT),
                 "reason": join(self.caught(BOTTOM), ABSENT),
             }
-            return self.many(self.new_object(Map(fields, ABSENT, None), pos))
+            return many(self.new_object(Map(fields, ABSENT, None), pos))
 
         tail = BOTTOM if waiting.tail is BOTTOM else outcome(waiting.tail)
         return self.promise(

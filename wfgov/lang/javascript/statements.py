@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from wfgov.lang import ir
 from wfgov.lang.javascript.expressions import Expressions, unreadable
+from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.syntax import (
     bound_names,
     name_of,
@@ -17,16 +18,17 @@ from wfgov.lang.javascript.syntax import (
     refuse,
     text_of,
 )
-from wfgov.lang.values import BOTTOM, UNDEFINED
+from wfgov.lang.values import BOTTOM, EITHER, UNDEFINED
 
 _DECLARED_FUNCTIONS = ("function_declaration", "generator_function_declaration")
 _JUMPS = ("break_statement", "continue_statement", "return_statement", "throw_statement")
 
 
 class Statements(Expressions):
-    def __init__(self, content: bytes, inputs: frozenset[str]) -> None:
+    def __init__(self, content: bytes) -> None:
         super().__init__(content)
-        self._inputs = inputs
+        self.block_functions: dict[str, int] = {}
+        """Outside strict mode, these are also variables of the function around their block."""
         self._labels: list[ir.JumpKind] = []
 
     @contextmanager
@@ -53,7 +55,9 @@ class Statements(Expressions):
         for function in functions:
             name = name_of(part(function, "name"))
             # Outside strict mode, it would also replace that one.
-            if not is_top and (name in self._inputs or any(name in scope for scope in self.scopes)):
+            if not is_top:
+                self.block_functions[name] = function.start_byte
+            if not is_top and any(name in scope for scope in self.scopes):
                 odd.append(
                     unreadable("a function in a block that hides another", function.start_byte)
                 )
@@ -77,7 +81,7 @@ class Statements(Expressions):
     def _tail(self, value: ir.Node) -> ir.Node:
         """A call whose result is returned is awaited if the function's own result is."""
         if isinstance(value, ir.Access) and not self.body.guarded:
-            return ir.Op("tail", (value,), value.pos)
+            return ir.Op(Form.TAIL, (value,), value.pos)
         return value
 
     def statement(self, node: Node) -> ir.Node:
@@ -246,18 +250,20 @@ class Statements(Expressions):
         pos, left, kind = node.start_byte, part(node, "left"), node.child_by_field_name("kind")
         source, item = self.expression(part(node, "right")), ir.Var("")
         if part(node, "operator").type == "in":
-            source = ir.Op("keys", (source,), part(node, "operator").start_byte)
+            source = ir.Op(Form.KEYS, (source,), part(node, "operator").start_byte)
         value: ir.Node = ir.Name(item, pos)
         if any(child.type == "await" for child in node.children):
-            value = ir.Op("await", (value,), pos)
+            value = ir.Op(Form.AWAIT, (value,), pos)
         with self._scope():
             declares = kind is not None and kind.type != "var"
             if declares:
                 self._declare_all(left, kind is not None and kind.type == "const")
             bound = self.pattern(left, value, self.initialising if declares else self.assigning)
-            return ir.ForEach(
-                item, None, source, self._block_of([bound, self._loop_body(node)], pos), pos
-            )
+            body: ir.Node = self._block_of([bound, self._loop_body(node)], pos)
+        if part(node, "operator").type == "in":
+            # A key that is deleted meanwhile is passed over.
+            body = ir.If([(ir.Const(EITHER, pos), body)], None, pos)
+        return ir.ForEach(item, None, source, body, pos)
 
     def _switch_statement(self, node: Node) -> ir.Node:
         return self._landing([ir.BREAK], lambda: self._cases(node), node.start_byte)
@@ -300,7 +306,9 @@ class Statements(Expressions):
                     self._declare_all(pattern)
                     start.append(
                         self.pattern(
-                            pattern, ir.Op("caught", (ir.Name(error, pos),), pos), self.initialising
+                            pattern,
+                            ir.Op(Form.CAUGHT, (ir.Name(error, pos),), pos),
+                            self.initialising,
                         )
                     )
                 result = ir.Try(
@@ -311,5 +319,5 @@ class Statements(Expressions):
                 )
         self.body.guarded -= 1
         if finalizer := node.child_by_field_name("finalizer"):
-            return ir.Op("finally", (result, self.statement(part(finalizer, "body"))), pos)
+            return ir.Op(Form.FINALLY, (result, self.statement(part(finalizer, "body"))), pos)
         return result if handler else refuse(node, "a try needs a catch or a finally")

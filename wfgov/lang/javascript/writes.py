@@ -1,0 +1,247 @@
+"""Making objects and changing their properties.
+
+One invariant is kept here: an object that is followed has no hook of the script's own. So no
+conversion, `await` or built-in can run the script's code unseen. One that may get a hook escapes.
+"""
+
+from __future__ import annotations
+
+from wfgov.lang import ir
+from wfgov.lang.containers import (
+    concatenated,
+    field,
+    item,
+    or_else,
+    repeated,
+    some_of,
+    with_field,
+    with_item,
+)
+from wfgov.lang.javascript import standard
+from wfgov.lang.javascript.foreign import (
+    Bucket,
+    Key,
+    Note,
+    data,
+    is_callable,
+    is_intrinsic,
+    is_opaque,
+    references,
+)
+from wfgov.lang.javascript.objects import (
+    KEYED,
+    PROTOTYPE,
+    Objects,
+    keys_of,
+    may_be,
+    spelt,
+)
+from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
+from wfgov.lang.javascript.standard import DATA_PART, HOOKS, LIBRARY, Native
+from wfgov.lang.lattice import join, join_all
+from wfgov.lang.state import ANY_CHANGE, UNCHANGED
+from wfgov.lang.values import (
+    ABSENT,
+    ARRAY,
+    BOTTOM,
+    INF,
+    INT,
+    MAP,
+    NIL,
+    UNDEFINED,
+    Atom,
+    Cell,
+    Func,
+    Map,
+    Shape,
+    Unknown,
+    Value,
+    atoms,
+    has,
+    kinds,
+    numbers,
+    only,
+    reason,
+)
+
+_LIBRARY_CHANGED = "it may change JavaScript's own objects"
+_NOTHING = Map({}, ABSENT, None)
+_OF_COLLECTIONS = standard.OF_ARRAYS | standard.OF_COLLECTIONS | HOOKS
+
+
+def _is_other_name(key: Key) -> bool:
+    return isinstance(key, str) and key != "length"
+
+
+def _has_function(value: Value) -> bool:
+    """Apart from the methods of the library, which `Objects` allows for where it reads."""
+    return any(is_callable(x) and not is_intrinsic(x) for x in atoms(value))
+
+
+class Writes(Objects):
+    provided: dict[str, Value]
+    """The globals that the script starts with."""
+
+    def new_object(self, map_: Map, pos: int, shape: Shape = Shape.OBJECT) -> Value:
+        made = self.make(shape, pos, Map(map_.fields, map_.rest, (pos,)))
+        if isinstance(made, Cell) and self._may_have_hook(map_):
+            self.escape(made, abs(pos))
+        return made
+
+    def assembled(self, map_: Map, pos: int) -> Value:
+        """A new object whose keys are in no known order."""
+        made = self.new_object(map_, pos)
+        if isinstance(made, Cell):
+            self.shuffled.add(made)
+        return made
+
+    def _may_have_hook(self, map_: Map) -> bool:
+        fields = map_.fields
+        if not HOOKS.isdisjoint(fields):
+            if "__proto__" in fields:
+                return True
+            if any(is_callable(x) for key in HOOKS & fields.keys() for x in atoms(fields[key])):
+                return True
+        if map_.rest is not ABSENT and _has_function(map_.rest):
+            return True
+        return PROTOTYPE in fields and any(map(self.is_open, atoms(fields[PROTOTYPE])))
+
+    def freeze(self, cell: Cell) -> None:
+        """A later write may fail silently, so none is final."""
+        if not cell.several and cell in self.changes and self.mode.summarising:
+            # A write that was taken as final may also come after this, in the loop's next turn.
+            self.spill(cell)
+            self.invalidate()
+        cell.several = True
+
+    def check_key(self, key: Value, pos: int) -> None:
+        """The well-known symbols are values that are not followed, and each names a hook."""
+        if type(key) is not str and any(map(is_opaque, atoms(key))):
+            self.anything(f"it writes under a key that depends on {reason(key)}", pos)
+
+    def put(self, container: Value, key: Value, value: Value, pos: int, weak: bool = False) -> None:
+        """`container[key] = value`, or with ABSENT, `delete`."""
+        targets = [atom for atom in atoms(container) if kinds(atom) & OBJECTS]
+        self.check_key(key, pos)
+        weak = weak or len(targets) > 1
+        for atom in targets:
+            if isinstance(atom, Cell) and atom.kind in KEYED:
+                self._put_in_object(atom, key, value, weak, pos)
+            elif isinstance(atom, Cell):
+                self._put_in_collection(atom, key, or_else(value, UNDEFINED), weak, pos)
+            else:
+                for each in keys_of(key):
+                    self.put_in_foreign(atom, each, value, pos)
+
+    def _put_in_object(self, cell: Cell, key: Value, value: Value, weak: bool, pos: int) -> None:
+        old = self.map_in(cell, reading=False)
+        new = with_field(old, spelt(key), value)
+        parent = only(value, OBJECTS | NIL)
+        if type(key) is not str and keys_of(key) == [Bucket.UNKNOWN] and parent is not BOTTOM:
+            # The key may be `__proto__`.
+            new = with_field(new, PROTOTYPE, join(old.fields.get(PROTOTYPE, ABSENT), parent))
+        self.store(cell, new, weak=weak or self._may_be_refused(cell, old, key))
+        # The global object may hold anything, so only what is written to it counts.
+        is_global = cell.site == self.global_object.site
+        if self._may_have_hook(with_field(_NOTHING, spelt(key), value) if is_global else new) or (
+            is_global and type(key) is not str
+        ):
+            self.escape(join(cell, value), pos)
+
+    def _may_be_refused(self, cell: Cell, map_: Map, key: Value) -> bool:
+        """Outside strict mode, a write to a read-only property fails silently."""
+        if cell.site == self.global_object.site:
+            return type(key) is not str or key in self.provided or key == "undefined"
+        if cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key)):
+            return True
+        if PROTOTYPE not in map_.fields or not has(field(map_, spelt(key)), ABSENT):
+            return False
+        # It may inherit one. Only a class's own prototypes are known not to have any.
+        parents = map_.fields[PROTOTYPE]
+        while type(parents) is Cell and parents.kind is not Shape.OBJECT and not parents.several:
+            if parents.kind not in KEYED or parents in self.changes:
+                return True
+            parents = self.map_in(parents, reading=False).fields.get(PROTOTYPE, ABSENT)
+        return bool(kinds(parents) & OBJECTS)
+
+    def _put_in_collection(
+        self, cell: Cell, key: Value, value: Value, weak: bool, pos: int
+    ) -> None:
+        array, (lo, hi) = self.array_in(cell, reading=False), numbers(key)
+        is_index = cell.kind is Shape.ARRAY and kinds(key) == INT and lo >= 0
+        is_length = cell.kind is Shape.ARRAY and key == "length"
+        keys = [] if is_index or is_length else keys_of(key)
+        if any(may_be(x, _OF_COLLECTIONS) for x in keys) and not self._is_only_data(value):
+            self.escape(join(cell, value), pos)
+            return
+        for each in keys:
+            self.note_under(Note.IN_ARRAYS, each, _summary(value))
+        if keys and (cell.kind is not Shape.ARRAY or all(map(_is_other_name, keys))):
+            self.may_throw()
+        elif is_length:
+            most = numbers(value)[1] if not kinds(value) & ~NUMERIC else INF
+            longer = concatenated(some_of(array), repeated(UNDEFINED, INF))
+            self.store(cell, some_of(longer, most // 1 if 0 <= most < INF else INF), weak=weak)
+        elif is_index and hi < array.lo:
+            index = key if isinstance(key, int) else None
+            self.store(cell, with_item(array, index, value), UNCHANGED, weak)
+        else:
+            most = max(array.hi, hi + 1) if kinds(key) == INT else INF
+            grown = repeated(join_all((item(array), value, UNDEFINED)), most)
+            self.store(cell, grown, ANY_CHANGE, weak)
+
+    def _is_only_data(self, value: Value) -> bool:
+        """Whether it could do no harm even as a prototype."""
+        if references(value) is not BOTTOM or any(map(self.is_open, atoms(value))):
+            return False
+        return not kinds(value) & OBJECTS or self.recall((Note.IN_DATA, Bucket.ALL)) is BOTTOM
+
+    def put_in_foreign(self, atom: Atom, key: Key, value: Value, pos: int) -> None:
+        """Write to anything but a cell."""
+        if is_opaque(atom):
+            self.anything(f"it changes an object that depends on {reason(atom)}", pos)
+        elif is_intrinsic(atom):
+            self._put_in_library(atom, key, value, pos)
+        elif isinstance(atom, Func):
+            self._put_in_function(atom, key, value, pos)
+        elif isinstance(atom, Unknown):
+            self._put_in_data(atom, key, or_else(value, BOTTOM), pos)
+
+    def _put_in_data(self, atom: Unknown, key: Key, value: Value, pos: int) -> None:
+        own = references(value)
+        is_hook = any(map(is_callable, atoms(own))) if key in HOOKS else _has_function(own)
+        if atom.kinds & (ARRAY | MAP):
+            self.note_under(Note.WRITTEN, key)
+            if own is not BOTTOM:
+                self.note_under(Note.IN_DATA, Bucket.UNKNOWN if key == "__proto__" else key, own)
+            if is_hook and may_be(key, HOOKS):
+                self.expose()
+        if self.is_open(atom):
+            self.escape(value, pos)
+
+    def _put_in_function(self, func: Func, key: Key, value: Value, pos: int) -> None:
+        if func.target == Native.REGEX and key == "lastIndex" and references(value) is BOTTOM:
+            return
+        if not isinstance(func.target, ir.Function) or may_be(key, standard.OF_FUNCTIONS | HOOKS):
+            self.anything("it changes how a function or a built-in behaves", pos)
+        elif self.is_open(func):
+            self.escape(value, pos)
+        self.note_under(Note.IN_FUNCTIONS, key, _summary(value))
+
+    def _put_in_library(self, target: Atom, key: Key, value: Value, pos: int) -> None:
+        """Data can only hide a method, so that calling it fails. A function could replace one."""
+        replaces = has(value, ABSENT) or any(map(is_callable, atoms(value)))
+        # The prototype of `Object.prototype` cannot be changed, but that of the others can.
+        reparents = key == "__proto__" or (
+            key is Bucket.UNKNOWN and kinds(value) & OBJECTS and target in (DATA_PART, LIBRARY)
+        )
+        if reparents or (replaces and may_be(key, standard.OF_LIBRARY | HOOKS)):
+            self.anything(_LIBRARY_CHANGED, pos)
+        self.note_under(Note.IN_LIBRARY, key, _summary(value))
+
+
+def _summary(value: Value) -> Value:
+    """Notes hold no constants, or they would not settle."""
+    value = or_else(value, UNDEFINED)
+    others = any(type(x) is not Cell and not isinstance(x, Func) for x in atoms(value))
+    return join(references(value), data(reason(value)) if others else BOTTOM)
