@@ -364,28 +364,34 @@ class Interpreter(Machine):
             self.mode.gaps[node.pos] = b_hi - a_lo, a_hi - b_lo
         if op == "!=" and self.tolerant and _may_meet_nan(left, right):
             return fork_on(self, True, True)
-        if op not in ("==", "!=") and not self.orders_plainly(left, right):
-            return fork_on(self, True, True)
         if op in ("==", "!="):
             same, differ = equality(left, right)
-            fork = fork_on(self, same, differ)
+            fork, subject = fork_on(self, same, differ), self.subject
+        elif converted := self.as_ordered(op, left, right):
+            left, right = converted
+            fork, subject = fork_on(self, *ordering(op, left, right)), self.ordered_subject
         else:
-            fork = fork_on(self, *ordering(op, left, right))
+            return fork_on(self, True, True)
         # Only strings and numbers tell anything useful about an unknown value.
         idle = isinstance(right, Symbol) and isinstance(left, Unknown)
         if (all(fork) and not idle) or (self.mode.summarising and op not in ("==", "!=")):
             current = self.state
-            right_subject = None if type(right_node) is ir.Const else self.subject(right_node)
             # Evaluating the right side must not have changed what the left side read.
-            if right_subject or self.inert(right_node):
-                fork = self._learn(fork, self.subject(left_node), left, op, right)
-            fork = self._learn(fork, right_subject, right, MIRRORED[op], left)
+            if self.inert(right_node):
+                fork = self._learn(fork, subject(left_node), left, op, right)
+                if type(right_node) is not ir.Const:
+                    self.resume(current)
+                    fork = self._learn(fork, subject(right_node), right, MIRRORED[op], left)
             self.resume(current)
         return (fork[1], fork[0]) if op == "!=" else fork
 
-    def orders_plainly(self, left: Value, right: Value) -> bool:
-        """Whether `<` on these values converts neither of them."""
-        return True
+    def as_ordered(self, op: str, left: Value, right: Value) -> tuple[Value, Value] | None:
+        """The values that `<` and its like really compare. None if that is not known."""
+        return left, right
+
+    def ordered_subject(self, node: ir.Node) -> Subject | None:
+        """A `subject` that is narrowed by what `as_ordered` makes of it."""
+        return self.subject(node)
 
     def inert(self, node: ir.Node) -> bool:
         """Whether evaluating an expression surely changes no variable."""

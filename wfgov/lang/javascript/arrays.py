@@ -16,8 +16,8 @@ from wfgov.lang.containers import (
     words,
 )
 from wfgov.lang.ir import BREAK
-from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.foreign import Bucket
+from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
 from wfgov.lang.javascript.operators import truth
 from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, Native
@@ -63,14 +63,14 @@ ON_SEVERAL = _VISITING | {"slice", "concat", "flat", "toSorted", "join", "includ
 
 
 _CHANGING = frozenset("push unshift pop shift splice sort reverse fill copyWithin".split())
-_VIEWS = frozenset({"keys", "values", "entries"})
+VIEWS = frozenset({"keys", "values", "entries"})
 _READING = frozenset(
     "at concat flat includes indexOf join lastIndexOf slice toReversed toSorted toString "
     "with".split()
 )
-_OF_BOTH = _VIEWS | {"forEach", "has", "delete", "clear"}
+_OF_BOTH = VIEWS | {"forEach", "has", "delete", "clear"}
 _MODELS = {
-    Shape.ARRAY: _VISITING | _CHANGING | _READING | _VIEWS,
+    Shape.ARRAY: _VISITING | _CHANGING | _READING | VIEWS,
     Shape.SET: _OF_BOTH | {"add"},
     Shape.MAP: _OF_BOTH | {"get", "set"},
 }
@@ -83,12 +83,12 @@ def has_model(shape: Shape, name: str) -> bool:
     return name in _MODELS[shape]
 
 
-def next_of(m: Calling, iterator: Func, pos: int) -> Value:
+def next_of(m: Iteration, iterator: Func, pos: int) -> Value:
     value = join(item(m.items(iterator, pos)), UNDEFINED)
     return m.new_object(Map({"value": value, "done": EITHER}, ABSENT, None), pos)
 
 
-def gather(m: Calling, results: Place, value: Value) -> None:
+def gather(m: Iteration, results: Place, value: Value) -> None:
     m.write(results, pushed(as_array(m.read(results)), value), (1, 1))
 
 
@@ -99,7 +99,7 @@ def may_be_array(atom: Atom) -> bool:
 class Methods:
     """One call of a method that `has_model`."""
 
-    def __init__(self, m: Calling, receiver: Value, args: Array, weak: bool, pos: int) -> None:
+    def __init__(self, m: Iteration, receiver: Value, args: Array, weak: bool, pos: int) -> None:
         """The receiver may be any of several arrays only for the methods of `ON_SEVERAL`."""
         self.m, self.receiver, self.args, self.weak, self.pos = m, receiver, args, weak, pos
         self.shape = receiver.kind if isinstance(receiver, Cell) else Shape.ARRAY
@@ -126,9 +126,8 @@ class Methods:
     def call(self, name: str) -> Value:
         if name in _VISITING:
             return self._visit(name)
-        if name in _VIEWS:
-            self.m.last_iterator = Func(Native.ITERATOR, (), (self.receiver, name)), self.pos
-            return self.m.last_iterator[0]
+        if name in VIEWS:
+            return Func(Native.ITERATOR, (), (self.receiver, name))
         if self.shape is not Shape.ARRAY:
             return self._of_collection(name)
         if name in ("push", "unshift"):

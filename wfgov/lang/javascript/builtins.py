@@ -6,8 +6,8 @@ from functools import partial
 
 from wfgov.lang.containers import field, item, repeated, some_of, with_field
 from wfgov.lang.javascript import arrays, copies, operators, standard
-from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.foreign import CALLABLE, Bucket, is_callable, is_opaque
+from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
 from wfgov.lang.javascript.objects import PROTOTYPE, is_keyed, many, spelt
 from wfgov.lang.javascript.operators import NUMERIC, OBJECTS, text
@@ -46,7 +46,7 @@ from wfgov.lang.values import (
 )
 
 
-def call(m: Calling, name: str, this: Value, args: Array, pos: int) -> Value | None:
+def call(m: Iteration, name: str, this: Value, args: Array, pos: int) -> Value | None:
     first, why = argument(args, 0), reason(*args.head, args.tail)
     if name == "Error.captureStackTrace":
         m.put(first, "stack", join(Unknown(STR, why), ABSENT), pos)
@@ -78,7 +78,7 @@ def _may_construct(this: Atom, owner: str) -> bool:
     return owner in ("Array", "Promise") and is_callable(this) and this != Func(owner)
 
 
-def _global(m: Calling, name: str, args: Array, pos: int) -> Value | None:
+def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
     first = argument(args, 0)
     match name:
         case "String":
@@ -122,7 +122,7 @@ def _is_regex(atom: Atom) -> bool:
     return isinstance(atom, Func) and atom.target == Native.REGEX
 
 
-def _pair(m: Calling, entry: Value) -> Array:
+def _pair(m: Iteration, entry: Value) -> Array:
     return array_of((m.checked(m.member(entry, 0)), m.checked(m.member(entry, 1))))
 
 
@@ -137,7 +137,7 @@ def _math(name: str, args: Array) -> Value:
     return operators.within(pick(lows), pick(highs), kinds(join_all(values)), reason(*values))
 
 
-def _object(m: Calling, name: str, args: Array, pos: int) -> Value | None:
+def _object(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
     first = argument(args, 0)
     match name:
         case "keys" | "values" | "entries":
@@ -173,7 +173,7 @@ def _is_object(atom: Atom) -> bool:
     return isinstance(atom, Cell | Func | Unknown) and bool(kinds(atom) & OBJECTS)
 
 
-def _assign(m: Calling, target: Value, source: Map, pos: int) -> None:
+def _assign(m: Iteration, target: Value, source: Map, pos: int) -> None:
     if source.rest is not ABSENT:
         m.put(target, Unknown(STR, reason(source.rest)), without(source.rest, ABSENT), pos)
     for key, value in source.fields.items():
@@ -181,7 +181,7 @@ def _assign(m: Calling, target: Value, source: Map, pos: int) -> None:
             m.put(target, key, without(value, ABSENT), pos, weak=has(value, ABSENT))
 
 
-def _from_entries(m: Calling, pairs: Array, pos: int) -> Value:
+def _from_entries(m: Iteration, pairs: Array, pos: int) -> Value:
     map_ = Map({}, ABSENT, None)
     for entry in pairs.head:
         key, value = _pair(m, entry).head
@@ -192,7 +192,7 @@ def _from_entries(m: Calling, pairs: Array, pos: int) -> Value:
     return m.assembled(map_, pos)
 
 
-def _grouped(m: Calling, items: Array, callback: Value, pos: int) -> Value | None:
+def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | None:
     """Only for a callback that cannot change what is being grouped."""
     changes = sum(m.changes.values())
     run_counted(
@@ -206,7 +206,7 @@ def _grouped(m: Calling, items: Array, callback: Value, pos: int) -> Value | Non
     return m.assembled(Map({PROTOTYPE: NULL}, join(group, ABSENT), None), pos)
 
 
-def _array_from(m: Calling, source: Value, mapping: Array, pos: int) -> Value:
+def _array_from(m: Iteration, source: Value, mapping: Array, pos: int) -> Value:
     found: list[Value] = []
     for atom in atoms(source):
         if not is_keyed(atom) or m.items(atom, pos).hi:
@@ -221,7 +221,7 @@ def _array_from(m: Calling, source: Value, mapping: Array, pos: int) -> Value:
     return m.any_of([*ways])
 
 
-def _array_like(m: Calling, atom: Atom) -> Array:
+def _array_like(m: Iteration, atom: Atom) -> Array:
     least, most = position(m.member(atom, "length"))
     map_ = m.map_in(atom) if isinstance(atom, Cell) else None
     only_length = map_ and map_.fields.keys() <= {"length"} and map_.rest is ABSENT
@@ -231,7 +231,7 @@ def _array_like(m: Calling, atom: Atom) -> Array:
     return array._replace(lo=min(array.hi, max(0, least)))
 
 
-def _mapped(m: Calling, source: Value, items: Array, mapping: Array, pos: int) -> Value:
+def _mapped(m: Iteration, source: Value, items: Array, mapping: Array, pos: int) -> Value:
     """The source is read as the mapping goes, so one that the mapping changes is read anew."""
     results = m.temporary(EMPTY)
 

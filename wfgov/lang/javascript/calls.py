@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from wfgov.lang import ir
@@ -23,13 +23,10 @@ from wfgov.lang.javascript.operators import OBJECTS
 from wfgov.lang.javascript.promises import Promises
 from wfgov.lang.javascript.standard import LIBRARY, Native
 from wfgov.lang.lattice import join, join_all
-from wfgov.lang.loops import run_counted
-from wfgov.lang.state import Place, Span
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
     EMPTY,
-    INF,
     MAP,
     NIL,
     OTHER,
@@ -62,8 +59,6 @@ _FAILED = Unknown(PLAIN, "an operation that fails")
 class Calling(Promises):
     awaited = False
     """Whether the running function's result is awaited as soon as it is returned."""
-    last_iterator: tuple[Value, int] = BOTTOM, 0
-    """The one that was made last, and where."""
 
     @abstractmethod
     def built_in(self, name: str, this: Value, args: Array, pos: int) -> Value | None:
@@ -253,39 +248,11 @@ class Calling(Promises):
             self.apply(fields, this, EMPTY, pos)
         return this
 
-    def go_over(
-        self,
-        source: Value,
-        length: Span,
-        turn: Callable[[Value], Value],
-        pos: int,
-        gathered: Place | None = None,
-    ) -> Value:
-        """A loop that sees what its own body adds to the collection has no bound."""
-        cells = [x for x in _collections(source) if isinstance(x, Cell)]
-
-        def marks() -> list[object]:
-            return [(self.changes.get(x), x.site in self.shared.volatile) for x in cells]
-
-        before, growing = marks(), pos in self.shared.growing
-        try:
-            return run_counted(self, (0, INF) if growing else length, turn, gathered)
-        finally:
-            if not growing and before != marks():
-                self.shared.growing.add(pos)
-                self.invalidate()
-
     def new_error(self, args: Array, pos: int) -> Value:
         error = Unknown(MAP, "an error")
         if args.hi > 1:
             self.put_in_foreign(error, "cause", self.member(argument(args, 1), "cause"), pos)
         return error
-
-
-def _collections(source: Value) -> Iterator[Atom]:
-    for atom in atoms(source):
-        is_view = isinstance(atom, Func) and atom.target == Native.ITERATOR
-        yield from atoms(atom.bound[0]) if isinstance(atom, Func) and is_view else (atom,)
 
 
 def _instance(this: Value, returned: Value) -> Value:

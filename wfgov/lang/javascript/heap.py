@@ -16,6 +16,7 @@ from operator import is_
 
 from wfgov.lang import ir
 from wfgov.lang.budget import spend
+from wfgov.lang.counters import owner
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
 from wfgov.lang.machine import Survivors
@@ -53,6 +54,8 @@ class Shared:
         """These two belong to `foreign`."""
         self.growing: set[int] = set()
         """Loops whose body changes what they go over."""
+        self.thresholds: dict[int, int] = {}
+        """For a loop whose body tests its index: the index at which the test turns."""
         self.promised: dict[int, set[tuple[int, ...]]] = {}
         """For each `new Promise`, the calling contexts that have a value of their own."""
 
@@ -81,9 +84,8 @@ def rewritten(value: Value, change: Callable[[Cell], Cell]) -> Value:
             rewritten(part, change) for part in (*value.fields.values(), value.rest)
         ]
         same = _same(new, (*value.fields.values(), value.rest))
-        return (
-            value if same else Map(dict(zip(value.fields, fields, strict=True)), rest, value.site)
-        )
+        if not same:
+            return value._replace(fields=dict(zip(value.fields, fields, strict=True)), rest=rest)
     return value
 
 
@@ -97,6 +99,8 @@ def _settled(value: Value) -> Value:
     def settle(atom: Atom) -> Value:
         if isinstance(atom, Array):
             return loosened(atom)._replace(lo=0, hi=INF, caps=None)
+        if isinstance(atom, Map):
+            return atom._replace(others=INF)
         return (
             Unknown(NUMBER | NAN, _RACED)
             if kinds(atom) & NUMBER and not kinds(atom) & ~(NUMBER | NAN)
@@ -296,8 +300,8 @@ class Heap(Interpreter):
         kept = env.copy()
         for key in [key for key in env if type(key) is Cell and key.serial >= first]:
             del kept[key]
-        growth = {key: span for key, span in state.growth.items() if key in kept}
-        for address in growth:
+        growth = {key: span for key, span in state.growth.items() if owner(key) in kept}
+        for address in growth.keys() & kept.keys():
             kept[address] = rewritten(kept[address], older)
         for cell in reached:  # It grows meanwhile.
             summary = summaries[cell]

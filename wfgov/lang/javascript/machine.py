@@ -44,6 +44,7 @@ from wfgov.lang.values import (
     kinds,
     numbers,
     only,
+    union,
 )
 
 _MAX_RUNS, _HASTY_RUNS = 15, 3
@@ -104,6 +105,7 @@ class JavaScriptMachine(Narrowing):
         self.global_object = self.allocate(Shape.OBJECT, -1, Map(self.provided, others, None))
         # The global object's fields are this very dict.
         self.provided["globalThis"] = self.global_object
+        self.refined = {}
         self.forms = {
             Form.AWAIT: self._await,
             Form.CLASS: self._class,
@@ -168,18 +170,10 @@ class JavaScriptMachine(Narrowing):
         for node in nodes:
             if _is_spread(node):
                 source = node.args[0]
-                array = concatenated(array, self._iterated(source, self.run(source), node.pos))
+                array = concatenated(array, self.iterated(source, self.run(source), node.pos))
             else:
                 array = pushed(array, self.run(node))
         return array
-
-    def _iterated(self, node: ir.Node, value: Value, pos: int) -> Array:
-        """An iterator that this very expression made has not been used, so it keeps its order."""
-        made, made_at = self.last_iterator
-        last = node.links[-1] if type(node) is ir.Access else None
-        if value is made and isinstance(value, Func) and type(last) is ir.Apply:
-            return self.viewed(value, pos) if last.pos == made_at else self.items(value, pos)
-        return self.items(value, pos)
 
     def list_of(self, node: ir.ListOf) -> Value:
         self.budget.spend(len(node.items) >> 2)
@@ -313,7 +307,7 @@ class JavaScriptMachine(Narrowing):
             if place:
                 self.write(place, value, growth)
             elif type(target) is not ir.Name:
-                self.put(container, key, value, pos)
+                self.put(container, key, value, pos, growth=growth)
             return value
 
         if node.op is None:
@@ -376,13 +370,21 @@ class JavaScriptMachine(Narrowing):
                 continue
             key, call = self.run(link.key), links[index] if index < end else None
             if type(call) is not ir.Apply:
-                value = self.checked(self.member(value, key))
+                is_refined = index == 1 and self.refined
+                found = (
+                    self.first_member(node.root, value, key)
+                    if is_refined
+                    else self.member(value, key)
+                )
+                value = self.checked(found)
                 continue
             index += 1
             if call.optional:
                 skipped.append(self.fork())
             method = MethodCall(self, value, key, call.pos, awaited and index == end)
-            value = method.run(self._spread(call.args))
+            receiver, value = value, method.run(self._spread(call.args))
+            if index == 2 and not call.optional and 0 < len(method.able) < len(method.receivers):
+                self.survived(node.root, receiver, union(method.able))
         return value
 
     def _awaiting(self, node: ir.Node, awaited: bool) -> Value:
@@ -406,19 +408,3 @@ class JavaScriptMachine(Narrowing):
             self.attempt(self.attempt(state, final)[1], partial(self.leave, way, value))
         self.resume(end)
         return final()
-
-    def for_each(self, node: ir.ForEach) -> Value:
-        source = self.run(node.source)
-        array = self._iterated(node.source, source, node.pos)
-
-        def turn(index: Value) -> Value:
-            growing = node.pos in self.shared.growing
-            value = item(self.items(source, node.pos)) if growing else item(array, *numbers(index))
-            if value is BOTTOM:
-                self.leave(ir.BREAK, UNDEFINED)
-            self.declare(node.var, value)
-            self.run(node.body)
-            self.release([self.frame.slots[node.var]])
-            return UNDEFINED
-
-        return self.go_over(source, (array.lo, array.hi), turn, node.pos)

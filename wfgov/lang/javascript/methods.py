@@ -8,8 +8,8 @@ from functools import partial
 from wfgov.lang import ir
 from wfgov.lang.containers import item, repeated
 from wfgov.lang.javascript import arrays, standard, strings
-from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.foreign import Bucket, Note, is_callable, is_intrinsic, is_opaque
+from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, sliced
 from wfgov.lang.javascript.objects import is_keyed, is_name
 from wfgov.lang.javascript.operators import OBJECTS
@@ -44,23 +44,32 @@ Way = Callable[[Array], Value]
 """One thing that a call may do, given its arguments. It gives BOTTOM if that must fail."""
 _MAX_APART = 2
 """For more receivers than this, speed is worth more than telling them apart."""
-_OF_DATA = (standard.OF_DATA | standard.OF_COLLECTIONS | standard.OF_REGEXES) - standard.OF_OBJECTS
+_OF_DATA = standard.OF_DATA.union(standard.OF_COLLECTIONS, *standard.OF_NATIVES.values())
 
 
 class MethodCall:
     """The method is looked up when this is made, since the arguments may then replace it."""
 
-    def __init__(self, m: Calling, receiver: Value, key: Value, pos: int, awaited: bool) -> None:
+    def __init__(self, m: Iteration, receiver: Value, key: Value, pos: int, awaited: bool) -> None:
         self.m, self.key, self.pos, self.awaited = m, key, pos, awaited
         self.receivers = [atom for atom in atoms(receiver) if kinds(atom) != NIL]
         self._together: list[Atom] = []
-        self._ways = [way for atom in self.receivers for way in self._of(atom)]
+        self._only_models = True
+        self._ways: list[Way] = []
+        self.able: list[Atom] = []
+        """The receivers that have such a method."""
+        for atom in self.receivers:
+            ways = [*self._of(atom)]
+            self._ways += ways
+            self.able += [atom] if ways or atom in self._together[-1:] else []
         if self._together:
             self._ways.append(partial(self._on_arrays, union(self._together), str(key)))
 
     def run(self, args: Array) -> Value:
         if self._ways:
-            return self.m.any_of([partial(way, args) for way in self._ways])
+            result = self.m.any_of([partial(way, args) for way in self._ways])
+            self.m.last_call = self.pos, self.key in arrays.VIEWS and self._only_models
+            return result
         # That an engine has no such method is only a guess, unless it is one of another kind's.
         others = [x for x in self.receivers if not is_keyed(x) and not is_intrinsic(x)]
         if others and self.key not in standard.OF_LIBRARY:
@@ -90,6 +99,7 @@ class MethodCall:
 
     def _calling(self, callee: Value, this: Value) -> Iterator[Way]:
         for function in filter(is_callable, atoms(callee)):
+            self._only_models = False
             yield partial(self._apply, function, this)
 
     def _apply(self, function: Atom, this: Value, args: Array) -> Value:
@@ -110,14 +120,14 @@ class MethodCall:
 
     def _modelled(self, receiver: Atom, name: str) -> Iterator[Way]:
         is_array = not isinstance(receiver, Cell) or receiver.kind is Shape.ARRAY
-        several = len(self.receivers) > _MAX_APART and name == self.key
-        if several and is_array and name in arrays.ON_SEVERAL:
+        many = len(self.receivers) > (1 if name == "slice" else _MAX_APART)
+        if many and is_array and name == self.key and name in arrays.ON_SEVERAL:
             self._together.append(receiver)
         else:
             yield partial(self._on_arrays, receiver, name)
 
     def _on_arrays(self, receiver: Value, name: str, args: Array) -> Value:
-        weak = len(self.receivers) > 1
+        weak = len(self.able) > 1
         return arrays.Methods(self.m, receiver, args, weak, self.pos).call(name)
 
     def _inherited(self, receiver: Atom, name: str) -> Iterator[Way]:
@@ -196,7 +206,7 @@ class MethodCall:
         if name in standard.OBJECT_READERS:
             yield partial(strings.method, m, func, name, self.pos)
             return
-        if name not in _OF_DATA:
+        if name not in _OF_DATA or name in standard.OF_OBJECTS:
             yield from self._calling(m.member(func, name), func)
             return
         if name in standard.OF_CONSTRUCTORS:

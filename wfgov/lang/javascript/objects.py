@@ -59,6 +59,11 @@ PROTOTYPE = HIDDEN + "prototype"
 ANY_NAME = Unknown(STR, "a key")
 KEYED = (Shape.OBJECT, Shape.PROTOTYPE, Shape.CLASS)
 """The cells that hold a `Map`. The others hold an `Array`."""
+_SPELLINGS: list[tuple[int, list[Key]]] = [
+    (NUMERIC, [Bucket.ITEM]),
+    (NIL, ["null", "undefined"]),
+    (BOOL, ["true", "false"]),
+]
 _MOVABLE = frozenset({Bucket.ITEM, Bucket.UNKNOWN, "length"})
 _SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
@@ -72,13 +77,12 @@ def keys_of(key: Value) -> list[Key]:
     """The buckets that a key may fall into. An object is turned into a string of any spelling."""
     found: dict[Key, None] = {}
     for atom in atoms(key):
-        if not kinds(atom) & ~NUMERIC:
-            found[Bucket.ITEM] = None
-            continue
-        for name in atoms(text(atom)):
-            if not isinstance(name, str):
-                return [Bucket.UNKNOWN]
-            found[name if is_name(name) else Bucket.ITEM] = None
+        if isinstance(atom, str):
+            found[atom if is_name(atom) else Bucket.ITEM] = None
+        elif kinds(atom) & ~(NUMERIC | NIL | BOOL):
+            return [Bucket.UNKNOWN]
+        else:
+            found.update({x: None for bits, keys in _SPELLINGS if kinds(atom) & bits for x in keys})
     return [*found]
 
 
@@ -247,8 +251,11 @@ class Objects(Foreign):
                 return Unknown(ANY, atom.why)
             return join(self.in_data(atom, key, heirs), self.pool())
         if key == "length" and not atom.kinds & ~(STR | ARRAY | NIL):
-            return integer(0, INF if atom.kinds & STR else atom.size, atom.why)
+            return integer(0, INF if atom.kinds & STR else self.size_of(atom), atom.why)
         found = self.in_data(atom, key, heirs)
+        if key == "length" and (size := self.size_of(atom)) < INF and atom.kinds & MAP:
+            # Only a test of its length gives data a size.
+            return Unknown(PLAIN, atom.why, hi=size, converted=size)
         if key != "length" and may_be(key, standard.OF_DATA):
             return join(found, self._standard(key, standard.OF_DATA, heirs))
         return found
@@ -354,7 +361,8 @@ class Objects(Foreign):
 
     def may_be_written(self, key: str) -> bool:
         keys: tuple[Key, ...] = (key, Bucket.ITEM) if key == "length" else (key,)
-        written = any(self.recall_under(Note.WRITTEN, x) is not BOTTOM for x in keys)
+        notes = (Note.WRITTEN, Note.IN_LIBRARY)
+        written = any(self.recall_under(x, y) is not BOTTOM for x in notes for y in keys)
         return written or self.noted(Note.EXPOSED)
 
     def viewed(self, iterator: Func, pos: int) -> Array:
@@ -431,7 +439,7 @@ class Objects(Foreign):
             moved = [key for key in fields if not is_name(key) or key == "length"]
             rest = join_all((map_.rest, *(fields.pop(key) for key in moved)))
             return Map(fields, rest, None)
-        return Map(fields, map_.rest, None)
+        return Map(fields, map_.rest, None, map_.others)
 
     def is_ordered(self, value: Value) -> bool:
         """The order of keys is sure only in a plain literal that nothing has changed."""
@@ -458,7 +466,7 @@ class Objects(Foreign):
         if map_.rest is ABSENT:
             return array
         more = many(entry(Unknown(STR, reason(map_.rest)), map_.rest))
-        return concatenated(some_of(array), repeated(more, INF))
+        return concatenated(some_of(array), repeated(more, map_.others))
 
     def enumerated(self, value: Value, pos: int) -> Array:
         """The keys that `for…in` gives: inherited ones too."""

@@ -19,10 +19,10 @@ from wfgov.lang.containers import (
 )
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
+    PLAIN,
     Bucket,
     Key,
     Note,
-    data,
     is_callable,
     is_intrinsic,
     is_opaque,
@@ -39,7 +39,7 @@ from wfgov.lang.javascript.objects import (
 from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
 from wfgov.lang.javascript.standard import DATA_PART, HOOKS, LIBRARY, Native
 from wfgov.lang.lattice import join, join_all
-from wfgov.lang.state import ANY_CHANGE, UNCHANGED
+from wfgov.lang.state import ANY_CHANGE, UNCHANGED, Field, Span
 from wfgov.lang.values import (
     ABSENT,
     ARRAY,
@@ -62,6 +62,7 @@ from wfgov.lang.values import (
     numbers,
     only,
     reason,
+    union,
 )
 
 _LIBRARY_CHANGED = "it may change JavaScript's own objects"
@@ -119,28 +120,42 @@ class Writes(Objects):
         if type(key) is not str and any(map(is_opaque, atoms(key))):
             self.anything(f"it writes under a key that depends on {reason(key)}", pos)
 
-    def put(self, container: Value, key: Value, value: Value, pos: int, weak: bool = False) -> None:
+    def put(
+        self,
+        container: Value,
+        key: Value,
+        value: Value,
+        pos: int,
+        weak: bool = False,
+        growth: Span = ANY_CHANGE,
+    ) -> None:
         """`container[key] = value`, or with ABSENT, `delete`."""
         targets = [atom for atom in atoms(container) if kinds(atom) & OBJECTS]
         self.check_key(key, pos)
         weak = weak or len(targets) > 1
         for atom in targets:
             if isinstance(atom, Cell) and atom.kind in KEYED:
-                self._put_in_object(atom, key, value, weak, pos)
+                self._put_in_object(atom, key, value, weak, pos, growth)
             elif isinstance(atom, Cell):
                 self._put_in_collection(atom, key, or_else(value, UNDEFINED), weak, pos)
             else:
                 for each in keys_of(key):
                     self.put_in_foreign(atom, each, value, pos)
 
-    def _put_in_object(self, cell: Cell, key: Value, value: Value, weak: bool, pos: int) -> None:
+    def _put_in_object(
+        self, cell: Cell, key: Value, value: Value, weak: bool, pos: int, growth: Span
+    ) -> None:
         old = self.map_in(cell, reading=False)
         new = with_field(old, spelt(key), value)
         parent = only(value, OBJECTS | NIL)
         if type(key) is not str and keys_of(key) == [Bucket.UNKNOWN] and parent is not BOTTOM:
             # The key may be `__proto__`.
             new = with_field(new, PROTOTYPE, join(old.fields.get(PROTOTYPE, ABSENT), parent))
-        self.store(cell, new, weak=weak or self._may_be_refused(cell, old, key))
+        weak = weak or self._may_be_refused(cell, old, key)
+        self.store(cell, new, (0, 1), weak)
+        if self.mode.summarising and self.env.get(cell) is new:
+            name = key if isinstance(key, str) else None
+            self.grow(Field(cell, name), ANY_CHANGE if name is None else growth)
         # The global object may hold anything, so only what is written to it counts.
         is_global = cell.site == self.global_object.site
         if self._may_have_hook(with_field(_NOTHING, spelt(key), value) if is_global else new) or (
@@ -211,9 +226,10 @@ class Writes(Objects):
         own = references(value)
         is_hook = any(map(is_callable, atoms(own))) if key in HOOKS else _has_function(own)
         if atom.kinds & (ARRAY | MAP):
+            key = Bucket.UNKNOWN if key == "__proto__" else key
             self.note_under(Note.WRITTEN, key)
             if own is not BOTTOM:
-                self.note_under(Note.IN_DATA, Bucket.UNKNOWN if key == "__proto__" else key, own)
+                self.note_under(Note.IN_DATA, key, own)
             if is_hook and may_be(key, HOOKS):
                 self.expose()
         if self.is_open(atom):
@@ -243,5 +259,5 @@ class Writes(Objects):
 def _summary(value: Value) -> Value:
     """Notes hold no constants, or they would not settle."""
     value = or_else(value, UNDEFINED)
-    others = any(type(x) is not Cell and not isinstance(x, Func) for x in atoms(value))
-    return join(references(value), data(reason(value)) if others else BOTTOM)
+    found = kinds(union([x for x in atoms(value) if not isinstance(x, Cell | Func)])) & PLAIN
+    return join(references(value), Unknown(found, reason(value)) if found else BOTTOM)
