@@ -68,6 +68,58 @@ def test_calls_that_are_regrouped(edit, old, new, expected):
     assert edit("claude", js(old), js(new)).verdict == expected
 
 
+def two(first, second, call="await agent(%s);\n"):
+    return call % first + call % second
+
+
+ASK = "const ask = (p, o) => agent(p, o);\n"
+JOBS = 'parallel([#{ prompt: %s, capability_mode: "read-only" }, #{ label: "b", prompt: %s }]);'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (two(f"args.a, {READER}", "args.b"), two("args.a", f"args.b, {READER}"), "expanded"),
+        (two(f"args.a, {READER}", "args.b"), two(f"args.b, {READER}", "args.a"), "expanded"),
+        (two(f"args.a, {READER}", "args.b"), two("args.b", f"args.a, {READER}"), "unchanged"),
+        (
+            two(
+                '`Do ${args.a}`, {label: "r", agentType: "reader"}', '`Do ${args.b}`, {label: "w"}'
+            ),
+            two(
+                '`Do ${args.a}`, {label: "w"}', '`Do ${args.b}`, {label: "r", agentType: "reader"}'
+            ),
+            "expanded",
+        ),
+        (
+            ASK + two(f"args.a, {READER}", "args.b", "await ask(%s);\n"),
+            ASK + two(f"args.b, {READER}", "args.a", "await ask(%s);\n"),
+            "expanded",
+        ),
+        (
+            "const {a, b} = args;\n" + two(f"a, {READER}", "b"),
+            "const {a: x, b: y} = args;\n" + two(f"x, {READER}", "y"),
+            "unchanged",
+        ),
+    ],
+)
+def test_steps_whose_prompts_are_unknown(edit, old, new, expected):
+    found = edit("claude", js(old), js(new))
+    assert found.verdict == by_outlines(found) == expected
+
+
+def test_jobs_whose_prompts_are_unknown(edit):
+    old, new = (script(JOBS % x, "t") for x in (("args.a", "args.b"), ("args.b", "args.a")))
+    assert edit("grok", old, new).verdict == "expanded"
+
+
+def test_a_caller_decides_what_its_child_leaves_open(edit, folder):
+    folder.write(".claude/workflows/child.js", js('await agent("p", {agentType: args.t})', "child"))
+    old = js('await agent("Look."); await workflow("child", {t: "reader"})')
+    assert edit("claude", old, old.replace('{t: "reader"}', "{}")).verdict == "expanded"
+    assert edit("claude", old, old.replace("Look.", "Look well.")).verdict == "unchanged"
+
+
 def test_a_workflow_that_is_out_of_sight_proves_nothing(edit):
     old = js('await workflow("theirs")')
     assert edit("claude", old, js('await workflow("others")')).verdict == "expanded"

@@ -59,6 +59,7 @@ class WayOutline:
 class StepOutline:
     title: str
     instructions: str
+    source: str
     options: str
     calls: str
     ways: tuple[WayOutline, ...]
@@ -129,7 +130,8 @@ def outline_of(permissions: Permissions) -> Outline:
             starts.setdefault(alike, []).append(way.start)
         options, calls = (_digest(*(x.digest for x in each)) for each in grant.deciders)
         ways = tuple(replace(way, starts=tuple(folders)) for way, folders in starts.items())
-        return StepOutline(_text(grant.title), _text(grant.instructions), options, calls, ways)
+        title, instructions, source = map(_text, (grant.title, grant.instructions, grant.source))
+        return StepOutline(title, instructions, source, options, calls, ways)
 
     steps = tuple(map(step, permissions.grants))
     actions = tuple((x.kind, _digest(x.target)) for x in permissions.actions)
@@ -185,6 +187,7 @@ def _grant(shown: Grant, step: StepOutline, powers: list[Power]) -> Grant:
     return shown._replace(
         title=step.title,
         instructions=step.instructions,
+        source=step.source,
         briefing="",
         ways=tuple(ways),
         deciders=Deciders((Decider(step.options, shown.spot),), (Decider(step.calls, shown.spot),)),

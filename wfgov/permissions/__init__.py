@@ -159,6 +159,8 @@ class Grant(NamedTuple):
     """The line of the outermost call that leads to the step, if it is in a function."""
     panel: Panel | None = None
     deciders: Deciders = Deciders()
+    source: str = ""
+    """The names that fill the unknown text of its prompt, if another step's looks the same."""
 
     @property
     def exact(self) -> bool:

@@ -21,13 +21,14 @@ def look(grant: Grant) -> tuple[str, str]:
     return grant.title, grant.instructions
 
 
-def lookalikes(grants: Sequence[Grant]) -> set[tuple[str, str]]:
-    """The looks that steps of different powers share, although they may be told different things.
+def lookalikes(grants: Sequence[Grant]) -> set[str]:
+    """The prompts that steps of different powers share, although the texts in them may differ.
 
-    To pair these by their powers would hide a swap, so they are paired in their order.
+    To pair these steps by their powers would hide a swap. They go by the names that fill their
+    prompts, then by label, and then in their order.
     """
-    vague = grouped((x for x in grants if UNKNOWN_TEXT in x.instructions), look)
-    return {key for key, alike in vague.items() if len(set(map(held_by, alike))) > 1}
+    vague = grouped((x for x in grants if UNKNOWN_TEXT in x.instructions), lambda x: x.instructions)
+    return {text for text, alike in vague.items() if len(set(map(held_by, alike))) > 1}
 
 
 def _sameness(grant: Grant) -> Hashable:
@@ -48,7 +49,14 @@ def _likeness(grant: Grant) -> Hashable:
     )
 
 
-_KEYS: list[Callable[[Grant], Hashable]] = [
+_Key = Callable[[Grant], Hashable]
+_KEYS_OF_LOOKALIKES: list[_Key] = [
+    lambda g: (look(g), g.source),
+    lambda g: (g.instructions, g.source),
+    look,
+    lambda g: g.instructions,
+]
+_KEYS: list[_Key] = [
     _likeness,
     lambda g: (_sameness(g), held_by(g)),
     _sameness,
@@ -65,8 +73,12 @@ def _unpaired(old: int, new: int, pairs: dict[int, int]) -> tuple[list[int], lis
 
 def _pair_equal(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
     pairs: dict[int, int] = {}
-    in_order = lookalikes(old)
-    for key in (lambda g: look(g) if look(g) in in_order else None, *_KEYS):
+    unclear = lookalikes(old)
+
+    def if_unclear(key: _Key) -> _Key:
+        return lambda g: key(g) if g.instructions in unclear else None
+
+    for key in (*map(if_unclear, _KEYS_OF_LOOKALIKES), *_KEYS):
         olds, news = _unpaired(len(old), len(new), pairs)
         waiting: dict[Hashable, list[int]] = {}
         for i in reversed(olds):

@@ -35,7 +35,8 @@ def _edited(grants: Sequence[Grant], others: Sequence[Grant]) -> dict[Hashable, 
     spare, unclear, found = Counter(map(key, others)), lookalikes(grants), []
     for index, grant in enumerate(grants):
         spare[key(grant)] -= 1
-        plain = grant.max_calls is not None and grant.instructions and look(grant) not in unclear
+        told = grant.instructions
+        plain = grant.max_calls is not None and told and told not in unclear
         if spare[key(grant)] < 0 and plain and is_uniform(grant):
             found.append(index)
     return grouped(found, lambda index: _kind(grants[index]))

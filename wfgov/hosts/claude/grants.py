@@ -13,6 +13,7 @@ from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
+from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import (
     UNKNOWN_TEXT,
     Decider,
@@ -43,10 +44,10 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
     workflow = _Workflow(project, path)
-    workflow.add(facts)
+    written = Written(content)
+    workflow.add(facts, written)
     for nested in facts.nested:
-        whole = (Decider.of(content.decode(errors="replace").split(), nested.spot),)
-        workflow.add_nested(nested, Deciders(whole, whole))
+        workflow.add_nested(nested, _deciders(nested, written, content))
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -79,6 +80,15 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     )
 
 
+def _deciders(nested: Nested, written: Written, content: bytes) -> Deciders:
+    """What in the caller bears on a child: its name and arguments, and how often it is run."""
+    call = (Decider.of([nested.target, written.arguments(nested.spot)[1:]], nested.spot),)
+    if nested.target is not None and nested.max_calls is not None:
+        return Deciders(call, (*call, Decider.of(nested.max_calls, nested.spot)))
+    whole = (Decider.of(content.decode(errors="replace").split(), nested.spot),)
+    return Deciders(whole if nested.target is None else call, whole)
+
+
 def _times(bound: int | None, times: int | None) -> int | None:
     return 0 if 0 in (bound, times) else None if bound is None or times is None else bound * times
 
@@ -88,7 +98,7 @@ def _of_child(step: Step, path: str, times: int | None, caller: Deciders) -> Ste
         tuple(x._replace(spot=x.spot._replace(path=path)) for x in own) for own in step.deciders
     )
     return step._replace(
-        deciders=Deciders(options, calls + (caller.calls if times is None else ())),
+        deciders=Deciders(options + caller.options, calls + caller.calls),
         spot=step.spot._replace(path=path),
         max_calls=_times(step.max_calls, times),
         launches={x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()},
@@ -116,16 +126,26 @@ class _Workflow:
         self.complete = True
         self._granter = Granter(self.agents.children)
 
-    def add(self, facts: Facts) -> None:
+    def add(self, facts: Facts, written: Written) -> None:
         self.complete &= facts.complete
         self.calls.append(facts.max_calls)
         self.remarks += facts.remarks
-        self.grants += map(self._granter.grant, facts.steps)
+        self.grants += (self._granter.grant(*x) for x in written.with_sources(facts.steps))
 
-    def _add_child(self, facts: Facts, path: str, times: int | None, caller: Deciders) -> None:
+    def _add_child(self, path: str, times: int | None, caller: Deciders) -> bool:
+        """False if it is no workflow that can be read."""
+        try:
+            content = self.project.tree.read(path)
+        except UnreadableError:
+            return False
+        facts = script_facts(content)
+        if not isinstance(facts, Facts):
+            return False
         self.complete &= facts.complete
         self.calls.append(_times(facts.max_calls, times))
-        self.grants += (self._granter.grant(_of_child(x, path, times, caller)) for x in facts.steps)
+        for step, source in Written(content).with_sources(facts.steps):
+            self.grants.append(self._granter.grant(_of_child(step, path, times, caller), source))
+        return True
 
     def add_nested(self, nested: Nested, deciders: Deciders) -> None:
         """Only one level: a child's own `workflow()` throws."""
@@ -135,14 +155,7 @@ class _Workflow:
             paths, sure, self.complete = [], False, False
             nested = nested._replace(target="")
         for path in paths:
-            try:
-                facts = script_facts(self.project.tree.read(path))
-            except UnreadableError:
-                facts = None
-            if isinstance(facts, Facts):
-                self._add_child(facts, path, nested.max_calls, deciders)
-            else:
-                sure = False
+            sure &= self._add_child(path, nested.max_calls, deciders)
         if not sure:
             why = (
                 f"it runs the workflow {nested.target}, which is not in sight"
@@ -150,9 +163,6 @@ class _Workflow:
                 else "the workflow that it runs cannot be worked out"
             )
             launches = {WIDEST: (frozenset({""}), None)}
-            if nested.target and nested.max_calls is not None:
-                call = (Decider.of([nested.target, nested.max_calls], nested.spot),)
-                deciders = Deciders(call, call)
             step = Step(
                 nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
             )

@@ -12,6 +12,7 @@ from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.hosts.scripts.skills import STARTS
+from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Spot, ordered
 from wfgov.permissions.wording import limits
 
@@ -24,7 +25,7 @@ class _Project(Types):
         return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
 
 
-def analyse(facts: Facts, view: View) -> Analysis:
+def analyse(facts: Facts, view: View, content: bytes) -> Analysis:
     types = _Project.of(view)
     named = {a.type for step in facts.steps for launch in step.launches for a in launch.agents}
     names = types.names if None in named else sorted(filter(None, named))
@@ -33,7 +34,7 @@ def analyse(facts: Facts, view: View) -> Analysis:
     files = sorted({*(path for name in names for path in types.files(name)), *skills})
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
-    grants = tuple(map(types.granter.grant, facts.steps))
+    grants = tuple(types.granter.grant(*x) for x in Written(content).with_sources(facts.steps))
     hooks = (
         Action(STARTS, definition.commands, Spot(definition.line, 1, path))
         for definition, path, _ in sources

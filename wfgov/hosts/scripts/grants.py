@@ -136,7 +136,7 @@ class Granter:
             tuple(Decider(x.digest, x.spot) for x in sources),
         )
 
-    def grant(self, step: Step) -> Grant:
+    def grant(self, step: Step, source: str = "") -> Grant:
         common = self._common(*step.launches)
         # A type that is out of sight is decided by its name.
         named = [Decider.of(name, step.spot) for name in common.unresolved]
@@ -160,6 +160,7 @@ class Granter:
             called_from=step.called_from,
             panel=step.panel,
             deciders=step.deciders._replace(options=options),
+            source=source,
         )
 
 
