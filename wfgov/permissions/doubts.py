@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from wfgov.permissions import Decider, Grant, Spot, exceeds
-from wfgov.permissions.ways import unproved_gain
+from wfgov.permissions.ways import unproved_gain, ways_of
 
 
 class Doubt(NamedTuple):
@@ -27,6 +27,9 @@ class _Edit(NamedTuple):
     removed: frozenset[str]
 
 
+_UNSEEN = _Edit((), frozenset())
+
+
 def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
     """For old and new grants. An edit that bears on several steps is one doubt."""
     by_edit: dict[Hashable, Doubt] = {}
@@ -40,17 +43,22 @@ def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
 
 
 def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
+    # If the analysis found something else, the code differs, whatever its digests say.
     edit = _edit(old.deciders.options, new.deciders.options)
-    if (edit or old.exact != new.exact) and (gain := unproved_gain(old, new)):
+    if (edit or _options(old) != _options(new)) and (gain := unproved_gain(old, new)):
         why = "it was not sure to have that in every call"
         if old.inexact:
             why = f"what it held could only be assumed ({old.inexact})"
-        yield f"can now {gain} where it could not", why, edit or _Edit((), frozenset())
+        yield f"can now {gain} where it could not", why, edit or _UNSEEN
     edit = _edit(old.deciders.calls, new.deciders.calls)
     # A step that was there at all could be called once.
-    if edit and old.max_calls is None and exceeds(new.max_calls, 1):
+    if old.max_calls is None and (edit or new.max_calls) and exceeds(new.max_calls, 1):
         why = f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
-        yield "is called more often", why, edit
+        yield "is called more often", why, edit or _UNSEEN
+
+
+def _options(grant: Grant) -> Hashable:
+    return grant.exact, frozenset(power for way in ways_of(grant) for power in way.least)
 
 
 def _edit(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
