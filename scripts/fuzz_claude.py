@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -41,6 +42,12 @@ def trace(sources: Sequence[str], node: str = "node") -> list[Runs]:
             subprocess.run(command, stdout=output, check=True)
             output.seek(0)
             return [json.loads(line)["runs"] for line in output]
+
+
+def interpreted(source: str) -> Facts | Fault:
+    """Without the grants for unreached code, which would hide the interpreter's faults."""
+    with patch("wfgov.hosts.claude.script.unvisited", return_value=()):
+        return read_script(source.encode())
 
 
 def misses(facts: Facts | Fault, runs: Runs) -> Iterator[str]:
@@ -70,13 +77,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=5000)
+    parser.add_argument("--edges", action="store_true", help="also use what no model takes")
     options = parser.parse_args()
     seeds, seen = range(options.first, options.first + options.count), Counter[str]()
     for start in range(0, len(seeds), _PER_PROCESS):
         batch = seeds[start : start + _PER_PROCESS]
-        sources = [program(seed) for seed in batch]
+        sources = [program(seed, options.edges) for seed in batch]
         for seed, source, runs in zip(batch, sources, trace(sources), strict=True):
-            facts = read_script(source.encode())
+            facts = interpreted(source)
             seen["calls"] += sum(len(run["calls"]) for run in runs)
             seen["unloadable"] += isinstance(facts, Fault)
             seen["exact"] += isinstance(facts, Facts) and not any(x.inexact for x in facts.steps)

@@ -90,14 +90,62 @@ _GRAMMAR = {
         | { const $v = new Map(); $w.set($s, $o); $t; for (const [k, q] of $w) await agent(k, q) }
         | f1 = (g => (p, o) => g(p, $o))(f1) | f0 = (p, o) => agent(p, $o) | box.run = f1""",
 }
-_RULES = {
-    name: [" ".join(way.split()) for way in re.split(r"\s\|\s", ways)]
-    for name, ways in _GRAMMAR.items()
+# What the models turn down, or take only in part: hooks, prototypes, classes, holes and the like.
+_EDGES = {
+    "k": """$h | [$k]""",
+    "h": """"x".padEnd(1) | "__proto__".padEnd(1) | "agentType".padEnd(1) | "length".padEnd(1)
+        | "then".padEnd(1) | "toString".padEnd(1) | "0".padEnd(1) | "constructor".padEnd(1)""",
+    "n": """Number("2") | +[2] | 2.5 | (args > 3 ? 3 : 2) | Object.keys($o).length""",
+    "c": """$o[$h] | $av[$h] | typeof $o[$h] === "function" | Array.isArray($av[$h])
+        | $o instanceof Object | $o.constructor === Object | [, 1].flat()[0] | /a/.test("a")""",
+    "s": """String({toString: () => $s}) | new (class { t = $s })().t | Object.create({t: $s}).t
+        | ({get t() { return $s }}).t | JSON.parse(JSON.stringify($o)).agentType""",
+    "o": """Object.create($o) | structuredClone({agentType: $s}) | Object($o) | $o.valueOf()
+        | ({get agentType() { return $s }}) | Object.freeze($o) | ({__proto__: $o})
+        | new (class { constructor(t) { this.agentType = t } })($s) | new WeakRef($o).deref()
+        | new (class extends Error { constructor(x) { super("e"); this.x = x } })($o).x
+        | new Error("e", {cause: $o}).cause | (function* (x) { yield x })($o).next().value
+        | ($a.values().next().value ?? $o) | (function () { return arguments[0] })($o)
+        | (function () { return this }).call($o) | ([].at.call($a, 0) ?? $o)
+        | Object.defineProperty($o, "agentType", {value: $s, writable: true, configurable: true})
+        | Object.setPrototypeOf({}, $o) | new (function () { this.agentType = $s })()""",
+    "a": """[, $o].flat() | Array.from({length: 1, 0: $o}) | [].slice.call({length: 1, 0: $o})
+        | [$o].with(0, $o) | $a.toSpliced(0, 0, $o) | [...(function* () { yield* $a })()]
+        | Array.prototype.concat.call($a, $o) | [...$a.entries()].map(x => x[1])
+        | Object.values(Object.assign({}, $a))""",
+    "f": """(function (p, o) { return (this ?? globalThis).agent(p, o) }).bind(undefined)
+        | new (class { run(p, o) { return agent(p, o) } })().run
+        | (class { static #a = agent; static get() { return this.#a } }).get()""",
+    "call": """$f.apply(null, {length: 2, 0: "p", 1: $o}) | agent("p", $ov[$h] ?? $o)""",
+    "u": """$ov[$h] = $o | $av[$h] = $o | $ov[$h] = $av[$h] | $av[-1] = $o | delete $av[0]
+        | $av.extra = $o | o2 = $av.extra ?? $av[-1] ?? o2 | f1.o = $o | o2 = f1.o ?? o2
+        | `${{toString() { $u; return "" }}}` | JSON.stringify($a, (k, x) => { $u; return x })
+        | JSON.stringify({toJSON() { $u }}) | $av.sort(() => { $u }) | (box[$h] ??= {}).x = $s
+        | ({set x(o) { o2 = o }}).x = $o | Array.from($av, x => { if (++n < 4) a0.push($o) })""",
+    "t": """await {then(done) { $u; done() }} | try { $u; $call } catch { $t }
+        | { const $v = $a.values(); $t; for (const x of $w) await agent("p", x) }
+        | { function* $v() { $u; yield $o; $u }; for (const x of $w()) { $t; agent("p", x) } }
+        | { class $v { o = $o; go() { return agent("p", this.o) } }
+            class B extends $w { go() { $u; return super.go() } }; await new B().go() }
+        | { const [x = ($o), y = $o] = $av; await agent("p", y) }
+        | for (const [i, x] of (args?.items ?? [1, 2, 3]).entries()) { if (i >= 2) break; $t }
+        | { const $v = {n: 0}; while ($w.n++ < 3) { $t } }
+        | { const $v = $a.slice(0, 3); while ($w.length) await agent("p", $w.shift()) }""",
 }
+
+
+def _ways(grammar: dict[str, str]) -> dict[str, list[str]]:
+    return {
+        name: [" ".join(way.split()) for way in re.split(r"\s\|\s", ways)]
+        for name, ways in grammar.items()
+    }
+
+
+_RULES, _EDGE_RULES = _ways(_GRAMMAR), _ways(_EDGES)
 _SYMBOL = re.compile(r"\$([A-Za-z]+)")
 
 
-def program(seed: int) -> str:
+def program(seed: int, edges: bool = False) -> str:
     rng, names = random.Random(seed), iter(range(10**6))
 
     def expand(text: str, depth: int) -> str:
@@ -106,6 +154,9 @@ def program(seed: int) -> str:
         def replace(match: re.Match[str]) -> str:
             if match[1] in ("v", "w", "S"):
                 return f'"t{next(names)}"' if match[1] == "S" else variable
+            may_be_edge = edges and match[1] in _EDGE_RULES
+            if may_be_edge and (match[1] not in _RULES or rng.random() < 0.3 * 0.7**depth):
+                return expand(rng.choice(_EDGE_RULES[match[1]]), depth + 1)
             ways = _RULES[match[1]]
             # The first ways of each production soon come to an end.
             way = rng.choice(ways if rng.random() < 0.62**depth else ways[:4])

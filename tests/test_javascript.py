@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import pytest
 
-from scripts.fuzz_claude import misses, trace
+from scripts.fuzz_claude import interpreted, misses, trace
 from scripts.javascript_programs import HEADER, program
 from tests.scenario import peer
 from wfgov.hosts.base import Fault
@@ -129,7 +129,7 @@ CASES = EXACT | UNFOLLOWED | {name: MANY + body for name, body in ACROSS_TURNS.i
 
 
 def facts_of(body):
-    return read_script((HEADER + body).encode())
+    return interpreted(HEADER + body)
 
 
 @pytest.fixture(scope="module")
@@ -147,14 +147,13 @@ def test_no_way_of_changing_an_option_is_missed(traced, case):
     assert case not in EXACT or not any(step.inexact for step in facts.steps)
 
 
-def test_generated_programs_call_nothing_unforeseen():
-    sources = [program(seed) for seed in range(120)]
-    found = [read_script(source.encode()) for source in sources]
+@pytest.mark.parametrize(("edges", "count", "exact"), [(False, 120, 70), (True, 60, 5)])
+def test_generated_programs_call_nothing_unforeseen(edges, count, exact):
+    sources = [program(seed, edges) for seed in range(count)]
+    found = [interpreted(source) for source in sources]
     runs = trace(sources, peer("node"))
     assert [miss for pair in zip(found, runs, strict=True) for miss in misses(*pair)] == []
-    # Many of these programs hold dead code, whose grants say nothing of the interpreter.
-    reasons = [{step.inexact for step in facts.steps if step.inexact} for facts in found]
-    assert sum(all("did not reach" in why for why in whys) for whys in reasons) > 70
+    assert sum(not any(step.inexact for step in facts.steps) for facts in found) > exact
 
 
 def test_the_comparison_notices_a_missed_call():

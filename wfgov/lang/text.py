@@ -6,6 +6,7 @@ from wfgov.lang.values import HOLE
 MAX_TEXT = 1 << 17
 SHORT = 80
 """Longer strings are prose, not options: alternatives among them are merged at once."""
+_OPEN = f"{HOLE} | "
 
 
 def _shared_prefix(a: str, b: str) -> int:
@@ -19,11 +20,28 @@ def _shared_prefix(a: str, b: str) -> int:
     return lo
 
 
+def _is_open(text: str) -> bool:
+    return text == HOLE or text.startswith(_OPEN)
+
+
+def _fallbacks(text: str) -> str:
+    return "" if text == HOLE else text.removeprefix(_OPEN)
+
+
+def without_fallbacks(text: str) -> str:
+    """A label as far as it is sure: `fix:… | a | b` is `fix:…`."""
+    before, found, _ = text.partition(_OPEN)
+    return before + HOLE if found else text
+
+
 def merge(a: str, b: str) -> str:
     """One text that holds the words of both alternatives."""
-    if a.startswith(b) or b == HOLE:
-        return a or b
-    if b.startswith(a) or a == HOLE:
+    if a and b and a != b and (_is_open(a) or _is_open(b)):
+        # Unknown text comes first and stays, so that no fallback is shown in its place.
+        return (_OPEN + merge(_fallbacks(a), _fallbacks(b)))[:MAX_TEXT]
+    if a.startswith(b):
+        return a
+    if b.startswith(a):
         return b
     spend(4 + (len(a) >> 9))
     if len(b) <= SHORT:

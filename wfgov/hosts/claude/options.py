@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
-from wfgov.hosts.scripts.events import Options
+from wfgov.hosts.scripts.events import Options, labels_of
 from wfgov.hosts.scripts.facts import Agent, Launch
-from wfgov.lang.containers import field, or_else, words
+from wfgov.lang.containers import field, words
 from wfgov.lang.javascript.foreign import is_intrinsic
-from wfgov.lang.values import ABSENT, BOOL, HOLE, NIL, NULL, Map, Value, atoms, kinds, reason
+from wfgov.lang.values import ABSENT, BOOL, HOLE, NIL, Map, Value, atoms, kinds, reason
 from wfgov.permissions import UNKNOWN_TEXT
 
 _BY_TYPE = "only the definition of its agentType limits an agent"
@@ -61,7 +61,7 @@ def read_options(options: Map, prompt: Value) -> Options:
     return Options(
         launch=Launch(frozenset({"all"}), agents),
         inexact=next(inexact, None),
-        labels=tuple(words(or_else(atom, NULL)) for atom in atoms(field(options, "label"))),
+        labels=labels_of(options),
         prompt=words(prompt),
         site=options.site,
         written_types=tuple(name for name in types if name and name != HOLE),

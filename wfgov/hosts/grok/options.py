@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from wfgov.hosts.grok.definition import WHITE_SPACE
 from wfgov.hosts.grok.facts import DEFAULT_TYPE
 from wfgov.hosts.grok.tools import MODES
-from wfgov.hosts.scripts.events import Options
+from wfgov.hosts.scripts.events import Options, labels_of
 from wfgov.hosts.scripts.facts import Agent, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.values import (
@@ -71,9 +71,8 @@ def _texts(value: Value) -> list[str | None]:
 
 
 def read_options(options: Map, prompt: Value | None) -> Options:
-    mode, type_, resume, label = (
-        field(options, key) for key in ("capability_mode", "agent_type", "resume_from", "label")
-    )
+    mode, type_ = field(options, "capability_mode"), field(options, "agent_type")
+    resume = field(options, "resume_from")
     isolation = field(options, "isolation_worktree")
     modes, types = _texts(mode), _texts(type_)
     inexact = [
@@ -114,7 +113,7 @@ def read_options(options: Map, prompt: Value | None) -> Options:
     return Options(
         launch=Launch(valid, frozenset(agents)),
         inexact=inexact[0] if inexact else None,
-        labels=tuple(words(or_else(atom, NULL)) for atom in atoms(label)),
+        labels=labels_of(options),
         prompt=words(text),
         site=options.site,
         written_modes=(HOLE,)

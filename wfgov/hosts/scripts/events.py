@@ -5,7 +5,8 @@ from typing import NamedTuple
 from wfgov.hosts.scripts.facts import WIDEST, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.interpreter import Interpreter
-from wfgov.lang.values import HOLE, INF, NULL, STR, Map, Site, Unknown, Value
+from wfgov.lang.text import without_fallbacks
+from wfgov.lang.values import HOLE, INF, NULL, STR, Map, Site, Unknown, Value, atoms
 
 ALL_CALLS = "all calls"
 _PHASE = "phase"
@@ -53,6 +54,10 @@ def report_anything(m: Interpreter, why: str, pos: int) -> None:
         (-1, *m.here(pos)), pos, Options(WIDEST, why), phase_of(m), None, m.frame.context
     )
     m.report(event, {ALL_CALLS: INF, event.key: INF, (event.key, WIDEST): INF})
+
+
+def labels_of(options: Map) -> tuple[str, ...]:
+    return tuple(without_fallbacks(words(or_else(x, NULL))) for x in atoms(field(options, "label")))
 
 
 def set_phase(m: Interpreter, title: Value) -> None:

@@ -19,7 +19,6 @@ from wfgov.lang.javascript.syntax import (
     name_of,
     part,
     parts,
-    require_well_formed,
 )
 from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
@@ -31,7 +30,6 @@ _MAX_FRAMES = 6000
 
 def lower(root: Node, content: bytes, statements: list[Node]) -> ir.Program:
     """Raises ParseError."""
-    require_well_formed(root)
     lowering = _Lowering(content)
     lowering.scopes.append({})
     try:

@@ -11,10 +11,11 @@ from wfgov.lang.javascript.operators import NUMERIC
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
-from wfgov.lang.text import MAX_TEXT
+from wfgov.lang.text import MAX_TEXT, merge
 from wfgov.lang.values import (
     BOOL,
     BOTTOM,
+    HOLE,
     INF,
     INT,
     OTHER,
@@ -83,7 +84,8 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
     # An array of bytes has a `slice` too.
     result = _GIVES[name] | (OTHER if name == "slice" and kinds(receiver) & OTHER else 0)
     if name.startswith(("trim", "replace", "pad", "slice", "to")):
-        return Unknown(result, why, text=words(receiver))
+        adds_text = name.startswith(("replace", "pad")) and isinstance(argument(args, 1), Unknown)
+        return Unknown(result, why, text=merge(words(receiver), HOLE if adds_text else ""))
     return Unknown(result, why)
 
 

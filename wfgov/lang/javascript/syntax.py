@@ -24,18 +24,6 @@ _SIMPLE = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v"} | d
 )
 
 
-def require_well_formed(root: Node) -> None:
-    if root.has_error:
-        node = root
-        while not node.is_error and (
-            child := next((x for x in node.children if x.has_error), None)
-        ):
-            node = child
-        refuse(
-            node, f"expected '{node.type}'" if node.is_missing else "this is not valid JavaScript"
-        )
-
-
 def refuse(node: Node, message: str) -> NoReturn:
     raise ParseError(message, node.start_byte)
 

@@ -28,10 +28,10 @@ from wfgov.lang.javascript.foreign import (
     is_opaque,
     references,
 )
+from wfgov.lang.javascript.listing import Listing
 from wfgov.lang.javascript.objects import (
     KEYED,
     PROTOTYPE,
-    Objects,
     keys_of,
     may_be,
     spelt,
@@ -79,7 +79,7 @@ def _has_function(value: Value) -> bool:
     return any(is_callable(x) and not is_intrinsic(x) for x in atoms(value))
 
 
-class Writes(Objects):
+class Writes(Listing):
     provided: dict[str, Value]
     """The globals that the script starts with."""
 
