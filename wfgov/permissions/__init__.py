@@ -58,6 +58,8 @@ class Decider(NamedTuple):
     digest: str
     """The same for code that differs only in layout, comments, names and the text of prompts."""
     spot: Spot
+    texts: tuple[str, ...] = ()
+    """A digest of each text in it that only prompts get. One may be reworded, but not moved."""
 
     @classmethod
     def of(cls, data: object, spot: Spot) -> "Decider":

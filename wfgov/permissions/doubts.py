@@ -61,10 +61,21 @@ def _options(grant: Grant) -> Hashable:
     return grant.exact, frozenset(power for way in ways_of(grant) for power in way.least)
 
 
+def _moved_texts(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
+    """In code that is the same, a prompt may have gone to a row with other options."""
+    had, has = (Counter(text for x in side for text in x.texts) for side in (old, new))
+    moved = tuple(
+        b
+        for a, b in zip(old, new, strict=True)
+        if any(had[x] >= has[x] for x in set(b.texts) - set(a.texts))
+    )
+    return _Edit(moved, frozenset()) if moved else None
+
+
 def _edit(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
     before, after = [x.digest for x in old], [x.digest for x in new]
     if before == after:
-        return None
+        return _moved_texts(old, new)
     fresh, gone = Counter(after) - Counter(before), Counter(before) - Counter(after)
     if not fresh and not gone:
         moved = (x for x, digest in zip(new, before, strict=True) if x.digest != digest)

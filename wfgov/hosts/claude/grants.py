@@ -47,7 +47,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     written = Written(content)
     workflow.add(facts, written)
     for nested in facts.nested:
-        workflow.add_nested(nested, _deciders(nested, written, content))
+        workflow.add_nested(nested, _deciders(nested, written))
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -80,13 +80,13 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     )
 
 
-def _deciders(nested: Nested, written: Written, content: bytes) -> Deciders:
+def _deciders(nested: Nested, written: Written) -> Deciders:
     """What in the caller bears on a child: its name and arguments, and how often it is run."""
     call = (Decider.of([nested.target, written.arguments(nested.spot)[1:]], nested.spot),)
     if nested.target is not None and nested.max_calls is not None:
         return Deciders(call, (*call, Decider.of(nested.max_calls, nested.spot)))
-    whole = (Decider.of(content.decode(errors="replace").split(), nested.spot),)
-    return Deciders(whole if nested.target is None else call, whole)
+    options, calls = nested.deciders
+    return Deciders(options if nested.target is None else call, (*call, *calls))
 
 
 def _times(bound: int | None, times: int | None) -> int | None:

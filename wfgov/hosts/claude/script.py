@@ -14,9 +14,11 @@ from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
 from wfgov.hosts.claude.options import read_options
 from wfgov.hosts.claude.surface import GLOBALS, Surface
+from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
+from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
@@ -53,7 +55,7 @@ def read_script(content: bytes) -> Facts | Fault:
             raise ParseError(f"its meta cannot be read, as it has {doubt.what}", doubt.pos)
         meta = read_meta(statements[0])
         if doubt:
-            return _NotFollowed(doubt, meta, spot).facts()
+            return _NotFollowed(doubt, meta, spot, content).facts()
         body = [part(statements[0], "declaration"), *statements[1:]]
         program = lower(root, content, body)
     except ParseError as error:
@@ -62,13 +64,19 @@ def read_script(content: bytes) -> Facts | Fault:
         conflicted = conflicts.conflict_line(content.decode(errors="replace"))
         why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not load: {why}", spot(error.pos))
-    return _Followed(root, program, meta, spot).facts()
+    return _Followed(root, program, meta, spot, content).facts()
 
 
 class _Reading(Reading):
-    def __init__(self, program: ir.Program, meta: Meta, spot: Callable[[int], Spot]) -> None:
+    def __init__(
+        self, program: ir.Program, meta: Meta, spot: Callable[[int], Spot], content: bytes
+    ) -> None:
         super().__init__(program)
-        self._meta, self._spot = meta, spot
+        self._meta, self._spot, self._content = meta, spot, content
+
+    def new_slicer(self) -> Slicer:
+        # Positions count bytes, and in this encoding each byte is one character.
+        return Slicer(self.program, self._content.decode("latin-1"), self.spot, Surfaces.claude)
 
     def spot(self, pos: int) -> Spot:
         return self._spot(pos)
@@ -89,9 +97,14 @@ class _Reading(Reading):
 
 class _Followed(_Reading):
     def __init__(
-        self, root: Node, program: ir.Program, meta: Meta, spot: Callable[[int], Spot]
+        self,
+        root: Node,
+        program: ir.Program,
+        meta: Meta,
+        spot: Callable[[int], Spot],
+        content: bytes,
     ) -> None:
-        super().__init__(program, meta, spot)
+        super().__init__(program, meta, spot, content)
         self._root = root
 
     def follow(self) -> Outcome:
@@ -101,8 +114,10 @@ class _Followed(_Reading):
 
 
 class _NotFollowed(_Reading):
-    def __init__(self, doubt: Doubt, meta: Meta, spot: Callable[[int], Spot]) -> None:
-        super().__init__(ir.Program([], {}, [], {}), meta, spot)
+    def __init__(
+        self, doubt: Doubt, meta: Meta, spot: Callable[[int], Spot], content: bytes
+    ) -> None:
+        super().__init__(ir.Program([], {}, [], {}), meta, spot, content)
         self._doubt = doubt
 
     def follow(self) -> Outcome:

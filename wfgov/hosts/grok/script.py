@@ -10,9 +10,11 @@ from wfgov.hosts.grok.meta import probe
 from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.surface import Surface
 from wfgov.hosts.grok.tools import MODES
+from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
+from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
@@ -80,6 +82,9 @@ class _Reading(Reading):
 
     def spot(self, pos: int) -> Spot:
         return Spot(*self.lines.locate(pos))
+
+    def new_slicer(self) -> Slicer:
+        return Slicer(self.program, self.source, self.spot, Surfaces.grok)
 
     def follow(self) -> Outcome:
         outcome = self.machine.execute(self.program.body)

@@ -56,6 +56,8 @@ class Nested(NamedTuple):
     """None if it cannot be worked out."""
     by_path: bool
     max_calls: int | None
+    deciders: Deciders = Deciders()
+    """Given if it has no bound, or its target is not known."""
 
 
 class Facts(NamedTuple):

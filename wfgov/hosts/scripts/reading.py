@@ -8,13 +8,14 @@ from functools import cached_property
 
 from wfgov.grouping import grouped
 from wfgov.hosts.base import Fault
+from wfgov.hosts.scripts.deciders import Call, Slicer
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
 from wfgov.hosts.scripts.facts import WIDEST, Facts, Meta, Nested, Step
 from wfgov.lang import ir, text
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import HOLE, INF
-from wfgov.permissions import UNKNOWN_TEXT, Action, Panel, Remark, Setting, Spot
+from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
@@ -52,6 +53,13 @@ class Reading(ABC):
     @abstractmethod
     def settings(self, event: Launched) -> Iterable[Setting]: ...
 
+    @abstractmethod
+    def new_slicer(self) -> Slicer: ...
+
+    @cached_property
+    def _slicer(self) -> Slicer:
+        return self.new_slicer()
+
     @cached_property
     def _literals(self) -> dict[int, int]:
         """A string that reaches a launch unchanged is still the parser's own object."""
@@ -78,10 +86,30 @@ class Reading(ABC):
             _bound(outcome.peaks.get(ALL_CALLS, 0)),
             complete,
             tuple(dict.fromkeys(remarks)),
-            tuple(
-                Nested(self.spot(x.pos), x.target, x.by_path, _bound(outcome.peaks[x]))
-                for x in called
-            ),
+            tuple(self._nested(x, _bound(outcome.peaks[x])) for x in called),
+        )
+
+    def _nested(self, event: Called, bound: int | None) -> Nested:
+        deciders, call = Deciders(), Call(event.pos)
+        if event.target is None or bound is None:
+            deciders = Deciders(self._slicer.of_options(call), self._slicer.of_calls(call))
+        return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders)
+
+    def _deciders(self, events: list[Launched], bound: int | None) -> Deciders:
+        first = events[0]
+        # The key of an unreached mention is like that of a panel's job, but it has no panel.
+        followed = first.key[0] > 0 and (first.panel or first.key[1:2] != (-1,))
+        call = Call(first.key[0], first.context) if followed else None
+        choices = {
+            (mode, agent.type, agent.isolated)
+            for event in events
+            for mode in event.options.launch.modes
+            for agent in event.options.launch.agents
+        }
+        assumed = len(choices) > 1 or any(event.options.inexact for event in events)
+        return Deciders(
+            self._slicer.of_options(call) if assumed else (),
+            self._slicer.of_calls(call) if bound is None else (),
         )
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
@@ -100,6 +128,7 @@ class Reading(ABC):
                 _bound(max(bounds)) for bounds in zip(*(x[1:] for x in sizes), strict=True)
             )
             panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width)
+        rows = ((option.launch, _shown(option.prompt)) for option in options)
         return Step(
             spot=self.spot(first.pos),
             called_from=self.spot(first.context[0]).line if first.context else None,
@@ -111,6 +140,8 @@ class Reading(ABC):
             inexact=next((option.inexact for option in options if option.inexact), None),
             settings=tuple(dict.fromkeys(s for event in events for s in self.settings(event))),
             panel=panel,
+            deciders=self._deciders(events, _bound(peaks[first.key])),
+            prompts=tuple(dict.fromkeys(rows)) if len(launches) > 1 else (),
         )
 
     def key_spot(self, event: Launched, key: str) -> Spot:

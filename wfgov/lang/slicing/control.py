@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from wfgov.lang import ir
 from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
 
-LEAVES = "leaves"
+LEAVES = ir.THROW
 """The kind of exit that goes on past the function's caller."""
 
 
@@ -19,7 +20,7 @@ class Control:
         self.owner: Routine | None = None
         self.guard = graph.point(None)
         """What decides that the innermost branch, loop or function is entered."""
-        self.exits: dict[str, Point] = {}
+        self.exits: dict[ir.JumpKind, Point] = {}
         """By kind: the jumps since then that may skip this place."""
         self.risks = graph.point(None)
         """Gathers what may fail, for the nearest handler."""
@@ -55,7 +56,7 @@ class Control:
         """How often the current piece changes something, and when."""
         return self.point(self.runs(), self.waits)
 
-    def leave(self, kind: str, cause: Point) -> None:
+    def leave(self, kind: ir.JumpKind, cause: Point) -> None:
         earlier = [self.exits[kind]] if kind in self.exits else []
         self.exits[kind] = self.graph.point(self.owner, cause, *earlier)
 
@@ -73,10 +74,10 @@ class Control:
     def loop(self, *tests: Point) -> Iterator[Point]:
         with self.branch(*tests) as guard:
             yield guard
-            self.exits.pop("continue", None)
+            self.exits.pop(ir.CONTINUE, None)
             # A jump near the end of one turn decides whether there is another.
             guard.data += self.exits.values()
-            self.exits.pop("break", None)
+            self.exits.pop(ir.BREAK, None)
 
     @contextmanager
     def watching(self) -> Iterator[Point]:

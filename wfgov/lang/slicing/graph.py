@@ -136,6 +136,9 @@ class Graph:
         if self._left < 0:
             raise TooComplexError("too much of it depends on too much")
 
+    def allow(self, steps: int) -> None:
+        self._left += steps
+
     def point(self, owner: Routine | None, *data: Point, piece: Piece | None = None) -> Point:
         self.spend()
         return Point(owner, piece, list(data))

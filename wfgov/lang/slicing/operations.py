@@ -17,7 +17,7 @@ from wfgov.lang.values import NULL, UNDEFINED
 _SHALLOW = frozenset({"!", "typeof", "void", "instanceof"})
 _EQUALITY = frozenset({"==", "!=", "loosely equal"})
 _COMPUTING = _EQUALITY | frozenset("< <= > >= + - * / % ** << >> >>> & | ^ ~ .. ..= case".split())
-_PASSING = frozenset({"await", "tail", "caught"})
+_PASSING = frozenset({"await", "tail", "caught", "postfix", "arguments"})
 _COPYING = frozenset({"...", "items from", "fields but"})
 _SIZES = frozenset({"length", "size", "len", "is_empty"})
 _TAKE_NAMES = frozenset(
@@ -39,8 +39,6 @@ class Operations(Walk):
         self.piece.label += op
         if op == "unreadable":
             raise DroppedCodeError
-        if op == "landing":
-            return self._landing(node)
         if op == "object":
             return self._object(node)
         if op == "new":
@@ -63,6 +61,11 @@ class Operations(Walk):
             return self.point(*args)
         if op in ("keys", "in"):
             return self.point(*map(graph.shape, args))
+        if op == "item at":
+            return self.same(graph.either(self.owner, graph.read(args[0], Slot.ANY), args[1]))
+        if op == "accessors":
+            for accessor in args[1:]:
+                self.may_be_called("valueOf", graph.within(accessor))
         if op == "input":
             return self.same(graph.data_from(self.owner, *args))
         if op in _COPYING:
@@ -89,17 +92,8 @@ class Operations(Walk):
         self.calls.unknown(site)
         if self.owner:
             self.graph.flow(site.result, self.owner.result)
-            self.leave("return", self.graph.everything)
+            self.leave(ir.RETURN, self.graph.everything)
         return self._after(site)
-
-    def _landing(self, node: ir.Op) -> Point:
-        kinds = [str(x.value) for x in node.args[1:] if isinstance(x, ir.Const)]
-        self.piece.label += str(kinds)
-        with self.branch():
-            self.body(node.args[0], "")
-            for kind in kinds:
-                self.exits.pop(kind, None)
-        return self.point()
 
     def _object(self, node: ir.Op) -> Point:
         thing = Thing(self.graph, record=True)

@@ -10,7 +10,7 @@ from wfgov.lang import ir
 from wfgov.lang.slicing.calls import Calls, Library
 from wfgov.lang.slicing.control import LEAVES, Control
 from wfgov.lang.slicing.graph import Graph, Key, Point, Routine, Slot, Thing
-from wfgov.lang.values import ANY, BOTTOM, FUNC, Func, Unknown
+from wfgov.lang.values import ANY, BOTTOM, FUNC, STR, Func, Unknown
 
 _IMPLICIT = frozenset({"toString", "valueOf", "toJSON", "then", "next", "return"})
 """JavaScript calls the functions under these keys where the script shows no call."""
@@ -40,6 +40,7 @@ class Walk(Control, ABC):
             ir.ForEach: self._for_each,
             ir.Try: self._try,
             ir.Jump: self._jump,
+            ir.Landing: self._landing,
             ir.Lambda: self._lambda,
             ir.Logical: self._logical,
             ir.Op: self.op,
@@ -142,12 +143,14 @@ class Walk(Control, ABC):
         elif isinstance(value, Func) and self.copies_values and isinstance(value.target, str):
             self.name_function(value.target)
             self.graph.put(point, self.calls.global_named(value.target))
+        elif isinstance(value, Func) and value.bound:
+            self.piece.label += f" {value.bound!a}"  # A pattern, with its text.
         elif isinstance(value, Unknown) and value.kinds == ANY:
             point.data.append(self.graph.everything)
-        elif isinstance(value, Func) or (isinstance(value, Unknown) and value.kinds & FUNC):
+        elif isinstance(value, Func) or (isinstance(value, Unknown) and value.kinds & (FUNC | STR)):
             raise DroppedCodeError
         elif isinstance(value, Unknown):
-            # A float or a pattern, of which the IR keeps too little.
+            # A number, of which the IR keeps too little.
             self.piece.label += f" {self._spelling(node.pos)!a}"
         else:
             self.piece.label += f" {value!a}"
@@ -232,19 +235,26 @@ class Walk(Control, ABC):
         return result
 
     def _jump(self, node: ir.Jump) -> Point:
-        kind = str(node.kind)
-        self.piece.label += kind
+        kind = node.kind
+        self.piece.label += str(kind)
         value = self.same(self.value(node.value)) if node.value else self.point()
         cause = self.runs()
         value.data.append(cause)
-        if kind == "return" and self.owner:
+        if kind is ir.RETURN and self.owner:
             self.graph.flow(value, self.owner.result)
-        elif kind == "throw":
+        elif kind is ir.THROW:
             self.graph.flow(value, self.calls.thrown)
-        elif kind == "break" and node.value:
+        elif kind is ir.BREAK and node.value:
             self.graph.flow(value, self._broken())
-        is_local = kind.startswith(("return", "break", "continue"))
-        self.leave(kind if is_local else LEAVES, cause)
+        self.leave(LEAVES if kind is ir.END else kind, cause)
+        return self.point()
+
+    def _landing(self, node: ir.Landing) -> Point:
+        self.piece.label += str(node.kinds)
+        with self.branch():
+            self.body(node.body, "")
+            for kind in node.kinds:
+                self.exits.pop(kind, None)
         return self.point()
 
     def _lambda(self, node: ir.Lambda) -> Point:
