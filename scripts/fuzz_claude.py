@@ -28,6 +28,7 @@ from wfgov.permissions import exceeds, total
 
 Runs = list[dict[str, Any]]
 _PER_PROCESS = 200
+_NO_NAME = "(not a string)"
 _TRACER = Path(__file__).resolve().parents[1] / "tests/oracles/claude_trace.mjs"
 
 
@@ -64,6 +65,8 @@ def misses(facts: Facts | Fault, runs: Runs) -> Iterator[str]:
         if exceeds(calls.total(), facts.max_calls):
             yield f"{calls.total()} calls, but a bound of {facts.max_calls}"
         for (name, isolated), count in calls.items():
+            if name == _NO_NAME:
+                continue  # The host refuses it.
             bound = total(
                 most
                 for launch, (_, most) in launches

@@ -41,6 +41,8 @@ def texts(value: Value) -> list[str | None]:
 def read_options(options: Map, prompt: Value) -> Options:
     type_, isolation = field(options, "agentType"), field(options, "isolation")
     types, isolations = texts(type_), texts(isolation)
+    # The host ignores an isolation that it does not know.
+    isolations += [None] if any(map(is_intrinsic, atoms(isolation))) else []
     agents = frozenset(
         Agent(
             None if name == HOLE else name or DEFAULT_TYPE,
