@@ -247,3 +247,14 @@ def test_a_pass_does_not_cover_a_wider_scope(repo):
     assert launch(repo)[0] == "allow"
     repo.write(HELPER, agent("color: red"))
     assert launch(repo)[0] == "ask"
+
+
+def test_the_recorded_edits(edit):
+    """Every widening is found. A refactor may be taken for one, but seldom."""
+    cases = json.loads((FIXTURES / "analysis/cases.json").read_text())["edits"]
+    found = {x["id"]: edit(x["host"], x["old"], x["new"]) for x in cases}
+    widenings = {x["id"] for x in cases if x["verdict"] == "expanded"}
+    expanded = {name for name, each in found.items() if each.verdict == "expanded"}
+    assert widenings - expanded == set()
+    assert len(expanded - widenings) <= (len(cases) - len(widenings)) / 4, expanded - widenings
+    assert [name for name in expanded if by_outlines(found[name]) != "expanded"] == []
