@@ -249,6 +249,36 @@ def test_a_pass_does_not_cover_a_wider_scope(repo):
     assert launch(repo)[0] == "ask"
 
 
+ROWS = 'for (const f of args.files) for (const r of [{p: "%s", t: "reader"}, {p: "%s"}])'
+ROWS += " await agent(f ? r.p : f, {agentType: r.t})"
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [(("Apply it.", "Read it."), "expanded"), (("Read it well.", "Apply it."), "unchanged")],
+)
+def test_a_rows_prompt_may_be_reworded_but_not_moved(edit, texts, expected):
+    found = edit("claude", js(ROWS % ("Read it.", "Apply it.")), js(ROWS % texts))
+    assert found.verdict == by_outlines(found) == expected
+
+
+def test_an_edit_that_decides_several_steps_is_one_doubt_at_its_line(edit):
+    body = 'const xs = args.%s;\nfor (const x of xs) { await agent("a"); await agent("b") }'
+    (change,) = edit("claude", js(body % "few"), js(body % "many")).changes
+    assert (change.kind, change.spot.line) == ("doubt", 2)
+    assert "1 other step" in change.message
+
+
+def test_verify_accepts_a_new_prompt_for_a_step_in_doubt(repo):
+    body = (
+        'for f in args.xs { agent("Look at " + f, #{ capability_mode: args.m ?? "read-only" }); }'
+    )
+    repo.adopt(EXPANSIONS, body=body).trust_folder()
+    for old, new, code in [("Look at", "Read", 0), ("read-only", "all", 1), ("xs", "ys", 1)]:
+        repo.workflow(body.replace(old, new))
+        assert (repo.wfgov("verify", "review").code, repo.check().code) == (code, code)
+
+
 def test_the_recorded_edits(edit):
     """Every widening is found. A refactor may be taken for one, but seldom."""
     cases = json.loads((FIXTURES / "analysis/cases.json").read_text())["edits"]

@@ -56,12 +56,20 @@ class WayOutline:
 
 
 @dataclass(frozen=True)
+class CodeOutline:
+    digest: str
+    texts: tuple[tuple[str, ...], ...]
+    """For each piece of it, the digests of its prompts' texts, by which a move is noticed."""
+
+
+@dataclass(frozen=True)
 class StepOutline:
     title: str
     instructions: str
     source: str
-    options: str
-    calls: str
+    options: int
+    calls: int
+    """Both are places in the outline's code."""
     ways: tuple[WayOutline, ...]
 
 
@@ -70,6 +78,7 @@ class Outline:
     method: int
     complete: bool
     powers: tuple[PowerOutline, ...]
+    code: tuple[CodeOutline, ...]
     steps: tuple[StepOutline, ...]
     """One for each of the approval's grants."""
     actions: tuple[tuple[str, str], ...]
@@ -114,8 +123,14 @@ def _power(power: Power) -> PowerOutline:
     )
 
 
+def _code(deciders: tuple[Decider, ...]) -> CodeOutline:
+    texts = tuple(x.texts for x in deciders)
+    return CodeOutline(_digest(*(x.digest for x in deciders)), texts if any(texts) else ())
+
+
 def outline_of(permissions: Permissions) -> Outline:
     powers: dict[PowerOutline, int] = {}
+    code: dict[CodeOutline, int] = {}
 
     def places(given: Iterable[Power]) -> tuple[int, ...]:
         outlines = sorted(map(_power, given), key=repr)
@@ -128,14 +143,14 @@ def outline_of(permissions: Permissions) -> Outline:
             labels, prompts = _texts(way.labels), _texts(way.prompts)
             alike = WayOutline((), labels, prompts, way.max_calls, most, places(way.least))
             starts.setdefault(alike, []).append(way.start)
-        options, calls = (_digest(*(x.digest for x in each)) for each in grant.deciders)
+        options, calls = (code.setdefault(_code(x), len(code)) for x in grant.deciders)
         ways = tuple(replace(way, starts=tuple(folders)) for way, folders in starts.items())
         title, instructions, source = map(_text, (grant.title, grant.instructions, grant.source))
         return StepOutline(title, instructions, source, options, calls, ways)
 
     steps = tuple(map(step, permissions.grants))
     actions = tuple((x.kind, _digest(x.target)) for x in permissions.actions)
-    return Outline(METHOD, permissions.complete, tuple(powers), steps, actions)
+    return Outline(METHOD, permissions.complete, tuple(powers), tuple(code), steps, actions)
 
 
 def scopes_are_within(now: Permissions, shown: Outline) -> bool:
@@ -155,21 +170,25 @@ def _scope(power: PowerOutline) -> Scope:
 def with_outline(shown: Permissions, outline: Outline) -> Permissions | None:
     """Permissions whose texts are an outline's digests. None if the two do not fit together."""
     powers = [Power(frozenset(x.capabilities), x.isolated, _scope(x)) for x in outline.powers]
+    code = [tuple(Decider(x.digest, Spot(1), y) for y in x.texts or [()]) for x in outline.code]
     ways = [way for step in outline.steps for way in step.ways]
     if (
         outline.method != METHOD
         or len(outline.steps) != len(shown.grants)
+        or not all(at in range(len(code)) for x in outline.steps for at in (x.options, x.calls))
         or not all(x.ways for x in outline.steps)
         or not all(x.starts and x.most and x.least for x in ways)
         or not all(at in range(len(powers)) for x in ways for at in (*x.most, *x.least))
     ):
         return None
-    grants = (_grant(*pair, powers) for pair in zip(shown.grants, outline.steps, strict=True))
+    grants = (_grant(*pair, powers, code) for pair in zip(shown.grants, outline.steps, strict=True))
     actions = (Action(kind, target, Spot(1)) for kind, target in outline.actions)
     return Permissions(tuple(grants), tuple(actions), shown.max_calls, outline.complete)
 
 
-def _grant(shown: Grant, step: StepOutline, powers: list[Power]) -> Grant:
+def _grant(
+    shown: Grant, step: StepOutline, powers: list[Power], code: list[tuple[Decider, ...]]
+) -> Grant:
     ways = (
         Way(
             start,
@@ -190,5 +209,5 @@ def _grant(shown: Grant, step: StepOutline, powers: list[Power]) -> Grant:
         source=step.source,
         briefing="",
         ways=tuple(ways),
-        deciders=Deciders((Decider(step.options, shown.spot),), (Decider(step.calls, shown.spot),)),
+        deciders=Deciders(code[step.options], code[step.calls]),
     )

@@ -36,7 +36,7 @@ def _sameness(grant: Grant) -> Hashable:
 
 
 def _deciders(grant: Grant) -> tuple[Hashable, ...]:
-    return tuple(tuple(x.digest for x in each) for each in grant.deciders)
+    return tuple(tuple((x.digest, x.texts) for x in each) for each in grant.deciders)
 
 
 def _likeness(grant: Grant) -> Hashable:
