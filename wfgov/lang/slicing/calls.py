@@ -57,6 +57,7 @@ class Calls:
         self.thrown = graph.point(None)
         """Every value that is thrown."""
         self._globals: dict[str, Global] = {}
+        self._pools: dict[tuple[int, Routine | None], tuple[Point, Point]] = {}
         self._open: list[tuple[Site, Point]] = []
 
     def global_named(self, name: str) -> Global:
@@ -96,6 +97,8 @@ class Calls:
                 return
             own = dataclasses.replace(site, runs=chosen)
             if isinstance(thing, Global):
+                # In `Object.assign(a, b)`, the subject is a.
+                own.this = site.this if self.library.copies_values else None
                 self.by_name(own, thing.name)
             elif sure:
                 self.unknown(own, self.graph.holding(site.owner, thing, function))
@@ -142,14 +145,27 @@ class Calls:
     def unknown(self, site: Site, *also: Point) -> None:
         """It may read, change, call and return all that it can reach."""
         graph = self.graph
-        pool = graph.within(graph.either(site.owner, *site.given(), *also))
+        # What unknown code calls may be unknown too. All of that at one place is one call.
+        key = site.pos, site.owner
+        if key not in self._pools:
+            self._pools[key] = self._new_pool(site)
+        pool, cause = self._pools[key]
+        for given in (*site.given(), *also):
+            graph.flow(given, pool)
+        cause.data.append(site.runs)
+        graph.flow(pool, site.result)
+        site.risks.data.append(cause)
+        if site.replace:
+            site.replace(pool)
+
+    def _new_pool(self, site: Site) -> tuple[Point, Point]:
+        """All that unknown code can reach, and what decides what it does with that."""
+        graph = self.graph
+        pool, cause = graph.within(graph.point(site.owner)), graph.point(site.owner)
         graph.put(pool, Thing(graph, opaque=True))
-        cause = graph.point(site.owner, site.runs)
         cause.tests.append(graph.deep(pool))
         self.inputs.append(cause)
         pool.data.append(cause)
-        graph.flow(pool, site.result)
-        site.risks.data.append(cause)
 
         def change(thing: Thing) -> None:
             if not isinstance(thing, Global):
@@ -159,8 +175,7 @@ class Calls:
         inner = self.inner(site, [], pool, cause)
         inner.this = pool
         graph.flow(self.call(inner, pool, sure=False), pool)
-        if site.replace:
-            site.replace(pool)
+        return pool, cause
 
     def finish(self) -> None:
         """A call for which no function has turned up is one of a function that is not known."""

@@ -143,6 +143,9 @@ def _add(calls: Calls, site: Site, items: Point) -> None:
 
 
 def appends(calls: Calls, site: Site) -> None:
+    # How many items it adds counts, even where their values do not.
+    if site.result.piece:
+        site.result.piece.label += f" {len(site.args)}"
     _add(calls, site, calls.graph.either(site.owner, *_others(site)))
     site.result.data.append(calls.graph.shape(_subject(calls, site)))
 
@@ -283,7 +286,7 @@ def continues(calls: Calls, site: Site) -> None:
         _gives(calls, site, calls.call(inner, function, sure=False))
     passes(calls, site)
     if site.args[1:] or site.more:
-        calls.unknown(site)
+        recovers(calls, site)
 
 
 def recovers(calls: Calls, site: Site) -> None:
@@ -306,6 +309,12 @@ def _from(calls: Calls, site: Site) -> None:
     runs = calls.graph.point(site.owner, site.runs)
     runs.tests.append(calls.graph.read(_subject(calls, site), "length"))
     maps(calls, dataclasses.replace(site, runs=runs))
+
+
+def _array(calls: Calls, site: Site) -> None:
+    """It is given a length, or items."""
+    given = calls.graph.either(site.owner, *site.given())
+    _gives(calls, site, new_list(calls, site, given, given))
 
 
 def _by_pointer(calls: Calls, site: Site) -> None:
@@ -352,6 +361,7 @@ JAVASCRIPT = Library(
             indexes: "Object.fromEntries Set Map",
             merges: "Object.assign",
             _from: "Array.from",
+            _array: "Array",
         }
     ),
     methods=_table(
