@@ -19,6 +19,7 @@ from wfgov.lang.stack import deeply
 from wfgov.permissions import Decider, Spot
 
 _BUDGET = 500_000
+_SLICING_BUDGET = 1_000_000
 _MAX_FRAMES = 20_000
 _NUMBER = re.compile(r"[-+\s(]*[\w.]*(?:[-+]\d+)?")
 
@@ -50,6 +51,7 @@ class Slicer:
             deeply(_MAX_FRAMES, lambda: walk.program(self._program))
         except (DroppedCodeError, TooComplexError, RecursionError):
             return None
+        self._graph.allow(_SLICING_BUDGET)
         return walk
 
     def _number_at(self, pos: int) -> str:
@@ -92,13 +94,13 @@ class Slicer:
                 *walk.calls.inputs,
                 *(x for start in starts for x in (start.runs, *start.options)),
             )
-            self._graph.allow(_BUDGET)
             try:
-                counted, _ = reach(self._graph, (Question(x, (), exact=True) for x in points))
+                # The slices may have spent the graph's own budget.
+                questions = (Question(x, (), exact=True) for x in points)
+                self._graph.allow(_BUDGET)
+                counted, _ = reach(self._graph, questions)
                 return self._deciders(dict.fromkeys(walk.pieces, False) | counted)
             except TooComplexError:
                 pass
-            finally:
-                self._graph.allow(-_BUDGET)
         rows = enumerate(self._source.split("\n"), 1)
         return tuple(Decider(digest(row), Spot(number)) for number, row in rows)

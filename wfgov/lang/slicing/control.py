@@ -83,6 +83,7 @@ class Control:
     def watching(self) -> Iterator[Point]:
         """Gives whether the code inside fails."""
         outer, self.risks = self.risks, self.graph.point(self.owner)
+        self.risks.ignores_text = True
         outer.data.append(self.risks)
         yield self.risks
         self.risks = outer

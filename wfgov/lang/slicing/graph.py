@@ -51,6 +51,7 @@ class Point:
         "copies",
         "data",
         "derived",
+        "ignores_text",
         "later",
         "objects",
         "owner",
@@ -67,6 +68,8 @@ class Point:
         """What it is made from. If it is only a prompt's text, so are they."""
         self.tests: list[Point] = []
         """What chooses it. Their text counts even if its own does not."""
+        self.ignores_text = False
+        """Whether a text's wording is of no account to it, but through its tests."""
         self.callers: dict[int, list[Point]] = {}
         """What it is made from outside its function, by the position of the call."""
         self.callees: list[tuple[int, Point]] = []

@@ -45,7 +45,7 @@ def parses(calls: Calls, site: Site) -> None:
     """Gives new data. A function among its arguments is called with any part of them."""
     graph = calls.graph
     computes(calls, site)
-    site.risks.data.append(site.result)
+    site.risks.tests.append(site.result)
     _gives(calls, site, graph.data_from(site.owner))
     for arg in _others(site):
         graph.watch(arg, _once_callable(calls, site))

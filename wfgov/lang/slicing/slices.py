@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wfgov.grouping import grouped
 from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
 
-_MAX_CALLS = 3
+_MAX_CALLS = 2
 """How many of the innermost calls are told apart on the way into a function."""
 
 Kept = dict[Piece, bool]
@@ -61,13 +61,16 @@ def _is_recursive(graph: Graph, routine: Routine) -> bool:
 def reach(graph: Graph, questions: Iterable[Question]) -> tuple[Kept, bool]:
     """The pieces that the answers rest on, and whether any other piece may count as well."""
     waiting: list[tuple[Point, tuple[int, ...], bool]] = list(questions)
-    seen, kept, everything = set(), Kept(), False
+    seen: set[tuple[Point, tuple[int, ...], bool]] = set()
+    kept, everything = Kept(), False
     while waiting:
         question = waiting.pop()
-        if question in seen:
+        point, calls, exact = question
+        # What was asked for every caller, or of the very text, need not be asked again.
+        if question in seen or (point, (), True) in seen or (point, calls, True) in seen:
             continue
         seen.add(question)
-        point, calls, exact = question
+        exact &= not point.ignores_text
         everything |= point is graph.everything
         if point.piece:
             kept[point.piece] = exact or kept.get(point.piece, False)
@@ -78,7 +81,8 @@ def reach(graph: Graph, questions: Iterable[Question]) -> tuple[Kept, bool]:
         waiting += [(x, calls if x.owner is owner else (), exact) for x in point.data]
         waiting += [(x, calls if x.owner is owner else (), True) for x in point.tests]
         for pos, inner in point.callees:
-            waiting.append((inner, (*calls, pos)[-max(_MAX_CALLS, len(calls)) :], exact))
+            if inner.data:
+                waiting.append((inner, (*calls, pos)[-_MAX_CALLS:], exact))
         if point.callers:
             callers = [point.callers.get(calls[-1], [])] if calls else point.callers.values()
             waiting += [(x, calls[:-1] if x.owner else (), exact) for xs in callers for x in xs]
