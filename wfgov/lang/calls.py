@@ -8,11 +8,11 @@ from typing import cast
 
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.ir import REPORT, RETURN, THROW, Function, Var
-from wfgov.lang.lattice import Widening, join, widened
+from wfgov.lang.lattice import Widening, join, join_all, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
 from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
-from wfgov.lang.values import ANY, BOTTOM, INF, Func, Unknown, Value, times
+from wfgov.lang.values import BOTTOM, INF, Func, Value, times
 
 _MAX_DEPTH = 80
 _MAX_FOLLOWED = 48
@@ -26,6 +26,7 @@ class _Recursion:
         self.args = args
         self.this = this
         self.result: Value = BOTTOM
+        self.thrown: Value = BOTTOM
         self.shared: dict[Address, Value] = {}
         self.round = 0
         self.changed = False
@@ -124,7 +125,7 @@ class Calls:
         m.shrunk.update(recursion.shared)
         if this is not None:
             m.write(this, m.read(recursion.this))
-        m.may_throw(Unknown(ANY, "an error thrown in a recursion"))
+        m.may_throw(join(m.engine_error, recursion.thrown))
         if recursion.result is BOTTOM:
             raise DeadEnd
         return recursion.result
@@ -147,7 +148,9 @@ class Calls:
                 ),
             )
             recursion.result = recursion.cover(recursion.result, value)
-            for _, state in (*m.take_exits(start, THROW), (value, end)):
+            throws = m.take_exits(start, THROW)
+            recursion.thrown = recursion.cover(recursion.thrown, join_all(x for x, _ in throws))
+            for _, state in (*throws, (value, end)):
                 if state is not None:
                     m.resume(state)
                     recursion.share(m)

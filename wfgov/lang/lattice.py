@@ -173,7 +173,8 @@ def _as_unknown(atom: Atom) -> Unknown:
     if isinstance(atom, Unknown):
         return atom
     if isinstance(atom, str):
-        return Unknown(STR, COMPUTED, size=len(atom), text=atom)
+        # JavaScript counts some characters twice.
+        return Unknown(STR, COMPUTED, size=len(atom) * (1 if atom.isascii() else 2), text=atom)
     if isinstance(atom, int):
         return Unknown(INT, COMPUTED, atom, atom)
     return Unknown(kinds(atom), COMPUTED, size=lengths(atom)[1] if isinstance(atom, Range) else INF)

@@ -59,8 +59,8 @@ GLOBALS: dict[str, Value] = {
         None,
     ),
 }
-_DECIDING = ("agentType", "isolation", "model")
-"""It is not known whether the host heeds one that is inherited, so both are allowed for."""
+_INHERITED = ("agentType", "model")
+"""The host may or may not heed one that is inherited. An inherited isolation could only narrow."""
 _RESULT = "an agent's result"
 
 
@@ -95,7 +95,7 @@ def _agent(m: JavaScriptMachine, args: Array, pos: int) -> Value:
     for atom in atoms(argument(args, 1)):
         own = m.fields(atom)
         holder = m.new_object(Map({}, ABSENT, None), -pos) if kinds(atom) == NIL else atom
-        read = {x: join(m.member(holder, x), or_else(field(own, x), UNDEFINED)) for x in _DECIDING}
+        read = {x: join(m.member(holder, x), or_else(field(own, x), UNDEFINED)) for x in _INHERITED}
         site = m.map_in(atom).site if isinstance(atom, Cell) and is_keyed(atom) else None
         map_ = Map(own.fields | read, own.rest, site)
         options = read_options(map_, argument(args, 0))

@@ -123,7 +123,12 @@ class Methods:
         string = only(self.receiver, STR)
         return join(made, string._replace(size=most) if isinstance(string, Unknown) else string)
 
-    def call(self, name: str) -> Value:
+    def call(self, name: str, width: float = INF) -> Value:
+        """`width` bounds how far the second argument is above the first."""
+        if name == "slice":
+            some = sliced(self._items(), self.first, argument(self.args, 1))
+            some = some_of(some, width) if width < some.hi else some
+            return self._new(some, some.hi)
         if name in _VISITING:
             return self._visit(name)
         if name in VIEWS:
@@ -233,9 +238,6 @@ class Methods:
             if array.tail is BOTTOM and isinstance(at, int) and -array.lo <= at < array.lo:
                 return array.head[at]
             return join(item(array), UNDEFINED)
-        if name == "slice":
-            some = sliced(array, self.first, argument(self.args, 1))
-            return self._new(some, some.hi)
         if name == "concat":
             return self._new(concatenated(array, self._flat(self.args)))
         if name == "flat":

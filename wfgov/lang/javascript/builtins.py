@@ -189,7 +189,7 @@ def _from_entries(m: Iteration, pairs: Array, pos: int) -> Value:
     for atom in atoms(pairs.tail):
         key, value = _pair(m, atom).head
         map_ = with_field(map_, spelt(key), join(field(map_, spelt(key)), value))
-    return m.assembled(map_, pos)
+    return m.assembled(map_._replace(others=pairs.hi), pos)
 
 
 def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | None:
@@ -203,7 +203,7 @@ def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | N
     if sum(m.changes.values()) != changes:
         return None
     group = many(m.new_array(some_of(items), -pos))
-    return m.assembled(Map({PROTOTYPE: NULL}, join(group, ABSENT), None), pos)
+    return m.assembled(Map({PROTOTYPE: NULL}, join(group, ABSENT), None, items.hi), pos)
 
 
 def _array_from(m: Iteration, source: Value, mapping: Array, pos: int) -> Value:

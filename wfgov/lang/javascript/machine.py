@@ -28,6 +28,7 @@ from wfgov.lang.values import (
     BOTTOM,
     EITHER,
     EMPTY,
+    INF,
     NIL,
     NUMBER,
     STR,
@@ -382,7 +383,8 @@ class JavaScriptMachine(Narrowing):
             if call.optional:
                 skipped.append(self.fork())
             method = MethodCall(self, value, key, call.pos, awaited and index == end)
-            receiver, value = value, method.run(self._spread(call.args))
+            receiver, args = value, self._spread(call.args)
+            value = method.run(args, self.width(call.args) if key == "slice" else INF)
             if index == 2 and not call.optional and 0 < len(method.able) < len(method.receivers):
                 self.survived(node.root, receiver, union(method.able))
         return value

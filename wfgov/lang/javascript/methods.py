@@ -54,7 +54,7 @@ class MethodCall:
         self.m, self.key, self.pos, self.awaited = m, key, pos, awaited
         self.receivers = [atom for atom in atoms(receiver) if kinds(atom) != NIL]
         self._together: list[Atom] = []
-        self._only_models = True
+        self._only_models, self._width = True, INF
         self._ways: list[Way] = []
         self.able: list[Atom] = []
         """The receivers that have such a method."""
@@ -65,7 +65,9 @@ class MethodCall:
         if self._together:
             self._ways.append(partial(self._on_arrays, union(self._together), str(key)))
 
-    def run(self, args: Array) -> Value:
+    def run(self, args: Array, width: float) -> Value:
+        """`width` bounds how far the second argument is above the first."""
+        self._width = width
         if self._ways:
             result = self.m.any_of([partial(way, args) for way in self._ways])
             self.m.last_call = self.pos, self.key in arrays.VIEWS and self._only_models
@@ -128,7 +130,7 @@ class MethodCall:
 
     def _on_arrays(self, receiver: Value, name: str, args: Array) -> Value:
         weak = len(self.able) > 1
-        return arrays.Methods(self.m, receiver, args, weak, self.pos).call(name)
+        return arrays.Methods(self.m, receiver, args, weak, self.pos).call(name, self._width)
 
     def _inherited(self, receiver: Atom, name: str) -> Iterator[Way]:
         """A standard method that has no model for this receiver."""

@@ -19,6 +19,7 @@ from wfgov.lang.state import Fork, Place
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
+    INF,
     INT,
     NIL,
     NUMBER,
@@ -229,6 +230,15 @@ class Narrowing(Iteration):
             return self.member(holder, key)
         others = (self.member(x, key) for x in atoms(holder) if not _is_data(x))
         return join(self.load(cell), join_all(others))
+
+    def width(self, args: list[ir.Node]) -> float:
+        """A bound on `n` in the arguments `i, i + n`, if neither is negative."""
+        match args:
+            case [ir.Name(var), ir.Op("+", (ir.Name(same), step))] if var is same:
+                start, size = self.run(args[0]), self.run(step) if self.inert(step) else BOTTOM
+                if kinds(start) == kinds(size) == INT and min(*numbers(start), *numbers(size)) >= 0:
+                    return numbers(size)[1]
+        return INF
 
     def survived(self, node: ir.Node, before: Value, able: Value) -> None:
         """A constant on which a method has been called is of a kind that has the method."""

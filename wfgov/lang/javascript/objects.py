@@ -6,6 +6,7 @@ from wfgov.lang import ir
 from wfgov.lang.containers import field, item, or_else, repeated
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
+    ESCAPED,
     PLAIN,
     Bucket,
     Foreign,
@@ -247,7 +248,7 @@ class Objects(Foreign):
                 return Unknown(ANY, atom.why)
             return join(self.in_data(atom, key, heirs), self.pool())
         if key == "length" and not atom.kinds & ~(STR | ARRAY | NIL):
-            return integer(0, INF if atom.kinds & STR else self.size_of(atom), atom.why)
+            return integer(0, self.size_of(atom), atom.why)
         found = self.in_data(atom, key, heirs)
         if key == "length" and (size := self.size_of(atom)) < INF and atom.kinds & MAP:
             # Only a test of its length gives data a size.
@@ -292,7 +293,7 @@ class Objects(Foreign):
         if isinstance(target, str) and target in standard.NAMED:
             return self._of_named(target, key)
         if self.is_open(func):
-            return self._of_unknown(Unknown(PLAIN | kinds(self.pool()), reason()), key, heirs)
+            return self._of_unknown(ESCAPED, key, heirs)
         if target in standard.NOT_FUNCTIONS:
             found = self._standard(key, standard.OF_NATIVES[target], heirs)
             is_field = target == Native.REGEX and may_be(key, standard.REGEX_FIELDS)

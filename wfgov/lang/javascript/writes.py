@@ -84,7 +84,7 @@ class Writes(Listing):
     """The globals that the script starts with."""
 
     def new_object(self, map_: Map, pos: int, shape: Shape = Shape.OBJECT) -> Value:
-        made = self.make(shape, pos, Map(map_.fields, map_.rest, (pos,)))
+        made = self.make(shape, pos, map_._replace(site=(pos,)))
         if isinstance(made, Cell) and self._may_have_hook(map_):
             self.escape(made, abs(pos))
         return made
@@ -151,7 +151,10 @@ class Writes(Listing):
         if type(key) is not str and keys_of(key) == [Bucket.UNKNOWN] and parent is not BOTTOM:
             # The key may be `__proto__`.
             new = with_field(new, PROTOTYPE, join(old.fields.get(PROTOTYPE, ABSENT), parent))
-        weak = weak or self._may_be_refused(cell, old, key)
+        if self._may_be_refused(cell, old, key):
+            either = join(old, new)
+            assert isinstance(either, Map)
+            new, growth = either, ANY_CHANGE
         self.store(cell, new, (0, 1), weak)
         if self.mode.summarising and self.env.get(cell) is new:
             name = key if isinstance(key, str) else None
