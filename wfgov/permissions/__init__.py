@@ -60,6 +60,8 @@ class Decider(NamedTuple):
     spot: Spot
     texts: tuple[str, ...] = ()
     """A digest of each text in it that only prompts get. One may be reworded, but not moved."""
+    unfollowed: bool = False
+    """It stands for a call that the analysis did not follow, which may never be made."""
 
     @classmethod
     def of(cls, data: object, spot: Spot) -> "Decider":

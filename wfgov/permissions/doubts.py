@@ -51,8 +51,9 @@ def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
             why = f"what it held could only be assumed ({old.inexact})"
         yield f"can now {gain} where it could not", why, edit or _UNSEEN
     edit = _edit(old.deciders.calls, new.deciders.calls)
-    # A step that was there at all could be called once.
-    if old.max_calls is None and (edit or new.max_calls) and exceeds(new.max_calls, 1):
+    # A step that the analysis reached could be called once.
+    sure = 0 if any(x.unfollowed for x in old.deciders.calls) else 1
+    if old.max_calls is None and (edit or new.max_calls) and exceeds(new.max_calls, sure):
         why = f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
         yield "is called more often", why, edit or _UNSEEN
 

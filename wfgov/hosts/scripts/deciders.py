@@ -66,7 +66,9 @@ class Slicer:
         return self._slice(call, with_options=True)
 
     def _slice(self, call: Call | None, with_options: bool) -> tuple[Decider, ...]:
-        if not (call and self._walk and call.pos in self._surfaces.starts):
+        if call is None:
+            return self._unfollowed
+        if not (self._walk and call.pos in self._surfaces.starts):
             return self._whole
         try:
             questions = []
@@ -83,6 +85,10 @@ class Slicer:
 
     def _deciders(self, kept: Kept) -> tuple[Decider, ...]:
         return tuple(Decider(x.digest, self._spot(x.pos), x.texts) for x in lines(kept))
+
+    @cached_property
+    def _unfollowed(self) -> tuple[Decider, ...]:
+        return tuple(x._replace(unfollowed=True) for x in self._whole)
 
     @cached_property
     def _whole(self) -> tuple[Decider, ...]:
