@@ -123,6 +123,7 @@ class Calls:
         m.env.update(recursion.shared)
         m.growth = m.growth | dict.fromkeys(recursion.shared, ANY_CHANGE)
         m.shrunk.update(recursion.shared)
+        m.raised.update(recursion.shared)
         if this is not None:
             m.write(this, m.read(recursion.this))
         m.may_throw(join(m.engine_error, recursion.thrown))
@@ -141,6 +142,7 @@ class Calls:
         for round_ in count():
             recursion.round, recursion.changed = round_, False
             del m.exits[start:]
+            lessons = len(m.lessons)
             value, end = m.attempt(
                 State(entry.env | recursion.shared, {}, {}),
                 lambda: m.under(
@@ -154,7 +156,7 @@ class Calls:
                 if state is not None:
                     m.resume(state)
                     recursion.share(m)
-            if not recursion.changed:
+            if not recursion.changed and len(m.lessons) == lessons:
                 break
         del self._recursions[func[:2]]
         m.resume(entry)

@@ -59,6 +59,10 @@ class Widening(NamedTuple):
     limit: float = INF
     """A bound worth trying before infinity, because the loop compares against it."""
 
+    def below(self, lo: float) -> float:
+        """What counts down tends to stop at zero."""
+        return 0 if lo >= 0 and self.round < _GIVE_UP_SETS else -INF
+
     def above(self, hi: float) -> float:
         return self.limit if hi <= self.limit and self.round < _GIVE_UP_SETS else INF
 
@@ -229,7 +233,7 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
         if not a.kinds & NUMBER:
             lo, hi = b.lo, b.hi
         if b.lo < lo:
-            lo = -INF if widen else b.lo
+            lo = widen.below(b.lo) if widen else b.lo
         if b.hi > hi:
             hi = widen.above(b.hi) if widen else b.hi
     if b.kinds & SIZED:

@@ -241,7 +241,7 @@ class _Summary:
         # A loop that gathers seldom changes anything else, so its first pass tends to stand.
         guess = self.own.gathered is None or m.guessing
         for round_ in count():
-            draft = Draft()
+            draft, lessons = Draft(), len(m.lessons)
             back = self._pass(self.mode._replace(draft=draft) if guess else self.mode)
             if m.guessing:
                 m.omit()
@@ -250,7 +250,8 @@ class _Summary:
                 x in self.own or not (x in self.head or isinstance(x, Cell)) for x in self.written
             )
             changed = widen_env(m, self.head, back.env, round_) if back else []
-            if draft.complete and (not changed or (only_gathers and self._gather(changed, back))):
+            stands = draft.complete and len(m.lessons) == lessons
+            if stands and (not changed or (only_gathers and self._gather(changed, back))):
                 return back
             guess = False
         raise AssertionError
@@ -277,13 +278,10 @@ class _Summary:
             counter = Counter(address, first, 1, None, is_float(back.env, address))
             if least >= LEAST_STEP or most <= -LEAST_STEP:
                 counters.append(counter._replace(step=least if least > 0 else most))
-            elif (
-                least >= 0
-                and most > 0
-                and now[1] < INF
-                and self.m.shrunk.isdisjoint(ways_in(address))
-            ):
+            elif least >= 0 and most > 0 and now[1] < INF and self._never(self.m.shrunk, address):
                 idlers.append(counter)
+            elif least < 0 and most <= 0 and now[0] > -INF and self._never(self.m.raised, address):
+                idlers.append(counter._replace(step=-1))
         if idlers and self.mode.frozen is None:
             exits = self.m.exits[self.start :]
             for counter in idlers[:2]:
@@ -295,6 +293,10 @@ class _Summary:
                     counters.append(counter._replace(idle=idle))
             self.m.exits[self.start :] = exits
         return counters
+
+    def _never(self, moves: set[Address], address: Address) -> bool:
+        """Whether it is never moved in this way, nor replaced with the map that holds it."""
+        return address not in moves and self.m.shrunk.isdisjoint({*ways_in(address)} - {address})
 
     def _turns(self, state: State) -> Turns:
         """For each counter: how often it moved before this state, and what other turns add."""

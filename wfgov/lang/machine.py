@@ -52,6 +52,8 @@ class Machine(ABC):
         """Changed only by `under`."""
         self.stale = False
         """Something changed after it was read, so this whole analysis will be done again."""
+        self.lessons: set[Hashable] = set()
+        """What has been learnt that no state holds. A pass that adds to it cannot be the last."""
         self.effects = 0
         """How often a call has read or changed something outside its frame; see `memo`."""
         self.unroll_steps = 2500
@@ -59,6 +61,7 @@ class Machine(ABC):
         self.limits: dict[Address, float] = {}
         """The bound that each variable was last compared with."""
         self.shrunk: set[Address] = set()
+        self.raised: set[Address] = set()
         self.reached: set[int] = set()
         """Where the name of one of the outside's functions was evaluated."""
         self._addresses = count()
@@ -253,7 +256,9 @@ class Machine(ABC):
     def grow(self, address: Address, growth: Span) -> None:
         if growth[0] < 0:
             self.shrunk.add(address)
-        elif growth[0] >= 1 and address == self.mode.frozen:
+        if growth[1] > 0:
+            self.raised.add(address)
+        if (growth[0] >= 1 or growth[1] <= -1) and address == self.mode.frozen:
             raise DeadEnd
         lo, hi = self.growth.get(address, UNCHANGED)
         self.growth = {**self.growth, address: (lo + growth[0], hi + growth[1])}

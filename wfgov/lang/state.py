@@ -89,7 +89,7 @@ class Mode(NamedTuple):
     """One pass stands for many turns of a loop or a recursion."""
     draft: Draft | None = None
     frozen: Address = None
-    """Paths that advance this variable are dropped; see `loops`."""
+    """Paths that move this variable are dropped; see `loops`."""
     gaps: Gaps | None = None
     """Where each comparison is to be noted; see `progress`."""
 

@@ -16,7 +16,6 @@ from wfgov.hosts.scripts.grants import Granter
 from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import (
     UNKNOWN_TEXT,
-    Decider,
     Deciders,
     Grant,
     Permissions,
@@ -44,10 +43,9 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
     workflow = _Workflow(project, path)
-    written = Written(content)
-    workflow.add(facts, written)
+    workflow.add(facts, Written(content))
     for nested in facts.nested:
-        workflow.add_nested(nested, _deciders(nested, written))
+        workflow.add_nested(nested)
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -78,15 +76,6 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         list(dict.fromkeys(remarks)),
         name=f"{workflow.plugin.name}:{name}" if workflow.plugin else name,
     )
-
-
-def _deciders(nested: Nested, written: Written) -> Deciders:
-    """What in the caller bears on a child: its name and arguments, and how often it is run."""
-    call = (Decider.of([nested.target, written.arguments(nested.spot)[1:]], nested.spot),)
-    if nested.target is not None and nested.max_calls is not None:
-        return Deciders(call, (*call, Decider.of(nested.max_calls, nested.spot)))
-    options, calls = nested.deciders
-    return Deciders(options if nested.target is None else call, (*call, *calls))
 
 
 def _times(bound: int | None, times: int | None) -> int | None:
@@ -147,7 +136,7 @@ class _Workflow:
             self.grants.append(self._granter.grant(_of_child(step, path, times, caller), source))
         return True
 
-    def add_nested(self, nested: Nested, deciders: Deciders) -> None:
+    def add_nested(self, nested: Nested) -> None:
         """Only one level: a child's own `workflow()` throws."""
         paths, sure = self._targets(nested)
         self.files.update(paths)
@@ -155,7 +144,7 @@ class _Workflow:
             paths, sure, self.complete = [], False, False
             nested = nested._replace(target="")
         for path in paths:
-            sure &= self._add_child(path, nested.max_calls, deciders)
+            sure &= self._add_child(path, nested.max_calls, nested.deciders)
         if not sure:
             why = (
                 f"it runs the workflow {nested.target}, which is not in sight"
@@ -166,7 +155,7 @@ class _Workflow:
             step = Step(
                 nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
             )
-            self.grants.append(self._granter.grant(step._replace(deciders=deciders)))
+            self.grants.append(self._granter.grant(step._replace(deciders=nested.deciders)))
             self.calls.append(None)
 
     def _targets(self, nested: Nested) -> tuple[list[str], bool]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.surfaces import Surfaces
@@ -37,9 +37,11 @@ class Slicer:
         spot: Callable[[int], Spot],
         library: Callable[[Surfaces], Library],
     ) -> None:
-        self._program, self._source, self._spot = program, source, spot
+        self._program, self._source = program, source
         self._surfaces, self._graph = Surfaces(), Graph(_BUDGET)
         self._library = library(self._surfaces)
+        # Steps share most of their deciders, and the cache stores an object only once.
+        self._decider = cache(lambda x: Decider(x.digest, spot(x.pos), x.texts))
 
     @cached_property
     def _walk(self) -> Operations | None:
@@ -84,7 +86,7 @@ class Slicer:
         return self._whole if everything else self._deciders(kept)
 
     def _deciders(self, kept: Kept) -> tuple[Decider, ...]:
-        return tuple(Decider(x.digest, self._spot(x.pos), x.texts) for x in lines(kept))
+        return tuple(map(self._decider, lines(kept)))
 
     @cached_property
     def _unfollowed(self) -> tuple[Decider, ...]:

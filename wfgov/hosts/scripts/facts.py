@@ -57,7 +57,7 @@ class Nested(NamedTuple):
     by_path: bool
     max_calls: int | None
     deciders: Deciders = Deciders()
-    """Given if it has no bound, or its target is not known."""
+    """The code that decides which workflow runs, with what, and how often."""
 
 
 class Facts(NamedTuple):

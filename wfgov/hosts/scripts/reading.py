@@ -90,9 +90,9 @@ class Reading(ABC):
         )
 
     def _nested(self, event: Called, bound: int | None) -> Nested:
-        deciders, call = Deciders(), Call(event.pos)
-        if event.target is None or bound is None:
-            deciders = Deciders(self._slicer.of_options(call), self._slicer.of_calls(call))
+        # What the child is given may decide both its steps' options and their calls.
+        given = self._slicer.of_options(Call(event.pos))
+        deciders = Deciders(given, given)
         return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders)
 
     def _deciders(self, events: list[Launched], bound: int | None) -> Deciders:

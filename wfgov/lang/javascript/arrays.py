@@ -173,7 +173,8 @@ class Methods:
     def _splice(self, array: Array) -> Value:
         (first, last), added = position(self.first), sliced(self.args, 2, UNDEFINED)
         if self.args.lo == self.args.hi == 1 and first >= 0:
-            self._set(sliced(array, 0, self.first if last < INF else UNDEFINED), (-INF, 0))
+            is_fixed = isinstance(self.first, int)
+            self._set(sliced(array, 0, self.first) if is_fixed else some_of(array, last), (-INF, 0))
             return self._new(sliced(array, self.first, UNDEFINED))
         least, most = position(argument(self.args, 1)) if self.args.lo > 1 else (0, INF)
         least = max(0, min(least, array.lo - last)) if first >= 0 else 0

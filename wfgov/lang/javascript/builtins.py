@@ -17,6 +17,7 @@ from wfgov.lang.loops import run_counted
 from wfgov.lang.values import (
     ABSENT,
     ARRAY,
+    BOOL,
     BOTTOM,
     EMPTY,
     INF,
@@ -176,6 +177,10 @@ def _is_object(atom: Atom) -> bool:
 def _assign(m: Iteration, target: Value, source: Map, pos: int) -> None:
     if source.rest is not ABSENT:
         m.put(target, Unknown(STR, reason(source.rest)), without(source.rest, ABSENT), pos)
+        # That was one write, but it stands for any number of keys.
+        for cell in atoms(target):
+            if isinstance(cell, Cell) and is_keyed(cell):
+                m.store(cell, m.map_in(cell, reading=False)._replace(others=INF), weak=True)
     for key, value in source.fields.items():
         if value is not ABSENT:
             m.put(target, key, without(value, ABSENT), pos, weak=has(value, ABSENT))
@@ -211,8 +216,9 @@ def _array_from(m: Iteration, source: Value, mapping: Array, pos: int) -> Value:
     for atom in atoms(source):
         if not is_keyed(atom) or m.items(atom, pos).hi:
             found.append(m.items(atom, pos))
-        if is_keyed(atom) or isinstance(atom, Func):
-            found.append(_array_like(m, atom))
+        if is_keyed(atom) or isinstance(atom, Func) or kinds(atom) & (NUMERIC | BOOL):
+            # Data has the items of an array, which cover those that it has by its length.
+            found.append(_array_like(m, atom) if not kinds(atom) & ARRAY else BOTTOM)
     items, mapper, ways = as_array(join_all(found)), argument(mapping, 0), []
     if kinds(mapper) & NIL:
         ways.append(partial(m.new_array, items, pos))

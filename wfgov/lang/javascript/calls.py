@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from wfgov.lang import ir
@@ -194,6 +194,9 @@ class Calling(Promises):
             slots[_PARENT] = TRUE
             inherited["name"] = Unknown(STR, "an error")
         elif isinstance(parent, Cell) and parent.kind is Shape.CLASS:
+            # Private members are told apart by where their class is written.
+            if any(self.map_in(x).site == (pos,) for x in self._lineage(parent)):
+                self.anything("a class extends another that the same code has made", pos)
             slots[PROTOTYPE], inherited[PROTOTYPE] = parent, self.member(parent, "prototype")
         elif parent is not ABSENT:
             why = "a class extends something that wfgov does not follow"
@@ -209,6 +212,13 @@ class Calling(Promises):
         if not isinstance(prototype, Cell) or not isinstance(made, Cell):
             self.escape(join(prototype, made), pos)
         return made
+
+    def _lineage(self, class_: Value) -> Iterator[Cell]:
+        seen = set()
+        while isinstance(class_, Cell) and class_ not in seen:
+            seen.add(class_)
+            yield class_
+            class_ = self._slot(class_, _PARENT)
 
     def parent_of(self, home: Value) -> Value:
         """What `super` means in a method of this class or prototype."""

@@ -164,6 +164,7 @@ class Heap(Interpreter):
         site, volatile = cell.site, self.shared.volatile
         if site not in volatile:
             volatile[site] = BOTTOM
+            self.lessons.add(site)
             if any(other.site == site for other in self.watched):
                 self.invalidate()
             contents = (*self._history.pop(site, ()), *contents)

@@ -171,11 +171,13 @@ class Narrowing(Iteration):
 
     def _in_cell(self, cell: Cell, key: str) -> _Lens | None:
         content = self.load(cell)
-        if isinstance(content, Array) and cell.kind is Shape.ARRAY and key == "length":
+        if isinstance(content, Array) and key == ("length" if cell.kind is Shape.ARRAY else "size"):
+            # A set or a map is listed with every entry that it may have, so it has no least size.
+            is_array = cell.kind is Shape.ARRAY
             return _Lens(
                 Place(cell),
                 lambda array: integer(*lengths(array)),
-                lambda array, length: of_length(array, *numbers(length)),
+                lambda array, n: of_length(array, numbers(n)[0] if is_array else 0, numbers(n)[1]),
             )
         if isinstance(content, Map) and content.rest is ABSENT:
             if has(field(content, key), ABSENT):

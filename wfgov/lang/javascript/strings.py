@@ -70,7 +70,9 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
             return m.new_array(exact, pos) if isinstance(exact, Array) else exact
     if name == "split":
         pieces = join(Unknown(STR, why), BOTTOM if kinds(first) == STR else UNDEFINED)
-        return m.new_array(repeated(pieces, _most_pieces(m, receiver, first)), pos)
+        most, limit = _most_pieces(m, receiver, first), argument(args, 1)
+        most = min(most, limit) if isinstance(limit, int) and limit >= 0 else most
+        return m.new_array(repeated(pieces, most), pos)
     # A pattern that escaped may have an `exec` of the script's own.
     matched = (
         m.pool() if any(map(m.is_open, atoms(first))) and kinds(first) & CALLABLE else data(why)
@@ -113,6 +115,8 @@ def _on_text(value: str, name: str, args: list[Value]) -> Value | None:
             tests = {"i": value.__contains__, "s": value.startswith, "e": value.endswith}
             found = tests[name[0]](part)
             return boolean(found, not found)
+        case "charAt", int(index):
+            return value[index : index + 1] if index >= 0 else ""
         case "slice", int(start):
             return value[start:]
         case "slice", int(start), int(end):

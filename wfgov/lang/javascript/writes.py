@@ -109,10 +109,7 @@ class Writes(Listing):
 
     def freeze(self, cell: Cell) -> None:
         """A later write may fail silently, so none is final."""
-        if not cell.several and cell in self.changes and self.mode.summarising:
-            # A write that was taken as final may also come after this, in the loop's next turn.
-            self.spill(cell)
-            self.invalidate()
+        self.lessons.add(("frozen", cell.site))
         cell.several = True
 
     def check_key(self, key: Value, pos: int) -> None:
@@ -146,6 +143,8 @@ class Writes(Listing):
         self, cell: Cell, key: Value, value: Value, weak: bool, pos: int, growth: Span
     ) -> None:
         old = self.map_in(cell, reading=False)
+        if has(value, ABSENT):
+            self.lessons.add(("reordered", cell.site))
         new = with_field(old, spelt(key), value)
         parent = only(value, OBJECTS | NIL)
         if type(key) is not str and keys_of(key) == [Bucket.UNKNOWN] and parent is not BOTTOM:
