@@ -384,11 +384,15 @@ def test_the_log_is_set_aside_when_it_is_full(project):
     assert [x.read_text()[0] for x in sorted(folder.glob("launches-*"))] == list("2345")
 
 
-def test_a_file_that_stalls_the_parser_does_not_outlast_the_deadline(project):
+def test_work_that_stalls_does_not_outlast_the_deadline(project):
     project.write(".claude/workflows/scan.js", JS)
-    project.write(".claude/workflows/other.js", "export const x = 1;" + "&a=" * 5000)
     call = {"tool_name": "Workflow", "tool_input": {"name": "scan"}, "cwd": str(project.root)}
-    code = "from wfgov.gate import serve; serve._DEADLINE = 1; serve.serve('claude', None)"
+    # Like a parser in C, this pattern lets no other thread run.
+    code = (
+        "import re; from wfgov.gate import serve; from wfgov.hosts.claude import facts;"
+        "facts.remembered = lambda *_: re.match('(a+)+b', 'a' * 60);"
+        "serve._DEADLINE = 1; serve.serve('claude', None)"
+    )
     call |= {"hook_event_name": "PreToolUse", "session_id": "s"}
     result = feed(project, [sys.executable, "-c", code], call)
     assert (result.code != 0, "Timeout" in result.err or "took over" in result.err) == (True, True)

@@ -49,9 +49,6 @@ LAYOUTS = {
 NOT_FOLLOWED = {
     "a = 1 <!-- agent('w')": "an HTML comment",
     "--> agent('w')": "an HTML comment",
-    "await /'/.test(agent('w')) //' /1": "an `await`",
-    "await [agent('w')][0]": "an `await`",
-    "await `${agent('w')}`": "an `await`",
     "function f(await) {}": "`await` as a name",
     "var yield = 1": "`yield` as a name",
     "{ using a = b }": "`using`",
@@ -92,6 +89,14 @@ def test_a_launch_behind_a_misreading_is_granted(name):
     (source,) = (case["script"] for case in cases["launches"] if case["id"] == name)
     launches = (launch for step in read_script(source.encode()).steps for launch in step.launches)
     assert any(agent.type != "reader" for launch in launches for agent in launch.agents)
+
+
+@pytest.mark.parametrize(
+    "value", ["/'/.test(agent('w')) //' /1", "[agent('w')][0]", "`${agent('w')}`", "(agent)('w').x"]
+)
+def test_await_is_an_operator_whatever_follows_it(value):
+    (step,) = facts_of(f"await {value}").steps
+    assert (step.inexact, step.max_calls) == (None, 1)
 
 
 @pytest.mark.parametrize("body", NOT_FOLLOWED)

@@ -199,12 +199,7 @@ class Expressions(Scopes, ABC):
         while node.type in _CHAINED:
             steps.append(node)
             node = part(node, "function" if node.type == "call_expression" else "object")
-        # tree-sitter takes some of `await (x).y` for a call of a function named await.
         inside = steps[-1].child_by_field_name("arguments")
-        if inside and self.body.is_async and node.type == "identifier" and text_of(node) == "await":
-            values = self._arguments(inside) or refuse(inside, "await needs a value")
-            root = values[0] if len(values) == 1 else ir.Block(values, [], inside.start_byte)
-            return ir.Op(Form.AWAIT, (self._linked(root, steps[:-1]),), node.start_byte)
         if node.type == "super":
             return self._super(node, steps)
         root = self.expression(node)
@@ -266,11 +261,6 @@ class Expressions(Scopes, ABC):
             Form.NEW, (callee, *(self._arguments(given) if given else ())), node.start_byte
         )
 
-    def _await_expression(self, node: Node) -> ir.Node:
-        if not self.body.is_async:
-            refuse(node, "await is only allowed in an async function")
-        return ir.Op(Form.AWAIT, (self.expression(parts(node)[0]),), node.start_byte)
-
     def _ternary_expression(self, node: Node) -> ir.Node:
         test, then, otherwise = (
             self.expression(part(node, x)) for x in ("condition", "consequence", "alternative")
@@ -279,6 +269,8 @@ class Expressions(Scopes, ABC):
 
     def _unary_expression(self, node: Node) -> ir.Node:
         op, operand = part(node, "operator").type, self.expression(part(node, "argument"))
+        if self.content.startswith(b"await", node.start_byte):  # See `parsing`.
+            return ir.Op(Form.AWAIT, (operand,), node.start_byte)
         if op == "-" and isinstance(operand, ir.Const) and isinstance(operand.value, int):
             return ir.Const(-operand.value, node.start_byte)
         if op == "delete" and isinstance(operand, ir.Block) and len(operand.body) == 1:

@@ -20,7 +20,6 @@ _ALWAYS_QUICK = 24_000
 """Up to this length, recovery takes seconds at worst. The log is slow, so it is kept for more."""
 _CHUNK = 256
 _SPACES = re.compile(b"  +")
-_LINKS = frozenset({"call_expression", "member_expression", "subscript_expression"})
 _ALIASES = {
     "array_pattern": "array",
     "assignment_pattern": "assignment_expression",
@@ -60,15 +59,18 @@ def parse(content: bytes) -> Parsed:
     plain, bare = bytes(script.plain), script.plain
     for start, end in script.literals:
         bare[start:end] = b" " * (end - start)
+    # tree-sitter may take `await` for a name. `void` binds just as it does, and is never one.
+    for start in script.awaits:
+        bare[start : start + len(b"await")] = b"void "
     doubt = script.doubt
     if doubt is None:
         misread = _first_error(bare)
         if misread is None:
             root = _tree(bare, plain)
-            misread = _first_difference(root, script.shapes, plain)
+            misread = _first_difference(root, script.shapes)
             if misread is None:
                 return Parsed(root, None)
-        doubt = _doubt_at(misread, plain)
+        doubt = Doubt(misread, "syntax that wfgov's parser cannot read", "write it more plainly")
     if _first_error(bare[:first_end]) is not None:
         first_end = 0
     return Parsed(_tree(bare[:first_end], plain[:first_end]), doubt)
@@ -115,33 +117,18 @@ def _logged_error(line: bytes) -> int | None:
     return errors[0] if errors else None
 
 
-def _first_difference(root: Node, expected: list[Shape], plain: bytes) -> int | None:
-    built = _shapes(root, plain)
+def _first_difference(root: Node, expected: list[Shape]) -> int | None:
+    built = _shapes(root)
     missing = (shape[1] for shape in expected if shape not in built)
     return next(missing, 0 if root.has_error else None)
 
 
-def _doubt_at(pos: int, plain: bytes) -> Doubt:
-    if plain[:pos].rstrip().endswith(b"await") or plain.startswith(b"await", pos):
-        return Doubt(pos, "an `await` that wfgov's parser misreads", "put its value in parentheses")
-    return Doubt(pos, "syntax that wfgov's parser cannot read", "write it more plainly")
-
-
-def _shapes(root: Node, plain: bytes) -> set[Shape]:
+def _shapes(root: Node) -> set[Shape]:
     shapes: set[Shape] = set()
-    operands: dict[int, int] = {}
     waiting = [root]
     while waiting:
         node = waiting.pop()
-        kind, start, children = node.type, node.start_byte, node.named_children
-        shapes.add((_ALIASES.get(kind, kind), start, node.end_byte))
-        waiting += children
-        after_await = kind == "call_expression" and plain.startswith(b"await", start)
-        if after_await and children[0].end_byte - start == len("await"):
-            operands[start] = children[-1].start_byte
-    # tree-sitter takes `await (x).y` for a chain that starts by calling a function named await.
-    # The lowering knows that, and awaits the rest of the chain.
-    for kind, start, end in [x for x in shapes if x[1] in operands and x[0] in _LINKS]:
-        if plain.startswith(b"(", operands[start]):
-            shapes |= {("await_expression", start, end), (kind, operands[start], end)}
+        kind = node.type
+        shapes.add((_ALIASES.get(kind, kind), node.start_byte, node.end_byte))
+        waiting += node.named_children
     return shapes

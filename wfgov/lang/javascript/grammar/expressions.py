@@ -116,12 +116,9 @@ class Expressions(Tokens, ABC):
     def _unary(self) -> None:
         first = self.token
         is_await = first.text == "await" and self.in_async
-        if kind := "await_expression" if is_await else _PREFIXES.get(first.kind):
+        if kind := "unary_expression" if is_await else _PREFIXES.get(first.kind):
             self.take()
-            if is_await and self.token.kind in ("/", "/="):
-                # tree-sitter also tries a division, and may read to the end of the file for it.
-                what = "an `await` before a regular expression"
-                self.doubt_at(first.start, what, "put its value in parentheses")
+            self.awaits += [first.start] * is_await
             self._unary()
             self.found(kind, first.start)
             return

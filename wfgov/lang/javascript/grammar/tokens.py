@@ -71,6 +71,8 @@ class Tokens:
         """The script with only spaces between its tokens, and the semicolons that it implies."""
         self.literals: list[tuple[int, int]] = []
         """Where the text of each string, template and regular expression starts and ends."""
+        self.awaits: list[int] = []
+        """Where each `await` that is an operator starts."""
         self.doubt: Doubt | None = None
         self.end = 0
         """Where the last token that was taken ends."""
