@@ -59,7 +59,6 @@ def readers(empty: Path) -> dict[str, Reader]:
     from wfgov.hosts.base import View
     from wfgov.hosts.claude import definition as claude_definition
     from wfgov.hosts.claude import script as claude
-    from wfgov.hosts.claude.surface import GLOBALS
     from wfgov.hosts.grok import definition as grok_definition
     from wfgov.hosts.grok import script as grok
     from wfgov.hosts.ruflo import grants as _ruflo  # noqa: F401
@@ -81,7 +80,7 @@ def readers(empty: Path) -> dict[str, Reader]:
         with suppress(ParseError):
             root = parse_javascript(content).root
             body = [x.child_by_field_name("declaration") or x for x in parts(root)]
-            lower(root, content, body, frozenset(GLOBALS))
+            lower(root, content, body)
 
     def bundle(content: bytes) -> None:
         # No mutation gets through base64, so each input also serves as a payload.

@@ -18,6 +18,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -108,7 +109,7 @@ def _all_fit(choices: list[list[int]], room: Sequence[int | None]) -> bool:
 
 def misses(facts: Facts, empty_folder: Path, children: list[Child], calls: int) -> list[str]:
     """What a real run did that the analysis says it cannot."""
-    grants = analyse(facts, View(DiskTree(empty_folder))).permissions.grants
+    grants = analyse(facts, View(DiskTree(empty_folder)), b"").permissions.grants
     ways = [
         (index, launch, most)
         for index, step in enumerate(facts.steps)
@@ -192,7 +193,9 @@ def run_all(binary: Path, cases: list[tuple[str, Any]]) -> Iterator[Run]:
 
 def _read(name: str, script: str, tally: Counter[str]) -> Facts | Fault | None:
     try:
-        return read_script(script.encode())
+        # Grants for unreached code would hide the interpreter's faults.
+        with patch("wfgov.hosts.grok.script.unvisited", return_value=()):
+            return read_script(script.encode())
     except Exception as error:
         _report(name, f"the analysis raised {error!r}", script, tally)
         return None

@@ -45,7 +45,7 @@ WIDE = 'await agent("p", {agentType: "wide"})'
 UNFOLLOWED = {
     "inherited method": f"if (o.hasOwnProperty && ({{}}).toString) {WIDE}",
     "missing built-in": f'if (!Math.foo && typeof JSON === "object") {WIDE}',
-    "missing global": f"if (!globalThis.structuredClone) {WIDE}",
+    "missing global": f"if (!globalThis.TextEncoder) {WIDE}",
     "method of text": f'if (typeof "".trim === "function") {WIDE}',
     "borrowed method": 'const at = [].at; at.call([o], 0).agentType = "wide"; await go()',
     "lent method": 'const x = {0: o, length: 1, f: [].at}; x.f(0).agentType = "wide"; await go()',

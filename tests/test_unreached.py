@@ -147,7 +147,7 @@ def test_other_options_may_be_any(blind, given):
 
 def test_a_child_is_counted(blind):
     facts = js('workflow("a"); workflow({scriptPath: "b.js"}); for (;;) workflow(args)')
-    assert [x[1:] for x in facts.nested] == [
+    assert [(x.target, x.by_path, x.max_calls) for x in facts.nested] == [
         ("a", False, 1),
         ("b.js", True, 1),
         (None, False, None),

@@ -121,7 +121,11 @@ class Methods:
         made = self.m.new_array(array, self.pos)
         # Data may be a string, which has `slice` and `concat` too.
         string = only(self.receiver, STR)
-        return join(made, string._replace(size=most) if isinstance(string, Unknown) else string)
+        return (
+            made
+            if string is BOTTOM
+            else join(made, Unknown(STR, reason(string), size=most, text=words(string)))
+        )
 
     def call(self, name: str, width: float = INF) -> Value:
         """`width` bounds how far the second argument is above the first."""

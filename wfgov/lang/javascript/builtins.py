@@ -6,7 +6,7 @@ from functools import partial
 
 from wfgov.lang.containers import field, item, repeated, some_of, with_field
 from wfgov.lang.javascript import arrays, copies, operators, standard
-from wfgov.lang.javascript.foreign import CALLABLE, Bucket, is_callable, is_opaque
+from wfgov.lang.javascript.foreign import CALLABLE, Bucket, Note, is_callable, is_opaque
 from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
 from wfgov.lang.javascript.objects import PROTOTYPE, is_keyed, many, spelt
@@ -157,6 +157,8 @@ def _object(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
         case "groupBy":
             return _grouped(m, m.items(first, pos), argument(args, 1), pos)
         case "assign" if all(_is_object(x) for x in atoms(first)):
+            if kinds(first) & (STR | NUMERIC | BOOL):
+                m.note(Note.WRAPPERS)
             sources = sliced(args, 1, UNDEFINED)
             for source in (*sources.head, join(sources.tail, UNDEFINED)):
                 _assign(m, first, m.fields(source), pos)
@@ -170,7 +172,6 @@ def _is_shared(atom: Atom) -> bool:
 
 
 def _is_object(atom: Atom) -> bool:
-    """A primitive would be wrapped. Data that is one gives a wrapper, which passes for data."""
     return isinstance(atom, Cell | Func | Unknown) and bool(kinds(atom) & OBJECTS)
 
 

@@ -192,7 +192,7 @@ class Calling(Promises):
         inherited: dict[str, Value] = {}
         if isinstance(parent, Func) and parent.target in standard.ERRORS:
             slots[_PARENT] = TRUE
-            inherited["name"] = Unknown(STR, "an error")
+            inherited = dict.fromkeys(("name", "message"), Unknown(STR, "an error"))
         elif isinstance(parent, Cell) and parent.kind is Shape.CLASS:
             # Private members are told apart by where their class is written.
             if any(self.map_in(x).site == (pos,) for x in self._lineage(parent)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import groupby
@@ -14,6 +15,7 @@ from wfgov.lang.javascript.forms import HIDDEN, Form, constant_text
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.javascript.syntax import (
     Scopes,
+    descendants,
     name_of,
     number_of,
     part,
@@ -29,9 +31,11 @@ from wfgov.lang.values import (
     FALSE,
     NULL,
     OTHER,
+    STR,
     TRUE,
     UNDEFINED,
     Func,
+    Union,
     Unknown,
     Value,
 )
@@ -40,6 +44,12 @@ _WORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": NULL}
 _OPERATORS: dict[str, str] = {"===": "==", "!==": "!="} | {
     form.value: form for form in (Form.DELETE, Form.IN, Form.INSTANCE_OF, Form.TYPE_OF, Form.VOID)
 }
+_CODED_ESCAPE = re.compile(r"\\[0-9xu]")
+_PROPERTIES = frozenset({"member_expression", "subscript_expression"})
+_EFFECTS = frozenset(
+    f"{x}_expression"
+    for x in "assignment augmented_assignment await call new unary update yield".split()
+)
 _OPTIONAL = ("optional_chain", "?.")
 _CHAINED = frozenset({"member_expression", "subscript_expression", "call_expression"})
 CLASS = " class"
@@ -109,9 +119,9 @@ class Expressions(Scopes, ABC):
             return ir.Name(var, pos)
         if name == "arguments":
             return unreadable("`arguments` beside named parameters", pos)
+        self.free_names.add(name)
         if name == "undefined":
             return ir.Const(UNDEFINED, pos)
-        self.free_names.add(name)
         return ir.This(pos) if name == "this" else ir.Free(name, pos)
 
     def _number(self, node: Node) -> ir.Node:
@@ -141,13 +151,17 @@ class Expressions(Scopes, ABC):
     def _spread_element(self, node: Node) -> ir.Node:
         return ir.Op(Form.SPREAD, (self.expression(parts(node)[0]),), node.start_byte)
 
-    def _template_string(self, node: Node) -> ir.Node:
+    def _template_string(self, node: Node, is_tagged: bool = False) -> ir.Node:
         pieces: list[ir.Node] = []
         at = node.start_byte + 1
         for child in (*(x for x in node.named_children if x.type == "template_substitution"), None):
             end = child.start_byte if child else node.end_byte - 1
             text = self.content[at:end].decode(errors="replace").replace("\r\n", "\n")
-            cooked = constant_text(unescaped(text.replace("\r", "\n"), node))
+            if is_tagged and _CODED_ESCAPE.search(text):
+                # A tag is given undefined for a text with an escape that is not valid.
+                cooked: Value = Union((Unknown(STR, COMPUTED, text=text), UNDEFINED))
+            else:
+                cooked = constant_text(unescaped(text.replace("\r", "\n"), node))
             pieces.append(ir.Const(cooked, node.start_byte))
             if child:
                 pieces.append(self.expression(parts(child)[0]))
@@ -250,7 +264,7 @@ class Expressions(Scopes, ABC):
     def _arguments(self, node: Node) -> list[ir.Node]:
         if node.type != "template_string":
             return [*map(self.expression, parts(node))]
-        text = self._template_string(node)
+        text = self._template_string(node, is_tagged=True)
         pieces = text.parts if isinstance(text, ir.Template) else [text]
         return [ir.Op(Form.STRINGS, tuple(pieces[::2]), node.start_byte), *pieces[1::2]]
 
@@ -336,6 +350,8 @@ class Expressions(Scopes, ABC):
         kind, pos = node.type, node.start_byte
         if not kind.endswith("_pattern") or kind.endswith("identifier_pattern"):
             return bind(node, value)
+        if _may_assign_properties(node) and _has_unclear_order(node):
+            return unreadable("a pattern with both properties and side effects", pos)
         var = ir.Var("")
         whole = ir.Name(var, pos)
         body: list[ir.Node] = [ir.Let(var, value, pos)]
@@ -380,6 +396,20 @@ class Expressions(Scopes, ABC):
                 )
             )
         return body
+
+
+def _may_assign_properties(pattern: Node) -> bool:
+    """A declaration's pattern can only hold names."""
+    parent = pattern.parent
+    if parent is None or parent.type not in ("assignment_expression", "for_in_statement"):
+        return False
+    return parent.child_by_field_name("kind") is None
+
+
+def _has_unclear_order(pattern: Node) -> bool:
+    """The lowering works out a pattern's keys, targets and defaults in an order of its own."""
+    found = {x.type for x in descendants(pattern)}
+    return not found.isdisjoint(_PROPERTIES) and not found.isdisjoint(_EFFECTS)
 
 
 def _sum(operands: list[ir.Node], pos: int) -> ir.Node:

@@ -74,6 +74,7 @@ class Note(Enum):
     POOL_HAS_DATA = auto()
     EXPOSED = auto()  # All data may have been changed by code that is not followed.
     GENERAL = auto()  # The general path was taken.
+    WRAPPERS = auto()  # What passes for a primitive of data may be an object that wraps it.
     THROWN = auto()  # What a task threw.
 
 

@@ -331,17 +331,24 @@ class JavaScriptMachine(Narrowing):
         return operators.arithmetic("+", old, 0) if postfix else new
 
     def _owner(self, target: ir.Node) -> tuple[Value, Value]:
-        """The object and the key that an assignment or a `delete` is about."""
+        """The object and the key that an assignment is about."""
         if type(target) is ir.Access and isinstance(last := target.links[-1], ir.Member):
             return self.access(target._replace(links=target.links[:-1])), self.run(last.key)
         return self.global_object, target.name if type(target) is ir.Free else ""
 
     def _delete(self, node: ir.Op) -> Value:
         target = node.args[0]
-        if type(target) is ir.Free or (
-            type(target) is ir.Access and type(target.links[-1]) is ir.Member
-        ):
-            self.put(*self._owner(target), ABSENT, node.pos)
+        if type(target) is ir.Free:
+            self.put(self.global_object, target.name, ABSENT, node.pos)
+        elif type(target) is ir.Access and type(last := target.links[-1]) is ir.Member:
+            container = self.access(target._replace(links=target.links[:-1]))
+
+            def delete() -> Value:
+                self.put(container, self.run(last.key), ABSENT, node.pos)
+                return UNDEFINED
+
+            may_skip = any(link.optional for link in target.links)
+            self.either([delete, lambda: UNDEFINED] if may_skip else [delete])
         else:
             self.run(target)
         return EITHER

@@ -9,7 +9,7 @@ from wfgov.lang import ir
 from wfgov.lang.conditions import Subject, fork_on, if_equal, narrow
 from wfgov.lang.containers import field, item, of_length, with_field, within
 from wfgov.lang.javascript import operators
-from wfgov.lang.javascript.foreign import data, is_opaque
+from wfgov.lang.javascript.foreign import Note, data, is_opaque
 from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.objects import is_name
@@ -25,6 +25,7 @@ from wfgov.lang.values import (
     NUMBER,
     OTHER,
     STR,
+    UNDEFINED,
     Array,
     Atom,
     Cell,
@@ -94,7 +95,8 @@ class Narrowing(Iteration):
 
     def subject(self, node: ir.Node) -> Subject | None:
         if type(node) is ir.Op and node.op is Form.TYPE_OF:
-            return self._through(self._lens(node.args[0]), operators.of_type)
+            lens = None if self.noted(Note.WRAPPERS) else self._lens(node.args[0])
+            return self._through(lens, operators.of_type)
         lens = self._lens(node)
         return lens and Subject(lens.place, lens.put)
 
@@ -130,7 +132,9 @@ class Narrowing(Iteration):
 
     def _lens(self, node: ir.Node) -> _Lens | None:
         if type(node) is ir.Assign:
-            return self._lens(node.target) if node.op in ("++", "--") else None
+            # Writing to a function's own name fails silently.
+            is_fixed = type(node.target) is ir.Name and node.target.var.constant
+            return self._lens(node.target) if node.op in ("++", "--") and not is_fixed else None
         if type(node) is ir.Op and node.op is Form.POSTFIX:
             return self._before_step(node.args[0])
         if type(node) is not ir.Access:
@@ -163,8 +167,10 @@ class Narrowing(Iteration):
         if type(node.root) not in (ir.Name, ir.Free) or None in keys:
             return None
         value = self.run(node.root)
-        for key in keys:
-            value = self.member(value, str(key))
+        skipped: Value = BOTTOM
+        for link, key in zip(node.links, keys, strict=True):
+            skipped = UNDEFINED if link.optional and kinds(value) & NIL else skipped
+            value = join(self.member(value, str(key)), skipped)
         present = only(value, ~NIL)
         # A cell that is only one of the things that it may be cannot be narrowed.
         return None if type(present) is Cell and present is not value else present

@@ -324,7 +324,8 @@ class Objects(Foreign):
         return INF if atom.kinds & (ARRAY | MAP) and self.may_be_written("length") else atom.size
 
     def may_be_written(self, key: str) -> bool:
-        keys: tuple[Key, ...] = (key, Bucket.ITEM) if key == "length" else (key,)
+        """For "length": anything that decides the size of data, or what it converts to."""
+        keys: tuple[Key, ...] = (key, Bucket.ITEM, *standard.HOOKS) if key == "length" else (key,)
         notes = (Note.WRITTEN, Note.IN_LIBRARY)
         written = any(self.recall_under(x, y) is not BOTTOM for x in notes for y in keys)
         return written or self.noted(Note.EXPOSED)

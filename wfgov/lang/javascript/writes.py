@@ -66,6 +66,7 @@ from wfgov.lang.values import (
 )
 
 _LIBRARY_CHANGED = "it may change JavaScript's own objects"
+_FIRST_NON_INDEX = 2**32 - 1
 _NOTHING = Map({}, ABSENT, None)
 _OF_COLLECTIONS = standard.OF_ARRAYS | standard.OF_COLLECTIONS | HOOKS
 
@@ -108,7 +109,7 @@ class Writes(Listing):
         return PROTOTYPE in fields and any(map(self.is_open, atoms(fields[PROTOTYPE])))
 
     def freeze(self, cell: Cell) -> None:
-        """A later write may fail silently, so none is final."""
+        """Take no later write as final, since it may fail silently."""
         self.lessons.add(("frozen", cell.site))
         cell.several = True
 
@@ -129,7 +130,8 @@ class Writes(Listing):
         """`container[key] = value`, or with ABSENT, `delete`."""
         targets = [atom for atom in atoms(container) if kinds(atom) & OBJECTS]
         self.check_key(key, pos)
-        weak = weak or len(targets) > 1
+        # A write to a primitive does nothing, and one to null or undefined throws.
+        weak = weak or sum(kinds(atom) != NIL for atom in atoms(container)) > 1
         for atom in targets:
             if isinstance(atom, Cell) and atom.kind in KEYED:
                 self._put_in_object(atom, key, value, weak, pos, growth)
@@ -203,6 +205,8 @@ class Writes(Listing):
             index = key if isinstance(key, int) else None
             self.store(cell, with_item(array, index, value), UNCHANGED, weak)
         else:
+            if is_index and hi >= _FIRST_NON_INDEX:
+                self.freeze(cell)  # Shortening the array would not remove such a key.
             most = max(array.hi, hi + 1) if kinds(key) == INT else INF
             grown = repeated(join_all((item(array), value, UNDEFINED)), most)
             self.store(cell, grown, ANY_CHANGE, weak)
