@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from wfgov.permissions import (
+    OR,
     UNKNOWN_TEXT,
     Action,
     Decider,
@@ -24,7 +25,7 @@ from wfgov.permissions import (
     Way,
     ordered,
 )
-from wfgov.permissions.scopes import scope_gains
+from wfgov.permissions.scopes import PERMISSION_MODES, scope_gains
 from wfgov.permissions.tool_rules import parse
 from wfgov.permissions.ways import ways_of
 from wfgov.permissions.wording import is_telling
@@ -42,6 +43,8 @@ class PowerOutline:
     implied: tuple[str, ...]
     denied: tuple[str, ...]
     guards: tuple[str, ...]
+    brings: tuple[str, ...] = ()
+    permission_mode: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,11 @@ def _digest(*texts: str) -> str:
 
 
 def _text(text: str) -> str:
-    """It still shows whether the text has unknown parts, or alternatives."""
-    if not is_telling(text):
-        return text
-    return _digest(text) + "".join(mark for mark in (UNKNOWN_TEXT, " | ") if mark in text)
+    """It still shows whether the text has unknown parts, and which alternatives it shares."""
+    return OR.join(
+        _digest(x) + UNKNOWN_TEXT * (UNKNOWN_TEXT in x) if is_telling(x) else x
+        for x in text.split(OR)
+    )
 
 
 def _texts(texts: Iterable[str]) -> tuple[str, ...]:
@@ -112,7 +116,7 @@ def _rule(rule: str) -> str:
 
 
 def _power(power: Power) -> PowerOutline:
-    tools, implied, denied, guards = power.scope
+    tools, implied, denied, guards, brings, mode = power.scope
     return PowerOutline(
         tuple(ordered(power.capabilities)),
         power.isolated,
@@ -120,6 +124,8 @@ def _power(power: Power) -> PowerOutline:
         _rules(implied),
         _rules(denied),
         tuple(sorted(map(_digest, guards))),
+        tuple(sorted(map(_digest, brings))),
+        mode if mode in PERMISSION_MODES else _digest(mode),
     )
 
 
@@ -164,7 +170,9 @@ def scopes_are_within(now: Permissions, shown: Outline) -> bool:
 
 
 def _scope(power: PowerOutline) -> Scope:
-    return Scope(*map(frozenset, (power.tools, power.implied, power.denied, power.guards)))
+    rules = power.tools, power.implied, power.denied, power.guards, power.brings
+    tools, implied, denied, guards, brings = map(frozenset, rules)
+    return Scope(tools, implied, denied, guards, brings, power.permission_mode)
 
 
 def with_outline(shown: Permissions, outline: Outline) -> Permissions | None:

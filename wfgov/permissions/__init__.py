@@ -29,6 +29,8 @@ DOUBTFUL_DEFINITION = "its definition is in doubt"
 """Starts the reason of a grant that is inexact for a fault which is reported at that file."""
 
 UNKNOWN_TEXT = "…"
+OR = " | "
+"""Parts the alternatives of a text."""
 EVERY_TOOL = "*"
 ANYWHERE = "*"
 """As the start of a way: any folder that has no way of its own."""
@@ -89,6 +91,10 @@ class Scope(NamedTuple):
     denied: frozenset[str] = frozenset()
     guards: frozenset[str] = frozenset()
     """Hooks that can refuse a call."""
+    brings: frozenset[str] = frozenset()
+    """Its hooks, servers, skills and observers. Each completes "Its definition ..."."""
+    permission_mode: str = ""
+    """Empty for the session's."""
 
 
 NO_SCOPE = Scope(tools=frozenset())
@@ -164,7 +170,7 @@ class Grant(NamedTuple):
     panel: Panel | None = None
     deciders: Deciders = Deciders()
     source: str = ""
-    """The names that fill the unknown text of its prompt, if another step's looks the same."""
+    """A digest of the code that may fill the unknown text of its prompt."""
 
     @property
     def exact(self) -> bool:
@@ -186,6 +192,10 @@ class Action(NamedTuple):
     """Completes "The workflow ...", such as "reads git diffs"."""
     target: str
     spot: Spot
+
+    @property
+    def text(self) -> str:
+        return f"{self.kind}: {self.target}" if self.target else self.kind
 
 
 class Remark(NamedTuple):

@@ -16,6 +16,7 @@ from wfgov.permissions import (
 )
 from wfgov.permissions.doubts import Doubt, doubts
 from wfgov.permissions.pairing import pair
+from wfgov.permissions.prompts import OldPrompts
 from wfgov.permissions.regrouping import regrouped
 from wfgov.permissions.ways import gain_in_part, gain_in_scope
 from wfgov.permissions.wording import alternatives, calls, counted, listed, step_name, where
@@ -50,12 +51,13 @@ def verdict(changes: Iterable[Change]) -> Verdict:
 
 
 def compare(old: Permissions, new: Permissions) -> list[Change]:
+    prompts = OldPrompts(old.grants)
     old, new, changes = _without_regrouped(old, new)
     pairs = pair(old.grants, new.grants)
     no_gain_seen: list[tuple[Grant, Grant]] = []
     for index, grant in enumerate(new.grants):
         if index in pairs:
-            found = list(_step_changes(old.grants[pairs[index]], grant))
+            found = list(_step_changes(old.grants[pairs[index]], grant, prompts))
             changes += found
             if verdict(found) != "expanded":
                 no_gain_seen.append((old.grants[pairs[index]], grant))
@@ -83,7 +85,8 @@ def compare(old: Permissions, new: Permissions) -> list[Change]:
         if index not in kept
     )
     changes += _action_changes(old, new)
-    changes += map(_doubt_change, doubts(no_gain_seen))
+    reordered = prompts.are_reordered([pairs[at] for at in sorted(pairs)], old.grants)
+    changes += map(_doubt_change, doubts(no_gain_seen, prompts, reordered))
     if new.grants and new.complete and not old.complete:
         message = "cannot rule out that the workflow gains: its old steps cannot be told apart"
         changes.append(Change("expanded", "doubt", message, Spot(1)))
@@ -163,7 +166,7 @@ def _cause(old: Grant, new: Grant, *keys: str) -> tuple[Spot, str]:
     return new.spot, ""
 
 
-def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
+def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Change]:
     name = step_name(new)
 
     def change(effect: Verdict, kind: str, message: str, *keys: str, detail: str = "") -> Change:
@@ -212,6 +215,9 @@ def _step_changes(old: Grant, new: Grant) -> Iterator[Change]:
         found.append(change("expanded", "capability-gained", f"can now {gain}", *deciding))
     if not gained and new.exact and (gain := gain_in_scope(old, new)):
         found.append(change("expanded", "scope-widened", f"can now {gain}", "definition", "type"))
+    if verdict(found) != "expanded" and (gain := prompts.gain_by_copy(old, new)):
+        detail = "a step with less power had that prompt"
+        found.append(change("expanded", "capability-gained", f"can now {gain}", detail=detail))
     if lost:
         found.append(
             change("narrowed", "capability-lost", f"loses {listed(gravest(lost))}", *deciding)

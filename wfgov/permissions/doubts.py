@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from wfgov.permissions import Decider, Grant, Spot, exceeds
+from wfgov.permissions.prompts import OldPrompts
 from wfgov.permissions.ways import unproved_gain, ways_of
 
 
@@ -30,7 +31,9 @@ class _Edit(NamedTuple):
 _UNSEEN = _Edit((), frozenset())
 
 
-def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
+def doubts(
+    pairs: Iterable[tuple[Grant, Grant]], prompts: OldPrompts, reordered: bool
+) -> list[Doubt]:
     """For old and new grants. An edit that bears on several steps is one doubt."""
     by_edit: dict[Hashable, Doubt] = {}
     for old, new in pairs:
@@ -39,6 +42,10 @@ def doubts(pairs: Iterable[tuple[Grant, Grant]]) -> list[Doubt]:
             edited = tuple(x.spot for x in edit.added)
             doubt = by_edit.setdefault(edited or edit.removed, Doubt([], gain, why, edited))
             doubt.steps.append(new)
+        elif swapped := prompts.gain_by_swap(old, new, reordered):
+            why = "its prompt cannot be told from that of a step with less power"
+            doubt = Doubt([], f"can now {swapped} for another step's prompt", why, ())
+            by_edit.setdefault(why, doubt).steps.append(new)
     return list(by_edit.values())
 
 
@@ -63,12 +70,12 @@ def _options(grant: Grant) -> Hashable:
 
 
 def _moved_texts(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
-    """In code that is the same, a prompt may have gone to a row with other options."""
-    had, has = (Counter(text for x in side for text in x.texts) for side in (old, new))
+    """In code that is the same, a prompt may be moved or copied to a row with other options."""
+    had = {text for x in old for text in x.texts}
     moved = tuple(
         b
         for a, b in zip(old, new, strict=True)
-        if any(had[x] >= has[x] for x in set(b.texts) - set(a.texts))
+        if not had.isdisjoint(Counter(b.texts) - Counter(a.texts))
     )
     return _Edit(moved, frozenset()) if moved else None
 

@@ -24,7 +24,7 @@ def look(grant: Grant) -> tuple[str, str]:
 def lookalikes(grants: Sequence[Grant]) -> set[str]:
     """The prompts that steps of different powers share, although the texts in them may differ.
 
-    To pair these steps by their powers would hide a swap. They go by the names that fill their
+    To pair these steps by their powers would hide a swap. They go by the code that fills their
     prompts, then by label, and then in their order.
     """
     vague = grouped((x for x in grants if UNKNOWN_TEXT in x.instructions), lambda x: x.instructions)
@@ -93,6 +93,9 @@ def _pair_equal(old: Sequence[Grant], new: Sequence[Grant]) -> dict[int, int]:
 def pairs_without_words(old: Sequence[Grant], new: Sequence[Grant]) -> bool:
     """Whether it is all the same how the steps are paired whose texts are not equal."""
     olds, news = _unpaired(len(old), len(new), _pair_equal(old, new))
+    # Beside lookalikes, the order of the other steps counts too.
+    if olds and news and len(olds) + len(news) > 2 and lookalikes(old):
+        return False
     if len(olds) < 2 or not news:
         return True
     left = [old[i] for i in olds]

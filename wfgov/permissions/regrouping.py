@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from functools import reduce
 
 from wfgov.grouping import grouped
-from wfgov.permissions import Grant, Permissions, exceeds, total
+from wfgov.lang.text import merge
+from wfgov.lang.values import HOLE
+from wfgov.permissions import OR, UNKNOWN_TEXT, Grant, Permissions, exceeds, total
 from wfgov.permissions.pairing import look, lookalikes
-from wfgov.permissions.ways import held_by, is_uniform, unproved_gain
+from wfgov.permissions.ways import held_by, is_uniform, option_digests, unproved_gain, ways_of
 
 
 def regrouped(old: Permissions, new: Permissions) -> Iterator[tuple[list[int], list[int]]]:
-    """Indexes of old and new steps with one power, the same words, and no more calls."""
+    """Indexes of old and new steps with one power, the same prompts, and no more calls."""
     if len(old.grants) == len(new.grants):
         return
     before, after = _edited(old.grants, new.grants), _edited(new.grants, old.grants)
@@ -19,7 +22,7 @@ def regrouped(old: Permissions, new: Permissions) -> Iterator[tuple[list[int], l
         others = {x.instructions for x in old.grants if held_by(x) != held_by(olds[0])}
         if (
             len(olds) != len(news)
-            and _words(olds) == _words(news)
+            and _same_prompts(olds, news)
             and others.isdisjoint(x.instructions for x in news)
             and _no_more_calls(olds, news, old, new)
         ):
@@ -37,17 +40,44 @@ def _edited(grants: Sequence[Grant], others: Sequence[Grant]) -> dict[Hashable, 
         spare[key(grant)] -= 1
         told = grant.instructions
         plain = grant.max_calls is not None and told and told not in unclear
-        if spare[key(grant)] < 0 and plain and is_uniform(grant):
+        if spare[key(grant)] < 0 and plain and (is_uniform(grant) or _has_one_type(grant)):
             found.append(index)
     return grouped(found, lambda index: _kind(grants[index]))
 
 
+def _has_one_type(grant: Grant) -> bool:
+    """Whatever a built-in type really holds, it holds that in every call."""
+    powers = {power for way in ways_of(grant) for power in way.least}
+    return grant.exact and len(grant.agent_types) == len(powers) == 1
+
+
 def _kind(grant: Grant) -> Hashable:
-    return held_by(grant), grant.agent_types, grant.models, grant.briefing
+    assumed = () if is_uniform(grant) else option_digests(grant)
+    return held_by(grant), grant.agent_types, grant.models, grant.briefing, assumed
 
 
-def _words(grants: list[Grant]) -> set[str]:
-    return {word for grant in grants for word in grant.instructions.split()} - {"|"}
+def _same_prompts(olds: list[Grant], news: list[Grant]) -> bool:
+    """Whether the whole prompts are the same, and none is given more often."""
+    before, after = Counter[str](), Counter[str]()
+    for grant in olds:
+        prompts = _alternatives(grant, news)
+        before.update(dict.fromkeys(prompts, (grant.max_calls or 0) if len(prompts) == 1 else 1))
+    for grant in news:
+        prompts = _alternatives(grant, olds)
+        # Each row of a table takes one call. Those that are left over may go to any row.
+        after.update(dict.fromkeys(prompts, max(1, (grant.max_calls or 0) - len(prompts) + 1)))
+    return before.keys() == after.keys() and after <= before
+
+
+def _alternatives(grant: Grant, others: list[Grant]) -> set[str]:
+    """Long prompts are shown with their shared words once, so they cannot just be split."""
+    texts = [x.instructions for x in others]
+    if grant.instructions in texts:
+        return {grant.instructions}
+    merged = reduce(merge, (x.replace(UNKNOWN_TEXT, HOLE) for x in texts))
+    if merged.replace(HOLE, UNKNOWN_TEXT) == grant.instructions:
+        return set(texts)
+    return set(grant.instructions.split(OR))
 
 
 def _no_more_calls(

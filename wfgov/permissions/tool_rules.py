@@ -13,7 +13,8 @@ from wfgov.permissions import EVERY_TOOL
 
 _MCP = "mcp__"
 _SHELLS = frozenset({"Bash", "PowerShell", "Monitor"})
-_PATHS = frozenset("Read Glob Grep Write Edit MultiEdit NotebookEdit NotebookRead LS LSP".split())
+_EDITS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
+_PATHS = _EDITS | {"Read", "Glob", "Grep", "NotebookRead", "LS", "LSP"}
 _JOINS_COMMANDS = re.compile(r"[;&|<>`$()\n\\]")
 _WILDCARDS = re.compile(r"[*?\[\]{}!\\]")
 
@@ -57,6 +58,12 @@ def may_overlap(one: str, other: str) -> bool:
     a, b = parse(one).tool, parse(other).tool
     # A rule for one file tool is applied to its fellows too.
     return _names(a, b) or _names(b, a) or {a, b} <= _PATHS
+
+
+def may_restrict(denial: str, rule: str) -> bool:
+    """Whether a denial could refuse a call that the rule allows. One of edits stops no reading."""
+    only_reads = parse(denial).tool in _EDITS and parse(rule).tool in _PATHS - _EDITS
+    return may_overlap(denial, rule) and not only_reads
 
 
 def _names(wide: str, narrow: str) -> bool:

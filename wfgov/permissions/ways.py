@@ -51,6 +51,10 @@ def is_uniform(grant: Grant) -> bool:
     return grant.exact and unproved_gain(grant, _untold(grant)) is None
 
 
+def option_digests(grant: Grant) -> tuple[str, ...]:
+    return tuple(x.digest for x in grant.deciders.options)
+
+
 def _untold(grant: Grant) -> Grant:
     unknown = frozenset({UNKNOWN_TEXT})
     return grant._replace(ways=tuple(x._replace(prompts=unknown) for x in ways_of(grant)))
@@ -65,6 +69,11 @@ def unproved_gain(old: Grant, new: Grant) -> str | None:
         for gain in islice(_beyond(way, least), 1)
     )
     return min(gains, key=_gravity, default=None)
+
+
+def gain_over(old: Way, new: Way) -> str | None:
+    """Something that the calls of one way may hold, and those of another were not sure to."""
+    return min((x for least in old.least for x in _beyond(new, least)), key=_gravity, default=None)
 
 
 def _gravity(gain: str) -> tuple[int, str]:

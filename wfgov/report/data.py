@@ -45,6 +45,7 @@ def _only(values: tuple[str | None, ...]) -> str | None:
 
 
 def _grant(grant: Grant) -> Json:
+    scopes = {(x.tools, x.denied, x.guards) for x in grant.scopes}
     return {
         "line": grant.spot.line,
         "label": grant.label,
@@ -65,9 +66,7 @@ def _grant(grant: Grant) -> Json:
         "unresolved": grant.unresolved,
         "scopes": [
             {"tools": tools, "denied": denied, "guards": guards}
-            for tools, denied, guards in sorted(
-                (sorted(x.tools), sorted(x.denied), sorted(x.guards)) for x in grant.scopes
-            )
+            for tools, denied, guards in sorted(list(map(sorted, x)) for x in scopes)
         ],
     }
 

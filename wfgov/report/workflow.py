@@ -110,8 +110,9 @@ def _details(grant: Grant) -> Iterator[str]:
         facts.append("model " + alternatives(grant.models, "the session's"))
     if facts:
         yield ", ".join(facts)
-    for scope in sorted(limits(scope) for scope in grant.scopes):
+    scopes = sorted({tuple(limits(scope)) for scope in grant.scopes})
+    for scope in scopes:
         if scope:
-            yield f"{'tools' if len(grant.scopes) == 1 else 'in some calls'}: {'; '.join(scope)}"
+            yield f"{'tools' if len(scopes) == 1 else 'in some calls'}: {'; '.join(scope)}"
     if grant.inexact:
         yield f"not exact: {grant.inexact}"

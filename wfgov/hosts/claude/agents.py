@@ -19,6 +19,7 @@ class _Preloaded(NamedTuple):
     files: tuple[Defined, ...]
     starts_commands: bool
     guards: frozenset[str]
+    actions: tuple[Action, ...]
 
 
 class Agents:
@@ -53,11 +54,18 @@ class Agents:
         extras |= {"unattended"} if definition.skips_prompts else set()
         isolated = (agent.isolated or definition.isolated) and (machine is None or machine.in_git)
 
-        def power(scope: Scope) -> Power:
-            guarded = scope._replace(guards=scope.guards | preloaded.guards)
-            return Power(tools.capabilities(scope) | extras, isolated, guarded)
+        actions = (*preloaded.actions, *_started(source))
+        self.actions += actions
 
-        most = power(definition.scope)
+        def power(scope: Scope, isolated: bool) -> Power:
+            whole = scope._replace(
+                guards=scope.guards | preloaded.guards,
+                brings=frozenset(action.text for action in actions),
+                permission_mode=definition.permission_mode,
+            )
+            return Power(tools.capabilities(scope) | extras, isolated, whole)
+
+        most = power(definition.scope, isolated)
         summary = _summary(most._replace(isolated=definition.isolated))
         own = Defined(Spot(definition.line, 1, path), summary, definition.text, definition.digest)
         return Child(
@@ -68,21 +76,23 @@ class Agents:
             unresolved=agent.type if unresolved else None,
             files=(own, *preloaded.files) if path else (),
             scope=most.scope,
-            least=power(definition.least),
+            least=power(definition.least, isolated or definition.may_be_isolated),
             doubt=definition.flaw.reason(path) if definition.flaw else None,
+            assumed=agent.type if not path and definition.least != definition.scope else None,
         )
 
     def _preload(self, source: Source) -> _Preloaded:
         definition, files, skills = source.definition, [], []
+        actions: list[Action] = []
         for name in definition.skills:
             paths = self._types.skills.files(name)
             self.files.update(paths)
             if not paths:
                 spot = Spot(definition.line, 1, source.path)
-                self.actions.append(Action("preloads the outside skill", name, spot))
+                actions.append(Action("preloads the outside skill", name, spot))
             for path in paths:
                 skills.append(skill := self._types.skills.read(path))
-                self.actions += (x._replace(spot=x.spot._replace(path=path)) for x in skill.actions)
+                actions += (x._replace(spot=x.spot._replace(path=path)) for x in skill.actions)
                 decider = Decider.of([x[:2] for x in skill.actions], Spot(1, 1, path))
                 summary = "a skill" + " that starts commands" * skill.starts_commands
                 files.append(Defined(decider.spot, summary, skill.text, decider.digest))
@@ -90,14 +100,11 @@ class Agents:
             tuple(files),
             any(skill.starts_commands for skill in skills),
             frozenset().union(*(skill.guards for skill in skills)),
+            tuple(actions),
         )
 
     def _note(self, name: str | None, source: Source) -> None:
         definition, path = source
-        spot = Spot(definition.line, 1, path)
-        if definition.commands:
-            self.actions.append(Action(STARTS, definition.commands, spot))
-        self.actions += (Action("starts the observer", x, spot) for x in definition.observers)
         if name is None or path not in self.files:
             return
         remarks = (*definition.remarks, *([definition.flaw.remark] if definition.flaw else []))
@@ -105,6 +112,14 @@ class Agents:
         if definition.name in BUILT_IN:
             message = f"this file replaces Claude Code's built-in agent type {name}"
             self.remarks.append(Remark("replaced-agent-type", message, Spot(1, 1, path)))
+
+
+def _started(source: Source) -> Iterator[Action]:
+    definition, path = source
+    spot = Spot(definition.line, 1, path)
+    if definition.commands:
+        yield Action(STARTS, definition.commands, spot)
+    yield from (Action("starts the observer", x, spot) for x in definition.observers)
 
 
 def _summary(power: Power) -> str:

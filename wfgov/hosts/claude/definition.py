@@ -24,12 +24,15 @@ class Definition(NamedTuple):
     least: Scope = Scope()
     """The narrowest way in which the host may read it."""
     isolated: bool = False
+    may_be_isolated: bool = False
+    """It asks for a worktree, in front matter that the host may read otherwise."""
     model: str | None = None
     sure: bool = True
     """False if the host may skip it, so that the next in line applies."""
     commands: str = ""
     """Its hooks and MCP servers, which run outside any agent."""
     skips_prompts: bool = False
+    permission_mode: str = ""
     text: str = ""
     line: int = 1
     remarks: tuple[tuple[str, str, int], ...] = ()
@@ -75,7 +78,9 @@ def _definition(content: bytes) -> Definition | None:
     skipped = colon or _why_skipped(content, header, matter.fields)
     found = _parsed(matter.fields, skipped)._replace(text=body)
     # A lenient parser reads the rest of it in ways of its own.
-    return found._replace(scope=Scope(), isolated=False) if colon else found
+    if colon:
+        return found._replace(scope=Scope(), isolated=False, may_be_isolated=found.isolated)
+    return found
 
 
 def _is_plain(matter: FrontMatter | None) -> bool:
@@ -114,7 +119,8 @@ def _parsed(fields: dict[str, Field], skipped: Flaw | None) -> Definition:
         model=model if isinstance(model, str) and model != "inherit" else None,
         sure=skipped is None,
         commands=json.dumps(started, sort_keys=True) if started else "",
-        skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
+        skips_prompts=definitions.permission_mode(value) in definitions.SKIPPING_PROMPTS,
+        permission_mode=definitions.permission_mode(value),
         line=next((fields[key].line for key in deciding if key in fields), 1),
         remarks=(("void-tool-list", in_vain, fields["disallowedTools"].line),) if in_vain else (),
         flaw=flaw or (skipped if restricts else None),

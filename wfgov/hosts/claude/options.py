@@ -43,13 +43,15 @@ def read_options(options: Map, prompt: Value) -> Options:
     types, isolations = texts(type_), texts(isolation)
     # The host ignores an isolation that it does not know.
     isolations += [None] if any(map(is_intrinsic, atoms(isolation))) else []
+    isolated = {True, False} if HOLE in isolations else {x == "worktree" for x in isolations}
     agents = frozenset(
         Agent(
             None if name == HOLE else name or DEFAULT_TYPE,
-            isolations == ["worktree"],
+            alone,
             model and model.replace(HOLE, UNKNOWN_TEXT),
         )
         for name in types
+        for alone in isolated
         for model in texts(field(options, "model"))
     )
     inexact = (

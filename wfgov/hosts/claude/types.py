@@ -31,9 +31,13 @@ BUILT_IN = frozenset(
 """Explore and Plan lose their edit tools but keep a shell, so none of these limits an agent."""
 _FOLDER = ".claude/agents"
 _NO_EDITS = Scope(denied=frozenset({"Write", "Edit"}))
-_EXPLORING = dict.fromkeys(("Explore", "Plan"), Definition(scope=_NO_EDITS, least=_NO_EDITS))
 _OUT_OF_SIGHT = Definition(least=scope_of(["Read"], [], frozenset()))
 """Someone's own definition may give anything, or hardly anything."""
+_MAY_BE_NARROW = {
+    **dict.fromkeys(("Explore", "Plan"), _OUT_OF_SIGHT._replace(scope=_NO_EDITS)),
+    **dict.fromkeys(("claude-code-guide", "statusline-setup"), _OUT_OF_SIGHT),
+}
+"""Built-in types whose tools change from release to release. They are only sure to read."""
 
 
 class Source(NamedTuple):
@@ -136,6 +140,7 @@ class Types(Survey):
                         name=name,
                         commands="",
                         skips_prompts=False,
+                        permission_mode="",
                         opaque=False,
                         scope=definition.scope._replace(guards=frozenset()),
                         least=definition.least._replace(guards=frozenset()),
@@ -192,5 +197,5 @@ class Types(Survey):
         if any(x == plugin and source.definition.sure for x, source in own):
             return Meaning(sources, False)
         defined = name is None or name in BUILT_IN or any(not x.definition.opaque for x in sources)
-        last = _EXPLORING.get(name or "", Definition()) if defined else _OUT_OF_SIGHT
+        last = _MAY_BE_NARROW.get(name or "", Definition()) if defined else _OUT_OF_SIGHT
         return Meaning([*sources, Source(last)], not defined)

@@ -53,6 +53,7 @@ class Definition(NamedTuple):
     commands: str = ""
     """Its hooks and MCP servers, which run outside any agent."""
     skips_prompts: bool = False
+    permission_mode: str = ""
     text: str = ""
     line: int = 1
     """Where it says what the agent may do."""
@@ -138,7 +139,8 @@ def _definition(content: bytes) -> Definition | None:
         sure=matter.plain and all(_is_well_formed(*pair) for pair in fields.items()),
         own_tools="toolConfig" in fields,
         commands=json.dumps(started, sort_keys=True) if started else "",
-        skips_prompts=value.get("permissionMode") in ("bypassPermissions", "acceptEdits", "auto"),
+        skips_prompts=definitions.permission_mode(value) in definitions.SKIPPING_PROMPTS,
+        permission_mode=definitions.permission_mode(value),
         text=body,
         line=next((fields[key].line for key in deciding if key in fields), 1),
         remarks=tuple(remarks),

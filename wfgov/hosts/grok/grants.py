@@ -13,7 +13,7 @@ from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.hosts.scripts.skills import STARTS
 from wfgov.hosts.scripts.written import Written
-from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Spot, ordered
+from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Scope, Spot, ordered
 from wfgov.permissions.wording import limits
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
@@ -35,11 +35,7 @@ def analyse(facts: Facts, view: View, content: bytes) -> Analysis:
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
     grants = tuple(types.granter.grant(*x) for x in Written(content).with_sources(facts.steps))
-    hooks = (
-        Action(STARTS, definition.commands, Spot(definition.line, 1, path))
-        for definition, path, _ in sources
-        if definition.commands
-    )
+    hooks = (action for source in sources for action in _started(source))
     return Analysis(
         "" if isinstance(facts.meta, Fault) else facts.meta.description,
         Permissions(
@@ -83,6 +79,7 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[Child]:
                 flaws = types.skipped(name) if meaning.unresolved else {}
                 flaws = {source.path: definition.flaw} if definition.flaw else flaws
                 doubt = next((flaw.reason(path) for path, flaw in flaws.items()), None)
+                scope = _scope(source)
                 yield Child(
                     start=start,
                     capabilities=held,
@@ -90,11 +87,26 @@ def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[Child]:
                     model=agent.model or (role and role.model) or definition.model,
                     unresolved=agent.type if meaning.unresolved else None,
                     files=tuple(_files(types, source, meaning.role)),
-                    scope=definition.scope,
-                    least=Power(least, isolated, definition.scope),
+                    scope=scope,
+                    least=Power(least, isolated, scope),
                     # The mode may take away all that is in doubt.
                     doubt=doubt if held - least - EVERYDAY else None,
                 )
+
+
+def _started(source: Source) -> Iterator[Action]:
+    definition, path, _ = source
+    if definition.commands:
+        yield Action(STARTS, definition.commands, Spot(definition.line, 1, path))
+
+
+def _scope(source: Source) -> Scope:
+    definition = source.definition
+    is_ignored = definition.skips_prompts and not source.personal
+    return definition.scope._replace(
+        brings=frozenset(action.text for action in _started(source)),
+        permission_mode="" if is_ignored else definition.permission_mode,
+    )
 
 
 def _held(

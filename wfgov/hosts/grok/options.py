@@ -70,6 +70,15 @@ def _texts(value: Value) -> list[str | None]:
     return found
 
 
+def _isolations(value: Value) -> set[bool]:
+    """Whether the agent gets a worktree: each answer that is possible."""
+    given = only(value, BOOL | NIL)
+    if given is TRUE:
+        return {True}
+    may_be_true = (x is TRUE or (isinstance(x, Unknown) and x.kinds & BOOL) for x in atoms(given))
+    return {False, any(may_be_true)}
+
+
 def read_options(options: Map, prompt: Value | None) -> Options:
     mode, type_ = field(options, "capability_mode"), field(options, "agent_type")
     resume = field(options, "resume_from")
@@ -88,10 +97,11 @@ def read_options(options: Map, prompt: Value | None) -> Options:
     own = {
         Agent(
             None if name == HOLE else DEFAULT_TYPE if name is None else name,
-            only(isolation, BOOL | NIL) is TRUE,
+            alone,
             model and model.replace(HOLE, UNKNOWN_TEXT),
         )
         for name in types or [None]
+        for alone in _isolations(isolation)
         for model in models
     }
     agents: set[Agent] = set()

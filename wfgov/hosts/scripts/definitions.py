@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from wfgov.frontmatter import Field
 from wfgov.permissions import DOUBTFUL_DEFINITION, Decider, Spot
 
+SKIPPING_PROMPTS = frozenset({"bypassPermissions", "acceptEdits", "auto"})
 _PROSE = frozenset({"description", "color", "model", "effort", "initialPrompt"})
 _GUARDING = re.compile(r"pre_?tool_?use|permission_?request|before.*", re.I)
 _MEANT_AS_TOOLS = re.compile(r"(allow(ed)?|available|enabled)?[-_ ]?tools?([-_ ]?list)?", re.I)
@@ -102,6 +103,10 @@ def guards(hooks: object) -> frozenset[str]:
         if _GUARDING.fullmatch(event)
         for hook in _single_hooks(groups)
     )
+
+
+def permission_mode(values: Mapping[str, Any]) -> str:
+    return str(values.get("permissionMode") or "")
 
 
 def _single_hooks(groups: object) -> Iterator[object]:

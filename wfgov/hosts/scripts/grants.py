@@ -37,6 +37,8 @@ class Child(NamedTuple):
     """What it holds if its definition is read, or turns out to be, as narrow as can be."""
     doubt: str | None
     """Why it may hold less than is said, if that is for a fault in its definition."""
+    assumed: str | None = None
+    """Its type, if that is built in and may hold less than is said."""
 
 
 class _Start(NamedTuple):
@@ -55,6 +57,7 @@ class Effect(NamedTuple):
     unresolved: set[str]
     files: set[Defined]
     doubts: set[str]
+    assumed: set[str]
 
 
 def _effect_of(children: list[Child]) -> Effect:
@@ -72,6 +75,7 @@ def _effect_of(children: list[Child]) -> Effect:
         {child.unresolved for child in children if child.unresolved is not None},
         {file for child in children for file in child.files},
         {child.doubt for child in children if child.doubt},
+        {child.assumed for child in children if child.assumed},
     )
 
 
@@ -87,6 +91,8 @@ class _Common(NamedTuple):
     settings: tuple[Setting, ...]
     doubt: str | None
     deciders: tuple[Decider, ...]
+    assumed: tuple[str, ...]
+    """Types that are out of sight or built in, so that only their names decide them."""
 
 
 class Granter:
@@ -134,12 +140,12 @@ class Granter:
             tuple(Setting("definition", x.summary, x.spot) for x in sources),
             min((x for effect in effects for x in effect.doubts), default=None),
             tuple(Decider(x.digest, x.spot) for x in sources),
+            tuple(sorted({*unresolved, *(x for effect in effects for x in effect.assumed)})),
         )
 
     def grant(self, step: Step, source: str = "") -> Grant:
         common = self._common(*step.launches)
-        # A type that is out of sight is decided by its name.
-        named = [Decider.of(name, step.spot) for name in common.unresolved]
+        named = [Decider.of(name, step.spot) for name in common.assumed]
         options = (*step.deciders.options, *named, *common.deciders)
         return Grant(
             spot=step.spot,
