@@ -155,6 +155,23 @@ def test_what_taskflow_only_assumes(edit, old, change, expected):
     assert found.verdict == by_outlines(found) == expected
 
 
+@pytest.mark.parametrize("outside", [{"cwd": "/srv"}, {"context": ["/srv/notes"]}])
+def test_an_outside_path_that_another_phase_already_has(edit, outside):
+    first, second = ({"id": x, "agent": "critic", "task": f"Look at {x}."} for x in "ab")
+    old, new = (flow(first | outside, x) for x in (second, second | outside))
+    found = edit("taskflow", old, new)
+    assert found.verdict == by_outlines(found) == "expanded"
+
+
+def test_a_folder_that_another_member_already_starts_in(edit):
+    def team(*folders):
+        plans = ({"spawn": {"grok": {"spawn": {"prompt": "Look.", "cwd": x}}}} for x in folders)
+        return json.dumps({"name": "t", "members": dict(zip("ab", plans, strict=True))})
+
+    found = edit("ruflo", team("/srv", "/tmp"), team("/srv", "/srv"))
+    assert found.verdict == by_outlines(found) == "expanded"
+
+
 def test_a_default_decides_how_often_a_map_runs(edit):
     old, new = (flow(MAP, args={"few": {"default": x}}) for x in ([1], [1, 2]))
     (change,) = edit("taskflow", old, new).changes

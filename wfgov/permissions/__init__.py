@@ -92,7 +92,7 @@ class Scope(NamedTuple):
     guards: frozenset[str] = frozenset()
     """Hooks that can refuse a call."""
     brings: frozenset[str] = frozenset()
-    """Its hooks, servers, skills and observers. Each completes "Its definition ..."."""
+    """Hooks, servers, skills, observers and outside paths. Each completes "Its definition ..."."""
     permission_mode: str = ""
     """Empty for the session's."""
 

@@ -125,7 +125,8 @@ def _actions(member: Member) -> Iterator[Action]:
     if not member.claims_read_only:
         yield Action("allows edits by", member.name, member.advice.spot("capability_mode"))
     if (cwd := member.arguments.get("cwd")) is not None:
-        yield Action("starts a member in", written(cwd), member.arguments.spot("cwd"))
+        target = f"{written(cwd)} ({member.name})"
+        yield Action("starts a member in", target, member.arguments.spot("cwd"))
 
 
 def _advice(people: list[Member], grants: list[Grant]) -> str | None:

@@ -29,6 +29,7 @@ from wfgov.permissions import (
     Permissions,
     Power,
     Remark,
+    Scope,
     Setting,
     Spot,
     Way,
@@ -149,8 +150,10 @@ def _agent(call: Call, agents: Agents, scope: str) -> Grant:
         # A shell for running tests gives every tool, but makes no rival for the work tree.
         panel = panel._replace(width=0)
     held = MUTATING if _can_mutate(call, found) else READ_ONLY
-    least = frozenset(Power(_least(call, agent), context.isolated) for agent in found)
+    reach = Scope(brings=context.outside)
+    least = frozenset(Power(_least(call, agent), context.isolated, reach) for agent in found)
     labels, prompts = frozenset({call.label}), frozenset({call.task})
+    way = Way(ANYWHERE, labels, held, context.isolated, context.runs, prompts, least)
     return Grant(
         spot=call.spot,
         label=call.label,
@@ -166,7 +169,7 @@ def _agent(call: Call, agents: Agents, scope: str) -> Grant:
         settings=tuple(_settings(call, found)),
         called_from=context.called_from if context.path else None,
         panel=panel,
-        ways=(Way(ANYWHERE, labels, held, context.isolated, context.runs, prompts, least),),
+        ways=(way._replace(scopes=frozenset({reach})),),
         deciders=Deciders(tuple(_option_deciders(call, found)), context.deciders),
     )
 

@@ -49,6 +49,8 @@ class Context(NamedTuple):
     depth: int = 0
     deciders: tuple[Decider, ...] = ()
     """The phases that lead here, as far as they bear on what runs and how often."""
+    outside: frozenset[str] = frozenset()
+    """The folders and files beyond the project that the phases up to here name."""
 
 
 class Call(NamedTuple):
@@ -186,15 +188,16 @@ class Walk:
             self._remark("refused-call", message, spot)
         return context.inline
 
-    def _outside(self, kind: str, path: str, spot: Spot, context: Context) -> bool:
+    def _outside(self, kind: str, path: str, spot: Spot, context: Context) -> set[str]:
+        """What is done with a path that leaves the project. Empty for any other."""
         if not effects.leaves(path):
             if self._tree.resolve(posixpath.normpath(posixpath.join(self._place, path))):
-                return False
+                return set()
             path += " (through a link)"
         self._act(Action(kind, path, spot), "", context)
         may = "may be" if graph.PLACEHOLDER.search(path) else "is"
         self._remark("outside-path", f"{path} {may} outside the project", spot)
-        return True
+        return {self.actions[-1].text}
 
     def _moved(self, holder: Object, context: Context, branch: bool = False) -> Context:
         cwd, spot = holder.text("cwd"), holder.spot("cwd", context.path)
@@ -204,7 +207,8 @@ class Walk:
             return context._replace(isolated=cwd == "worktree")
         folder = effects.joined(context.folder, cwd)
         outside = self._outside("works in the outside folder", folder, spot, context)
-        return context._replace(folder=folder, isolated=context.isolated and not outside)
+        isolated = context.isolated and not outside
+        return context._replace(folder=folder, isolated=isolated, outside=context.outside | outside)
 
     def _phase(self, phase: Object, flow: Object, outer: Context) -> Iterator[tuple[Call, Bound]]:
         """Its calls, each with how many of them can run at once; 0 for one that runs alone."""
@@ -212,9 +216,12 @@ class Walk:
         label, context = outer.prefix + phase.text("id"), self._moved(phase, outer)
         # A string where a list belongs is read letter by letter, and names no file.
         files, spot = phase.texts("context"), phase.spot("context", path)
+        read: set[str] = set()
         for file in () if files and self._denied("context", spot, outer) else files:
             self._spend(1)
-            self._outside("reads the outside file", effects.joined(outer.folder, file), spot, outer)
+            joined = effects.joined(outer.folder, file)
+            read |= self._outside("reads the outside file", joined, spot, outer)
+        context = context._replace(outside=context.outside | read)
         for action in effects.compilers(phase, path):
             if not self._denied("a code-compiles scorer", action.spot, context):
                 runs = times(context.runs, graph.calls(phase, context.inline))
@@ -252,7 +259,8 @@ class Walk:
             if branch.text("cwd"):
                 # A branch's folder is taken from the flow's, and so leaves the phase's worktree.
                 at = self._moved(branch, outer, branch=True)
-                at = at._replace(isolated=at.isolated and context.isolated)
+                isolated = at.isolated and context.isolated
+                at = at._replace(isolated=isolated, outside=at.outside | context.outside)
             yield call(f"[{number}]", branch, "task", "agent", 1, at), 1
         score = phase.child("score")
         scored_only = kind == "gate" and score and not phase.get("task")
