@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import posixpath
-from functools import cached_property
+from functools import cache, cached_property
 
+from wfgov.cache import remembered
 from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.agents import Agents
 from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import Types
-from wfgov.hosts.scripts.facts import WIDEST, Facts, Nested, Step
+from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
 from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import (
     UNKNOWN_TEXT,
+    Decider,
     Deciders,
     Grant,
     Permissions,
@@ -26,6 +28,7 @@ from wfgov.permissions import (
 from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000
+_ENDINGS = {x.value: x for x in Ending}
 
 
 class _Project(Types):
@@ -46,6 +49,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     workflow.add(facts, Written(content))
     for nested in facts.nested:
         workflow.add_nested(nested)
+    workflow.fill_in_endings()
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -82,6 +86,15 @@ def _times(bound: int | None, times: int | None) -> int | None:
     return 0 if 0 in (bound, times) else None if bound is None or times is None else bound * times
 
 
+def _endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
+    def read() -> dict[str, tuple[Decider, ...]]:
+        from wfgov.hosts.claude.endings import read_endings
+
+        return read_endings(content)
+
+    return remembered("claude-endings", content, read)
+
+
 def _of_child(step: Step, path: str, times: int | None, caller: Deciders) -> Step:
     options, calls = (
         tuple(x._replace(spot=x.spot._replace(path=path)) for x in own) for own in step.deciders
@@ -113,6 +126,7 @@ class _Workflow:
         self.calls: list[int | None] = []
         self.files: set[str] = set()
         self.complete = True
+        self._children: dict[str, bytes] = {}
         self._granter = Granter(self.agents.children)
 
     def add(self, facts: Facts, written: Written) -> None:
@@ -130,6 +144,7 @@ class _Workflow:
         facts = script_facts(content)
         if not isinstance(facts, Facts):
             return False
+        self._children[path] = content
         self.complete &= facts.complete
         self.calls.append(_times(facts.max_calls, times))
         for step, source in Written(content).with_sources(facts.steps):
@@ -157,6 +172,26 @@ class _Workflow:
             )
             self.grants.append(self._granter.grant(step._replace(deciders=nested.deciders)))
             self.calls.append(None)
+
+    def fill_in_endings(self) -> None:
+        """What a child returns or throws may decide its parent's steps, and other children's."""
+
+        @cache
+        def code(ending: Ending) -> list[Decider]:
+            return [
+                x._replace(spot=x.spot._replace(path=path))
+                for path, content in self._children.items()
+                for x in _endings(content)[ending.value]
+            ]
+
+        def filled(own: tuple[Decider, ...]) -> tuple[Decider, ...]:
+            asked = dict.fromkeys(_ENDINGS[x.digest] for x in own if x.digest in _ENDINGS)
+            return own + tuple(x for ending in asked for x in code(ending))
+
+        if self._children:
+            self.grants = [
+                x._replace(deciders=Deciders(*map(filled, x.deciders))) for x in self.grants
+            ]
 
     def _targets(self, nested: Nested) -> tuple[list[str], bool]:
         """The repository's files that a call may run, and whether it is sure to be one of them."""

@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+from wfgov.hosts.scripts.facts import Ending
 from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.slicing.calls import Library
-from wfgov.lang.slicing.graph import Graph, Point
+from wfgov.lang.slicing.control import LEAVES
+from wfgov.lang.slicing.graph import Graph, Piece, Point
 from wfgov.lang.slicing.operations import Operations
-from wfgov.lang.slicing.slices import Kept, Question, digest, known_calls, lines, reach
+from wfgov.lang.slicing.slices import (
+    Core,
+    Kept,
+    Question,
+    Reached,
+    core_of,
+    digest,
+    known_calls,
+    lines,
+    reach,
+    texts_behind,
+)
 from wfgov.lang.slicing.walk import DroppedCodeError
 from wfgov.lang.stack import deeply
 from wfgov.permissions import Decider, Spot
 
-_BUDGET = 500_000
-_SLICING_BUDGET = 1_000_000
+_MIN_BUDGET = 20_000
+_BUDGET_PER_CHARACTER = 10
+_MAX_BUDGET = 500_000
+_LARGE_SLICE = 3000
 _MAX_FRAMES = 20_000
 _NUMBER = re.compile(r"[-+\s(]*[\w.]*(?:[-+]\d+)?")
 
@@ -38,8 +53,16 @@ class Slicer:
         library: Callable[[Surfaces], Library],
     ) -> None:
         self._program, self._source = program, source
-        self._surfaces, self._graph = Surfaces(), Graph(_BUDGET)
+        self._budget = min(_MIN_BUDGET + _BUDGET_PER_CHARACTER * len(source), _MAX_BUDGET)
+        self._surfaces, self._graph = Surfaces(), Graph(self._budget)
+        self._answers: dict[
+            tuple[tuple[Question, ...], tuple[Point, ...]], tuple[Decider, ...]
+        ] = {}
         self._library = library(self._surfaces)
+        self._digested: dict[Hashable, tuple[Decider, ...]] = {}
+        self._core: Core | None = None
+        self._sample: Reached | None = None
+        self._texts = cache(partial(texts_behind, self._graph))
         # Steps share most of their deciders, and the cache stores an object only once.
         self._decider = cache(lambda x: Decider(x.digest, spot(x.pos), x.texts))
 
@@ -53,7 +76,7 @@ class Slicer:
             deeply(_MAX_FRAMES, lambda: walk.program(self._program))
         except (DroppedCodeError, TooComplexError, RecursionError):
             return None
-        self._graph.allow(_SLICING_BUDGET)
+        self._graph.allow(2 * _MAX_BUDGET)
         return walk
 
     def _number_at(self, pos: int) -> str:
@@ -73,20 +96,60 @@ class Slicer:
         if not (self._walk and call.pos in self._surfaces.starts):
             return self._whole
         try:
-            questions = []
+            questions, prompts = [], []
             for start in self._surfaces.starts[call.pos]:
                 calls = known_calls(self._graph, start.runs.owner, call.context)
                 questions.append(Question(start.runs, calls, exact=True))
                 if with_options:
                     questions += (Question(x, calls, exact=True) for x in start.options)
                     questions.append(Question(start.prompt, calls, exact=False))
-            kept, everything = reach(self._graph, questions)
+                else:
+                    prompts.append(start.prompt)
         except TooComplexError:
             return self._whole
-        return self._whole if everything else self._deciders(kept)
+        return self._answer(tuple(questions), tuple(prompts))
 
-    def _deciders(self, kept: Kept) -> tuple[Decider, ...]:
-        return tuple(map(self._decider, lines(kept)))
+    def of_ending(self, ending: Ending) -> tuple[Decider, ...]:
+        if not (walk := self._walk):
+            return self._whole
+        points = [walk.exits[LEAVES]] if LEAVES in walk.exits else []
+        if ending is Ending.RESULT:
+            points = [self._graph.deep(walk.result)]
+        elif ending is Ending.FAILURE:
+            points.append(walk.risks)
+        exact = ending is not Ending.FAILURE
+        return self._answer(tuple(Question(x, (), exact) for x in points), ())
+
+    def _answer(
+        self, questions: tuple[Question, ...], prompts: tuple[Point, ...]
+    ) -> tuple[Decider, ...]:
+        if (questions, prompts) not in self._answers:
+            try:
+                reached = self._reach(questions)
+                texts = self._texts(prompts)
+            except (TooComplexError, RecursionError):
+                return self._whole
+            endings = (x for x, point in self._surfaces.endings.items() if reached.has(point))
+            self._answers[questions, prompts] = (
+                self._whole
+                if reached.has(self._graph.everything)
+                else self._deciders(reached.kept, texts) + _standing_for(endings)
+            )
+        return self._answers[questions, prompts]
+
+    def _reach(self, questions: Iterable[Question]) -> Reached:
+        if self._sample and not self._core:
+            self._core = core_of(self._graph, self._sample)
+        reached = reach(self._graph, questions, self._core)
+        if len(reached.settled) > _LARGE_SLICE:
+            self._sample = reached
+        return reached
+
+    def _deciders(self, kept: Kept, texts: Iterable[Piece] = ()) -> tuple[Decider, ...]:
+        key = frozenset(kept.items()), frozenset(texts)
+        if key not in self._digested:
+            self._digested[key] = tuple(map(self._decider, lines(kept, key[1])))
+        return self._digested[key]
 
     @cached_property
     def _unfollowed(self) -> tuple[Decider, ...]:
@@ -105,10 +168,16 @@ class Slicer:
             try:
                 # The slices may have spent the graph's own budget.
                 questions = (Question(x, (), exact=True) for x in points)
-                self._graph.allow(_BUDGET)
-                counted, _ = reach(self._graph, questions)
-                return self._deciders(dict.fromkeys(walk.pieces, False) | counted)
-            except TooComplexError:
+                self._graph.allow(_MAX_BUDGET)
+                counted = reach(self._graph, questions, self._core).kept
+                own = self._deciders(dict.fromkeys(walk.pieces, False) | counted)
+                return own + _standing_for(self._surfaces.endings)
+            except (TooComplexError, RecursionError):
                 pass
         rows = enumerate(self._source.split("\n"), 1)
-        return tuple(Decider(digest(row), Spot(number)) for number, row in rows)
+        own = tuple(Decider(digest(row), Spot(number)) for number, row in rows)
+        return own + _standing_for(Ending)
+
+
+def _standing_for(endings: Iterable[Ending]) -> tuple[Decider, ...]:
+    return tuple(Decider(x.value, Spot(1)) for x in endings)

@@ -1,5 +1,6 @@
 """What a script's own text says. It depends on nothing else, so it is cached."""
 
+from enum import Enum
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
@@ -46,6 +47,17 @@ class Meta(NamedTuple):
     name: str | None
     """None if it cannot be worked out."""
     description: str
+
+
+class Ending(Enum):
+    """How a script ends, for the one that runs it.
+
+    A decider with one of these for its digest stands for the child's code that decides that.
+    """
+
+    RESULT = "what a child returns"
+    THROW = "whether a child throws on purpose"
+    FAILURE = "whether a child fails"
 
 
 class Nested(NamedTuple):

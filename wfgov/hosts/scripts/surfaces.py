@@ -5,17 +5,15 @@ from __future__ import annotations
 import dataclasses
 from typing import NamedTuple
 
+from wfgov.hosts.scripts.answers import Answer
+from wfgov.hosts.scripts.facts import Ending
 from wfgov.lang.slicing import library
 from wfgov.lang.slicing.calls import Calls, Library, Site
-from wfgov.lang.slicing.graph import Key, Point, Slot, Thing
+from wfgov.lang.slicing.graph import Point, Slot
+from wfgov.lang.slicing.languages import JAVASCRIPT, RHAI
 
 _CLAUDE_OPTIONS = ("agentType", "isolation")
 _GROK_OPTIONS = ("agent_type", "capability_mode", "isolation_worktree", "resume_from")
-_LIMITS = (
-    "maxItems minItems maximum minimum exclusiveMaximum exclusiveMinimum maxLength maxProperties "
-    "uniqueItems enum const pattern".split()
-)
-"""The words of a schema that limit an answer's size or its values."""
 
 
 class Start(NamedTuple):
@@ -30,6 +28,8 @@ class Surfaces:
     def __init__(self) -> None:
         self.starts: dict[int, list[Start]] = {}
         """By the position of the call."""
+        self.endings: dict[Ending, Point] = {}
+        """These stand for the code of the workflows that the script runs."""
 
     def claude(self) -> Library:
         own = {
@@ -40,7 +40,7 @@ class Surfaces:
             "log": library.ignores,
             "phase": library.ignores,
         }
-        return library.JAVASCRIPT._replace(functions={**library.JAVASCRIPT.functions, **own})
+        return JAVASCRIPT._replace(functions={**JAVASCRIPT.functions, **own})
 
     def grok(self) -> Library:
         own = {
@@ -55,7 +55,7 @@ class Surfaces:
             **dict.fromkeys(("json_encode", "fingerprint", "git_diff_since"), library.computes),
             **dict.fromkeys(("budget", "render_template"), library.parses),
         }
-        return library.RHAI._replace(functions={**library.RHAI.functions, **own})
+        return RHAI._replace(functions={**RHAI.functions, **own})
 
     def _start(self, site: Site, runs: Point, options: list[Point], prompt: Point) -> None:
         self.starts.setdefault(site.pos, []).append(Start(runs, options, prompt))
@@ -65,72 +65,44 @@ class Surfaces:
         graph, options = calls.graph, calls.argument(site, 1)
         deciding = [graph.deep(graph.read(options, key)) for key in _CLAUDE_OPTIONS]
         self._start(site, site.runs, deciding, graph.deep(calls.argument(site, 0)))
-        graph.flow(_answer(calls, site, graph.read(options, "schema")), site.result)
+        graph.flow(Answer(graph, site.owner, graph.read(options, "schema")).value, site.result)
 
     def _workflow(self, calls: Calls, site: Site) -> None:
         given = [calls.graph.deep(x) for x in site.given()]
         self._start(site, site.runs, given, given[0] if given else site.runs)
         library.parses(calls, site)
+        self.endings = self.endings or {x: calls.graph.point(None) for x in Ending}
+        site.result.data.append(self.endings[Ending.RESULT])
+        # What the child is given may decide whether it throws.
+        site.exits.tests += [site.runs, self.endings[Ending.THROW], *given]
+        site.risks.data.append(self.endings[Ending.FAILURE])
+        calls.promise(site)
         # The child may hand back what it was given.
         calls.graph.flow(calls.argument(site, 1), site.result)
 
     def _grok_agent(self, calls: Calls, site: Site) -> None:
         prompt, options = (*site.given(), site.runs, site.runs)[:2]
-        self._grok_start(calls, site, site.runs, options, site.more or prompt)
+        self._grok_start(calls, site, site.runs, options, site.more or prompt, 1)
 
     def _grok_parallel(self, calls: Calls, site: Site) -> None:
         graph = calls.graph
         array = graph.either(site.owner, *site.given())
         jobs, runs = graph.read(array, Slot.ANY), graph.point(site.owner, site.runs)
         runs.tests.append(graph.shape(array))
-        self._grok_start(calls, site, runs, jobs, graph.read(jobs, "prompt"))
+        self._grok_start(calls, site, runs, jobs, graph.read(jobs, "prompt"), 2)
         site.result.data.append(graph.shape(array))
 
     def _grok_start(
-        self, calls: Calls, site: Site, runs: Point, options: Point, prompt: Point
+        self, calls: Calls, site: Site, runs: Point, options: Point, prompt: Point, level: int
     ) -> None:
         graph, options = calls.graph, site.more or options
         deciding = [graph.deep(graph.read(options, key)) for key in _GROK_OPTIONS]
         self._start(site, runs, deciding, graph.deep(prompt))
-        answer = _answer(calls, site, graph.read(options, "output_schema"))
+        answer = Answer(graph, site.owner, graph.read(options, "output_schema"), level).value
         # Whoever resumes this agent gets its type and its work tree.
-        graph.watch(answer, lambda thing: graph.field(thing, "agent_id").tests.extend(deciding))
+        result = answer if level == 1 else graph.read(answer, Slot.ANY)
+        graph.watch(result, lambda thing: graph.field(thing, "agent_id").tests.extend(deciding))
         graph.flow(answer, site.result)
-
-
-def _answer(calls: Calls, site: Site, schema: Point) -> Point:
-    """Anything that its schema allows. Only the limits of the fields that are read count."""
-    graph, thing = calls.graph, Thing(calls.graph)
-    parts = graph.within(schema)
-
-    def limits(of: Point) -> Point:
-        point = graph.point(None)
-        point.later = lambda: (
-            graph.deep(part.fields[word])
-            for part in of.objects
-            for word in _LIMITS
-            if word in part.fields
-        )
-        return point
-
-    def described(key: Key, field: Point) -> None:
-        if isinstance(key, str):
-            own = graph.read(parts, key)
-            level = graph.point(None)
-            graph.copy(own, level)
-            graph.copy(graph.read(level, "items"), level)
-            field.tests.append(limits(level))
-
-    thing.on_field = described
-    graph.put(graph.field(thing, Slot.ANY), thing)
-    thing.deep = graph.point(None, graph.deep(thing.values))
-    thing.deep.tests.append(limits(parts))
-    answer = graph.holding(site.owner, thing)
-    top = graph.point(None)
-    graph.copy(schema, top)
-    graph.copy(graph.read(top, "items"), top)
-    answer.tests += [schema, limits(top)]
-    return answer
 
 
 def _task(calls: Calls, site: Site, args: list[Point], *causes: Point) -> Site:
@@ -143,7 +115,7 @@ def _claude_parallel(calls: Calls, site: Site) -> None:
     graph, thunks = calls.graph, calls.argument(site, 0)
     count = graph.shape(thunks)
     results = calls.call(_task(calls, site, [], count), graph.read(thunks, Slot.ANY), sure=False)
-    graph.flow(library.new_list(calls, site, results, count), site.result)
+    graph.flow(library.new_list(calls, site, graph.settled(results), count), site.result)
 
 
 def _pipeline(calls: Calls, site: Site) -> None:
@@ -153,7 +125,7 @@ def _pipeline(calls: Calls, site: Site) -> None:
     for stage in [*site.args[1:], *([site.more] if site.more else [])]:
         given = graph.either(site.owner, last)
         task = _task(calls, site, [given, first, count], *causes)
-        last = calls.call(task, stage, sure=False)
+        last = graph.settled(calls.call(task, stage, sure=False))
         causes = [task.runs, task.exits, last]
         if stage is site.more:
             graph.flow(last, given)

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from wfgov.lang.slicing.graph import Global, Graph, Key, Point, Routine, Slot, Thing
+from wfgov.lang.slicing.graph import Global, Graph, Key, Point, Promise, Routine, Slot, Thing
 
 
 @dataclasses.dataclass
@@ -33,6 +33,11 @@ class Site:
     def given(self) -> list[Point]:
         return [x for x in (self.this, *self.args, self.more) if x]
 
+    def count_arguments(self) -> None:
+        """How many there are counts, even where their values do not."""
+        if self.result.piece:
+            self.result.piece.label += f" {len(self.args)}"
+
 
 Model = Callable[["Calls", Site], None]
 
@@ -56,6 +61,8 @@ class Calls:
         """The functions that are looked up by their name."""
         self.thrown = graph.point(None)
         """Every value that is thrown."""
+        self.frozen: dict[Thing, list[Point]] = {}
+        """What makes each of these refuse changes."""
         self._globals: dict[str, Global] = {}
         self._pools: dict[tuple[int, Routine | None], tuple[Point, Point]] = {}
         self._open: list[tuple[Site, Point]] = []
@@ -81,6 +88,7 @@ class Calls:
         """A call that the called function makes in its turn."""
         runs, result = self.graph.point(site.owner, site.runs), self.graph.point(site.owner)
         runs.tests += causes
+        runs.is_control = True
         return Site(site.pos, site.owner, runs, result, site.exits, site.risks, args, more)
 
     def call(self, site: Site, function: Point, sure: bool = True) -> Point:
@@ -128,7 +136,10 @@ class Calls:
         routine.called_at[pos] = site.owner
         routine.entry.callers.setdefault(pos, []).append(runs)
         pairs = [(self.argument(site, i), param) for i, param in enumerate(routine.params)]
+        if routine.is_async:
+            self.promise(site)
         if routine.rest:
+            site.count_arguments()
             left = [*site.args[len(routine.params) :], *([site.more] if site.more else [])]
             pairs += [(arg, routine.rest) for arg in left]
         for source, target in [*pairs, *([(site.this, routine.this)] if site.this else [])]:
@@ -141,6 +152,10 @@ class Calls:
         site.risks.callees.append((pos, routine.risks))
         if site.replace and routine.changes_this:
             site.replace(graph.either(site.owner, routine.this))
+
+    def promise(self, site: Site) -> None:
+        """The call's failure may be handled wherever its result goes."""
+        self.graph.put(site.result, Promise(self.graph, site.risks))
 
     def unknown(self, site: Site, *also: Point) -> None:
         """It may read, change, call and return all that it can reach."""
@@ -168,7 +183,7 @@ class Calls:
         pool.data.append(cause)
 
         def change(thing: Thing) -> None:
-            if not isinstance(thing, Global):
+            if not isinstance(thing, Global | Promise):
                 graph.store(thing, Slot.ANY, pool, cause)
 
         graph.watch(pool, change)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from wfgov.lang import ir
 from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
@@ -28,16 +29,27 @@ class Control:
         """The awaits so far in this function, at which other tasks may come between."""
         self.tests: list[Point] = []
         """Every condition and computed key of the script."""
+        self.not_null: frozenset[Hashable] = frozenset()
+        """The variables from which a field has been read on every way to this place."""
+        self.region = self.piece
+        """The piece of the innermost branch, loop or function."""
+        self.quiet_since = 1
+        """The first piece of the region after which nothing has been called or changed."""
 
-    @contextmanager
-    def inside(self, label: str, pos: int, is_line: bool = False) -> Iterator[Piece]:
-        outer = self.piece
-        self.piece = Piece(outer, len(self.pieces), label, pos)
+    def inside(self, label: str, pos: int, is_line: bool = False) -> Self:
+        """For a `with`. It is no generator, because every node of the IR comes here."""
+        self.piece = Piece(self.piece, len(self.pieces), label, pos)
         if is_line:
             self.piece.line = self.piece
         self.pieces.append(self.piece)
-        yield self.piece
-        self.piece = outer
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        assert self.piece.parent
+        self.piece = self.piece.parent
 
     def point(self, *data: Point) -> Point:
         """A point that keeps the current piece in any slice that reaches it."""
@@ -50,22 +62,55 @@ class Control:
 
     def runs(self) -> Point:
         """How often the current piece is run."""
-        return self.point(self.guard, *self.exits.values())
+        point = self.point(self.guard, *self.exits.values())
+        point.is_control = True
+        return point
+
+    def may_fail(self, *causes: Point) -> None:
+        self.risks.data.append(self.point(self.guard, *causes))
+
+    def has_acted(self) -> None:
+        self.quiet_since = len(self.pieces)
+
+    def needs_object(self, name: Hashable, variable: Point) -> None:
+        """Reading a field fails if the variable is null, whichever field is read for what.
+
+        So that gets a piece of its own, which is placed only among the calls and the changes.
+        """
+        # It comes just before the quiet stretch, after any others that were put there.
+        order = self.quiet_since - 1 / (1 + len(self.pieces))
+        piece = Piece(self.region, order, "needs an object", self.piece.pos)
+        piece.line, piece.name = piece, name
+        self.pieces.append(piece)
+        self.risks.data.append(self.graph.point(self.owner, self.guard, variable, piece=piece))
+        self.not_null |= {name}
+
+    @contextmanager
+    def _region(self) -> Iterator[None]:
+        outer = self.region, self.not_null
+        self.region = self.piece
+        self.has_acted()
+        yield
+        self.region, self.not_null = outer
+        self.has_acted()
 
     def effect(self) -> Point:
         """How often the current piece changes something, and when."""
         return self.point(self.runs(), self.waits)
 
     def leave(self, kind: ir.JumpKind, cause: Point) -> None:
+        self.has_acted()
         earlier = [self.exits[kind]] if kind in self.exits else []
         self.exits[kind] = self.graph.point(self.owner, cause, *earlier)
+        self.exits[kind].is_control = True
 
     @contextmanager
     def branch(self, *tests: Point) -> Iterator[Point]:
         """Code that runs only as the tests say. This gives its guard."""
         guard, exits = self.guard, self.exits
         self.guard, self.exits = self.tested(self.runs(), *tests), {}
-        yield self.guard
+        with self._region():
+            yield self.guard
         inner, self.guard, self.exits = self.exits, guard, exits
         for kind, cause in inner.items():
             self.leave(kind, cause)
@@ -93,7 +138,8 @@ class Control:
         outer = self.owner, self.guard, self.exits, self.risks, self.waits
         self.owner, self.guard, self.exits, self.risks = routine, routine.entry, {}, routine.risks
         self.waits = self.graph.point(routine)
-        yield
+        with self._region():
+            yield
         if LEAVES in self.exits:
             routine.exits.data.append(self.exits[LEAVES])
         routine.risks.data.append(routine.exits)

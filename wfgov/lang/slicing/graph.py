@@ -11,7 +11,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from enum import Enum
-from functools import partial
 
 from wfgov.lang.budget import TooComplexError
 
@@ -24,6 +23,8 @@ class Slot(Enum):
 
 
 Key = str | Slot
+LEVELS = 6
+"""How many levels of nested data are told apart."""
 
 
 class Piece:
@@ -31,7 +32,7 @@ class Piece:
 
     __slots__ = ("depth", "label", "line", "name", "order", "parent", "pos", "text")
 
-    def __init__(self, parent: Piece | None, order: int, label: str, pos: int) -> None:
+    def __init__(self, parent: Piece | None, order: float, label: str, pos: int) -> None:
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.order = order
@@ -52,7 +53,9 @@ class Point:
         "data",
         "derived",
         "ignores_text",
+        "is_control",
         "later",
+        "number",
         "objects",
         "owner",
         "piece",
@@ -60,7 +63,11 @@ class Point:
         "watchers",
     )
 
-    def __init__(self, owner: Routine | None, piece: Piece | None, data: list[Point]) -> None:
+    def __init__(
+        self, owner: Routine | None, piece: Piece | None, data: list[Point], number: int
+    ) -> None:
+        self.number = number
+        """Higher for a point that was made earlier."""
         self.owner = owner
         """The function in one call of which it is asked, if there is one."""
         self.piece = piece
@@ -70,6 +77,8 @@ class Point:
         """What chooses it. Their text counts even if its own does not."""
         self.ignores_text = False
         """Whether a text's wording is of no account to it, but through its tests."""
+        self.is_control = False
+        """Whether it asks how often code is run, rather than for a value."""
         self.callers: dict[int, list[Point]] = {}
         """What it is made from outside its function, by the position of the call."""
         self.callees: list[tuple[int, Point]] = []
@@ -99,6 +108,22 @@ class Thing:
         self.deep: Point | None = None
 
 
+class Promise(Thing):
+    """A promise is taken for its value. This goes with it until it is awaited."""
+
+    def __init__(self, graph: Graph, failure: Point) -> None:
+        super().__init__(graph, record=True)
+        self.failure = failure
+
+
+class Pattern(Thing):
+    """A regular expression that goes on from where it last matched."""
+
+    def __init__(self, graph: Graph, made: Point) -> None:
+        super().__init__(graph, record=True)
+        self.made = made
+
+
 class Routine(Thing):
     """A function of the script."""
 
@@ -108,6 +133,7 @@ class Routine(Thing):
         self.rest: Point | None = None
         self.this = graph.point(self)
         self.changes_this = False
+        self.is_async = False
         self.entry = graph.point(self)
         """How often it is called."""
         self.result = graph.point(self)
@@ -131,6 +157,7 @@ class Graph:
     def __init__(self, steps: int) -> None:
         self._left = steps
         self._tasks: deque[tuple[Callable[[Thing], None], Thing]] = deque()
+        self._arrivals: deque[tuple[list[Point], Thing]] = deque()
         self.everything = self.point(None)
         """What reaches this is decided by the whole script."""
 
@@ -143,8 +170,8 @@ class Graph:
         self._left += steps
 
     def point(self, owner: Routine | None, *data: Point, piece: Piece | None = None) -> Point:
-        self.spend()
-        return Point(owner, piece, list(data))
+        self._left -= 1  # The next `spend` tells.
+        return Point(owner, piece, list(data), self._left)
 
     def holding(self, owner: Routine | None, thing: Thing, *data: Point) -> Point:
         point = self.point(owner, *data)
@@ -161,15 +188,18 @@ class Graph:
         if thing not in point.objects:
             point.objects[thing] = None
             self.spend(1 + len(point.copies) + len(point.watchers))
-            self._tasks.extend((partial(self.put, x), thing) for x in point.copies)
-            self._tasks.extend((watcher, thing) for watcher in point.watchers)
+            if point.copies:
+                self._arrivals.append((point.copies, thing))
+            for watcher in point.watchers:
+                self._tasks.append((watcher, thing))
 
     def copy(self, source: Point, target: Point) -> None:
         """The source's objects arrive at the target."""
         source.copies.append(target)
-        self.spend(1 + len(source.objects))
-        for thing in list(source.objects):
-            self.put(target, thing)
+        self._left -= 1 + len(source.objects)
+        for thing in source.objects:
+            if thing not in target.objects:
+                self.put(target, thing)
 
     def flow(self, source: Point, target: Point) -> None:
         target.data.append(source)
@@ -178,12 +208,19 @@ class Graph:
     def watch(self, point: Point, watcher: Callable[[Thing], None]) -> None:
         point.watchers.append(watcher)
         self.spend(1 + len(point.objects))
-        self._tasks.extend((watcher, thing) for thing in point.objects)
+        for thing in point.objects:
+            self._tasks.append((watcher, thing))
 
     def solve(self) -> None:
-        while self._tasks:
-            task, thing = self._tasks.popleft()
-            task(thing)
+        while self._tasks or self._arrivals:
+            while self._arrivals:
+                targets, thing = self._arrivals.popleft()
+                for target in targets:
+                    if thing not in target.objects:
+                        self.put(target, thing)
+            if self._tasks:
+                task, thing = self._tasks.popleft()
+                task(thing)
 
     def field(self, thing: Thing, key: Key) -> Point:
         if key not in thing.fields:
@@ -194,6 +231,11 @@ class Graph:
             if thing.on_field:
                 thing.on_field(key, point)
         return thing.fields[key]
+
+    def grow(self, thing: Thing) -> None:
+        """A tree gets its next level when that is first asked for."""
+        if thing.on_field:
+            self.field(thing, Slot.ANY)
 
     def _take_field(self, field: Point, key: Key, source: Point, cause: Point) -> None:
         # Other fields reach `values` without passing for the value of every key.
@@ -229,6 +271,7 @@ class Graph:
 
         def arrive(thing: Thing) -> None:
             if not isinstance(key, str):
+                self.grow(thing)
                 point.data.append(thing.shape)
                 self.flow(thing.values, point)
                 return
@@ -244,6 +287,24 @@ class Graph:
     def deep(self, source: Point) -> Point:
         """A value, and all that it holds."""
         return self._derived(source, Graph.deep, self._contents)
+
+    def rejection(self, source: Point) -> Point:
+        """Whether a promise fails."""
+        point = self.point(source.owner)
+        point.ignores_text = True
+
+        def failures() -> list[Point]:
+            found = [x.failure for x in source.objects if isinstance(x, Promise)]
+            return [source, *found] if found else []
+
+        point.later = failures
+        return point
+
+    def settled(self, source: Point) -> Point:
+        """What a promise gives."""
+        point = self.point(source.owner, source)
+        self.watch(source, lambda x: None if isinstance(x, Promise) else self.put(point, x))
+        return point
 
     def _derived(self, source: Point, kind: Hashable, part: Callable[[Thing], Point]) -> Point:
         if kind not in source.derived:
@@ -263,6 +324,22 @@ class Graph:
         point = self.either(source.owner, source)
         self.flow(self.read(point, Slot.ANY), point)
         return point
+
+    def tree(self, prepare: Callable[[Thing, int], None] | None = None, level: int = 0) -> Thing:
+        """Data from outside, with a thing for each level: to change a row changes no list."""
+        thing = Thing(self)
+        if prepare:
+            prepare(thing, level)
+        others = thing.on_field
+
+        def descend(key: Key, field: Point) -> None:
+            if key is Slot.ANY:
+                self.put(field, self.tree(prepare, level + 1) if level + 1 < LEVELS else thing)
+            if others:
+                others(key, field)
+
+        thing.on_field = descend
+        return thing
 
     def data_from(self, owner: Routine | None, *data: Point) -> Point:
         """New data that holds nothing of the script's, such as a text or what is parsed from it."""

@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import Callable
 from functools import partial
 
-from wfgov.lang.slicing.calls import Calls, Library, Model, Site
-from wfgov.lang.slicing.graph import Point, Slot, Thing
+from wfgov.lang.slicing.calls import Calls, Model, Site
+from wfgov.lang.slicing.graph import Pattern, Point, Slot, Thing
 
 
 def _subject(calls: Calls, site: Site) -> Point:
@@ -90,6 +90,59 @@ def passes(calls: Calls, site: Site) -> None:
     _gives(calls, site, _subject(calls, site))
 
 
+def freezes(calls: Calls, site: Site) -> None:
+    """Later changes are lost, or fail."""
+    graph, subject = calls.graph, _subject(calls, site)
+    cause = graph.point(site.owner, site.runs)
+    graph.write(subject, Slot.ANY, graph.point(site.owner), cause)
+    graph.watch(subject, lambda thing: calls.frozen.setdefault(thing, []).append(cause))
+    passes(calls, site)
+
+
+def matching(model: Model) -> Model:
+    """It also moves the place from which a pattern goes on."""
+
+    def matches(calls: Calls, site: Site) -> None:
+        graph = calls.graph
+        model(calls, site)
+
+        def move(given: Point, thing: Thing) -> None:
+            # A pattern that is written in the call is new each time.
+            if isinstance(thing, Pattern) and thing.made is not given:
+                cause = _tested(calls, site, site.runs, site.result)
+                graph.store(thing, "lastIndex", cause, cause)
+
+        for given in site.given()[:2]:
+            graph.watch(given, partial(move, given))
+
+    return matches
+
+
+def makes_pattern(calls: Calls, site: Site) -> None:
+    parses(calls, site)
+    calls.graph.put(site.result, Pattern(calls.graph, site.result))
+
+
+def joins(calls: Calls, site: Site) -> None:
+    """`Promise.all`, which fails if one of them does."""
+    graph, subject = calls.graph, _subject(calls, site)
+    items = graph.read(subject, Slot.ANY)
+    _gives(calls, site, new_list(calls, site, graph.settled(items), graph.shape(subject)))
+    site.risks.data.append(graph.rejection(items))
+    calls.promise(site)
+
+
+def settles(calls: Calls, site: Site) -> None:
+    """`Promise.allSettled`, which tells of each whether it has failed."""
+    graph, subject, row = calls.graph, _subject(calls, site), Thing(calls.graph, record=True)
+    items = graph.read(subject, Slot.ANY)
+    failed = graph.point(site.owner, graph.rejection(items))
+    graph.store(row, "status", failed, failed)
+    graph.store(row, "value", graph.settled(items), failed)
+    graph.store(row, "reason", calls.thrown, failed)
+    _gives(calls, site, new_list(calls, site, graph.holding(site.owner, row), graph.shape(subject)))
+
+
 def copies(calls: Calls, site: Site) -> None:
     """Gives some of its subject's items or fields, in a new container or as text."""
     graph, thing = calls.graph, Thing(calls.graph)
@@ -103,18 +156,31 @@ def picks(calls: Calls, site: Site) -> None:
     site.result.tests += map(calls.graph.deep, _others(site))
 
 
-def _spread_out(calls: Calls, site: Site, values: list[Point]) -> Point:
-    """A list of the values, of their items, and of the items of those that are lists."""
+def _spread_out(calls: Calls, site: Site, values: list[Point], deeply: bool = False) -> Point:
+    """A list of the values, and of the items of those that are lists."""
     graph = calls.graph
     given = graph.either(site.owner, *values)
     found = graph.either(site.owner, given)
-    graph.watch(found, lambda thing: None if thing.record else graph.flow(thing.values, found))
-    return new_list(calls, site, found, graph.shape(found))
+    opened = found if deeply else given
+
+    def spread(thing: Thing) -> None:
+        if not thing.record:
+            graph.grow(thing)
+            graph.flow(thing.values, found)
+
+    graph.watch(opened, spread)
+    return new_list(calls, site, found, graph.shape(opened))
+
+
+def concatenates(calls: Calls, site: Site) -> None:
+    _gives(calls, site, _spread_out(calls, site, site.given()))
+    site.result.data += site.given()
 
 
 def flattens(calls: Calls, site: Site) -> None:
-    _gives(calls, site, _spread_out(calls, site, site.given()))
-    site.result.data += site.given()
+    items = calls.graph.read(_subject(calls, site), Slot.ANY)
+    _gives(calls, site, _spread_out(calls, site, [items], deeply=bool(_others(site))))
+    site.result.tests += _others(site)
 
 
 def regroups(calls: Calls, site: Site) -> None:
@@ -143,9 +209,7 @@ def _add(calls: Calls, site: Site, items: Point) -> None:
 
 
 def appends(calls: Calls, site: Site) -> None:
-    # How many items it adds counts, even where their values do not.
-    if site.result.piece:
-        site.result.piece.label += f" {len(site.args)}"
+    site.count_arguments()
     _add(calls, site, calls.graph.either(site.owner, *_others(site)))
     site.result.data.append(calls.graph.shape(_subject(calls, site)))
 
@@ -282,6 +346,7 @@ def continues(calls: Calls, site: Site) -> None:
     """A promise is taken for its value, and its callbacks run when that comes."""
     subject = _subject(calls, site)
     inner = calls.inner(site, [subject], None, subject)
+    calls.promise(site)
     for function in site.args[:1]:
         _gives(calls, site, calls.call(inner, function, sure=False))
     passes(calls, site)
@@ -293,14 +358,15 @@ def recovers(calls: Calls, site: Site) -> None:
     """Its callback runs if what went before has failed."""
     subject, graph = _subject(calls, site), calls.graph
     inner = calls.inner(site, [calls.thrown], None, subject)
-    inner.runs.data += [site.before] if site.before else []
+    inner.runs.data += [graph.rejection(subject), *([site.before] if site.before else [])]
+    calls.promise(site)
     for function in _others(site):
         _gives(calls, site, calls.call(inner, function, sure=False))
     passes(calls, site)
     site.result.data.append(graph.point(site.owner, inner.runs))
 
 
-def _from(calls: Calls, site: Site) -> None:
+def makes_from(calls: Calls, site: Site) -> None:
     """`Array.from`, whose subject may be anything with a length."""
     site.result.tests.append(calls.graph.read(_subject(calls, site), "length"))
     if not _others(site):
@@ -311,13 +377,13 @@ def _from(calls: Calls, site: Site) -> None:
     maps(calls, dataclasses.replace(site, runs=runs))
 
 
-def _array(calls: Calls, site: Site) -> None:
+def makes_array(calls: Calls, site: Site) -> None:
     """It is given a length, or items."""
     given = calls.graph.either(site.owner, *site.given())
     _gives(calls, site, new_list(calls, site, given, given))
 
 
-def _by_pointer(calls: Calls, site: Site) -> None:
+def by_pointer(calls: Calls, site: Site) -> None:
     """Rhai's `f.call(x)`, and `x.call(f)`, which makes x the function's `this`."""
     subject, others = _subject(calls, site), _others(site)
     plain = dataclasses.replace(site, this=None, replace=None, args=others, called=set())
@@ -329,97 +395,9 @@ def _by_pointer(calls: Calls, site: Site) -> None:
         calls.graph.watch(other, lambda thing: calls.unknown(site) if thing.opaque else None)
 
 
-def _has(calls: Calls, site: Site) -> None:
+def has(calls: Calls, site: Site) -> None:
     site.result.data += [calls.graph.shape(_subject(calls, site)), *_others(site)]
 
 
-def _truthy(calls: Calls, site: Site) -> None:
+def truthy(calls: Calls, site: Site) -> None:
     site.result.data.append(_subject(calls, site))
-
-
-def _table(kinds: dict[Model, str], prefix: str = "") -> dict[str, Model]:
-    return {prefix + name: model for model, names in kinds.items() for name in names.split()}
-
-
-JAVASCRIPT = Library(
-    functions=_table(
-        {
-            computes: "String Number parseInt parseFloat isNaN isFinite encodeURIComponent "
-            "decodeURIComponent encodeURI decodeURI Number.isInteger Number.isFinite Number.isNaN "
-            "Number.isSafeInteger Number.parseInt Number.parseFloat String.fromCharCode Date.now "
-            "Date.parse Math.min Math.max Math.floor Math.ceil Math.round Math.abs Math.trunc "
-            "Math.sign Math.pow Math.sqrt Math.log Math.log2 Math.random Math.imul Symbol",
-            formats: "JSON.stringify",
-            parses: "JSON.parse structuredClone RegExp Date URL Error TypeError RangeError",
-            inspects: "Array.isArray",
-            _truthy: "Boolean",
-            lists_keys: "Object.keys",
-            ignores: "console.log console.error console.warn console.info",
-            passes: "Object.freeze Promise.resolve",
-            copies: "Object.values Promise.all",
-            regroups: "Object.entries Promise.allSettled",
-            indexes: "Object.fromEntries Set Map",
-            merges: "Object.assign",
-            _from: "Array.from",
-            _array: "Array",
-        }
-    ),
-    methods=_table(
-        {
-            computes: "join includes indexOf lastIndexOf startsWith endsWith trim trimStart "
-            "trimEnd toLowerCase toUpperCase toString toFixed padStart padEnd repeat substring "
-            "substr charAt charCodeAt codePointAt localeCompare normalize search test "
-            "toISOString toLocaleString getTime",
-            formats: "replace replaceAll",
-            parses: "split match matchAll",
-            copies: "slice toReversed values",
-            _has: "has",
-            picks: "at get",
-            flattens: "flat concat",
-            regroups: "entries",
-            appends: "push unshift",
-            rearranges: "pop shift splice reverse fill delete clear",
-            keeps: "add set",
-            visits: "forEach",
-            maps: "map",
-            maps_flat: "flatMap",
-            filters: "filter",
-            searches: "some every findIndex findLastIndex",
-            finds: "find findLast",
-            reduces: "reduce reduceRight",
-            sorts: "sort toSorted",
-            continues: "then",
-            recovers: "catch finally",
-        }
-    ),
-    copies_values=False,
-)
-
-
-_RHAI = _table(
-    {
-        computes: "contains starts_with ends_with to_string to_debug to_json to_lower to_upper "
-        "to_int to_float parse_int parse_float abs sign min max floor ceiling round sqrt "
-        "sub_string is_odd is_even is_zero range",
-        parses: "split split_rev chars to_chars",
-        inspects: "type_of",
-        measures: "len is_empty",
-        lists_keys: "keys",
-        ignores: "print debug",
-        copies: "values extract",
-        picks: "get",
-        appends: "push",
-        merges: "append mixin fill_with",
-        rearranges: "pop shift insert remove reverse clear truncate chop pad set",
-        rewrites: "trim replace crop make_lower make_upper",
-        visits: "for_each",
-        maps: "map",
-        filters: "filter",
-        searches: "some all",
-        finds: "find",
-        reduces: "reduce reduce_rev",
-        sorts: "sort",
-        _by_pointer: "call",
-    }
-)
-RHAI = Library(_RHAI, _RHAI, copies_values=True)

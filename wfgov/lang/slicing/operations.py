@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,11 @@ from wfgov.lang.values import NULL, UNDEFINED
 _SHALLOW = frozenset({"!", "typeof", "void", "instanceof"})
 _EQUALITY = frozenset({"==", "!=", "loosely equal"})
 _COMPUTING = _EQUALITY | frozenset("< <= > >= + - * / % ** << >> >>> & | ^ ~ .. ..= case".split())
-_PASSING = frozenset({"await", "tail", "caught", "postfix", "arguments"})
+_STRICT = frozenset({"in", "instanceof", "item at", "items from", "fields but"})
+"""These fail for a value of the wrong kind."""
+_LOSSY = frozenset({"unreadable", "yield", "accessors"})
+"""The IR does not tell `yield` from `yield*`, or what an accessor is for."""
+_PASSING = frozenset({"tail", "caught", "postfix", "arguments"})
 _COPYING = frozenset({"...", "items from", "fields but"})
 _SIZES = frozenset({"length", "size", "len", "is_empty"})
 _TAKE_NAMES = frozenset(
@@ -37,7 +42,7 @@ class Operations(Walk):
     def op(self, node: ir.Op) -> Point:
         op, graph = node.op, self.graph
         self.piece.label += op
-        if op == "unreadable":
+        if op in _LOSSY:
             raise DroppedCodeError
         if op == "object":
             return self._object(node)
@@ -53,8 +58,10 @@ class Operations(Walk):
             return self.same(result)
         roles = ["part"] * len(node.args) if op == "+" else range(len(node.args))
         args = [self.value(arg, role) for arg, role in zip(node.args, roles, strict=True)]
-        if op == "await" and self.owner:
-            self.waits = self.point(self.waits)
+        if op == "await":
+            return self._await(node.args[0], args[0])
+        if op in _STRICT:
+            self.may_fail(*args)
         if op in _PASSING:
             return self.same(args[0])
         if op in _SHALLOW or (op in _EQUALITY and any(map(partial(_is_plain, op), node.args))):
@@ -63,11 +70,8 @@ class Operations(Walk):
             return self.point(*map(graph.shape, args))
         if op == "item at":
             return self.same(graph.either(self.owner, graph.read(args[0], Slot.ANY), args[1]))
-        if op == "accessors":
-            for accessor in args[1:]:
-                self.may_be_called("valueOf", graph.within(accessor))
         if op == "input":
-            return self.same(graph.data_from(self.owner, *args))
+            return self.same(graph.holding(self.owner, graph.tree(), *args))
         if op in _COPYING:
             thing = Thing(graph)
             graph.take_over(thing, args[0], self.point(*args))
@@ -76,6 +80,15 @@ class Operations(Walk):
             return self._computed(op, node.args, args)
         return self._unknown(args, node.pos)
 
+    def _await(self, node: ir.Node, promise: Point) -> Point:
+        if _may_be_under_way(node):
+            self.waits = self.point(self.waits, self.runs(), promise)
+        elif self.owner:
+            self.waits = self.point(self.waits)
+        self.waits.is_control = True
+        self.risks.data.append(self.graph.rejection(promise))
+        return self.same(self.graph.settled(promise))
+
     def _computed(self, op: str, nodes: Sequence[ir.Node], args: list[Point]) -> Point:
         if self.copies_values and op == "+" and not any(map(_is_text, nodes)):
             # It may join lists or maps, and then holds what they hold.
@@ -83,7 +96,7 @@ class Operations(Walk):
         else:
             result = self.point(*map(self.graph.deep, args))
         if self.copies_values and not any(map(_is_text, nodes)):
-            self.risks.data.append(result)
+            self.may_fail(result)
         return result
 
     def _unknown(self, args: list[Point], pos: int) -> Point:
@@ -134,6 +147,9 @@ class Operations(Walk):
         old, replace = self._place(node.target, "target")
         if replace is None:
             raise DroppedCodeError
+        if isinstance(node.target, ir.Name) and node.target.var.constant:
+            self.piece.label += " const"
+            self.may_fail()
         if node.op in ("&&", "||", "??"):
             with self.branch(old):
                 value = self.value(node.value, "value")
@@ -150,6 +166,7 @@ class Operations(Walk):
         elif node.op:
             value = self.point(self.graph.deep(old), self.graph.deep(value))
         replace(self.same(value))
+        self.has_acted()
         return self.same(value)
 
     def _place(self, node: ir.Node, role: object) -> Place:
@@ -165,10 +182,12 @@ class Operations(Walk):
         with self.inside(f"{role}:{type(node).__name__}", node.pos):
             variable, cause, owner = self.variable(node), self._cause(), self.owner
             value = self.same(variable)
+            self.check_defined(node)
         if isinstance(node, ir.This) and owner:
             owner.changes_this = True
 
         def replace(new: Point) -> None:
+            self.assigned.add(variable)
             self.graph.flow(new, variable)
             variable.data.append(cause())
 
@@ -183,31 +202,65 @@ class Operations(Walk):
         return self._chain(node).value
 
     def _chain(self, node: ir.Access) -> Place:
-        with self.watching() as before, self.branch() as guard:
+        skips = any(link.optional for link in node.links)
+        outer = self.guard
+        with self.watching() as before, self.branch() if skips else nullcontext():
             place, holder, name = self._place(node.root, "root"), None, None
-            for link in node.links:
+            for index, link in enumerate(node.links):
                 if link.optional:
-                    self.guard = self.tested(self.point(guard, self.guard), place.value)
+                    self.guard = self.tested(self.point(self.guard), place.value)
                 label = f"{type(link).__name__}{'?' * link.optional}"
                 with self.inside(label, self.piece.pos):
                     if isinstance(link, ir.Member):
-                        holder, (place, name) = place.value, self._member(place.value, link)
+                        holder, (place, name, chosen) = place.value, self._member(place.value, link)
+                        if not link.optional:
+                            self._may_be_null(None if index else node.root, holder, chosen)
                         continue
                     if isinstance(link, ir.Method):
                         result = self._method(place, link)
+                    elif holder:
+                        result = self._apply(place.value, link, before, (holder, name, chosen))
                     else:
-                        result = self._apply(place.value, holder, name, link, before)
+                        result = self._apply(place.value, link, before, None)
                     place, holder, name = Place(result, None), None, None
+        self.guard = outer
         return place
 
-    def _member(self, holder: Point, link: ir.Member) -> tuple[Place, Key]:
+    def _may_be_null(self, node: ir.Node | None, holder: Point, chosen: Point) -> None:
+        """A field is read. In Rhai that may fail for other reasons too, such as an index."""
+        if self.copies_values or not isinstance(node, ir.Name | ir.Free):
+            self.may_fail(holder, chosen)
+            return
+        name = node.var if isinstance(node, ir.Name) else node.name
+        if self.is_builtin(node) and name != "args":
+            return
+        variable, read = holder.data[0], self.point(self.guard, holder, chosen)
+        if name not in self.not_null:
+            self.needs_object(name, variable)
+        # If the variable may have changed since, each read counts.
+        again = self.graph.point(self.owner)
+        again.later = lambda: [read] if variable in self.assigned else []
+        self.risks.data.append(again)
+
+    def _unless_frozen(self, holder: Point) -> Point:
+        """Whether a change of it fails."""
+        point, frozen = self.graph.point(self.owner), self.calls.frozen
+        change = self.point(self.guard, holder)
+
+        def causes() -> list[Point]:
+            found = [cause for thing in holder.objects for cause in frozen.get(thing, ())]
+            return [change, *found] if found else []
+
+        point.later = causes
+        return point
+
+    def _member(self, holder: Point, link: ir.Member) -> tuple[Place, Key, Point]:
         graph, (key, chosen) = self.graph, self._key(link.key)
+        self.piece.label += "." * (link.dotted and self.copies_values)
         value = self.same(graph.read(holder, key))
         value.data.append(chosen)
         if key in _SIZES:
             value.data.append(graph.shape(holder))
-        if not link.optional:
-            self.risks.data.append(self.point(holder, chosen))
         cause = self._cause()
 
         def replace(new: Point) -> None:
@@ -217,8 +270,9 @@ class Operations(Walk):
             if key in ("length", "__proto__"):
                 graph.watch(holder, lambda thing: graph.take_over(thing, new, made))
             self.may_be_called(key, new)
+            self.risks.data.append(self._unless_frozen(holder))
 
-        return Place(value, replace), key
+        return Place(value, replace), key, chosen
 
     def _arguments(self, nodes: Sequence[ir.Node]) -> tuple[list[Point], Point | None]:
         args, more = [], None
@@ -246,11 +300,23 @@ class Operations(Walk):
         return site.result
 
     def _apply(
-        self, function: Point, holder: Point | None, name: Key | None, link: ir.Apply, before: Point
+        self,
+        function: Point,
+        link: ir.Apply,
+        before: Point,
+        method: tuple[Point, Key | None, Point] | None,
     ) -> Point:
+        """A method has its holder, its name, and the code that gives the name."""
         site = self._site(link.pos, *self._arguments(link.args))
-        site.this, site.before = holder, before
-        model = self.calls.library.methods.get(name) if isinstance(name, str) else None
+        site.before, model = before, None
+        if method:
+            site.this, name, chosen = method
+            site.runs.data.append(chosen)
+            site.result.data.append(chosen)
+            model = self.calls.library.methods.get(name) if isinstance(name, str) else None
+            if model:
+                # The holder may have no such method.
+                self.may_fail(site.this, chosen, self._unless_frozen(site.this))
         if model:
             model(self.calls, dataclasses.replace(site, called=set()))
         self.calls.call(site, function, sure=model is None)
@@ -315,6 +381,14 @@ def _replace_all(places: list[Place], new: Point) -> None:
     for place in places:
         if place.replace:
             place.replace(new)
+
+
+def _may_be_under_way(node: ir.Node) -> bool:
+    """Whether an `await` of it may wait for tasks that were started by earlier code."""
+    if not isinstance(node, ir.Access):
+        return True
+    joins = isinstance(node.root, ir.Free) and node.root.name == "Promise"
+    return joins or not isinstance(node.links[-1], ir.Apply)
 
 
 def _is_plain(op: str, node: ir.Node) -> bool:

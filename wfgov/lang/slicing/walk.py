@@ -9,11 +9,13 @@ from typing import Any
 from wfgov.lang import ir
 from wfgov.lang.slicing.calls import Calls, Library
 from wfgov.lang.slicing.control import LEAVES, Control
-from wfgov.lang.slicing.graph import Graph, Key, Point, Routine, Slot, Thing
-from wfgov.lang.values import ANY, BOTTOM, FUNC, STR, Func, Unknown
+from wfgov.lang.slicing.graph import Graph, Key, Pattern, Point, Routine, Slot, Thing
+from wfgov.lang.values import ANY, BOTTOM, FUNC, STR, UNDEFINED, Func, Unknown
 
 _IMPLICIT = frozenset({"toString", "valueOf", "toJSON", "then", "next", "return"})
 """JavaScript calls the functions under these keys where the script shows no call."""
+_GIVEN = frozenset({"args", "budget", "console", "JSON", "Math", "Object", "Promise"})
+"""These names are sure to be defined, as are the library's functions."""
 
 
 class DroppedCodeError(Exception):
@@ -27,6 +29,12 @@ class Walk(Control, ABC):
         self.copies_values = library.copies_values
         self._spelling = spelling
         self._variables: dict[Hashable, Point] = {}
+        self._early: dict[ir.Var, list[tuple[Routine | None, Point, Point]]] = {}
+        """The reads of variables that are yet to be declared, each with its function and risks."""
+        self._declared: set[ir.Var] = set()
+        self.assigned: set[Hashable] = set()
+        self.result = graph.point(None)
+        """What the script returns."""
         self._handlers: dict[type, Callable[[Any], Point]] = {
             ir.Const: self._const,
             ir.Name: self._name,
@@ -75,7 +83,7 @@ class Walk(Control, ABC):
             with self.inside(label, function.pos, is_line=True):
                 self.name_function(function.name)
                 self._function(function, routine)
-        self.body(ir.Block(program.body, [], 0), "")
+        self.graph.flow(self.body(ir.Block(program.body, [], 0), ""), self.result)
         self.calls.finish()
 
     def name_function(self, name: str) -> None:
@@ -118,7 +126,7 @@ class Walk(Control, ABC):
             if self.calls.knows(node.name) or node.name[:1].isupper() or node.name == "console":
                 self.graph.put(point, self.calls.global_named(node.name))
             else:
-                self.graph.flow(self.graph.data_from(None), point)
+                self.graph.put(point, self.graph.tree())
             if self.copies_values:
                 # A function may read a constant or a variable of whichever scope it runs in.
                 point.data.append(self.graph.everything)
@@ -133,6 +141,7 @@ class Walk(Control, ABC):
         return self._variables[var]
 
     def bind(self, var: ir.Var, role: object, value: Point) -> None:
+        self._declared.add(var)
         with self.inside(f"{role}:Var", self.piece.pos):
             self.graph.flow(self.same(value), self.declared(var))
 
@@ -145,6 +154,8 @@ class Walk(Control, ABC):
             self.graph.put(point, self.calls.global_named(value.target))
         elif isinstance(value, Func) and value.bound:
             self.piece.label += f" {value.bound!a}"  # A pattern, with its text.
+            if {"g", "y"} & set(str(value.bound[0]).rpartition("/")[2]):
+                self.graph.put(point, Pattern(self.graph, point))
         elif isinstance(value, Unknown) and value.kinds == ANY:
             point.data.append(self.graph.everything)
         elif isinstance(value, Func) or (isinstance(value, Unknown) and value.kinds & (FUNC | STR)):
@@ -157,7 +168,19 @@ class Walk(Control, ABC):
         return point
 
     def _name(self, node: ir.Name | ir.Free | ir.This) -> Point:
-        return self.same(self.variable(node))
+        value = self.same(self.variable(node))
+        self.check_defined(node)
+        return value
+
+    def is_builtin(self, node: ir.Node) -> bool:
+        return isinstance(node, ir.Free) and (node.name in _GIVEN or self.calls.knows(node.name))
+
+    def check_defined(self, node: ir.Node) -> None:
+        if isinstance(node, ir.Free) and not self.is_builtin(node):
+            self.may_fail()
+        elif isinstance(node, ir.Name) and node.var not in self._declared:
+            read = self.owner, self.risks, self.point(self.guard)
+            self._early.setdefault(node.var, []).append(read)
 
     def _let(self, node: ir.Let) -> Point:
         # Whether it is run is of no account, for the variable cannot be read if it is not.
@@ -165,6 +188,10 @@ class Walk(Control, ABC):
             variable = self.declared(node.var)
             self.piece.label += " const" if node.var.constant and self.copies_values else ""
             self.graph.flow(self.same(self.value(node.value)), variable)
+            self._declared.add(node.var)
+            for owner, risks, read in self._early.pop(node.var, ()):
+                if owner is self.owner:
+                    risks.data.append(read)
         return self.point()
 
     def _block(self, node: ir.Block) -> Point:
@@ -205,7 +232,7 @@ class Walk(Control, ABC):
         self.bind(node.var, "item", self.graph.read(source, Slot.ANY))
         if node.counter:
             self.bind(node.counter, "index", self.graph.shape(source))
-        self.risks.data.append(source)
+        self.may_fail(source)
         with self.loop(self.graph.shape(source)) as guard:
             self.body(node.body, "do")
         return self._loop_value(guard)
@@ -240,8 +267,8 @@ class Walk(Control, ABC):
         value = self.same(self.value(node.value)) if node.value else self.point()
         cause = self.runs()
         value.data.append(cause)
-        if kind is ir.RETURN and self.owner:
-            self.graph.flow(value, self.owner.result)
+        if kind is ir.RETURN:
+            self.graph.flow(value, self.owner.result if self.owner else self.result)
         elif kind is ir.THROW:
             self.graph.flow(value, self.calls.thrown)
         elif kind is ir.BREAK and node.value:
@@ -259,8 +286,10 @@ class Walk(Control, ABC):
 
     def _lambda(self, node: ir.Lambda) -> Point:
         routine, point = Routine(self.graph), self.point()
-        self.piece.label += " async" * node.function.is_async
-        self._function(node.function, routine)
+        function = node.function
+        routine.is_async = function.is_async
+        self.piece.label += f" {function.is_async} {function.is_generator}"
+        self._function(function, routine)
         self.graph.put(point, routine)
         return point
 
@@ -281,7 +310,9 @@ class Walk(Control, ABC):
     def _list(self, node: ir.ListOf) -> Point:
         thing = Thing(self.graph)
         for item in node.items:
-            with self.inside("item", item.pos, is_line=isinstance(item, ir.MapOf)):
+            # A hole has no position, and some methods pass it over.
+            is_hole = isinstance(item, ir.Const) and item.value is UNDEFINED and not item.pos
+            with self.inside("hole" if is_hole else "item", item.pos or node.pos, is_line=True):
                 if isinstance(item, ir.Op) and item.op == "...":
                     self.spread(thing, item)
                 else:
@@ -291,7 +322,7 @@ class Walk(Control, ABC):
     def spread(self, thing: Thing, node: ir.Op) -> None:
         self.piece.label += "..."
         source = self.value(node.args[0])
-        self.risks.data.append(source)
+        self.may_fail(source)
         self.graph.take_over(thing, source, self.point())
 
     def _map(self, node: ir.MapOf) -> Point:
