@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from wfgov.lang import ir
-from wfgov.lang.containers import concatenated, item, or_else, with_field
+from wfgov.lang.containers import concatenated, field, item, or_else, with_field
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
     CALLABLE,
@@ -230,7 +230,8 @@ class Calling(Promises):
         return join(without(parent, ABSENT), self.prototype_of(home))
 
     def _slot(self, class_: Cell, name: str) -> Value:
-        return self.map_in(class_).fields.get(name, ABSENT)
+        map_ = self.map_in(class_)
+        return field(map_, name) if name != PROTOTYPE else map_.fields.get(name, ABSENT)
 
     def _initialise(self, class_: Cell, this: Value, args: Array, pos: int) -> Value:
         """Run a class's constructor, and give what that returns."""

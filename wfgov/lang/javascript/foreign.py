@@ -69,6 +69,7 @@ class Note(Enum):
     IN_ARRAYS = auto()  # What arrays, sets and maps hold under a key that is no index.
     IN_LIBRARY = auto()  # What was put into a prototype, or into another built-in object.
     WRITTEN = auto()  # Data was written to.
+    FROZEN = auto()  # It goes with the site of an object.
     POOL = auto()  # The functions that escaped, and _POOLED once anything has.
     ACCESSORS = auto()  # The getters and setters of escaped objects.
     POOL_HAS_DATA = auto()

@@ -132,9 +132,8 @@ class Narrowing(Iteration):
 
     def _lens(self, node: ir.Node) -> _Lens | None:
         if type(node) is ir.Assign:
-            # Writing to a function's own name fails silently.
-            is_fixed = type(node.target) is ir.Name and node.target.var.constant
-            return self._lens(node.target) if node.op in ("++", "--") and not is_fixed else None
+            is_step = node.op in ("++", "--") and self._takes_writes(node.target)
+            return self._lens(node.target) if is_step else None
         if type(node) is ir.Op and node.op is Form.POSTFIX:
             return self._before_step(node.args[0])
         if type(node) is not ir.Access:
@@ -148,6 +147,13 @@ class Narrowing(Iteration):
             return self._in_cell(holder, key)
         inner = owner if owner.links else owner.root
         return self._length_of_data(inner) if key == "length" else self._in_data(inner, holder, key)
+
+    def _takes_writes(self, target: ir.Node) -> bool:
+        """A write to a function's own name, a set's size or a primitive fails silently."""
+        if type(target) is not ir.Access:
+            return type(target) is ir.Name and not target.var.constant
+        holder = self._peek(target._replace(links=target.links[:-1]))
+        return type(holder) is Cell and holder.kind is Shape.OBJECT
 
     def _before_step(self, step: ir.Node) -> _Lens | None:
         """`n++` gives the variable's value less one."""

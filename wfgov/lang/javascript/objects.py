@@ -194,8 +194,7 @@ class Objects(Foreign):
         if cell.kind is Shape.CLASS and may_be(key, standard.OF_CONSTRUCTORS):
             return self._of_function(key)
         if key in standard.OBJECT_READERS:
-            name = "toString" if key == "toLocaleString" else key
-            return join(Func(f"Object.prototype.{name}"), self.recall_under(Note.IN_LIBRARY, key))
+            return join(Func(f"Object.prototype.{key}"), self.recall_under(Note.IN_LIBRARY, key))
         if key is not Bucket.UNKNOWN and key in standard.OF_OBJECTS:
             return join(OBJECT_PART, self.recall_under(Note.IN_LIBRARY, key))
         return join(self.missing(key), OBJECT_PART if key is Bucket.UNKNOWN else BOTTOM)

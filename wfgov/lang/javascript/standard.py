@@ -140,7 +140,7 @@ _READERS_BY_RESULT = {
     ),
     STR: _names("atob btoa decodeURI decodeURIComponent encodeURI encodeURIComponent escape")
     | _names("unescape String.fromCharCode String.fromCodePoint String.raw")
-    | _names("toString toLocaleString", "Object.prototype."),
+    | {"Object.prototype.toString"},
     NIL: _names("clearInterval clearTimeout Error.captureStackTrace")
     | _names(
         "assert count debug dir error group groupCollapsed groupEnd info log table time timeEnd "
@@ -174,6 +174,7 @@ MODELLED: Final = (
 GENERAL: Final = (
     _names("Object AggregateError ArrayBuffer Uint8Array WeakRef queueMicrotask setInterval")
     | _names("Array.fromAsync Map.groupBy Promise.try Promise.withResolvers")
+    | {"Object.prototype.toLocaleString"}
     | _names(
         "defineProperties defineProperty getOwnPropertyNames isExtensible isSealed "
         "preventExtensions setPrototypeOf",

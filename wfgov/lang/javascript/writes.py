@@ -23,11 +23,13 @@ from wfgov.lang.javascript.foreign import (
     Bucket,
     Key,
     Note,
+    data,
     is_callable,
     is_intrinsic,
     is_opaque,
     references,
 )
+from wfgov.lang.javascript.forms import HIDDEN
 from wfgov.lang.javascript.listing import Listing
 from wfgov.lang.javascript.objects import (
     KEYED,
@@ -110,7 +112,8 @@ class Writes(Listing):
 
     def freeze(self, cell: Cell) -> None:
         """Take no later write as final, since it may fail silently."""
-        self.lessons.add(("frozen", cell.site))
+        self.lessons.add((Note.FROZEN, cell.site))
+        self.note((Note.FROZEN, cell.site))
         cell.several = True
 
     def check_key(self, key: Value, pos: int) -> None:
@@ -148,6 +151,9 @@ class Writes(Listing):
         if has(value, ABSENT):
             self.lessons.add(("reordered", cell.site))
         new = with_field(old, spelt(key), value)
+        if type(key) is not str:
+            hidden = {name: x for name, x in old.fields.items() if name.startswith(HIDDEN)}
+            new = new._replace(fields=new.fields | hidden)
         parent = only(value, OBJECTS | NIL)
         if type(key) is not str and keys_of(key) == [Bucket.UNKNOWN] and parent is not BOTTOM:
             # The key may be `__proto__`.
@@ -177,10 +183,11 @@ class Writes(Listing):
             return False
         # It may inherit one. Only a class's own prototypes are known not to have any.
         parents = map_.fields[PROTOTYPE]
-        while type(parents) is Cell and parents.kind is not Shape.OBJECT and not parents.several:
-            if parents.kind not in KEYED or parents in self.changes:
+        while type(parents) is Cell and parents.kind in (Shape.PROTOTYPE, Shape.CLASS):
+            if parents.several or self.recall((Note.FROZEN, parents.site)) is not BOTTOM:
                 return True
-            parents = self.map_in(parents, reading=False).fields.get(PROTOTYPE, ABSENT)
+            self.budget.spend(1)
+            parents = self.map_in(parents).fields.get(PROTOTYPE, ABSENT)
         return bool(kinds(parents) & OBJECTS)
 
     def _put_in_collection(
@@ -190,9 +197,14 @@ class Writes(Listing):
         is_index = cell.kind is Shape.ARRAY and kinds(key) == INT and lo >= 0
         is_length = cell.kind is Shape.ARRAY and key == "length"
         keys = [] if is_index or is_length else keys_of(key)
-        if any(may_be(x, _OF_COLLECTIONS) for x in keys) and not self._is_only_data(value):
+        is_special = any(may_be(x, _OF_COLLECTIONS) for x in keys)
+        if "__proto__" in keys or (is_special and not self._is_only_data(value)):
             self.escape(join(cell, value), pos)
             return
+        if Bucket.UNKNOWN in keys and kinds(value) & OBJECTS:
+            # It may now inherit from that data, whose parts then show through whatever it lacks.
+            value = data(reason(value))
+            self.freeze(cell)
         for each in keys:
             self.note_under(Note.IN_ARRAYS, each, _summary(value))
         if keys and (cell.kind is not Shape.ARRAY or all(map(_is_other_name, keys))):
