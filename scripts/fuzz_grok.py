@@ -109,7 +109,7 @@ def _all_fit(choices: list[list[int]], room: Sequence[int | None]) -> bool:
 
 def misses(facts: Facts, empty_folder: Path, children: list[Child], calls: int) -> list[str]:
     """What a real run did that the analysis says it cannot."""
-    grants = analyse(facts, View(DiskTree(empty_folder)), b"").permissions.grants
+    grants = analyse(facts, View(DiskTree(empty_folder))).permissions.grants
     ways = [
         (index, launch, most)
         for index, step in enumerate(facts.steps)

@@ -70,7 +70,8 @@ def test_only_the_hosts_package_knows_a_host():
                 file
             )
         if "lang" in file.relative_to(ROOT).parts:
-            assert all(x.startswith("wfgov.lang") for x in imported if x.startswith("wfgov")), file
+            own = ("wfgov.lang", "wfgov.grouping")
+            assert all(x.startswith(own) for x in imported if x.startswith("wfgov")), file
 
 
 def test_the_core_names_no_host():

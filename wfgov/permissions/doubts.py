@@ -75,9 +75,16 @@ def _moved_texts(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | 
     moved = tuple(
         b
         for a, b in zip(old, new, strict=True)
-        if not had.isdisjoint(Counter(b.texts) - Counter(a.texts))
+        if not had.isdisjoint(Counter(b.texts) - Counter(a.texts)) or _are_swapped(a, b)
     )
     return _Edit(moved, frozenset()) if moved else None
+
+
+def _are_swapped(old: Decider, new: Decider) -> bool:
+    """Whether the texts that both have stand in another order, as in `c ? "a" : "b"`."""
+    shared = {*old.texts} & {*new.texts}
+    before, after = ([*dict.fromkeys(x for x in each.texts if x in shared)] for each in (old, new))
+    return before != after
 
 
 def _edit(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:

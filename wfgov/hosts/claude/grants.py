@@ -14,7 +14,6 @@ from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
-from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import (
     UNKNOWN_TEXT,
     Decider,
@@ -46,7 +45,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
     workflow = _Workflow(project, path)
-    workflow.add(facts, Written(content))
+    workflow.add(facts)
     for nested in facts.nested:
         workflow.add_nested(nested)
     workflow.fill_in_endings()
@@ -129,11 +128,11 @@ class _Workflow:
         self._children: dict[str, bytes] = {}
         self._granter = Granter(self.agents.children)
 
-    def add(self, facts: Facts, written: Written) -> None:
+    def add(self, facts: Facts) -> None:
         self.complete &= facts.complete
         self.calls.append(facts.max_calls)
         self.remarks += facts.remarks
-        self.grants += (self._granter.grant(*x) for x in written.with_sources(facts.steps))
+        self.grants += map(self._granter.grant, facts.steps)
 
     def _add_child(self, path: str, times: int | None, caller: Deciders) -> bool:
         """False if it is no workflow that can be read."""
@@ -147,8 +146,8 @@ class _Workflow:
         self._children[path] = content
         self.complete &= facts.complete
         self.calls.append(_times(facts.max_calls, times))
-        for step, source in Written(content).with_sources(facts.steps):
-            self.grants.append(self._granter.grant(_of_child(step, path, times, caller), source))
+        for step in facts.steps:
+            self.grants.append(self._granter.grant(_of_child(step, path, times, caller)))
         return True
 
     def add_nested(self, nested: Nested) -> None:

@@ -43,7 +43,7 @@ class Grok:
         from wfgov.hosts.grok import grants
 
         facts = script_facts(content)
-        return facts if isinstance(facts, Fault) else grants.analyse(facts, view, content)
+        return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
 
     def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
         from wfgov.hosts.grok.runs import recorded

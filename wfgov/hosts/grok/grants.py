@@ -12,7 +12,6 @@ from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.hosts.scripts.skills import STARTS
-from wfgov.hosts.scripts.written import Written
 from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Scope, Spot, ordered
 from wfgov.permissions.wording import limits
 
@@ -25,7 +24,7 @@ class _Project(Types):
         return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
 
 
-def analyse(facts: Facts, view: View, content: bytes) -> Analysis:
+def analyse(facts: Facts, view: View) -> Analysis:
     types = _Project.of(view)
     named = {a.type for step in facts.steps for launch in step.launches for a in launch.agents}
     names = types.names if None in named else sorted(filter(None, named))
@@ -34,7 +33,7 @@ def analyse(facts: Facts, view: View, content: bytes) -> Analysis:
     files = sorted({*(path for name in names for path in types.files(name)), *skills})
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
-    grants = tuple(types.granter.grant(*x) for x in Written(content).with_sources(facts.steps))
+    grants = tuple(map(types.granter.grant, facts.steps))
     hooks = (action for source in sources for action in _started(source))
     return Analysis(
         "" if isinstance(facts.meta, Fault) else facts.meta.description,

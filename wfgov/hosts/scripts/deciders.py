@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, partial
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class Slicer:
         spot: Callable[[int], Spot],
         library: Callable[[Surfaces], Library],
     ) -> None:
-        self._program, self._source = program, source
+        self._program, self._source, self._spot = program, source, spot
         self._budget = min(_MIN_BUDGET + _BUDGET_PER_CHARACTER * len(source), _MAX_BUDGET)
         self._surfaces, self._graph = Surfaces(), Graph(self._budget)
         self._answers: dict[
@@ -108,6 +109,29 @@ class Slicer:
         except TooComplexError:
             return self._whole
         return self._answer(tuple(questions), tuple(prompts))
+
+    def source_of(self, call: Call | None) -> str:
+        """One digest of the code that fills a call's prompt."""
+        starts = self._surfaces.starts.get(call.pos) if call and self._walk else None
+        try:
+            questions = [
+                Question(x.prompt, known_calls(self._graph, x.runs.owner, call.context), False)
+                for x in starts or ()
+                if call
+            ]
+        except TooComplexError:
+            questions = []
+        deciders = self._answer(tuple(questions), ()) if questions else self._whole
+        # Two answers may be the same code, and differ only in the variable that holds them.
+        return digest(tuple((x.digest, bisect_left(self._first_uses, x.spot)) for x in deciders))
+
+    @cached_property
+    def _first_uses(self) -> list[Spot]:
+        """Where each variable first appears."""
+        pieces = reversed(self._walk.pieces) if self._walk else ()
+        return sorted(
+            map(self._spot, {x.name: x.pos for x in pieces if isinstance(x.name, ir.Var)}.values())
+        )
 
     def of_ending(self, ending: Ending) -> tuple[Decider, ...]:
         if not (walk := self._walk):

@@ -41,6 +41,8 @@ class Step(NamedTuple):
     deciders: Deciders = Deciders()
     prompts: tuple[tuple[Launch, str], ...] = ()
     """Each prompt with the options that it gets, if the step has more than one set of options."""
+    source: str = ""
+    """A digest of the code that fills its prompt, if another step's could be taken for it."""
 
 
 class Meta(NamedTuple):

@@ -143,7 +143,7 @@ class Granter:
             tuple(sorted({*unresolved, *(x for effect in effects for x in effect.assumed)})),
         )
 
-    def grant(self, step: Step, source: str = "") -> Grant:
+    def grant(self, step: Step) -> Grant:
         common = self._common(*step.launches)
         named = [Decider.of(name, step.spot) for name in common.assumed]
         options = (*step.deciders.options, *named, *common.deciders)
@@ -166,7 +166,7 @@ class Granter:
             called_from=step.called_from,
             panel=step.panel,
             deciders=step.deciders._replace(options=options),
-            source=source,
+            source=step.source,
         )
 
 

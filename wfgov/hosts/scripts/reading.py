@@ -16,6 +16,7 @@ from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import HOLE, INF
 from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
+from wfgov.permissions.wording import is_telling
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
@@ -34,6 +35,13 @@ def _merged(texts: Iterable[str]) -> str:
     for words in dict.fromkeys(texts):
         result = text.merge(result, words)
     return _shown(result)
+
+
+def _call_of(event: Launched) -> Call | None:
+    """None for a step that stands for code which was not followed."""
+    # The key of an unreached mention is like that of a panel's job, but it has no panel.
+    followed = event.key[0] > 0 and (event.panel or event.key[1:2] != (-1,))
+    return Call(event.key[0], event.context) if followed else None
 
 
 class Reading(ABC):
@@ -81,7 +89,7 @@ class Reading(ABC):
         called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
         return Facts(
             self.meta(complete),
-            tuple(self._step(events, outcome.peaks) for events in launching if events),
+            self._steps([events for events in launching if events], outcome.peaks, bool(called)),
             tuple(Action(event.kind, "", self.spot(event.pos)) for event in used.values()),
             _bound(outcome.peaks.get(ALL_CALLS, 0)),
             complete,
@@ -96,10 +104,7 @@ class Reading(ABC):
         return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders)
 
     def _deciders(self, events: list[Launched], bound: int | None) -> Deciders:
-        first = events[0]
-        # The key of an unreached mention is like that of a panel's job, but it has no panel.
-        followed = first.key[0] > 0 and (first.panel or first.key[1:2] != (-1,))
-        call = Call(first.key[0], first.context) if followed else None
+        call = _call_of(events[0])
         choices = {
             (mode, agent.type, agent.isolated)
             for event in events
@@ -111,6 +116,22 @@ class Reading(ABC):
             self._slicer.of_options(call) if assumed else (),
             self._slicer.of_calls(call) if bound is None else (),
         )
+
+    def _steps(
+        self, launched: list[list[Launched]], peaks: dict[Hashable, float], has_children: bool
+    ) -> tuple[Step, ...]:
+        steps = [self._step(events, peaks) for events in launched]
+        alike = grouped(steps, lambda step: step.prompt)
+
+        def source(step: Step, event: Launched) -> str:
+            # A step of a child or of a parent may look the same too.
+            options = {frozenset(x.launches) for x in alike[step.prompt]}
+            is_unclear = len(options) > 1 or has_children or not is_telling(step.prompt)
+            needed = is_unclear and UNKNOWN_TEXT in step.prompt
+            return self._slicer.source_of(_call_of(event)) if needed else ""
+
+        pairs = zip(steps, launched, strict=True)
+        return tuple(step._replace(source=source(step, events[0])) for step, events in pairs)
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]
