@@ -68,7 +68,6 @@ from wfgov.lang.values import (
 )
 
 _LIBRARY_CHANGED = "it may change JavaScript's own objects"
-_FIRST_NON_INDEX = 2**32 - 1
 _NOTHING = Map({}, ABSENT, None)
 _OF_COLLECTIONS = standard.OF_ARRAYS | standard.OF_COLLECTIONS | HOOKS
 
@@ -194,9 +193,26 @@ class Writes(Listing):
         self, cell: Cell, key: Value, value: Value, weak: bool, pos: int
     ) -> None:
         array, (lo, hi) = self.array_in(cell, reading=False), numbers(key)
-        is_index = cell.kind is Shape.ARRAY and kinds(key) == INT and lo >= 0
-        is_length = cell.kind is Shape.ARRAY and key == "length"
-        keys = [] if is_index or is_length else keys_of(key)
+        is_array = cell.kind is Shape.ARRAY
+        if is_array and key == "length":
+            most = numbers(value)[1] if not kinds(value) & ~NUMERIC else INF
+            longer = concatenated(some_of(array), repeated(UNDEFINED, INF))
+            self.store(cell, some_of(longer, most // 1 if 0 <= most < INF else INF), weak=weak)
+        elif is_array and kinds(key) == INT and lo >= 0 and hi < array.lo:
+            index = key if isinstance(key, int) else None
+            self.store(cell, with_item(array, index, value), UNCHANGED, weak)
+        elif is_array and kinds(key) == INT and hi < INF:
+            if lo < 0:
+                self.note_under(Note.IN_ARRAYS, Bucket.ITEM, _summary(value))
+            self._grow(cell, value, max(array.hi, hi + 1), weak)
+        else:
+            self._put_under_any_key(cell, keys_of(key), value, pos)
+
+    def _grow(self, cell: Cell, value: Value, most: float, weak: bool) -> None:
+        held = item(self.array_in(cell, reading=False))
+        self.store(cell, repeated(join_all((held, value, UNDEFINED)), most), ANY_CHANGE, weak)
+
+    def _put_under_any_key(self, cell: Cell, keys: list[Key], value: Value, pos: int) -> None:
         is_special = any(may_be(x, _OF_COLLECTIONS) for x in keys)
         if "__proto__" in keys or (is_special and not self._is_only_data(value)):
             self.escape(join(cell, value), pos)
@@ -204,24 +220,13 @@ class Writes(Listing):
         if Bucket.UNKNOWN in keys and kinds(value) & OBJECTS:
             # It may now inherit from that data, whose parts then show through whatever it lacks.
             value = data(reason(value))
+        if cell.kind is Shape.ARRAY and not all(map(_is_other_name, keys)):
+            # A number that is no index is kept with the items, but no method would remove it.
             self.freeze(cell)
+            self._grow(cell, value, INF, weak=True)
+            keys = [x for x in keys if x is not Bucket.ITEM]
         for each in keys:
             self.note_under(Note.IN_ARRAYS, each, _summary(value))
-        if keys and (cell.kind is not Shape.ARRAY or all(map(_is_other_name, keys))):
-            self.may_throw()
-        elif is_length:
-            most = numbers(value)[1] if not kinds(value) & ~NUMERIC else INF
-            longer = concatenated(some_of(array), repeated(UNDEFINED, INF))
-            self.store(cell, some_of(longer, most // 1 if 0 <= most < INF else INF), weak=weak)
-        elif is_index and hi < array.lo:
-            index = key if isinstance(key, int) else None
-            self.store(cell, with_item(array, index, value), UNCHANGED, weak)
-        else:
-            if is_index and hi >= _FIRST_NON_INDEX:
-                self.freeze(cell)  # Shortening the array would not remove such a key.
-            most = max(array.hi, hi + 1) if kinds(key) == INT else INF
-            grown = repeated(join_all((item(array), value, UNDEFINED)), most)
-            self.store(cell, grown, ANY_CHANGE, weak)
 
     def _is_only_data(self, value: Value) -> bool:
         """Whether it could do no harm even as a prototype."""
