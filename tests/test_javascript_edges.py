@@ -21,8 +21,11 @@ def traced():
     return dict(zip(EDGES, trace([START + x for x in EDGES.values()], peer("node")), strict=True))
 
 
+@pytest.mark.parametrize("hasty_runs", [0, 3])
 @pytest.mark.parametrize("name", EDGES)
-def test_no_call_is_missed(traced, name):
+def test_no_call_is_missed(traced, name, hasty_runs, monkeypatch):
+    # Where a stale analysis is cut short must make no difference.
+    monkeypatch.setattr("wfgov.lang.javascript.machine._HASTY_RUNS", hasty_runs)
     assert "wide" in {call["agentType"] for run in traced[name] for call in run["calls"]}
     assert list(misses(interpreted(START + EDGES[name]), traced[name])) == []
 

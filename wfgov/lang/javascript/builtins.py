@@ -103,9 +103,9 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
             return m.new_array(as_array(join(holes, args)), pos)
         case "Array.from":
             return _array_from(m, first, sliced(args, 1, UNDEFINED), pos)
-        case "Set" | "WeakSet":
+        case "Set":
             return m.make(Shape.SET, pos, some_of(m.items(first, pos)))
-        case "Map" | "WeakMap":
+        case "Map":
             pairs = m.items(first, pos)
             entries = join_all(_pair(m, x) for x in atoms(item(pairs)))
             return m.make(Shape.MAP, pos, repeated(entries, pairs.hi))

@@ -276,7 +276,10 @@ class Foreign(Heap):
         return UNDEFINED
 
     def _run_escaped(self, function: Func, note: Note) -> Value:
-        self.spill(self.global_object)
+        if self.global_object.site not in self.shared.volatile:
+            # The script has read its globals without allowing for this function.
+            self.spill(self.global_object)
+            self.invalidate()
         pos = function.target.pos if isinstance(function.target, ir.Function) else 0
 
         def call() -> Value:

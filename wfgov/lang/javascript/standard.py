@@ -159,7 +159,7 @@ READERS: Final = {name: found for found, names in _READERS_BY_RESULT.items() for
 
 MODELLED: Final = (
     ERRORS
-    | _names("Array Boolean Map Number Promise RegExp Set String WeakMap WeakSet")
+    | _names("Array Boolean Map Number Promise RegExp Set String")
     | _names("setTimeout structuredClone JSON.parse JSON.stringify")
     | _names("from isArray of", "Array.")
     | _names("ceil floor max min round trunc", "Math.")
@@ -172,7 +172,8 @@ MODELLED: Final = (
 """Functions with a model of their own. It may still turn down the operands."""
 
 GENERAL: Final = (
-    _names("Object AggregateError ArrayBuffer Uint8Array WeakRef queueMicrotask setInterval")
+    _names("Object AggregateError ArrayBuffer Uint8Array queueMicrotask setInterval")
+    | _names("WeakMap WeakRef WeakSet")
     | _names("Array.fromAsync Map.groupBy Promise.try Promise.withResolvers")
     | {"Object.prototype.toLocaleString"}
     | _names(

@@ -68,6 +68,8 @@ from wfgov.lang.values import (
 )
 
 _LIBRARY_CHANGED = "it may change JavaScript's own objects"
+_STAND_INS = ("constructor", "name", "message", "stack", "cause")
+"""Fields that `calls` gives to instances and errors in place of what the engine gives them."""
 _NOTHING = Map({}, ABSENT, None)
 _OF_COLLECTIONS = standard.OF_ARRAYS | standard.OF_COLLECTIONS | HOOKS
 
@@ -178,6 +180,9 @@ class Writes(Listing):
             return type(key) is not str or key in self.provided or key == "undefined"
         if cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key)):
             return True
+        if key in _STAND_INS and key in map_.fields:
+            # It may be an inherited or unlisted property, which no write makes an ordinary one.
+            return cell.kind is Shape.PROTOTYPE or has(field(map_, key), ABSENT)
         if PROTOTYPE not in map_.fields or not has(field(map_, spelt(key)), ABSENT):
             return False
         # It may inherit one. Only a class's own prototypes are known not to have any.
