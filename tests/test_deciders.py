@@ -243,3 +243,32 @@ def test_generated_edits_that_widen_are_expanded():
     tally = Counter()
     assert list(misses("claude", range(60), None, tally)) == []
     assert tally["widened"] > 5
+
+
+CLASSES = """const rows = [{p: "Look at it", t: "reader"}, {p: "Fix it"}];
+class Base { constructor(rows) { this.rows = rows.slice(0); } keeps(x) { return x.a; } }
+class Runner extends Base {
+  least = 1;
+  constructor(rows) { super(rows); }
+  async run() {
+    for (const x of args.xs.filter((y) => y.n > this.least && this.keeps(y)))
+      for (const row of this.rows) await agent(row.p, {agentType: row.t});
+  }
+}
+await new Runner(rows).run();
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "decides"),
+    [
+        ("Look at it", "Read it", False),
+        ("slice(0)", "slice(1)", True),
+        ("x.a", "x.b", True),
+        ("least = 1", "least = 0", True),
+        ("super(rows)", "super([...rows, ...rows])", True),
+        ("  least = 1;", "  least = 1; keeps() { return true; }", True),
+    ],
+)
+def test_a_class_is_sliced_like_other_code(old, new, decides):
+    assert (digests(JS + CLASSES) != digests(JS + CLASSES.replace(old, new))) == decides

@@ -64,6 +64,13 @@ def test_no_call_is_missed(traced, name, hasty_runs, monkeypatch):
             "const budget = new Budget(); for (const x of args.xs) budget.spend()",
             4,
         ),
+        (
+            "class Runner { out = []; rows = [{t: R}, {t: R}]; "
+            "get count() { return this.out.length }"
+            "async run() { for (const x of this.rows) this.out.push(await A(x.t)) } }"
+            "const runner = new Runner(); await runner.run(); log(runner.count)",
+            2,
+        ),
         ("log(JSON.stringify(args, (k, v) => v instanceof Set ? [...v] : v)); A(R)", 1),
         (
             "log(new Intl.NumberFormat().format(args.n), new Date(args.t).toISOString());"

@@ -54,7 +54,11 @@ def difference(
         for path in sorted(before | after):
             if before.get(path) != after.get(path):
                 what = (
-                    "is added" if path not in before else "changed" if path in after else "is gone"
+                    "is added"
+                    if path not in before
+                    else "changed"
+                    if path in after
+                    else "no longer applies"
                 )
                 changes.append(Change("unchanged", "file", f"{path} {what}", None))
     return Difference(*key, old, new, changes)

@@ -277,3 +277,5 @@ class Program(NamedTuple):
     """Every string literal, so that a value can be traced to where it was written."""
     maps: dict[int, MapOf]
     """Every map literal, by position."""
+    getters: frozenset[str] = frozenset()
+    """The keys under which a class has a getter that is followed."""

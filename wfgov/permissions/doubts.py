@@ -53,7 +53,7 @@ def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
     # If the analysis found something else, the code differs, whatever its digests say.
     edit = _edit(old.deciders.options, new.deciders.options)
     if (edit or _options(old) != _options(new)) and (gain := unproved_gain(old, new)):
-        why = "it was not sure to have that in every call"
+        why = "its calls may differ in power"
         if old.inexact:
             why = f"what it held could only be assumed ({old.inexact})"
         yield f"can now {gain} where it could not", why, edit or _UNSEEN

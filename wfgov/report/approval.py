@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from wfgov.attest.statements import Approval
 from wfgov.changes import Difference, difference
 from wfgov.permissions.diff import compare
+from wfgov.permissions.wording import listed
 from wfgov.policy.ledger import Signed
 from wfgov.policy.trust import Trust
 from wfgov.report import differences, workflow
-from wfgov.report.terminal import bold, wrapped
+from wfgov.report.terminal import bold, clean, wrapped
 from wfgov.revision import Revision
 from wfgov.snapshot import Snapshot
 from wfgov.workspace import Workspace
 
 _MAX_COMMITS = 40
-_NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "regrouped")
+_NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "regrouped", "doubt")
 
 
 def last_approved(trust: Trust, revision: Revision) -> Signed[Approval] | None:
@@ -35,8 +36,15 @@ def presentation(
     yield bold(f"Since the last approved revision, {digest}:")
     if old := _from_history(workspace, last):
         yield from differences.render(difference(revision.key, old, revision))
+    elif set(last.subjects) < set(revision.files):
+        added = listed([x.path for x in revision.files if x not in last.subjects])
+        yield from wrapped(
+            clean(f"No file has changed, but it now also covers {added}."), "  ", "  "
+        )
     else:
-        changes = compare(last.predicate.permissions, revision.permissions)
+        actions = tuple(x._replace(target="") for x in revision.permissions.actions)
+        now = revision.permissions._replace(actions=tuple(dict.fromkeys(actions)))
+        changes = compare(last.predicate.permissions, now)
         recorded = [change for change in changes if change.kind not in _NOT_RECORDED]
         yield from differences.render(Difference(*revision.key, None, revision, recorded))
         yield from wrapped(

@@ -65,6 +65,7 @@ def render(found: Difference) -> Iterator[str]:
             if spot
             else ""
         )
+        where = "" if change.message.endswith(where) else where
         yield from wrapped(clean(change.message + where), f"  {bold(mark, colour)} ", gutter)
         if change.detail:
             yield from wrapped(clean(change.detail), gutter, gutter)

@@ -77,6 +77,8 @@ class Surface:
         m.may_throw()
         if name in _OF_BUDGET:
             return _BUDGET
+        if name in ("agent", "workflow"):
+            m.allow_for_getters(item(given, int(name == "agent")), pos)
         if name == "phase":
             set_phase(m, argument(given, 0))
         if name in ("phase", "log"):

@@ -74,7 +74,7 @@ def spelling_fix(unknown: str, known: Iterable[str]) -> str:
 def seems_to_restrict(text: str) -> bool:
     """For front matter that was not parsed."""
     keys = re.findall(r"^['\"]?([\w-]+)['\"]?[ \t]*:", text, re.M)
-    restricting = {"tools", "disallowedTools", "capabilityMode"}
+    restricting = {"tools", "disallowedTools", "capabilityMode", "isolation"}
     return not restricting.isdisjoint(keys) or misnamed_key(keys) is not None
 
 

@@ -127,6 +127,12 @@ class Calling(Promises):
     def _native(
         self, callee: Func, name: str, this: Value, args: Array, pos: int, awaited: bool
     ) -> Value:
+        if (
+            name in standard.READERS
+            or name == "RegExp"
+            or (name == "JSON.stringify" and args.hi > 1)
+        ):
+            self.allow_for_getters(item(args), pos)
         if self.outside.knows(name):
             outer, self.awaited = self.awaited, awaited
             try:
@@ -155,7 +161,7 @@ class Calling(Promises):
             case Native.REJECT:
                 self.reject(first)
                 return UNDEFINED
-            case Native.LIBRARY:
+            case Native.LIBRARY | Native.GETTER:
                 return self.anything("it may call any of JavaScript's own functions", pos)
             case Native.OBJECT_PART if not kinds(argument(args, 1)) & CALLABLE:
                 # Only `__defineGetter__` and `__defineSetter__` do more, when given a function.
@@ -163,6 +169,11 @@ class Calling(Promises):
                 return join_all((this, first, looks_up, self.pool()))
         why = "it may call a method that objects inherit"
         return join(self.general(join(this, item(args)), why, pos), LIBRARY)
+
+    def allow_for_getters(self, operands: Value, pos: int) -> None:
+        """A built-in may read its options by names that no model lists."""
+        if self.has_getters(operands):
+            self.escape(operands, pos)
 
     def construct(self, callee: Value, args: Array, pos: int) -> Value:
         functions = filter(is_callable, atoms(callee))

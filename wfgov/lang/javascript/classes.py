@@ -10,9 +10,13 @@ from tree_sitter import Node
 from wfgov.lang import ir
 from wfgov.lang.javascript.expressions import CLASS, is_accessor, member, unreadable
 from wfgov.lang.javascript.forms import HIDDEN, Form
+from wfgov.lang.javascript.standard import HOOKS
 from wfgov.lang.javascript.statements import Statements
 from wfgov.lang.javascript.syntax import name_of, part, parts
 from wfgov.lang.values import ABSENT, UNDEFINED
+
+_OF_ERRORS = ("name", "message", "stack", "cause")
+_READ_BY_ENGINE = HOOKS | {"length", "constructor", "prototype", "NaN", "Infinity"}
 
 
 def _key(member_: Node) -> Node | None:
@@ -29,6 +33,17 @@ def _is_unusual(member_: Node) -> bool:
     is_computed = key is not None and key.type == "computed_property_name"
     is_decorated = any(x.type == "decorator" for x in member_.children)
     return member_.type == "decorator" or is_decorated or is_computed
+
+
+def _plain_getter(method: Node, key: ir.Node) -> str | None:
+    """The name of a getter that the engine does not read by itself."""
+    name = key.value if isinstance(key, ir.Const) else None
+    is_getter = any(x.type in ("get", "static get") for x in method.children)
+    is_plain = isinstance(name, str) and name.isidentifier() and name not in _READ_BY_ENGINE
+    class_ = method.parent and method.parent.parent
+    if name in _OF_ERRORS and class_ and any(x.type == "class_heritage" for x in class_.children):
+        return None
+    return name if is_getter and is_plain and isinstance(name, str) else None
 
 
 class Classes(Statements):
@@ -81,6 +96,10 @@ class Classes(Statements):
             key, value = self.key(part(method, "name")), self.function(method)
             if not is_static and isinstance(key, ir.Const) and key.value == "constructor":
                 constructor = value
+            elif name := _plain_getter(method, key):
+                self.getters.add(name)
+                getter = ir.Op(Form.GETTER, (value,), method.start_byte)
+                entries.append(ir.Op(Form.ENTRY, (key, getter), method.start_byte))
             elif is_accessor(method):
                 accessors.append(value)
             else:

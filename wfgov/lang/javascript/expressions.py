@@ -82,6 +82,7 @@ class Expressions(Scopes, ABC):
         self.in_class: Literal["static", "instance"] | None = None
         self.hidden: set[ir.Var] = set()
         """These only keep an inner function from seeing a variable of the same name."""
+        self.getters: set[str] = set()
         self.free_names: set[str] = set()
         self.private_names: list[dict[str, str]] = []
         """For each enclosing class, the keys of its private members."""

@@ -20,7 +20,7 @@ from wfgov.lang import ir
 from wfgov.lang.containers import repeated
 from wfgov.lang.interpreter import Outside
 from wfgov.lang.javascript.heap import Heap, Shared, rewritten
-from wfgov.lang.javascript.standard import INTRINSICS, NAMED, NOT_FUNCTIONS
+from wfgov.lang.javascript.standard import INTRINSICS, NAMED, NOT_FUNCTIONS, Native
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
 from wfgov.lang.state import State
@@ -217,7 +217,7 @@ class Foreign(Heap):
             if self._leads_anywhere(atom):
                 self.anything(why or f"the engine's own objects may reach {UNSEEN}", pos)
                 return
-            if isinstance(atom, Func):
+            if isinstance(atom, Func) and atom.target != Native.GETTER:
                 self.note(Note.POOL, join(_POOLED, atom))
             elif isinstance(atom, Unknown):
                 self.note(Note.POOL, _POOLED if atom.kinds & OTHER else BOTTOM)

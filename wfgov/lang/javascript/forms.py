@@ -25,7 +25,7 @@ def constant_text(text: str) -> Value:
 class Form(StrEnum):
     """The comment names the operands."""
 
-    ACCESSORS = "accessors"  # An object or a class, and its getters and setters.
+    ACCESSORS = "accessors"  # An object or a class, and those of its accessors that make it escape.
     ARGUMENTS = "arguments"  # The array of a function's arguments.
     AWAIT = "await"
     CAUGHT = "caught"  # What was thrown.
@@ -34,6 +34,7 @@ class Form(StrEnum):
     ENTRY = ":"  # A key and a value, in an OBJECT.
     FIELDS_BUT = "fields but"  # An object, and the keys to leave out.
     FINALLY = "finally"  # A body, and what follows it however it ends.
+    GETTER = "getter"  # Its function, in a CLASS.
     IN = "in"
     INITIALISE = "initialise"  # A class, and a function to call on it.
     INSTANCE_OF = "instanceof"

@@ -39,7 +39,7 @@ def lower(root: Node, content: bytes, statements: list[Node]) -> ir.Program:
     for name in sorted(lowering.block_functions.keys() & lowering.free_names):
         why = "a function outside the block that declares it"
         body = ir.Block([unreadable(why, lowering.block_functions[name]), body], [], 0)
-    return ir.Program([body], {}, lowering.strings, lowering.maps)
+    return ir.Program([body], {}, lowering.strings, lowering.maps, frozenset(lowering.getters))
 
 
 def _var_names(node: Node) -> Iterator[str]:

@@ -20,6 +20,7 @@ from wfgov.lang.javascript.lists import argument, sliced
 from wfgov.lang.javascript.methods import MethodCall
 from wfgov.lang.javascript.narrowing import Narrowing
 from wfgov.lang.javascript.objects import many, spelt
+from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import ANY_CHANGE, Span, State, merge
 from wfgov.lang.values import (
@@ -259,7 +260,11 @@ class JavaScriptMachine(Narrowing):
                 return self.assembled(map_, pos)
             case Form.INITIALISE:
                 return self.apply(rest[0], first, EMPTY, pos)
+            case Form.GETTER:
+                return Func(Native.GETTER, (), (first,))
             case Form.SUPER_MEMBER:
+                if self.may_be_getter(rest[0]):
+                    return self.anything("it may read a getter through `super`", pos)
                 return self.checked(self.member(self.parent_of(first), rest[0]))
             case Form.ACCESSORS:
                 self.note(Note.ACCESSORS, join_all(rest))

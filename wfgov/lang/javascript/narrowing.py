@@ -12,7 +12,7 @@ from wfgov.lang.javascript import operators
 from wfgov.lang.javascript.foreign import Note, data, is_opaque
 from wfgov.lang.javascript.forms import Form
 from wfgov.lang.javascript.iteration import Iteration
-from wfgov.lang.javascript.objects import is_name
+from wfgov.lang.javascript.objects import ANY_NAME, is_name
 from wfgov.lang.javascript.operators import NUMERIC, number
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import Fork, Place
@@ -141,7 +141,7 @@ class Narrowing(Iteration):
             return place and _whole(Place(place.address))
         key, owner = _key(node.links[-1]), node._replace(links=node.links[:-1])
         holder = self._peek(owner)
-        if key is None or holder is None:
+        if key is None or holder is None or key in self.program.getters:
             return None
         if type(holder) is Cell:
             return self._in_cell(holder, key)
@@ -171,6 +171,8 @@ class Narrowing(Iteration):
         """The value of a chain of fixed keys from a variable, unless it is null or undefined."""
         keys = [_key(link) for link in node.links]
         if type(node.root) not in (ir.Name, ir.Free) or None in keys:
+            return None
+        if not self.program.getters.isdisjoint(keys):
             return None
         value = self.run(node.root)
         skipped: Value = BOTTOM
@@ -266,7 +268,8 @@ class Narrowing(Iteration):
             if call and isinstance(call[0], Func) and str(call[0].target).startswith(_CONVERSIONS):
                 return isinstance(call[0].target, str) and all(map(self.inert, call[1]))
             return self.inert(node.root) and all(
-                isinstance(x, ir.Member) and self.inert(x.key) for x in node.links
+                isinstance(x, ir.Member) and self.inert(x.key) and not self._may_get(x)
+                for x in node.links
             )
         if isinstance(node, ir.Logical):
             return self.inert(node.left) and self.inert(node.right)
@@ -274,6 +277,9 @@ class Narrowing(Iteration):
             is_plain = not isinstance(node.op, Form) or node.op in _INERT
             return is_plain and all(map(self.inert, node.args))
         return isinstance(node, ir.Const | ir.Name | ir.Free)
+
+    def _may_get(self, link: ir.Member) -> bool:
+        return self.may_be_getter(link.key.value if type(link.key) is ir.Const else ANY_NAME)
 
     def _call_of(self, node: ir.Node) -> tuple[Value | None, list[ir.Node]] | None:
         """For a chain of fixed keys that ends in a call: what is called, and with what."""

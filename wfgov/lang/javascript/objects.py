@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from wfgov.lang import ir
 from wfgov.lang.containers import field, item, or_else, repeated
 from wfgov.lang.javascript import standard
@@ -26,6 +29,7 @@ from wfgov.lang.values import (
     ARRAY,
     BOOL,
     BOTTOM,
+    EMPTY,
     INF,
     INT,
     MAP,
@@ -133,9 +137,36 @@ class Objects(Foreign):
         return found if isinstance(found, Map) else Map({}, ABSENT, None)
 
     def member(self, container: Value, key: Value) -> Value:
+        if self.program.getters and self.may_be_getter(key):
+            return self._with_getters(container, key)
         if isinstance(container, Union):
             return join_all([self._property(atom, key, ()) for atom in container.parts])
         return self._property(container, key, ())
+
+    def may_be_getter(self, key: Value) -> bool:
+        names = self.program.getters
+        return bool(names) and any(may_be(x, names) for x in keys_of(key))
+
+    def _with_getters(self, container: Value, key: Value) -> Value:
+        plain: list[Value] = []
+        ways: list[Callable[[], Value]] = []
+        for owner in atoms(container):
+            for found in atoms(self._property(owner, key, ())):
+                if isinstance(found, Func) and found.target == Native.GETTER:
+                    ways.append(partial(self._get, found.bound[0], owner))
+                else:
+                    plain.append(found)
+        return self.either([*ways, partial(join_all, plain)] if plain or not ways else ways)
+
+    def _get(self, getter: Value, owner: Atom) -> Value:
+        targets = (x.target for x in atoms(getter) if isinstance(x, Func))
+        pos = next((x.pos for x in targets if isinstance(x, ir.Function)), 0)
+        return self.apply(getter, owner, EMPTY, pos)
+
+    def has_getters(self, value: Value) -> bool:
+        """Whether code that reads all of a value by names of its own may run the script's."""
+        found = self.reachable(value) if self.program.getters else ()
+        return any(isinstance(x, Func) and x.target == Native.GETTER for x in found)
 
     def with_member(self, container: Value, key: Value, value: Value, create: bool) -> Value:
         raise AssertionError("places have no paths in JavaScript")

@@ -37,6 +37,7 @@ class Native(StrEnum):
     REGEX = "#regex"  # It holds its source.
     BOUND = "#bound"  # It holds a function, its `this` and its first arguments.
     RESOLVE = "#resolve"  # It holds the cell of its promise.
+    GETTER = "#getter"  # It holds a function, and stands in a class for what that gives.
     REJECT = "#reject"
     OBJECT_PART = "#object part"  # `Object`, its prototype, or a method of that prototype.
     METHOD = "#method"  # A method or a constructor of any kind of data.

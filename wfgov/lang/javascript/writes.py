@@ -36,6 +36,7 @@ from wfgov.lang.javascript.objects import (
     PROTOTYPE,
     keys_of,
     may_be,
+    may_be_shuffled,
     spelt,
 )
 from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
@@ -109,6 +110,8 @@ class Writes(Listing):
                 return True
         if map_.rest is not ABSENT and _has_function(map_.rest):
             return True
+        if self.program.getters and PROTOTYPE in fields and may_be_shuffled(map_):
+            return True  # A method of the library may be its hook, and read any getter.
         return PROTOTYPE in fields and any(map(self.is_open, atoms(fields[PROTOTYPE])))
 
     def freeze(self, cell: Cell) -> None:
@@ -179,6 +182,8 @@ class Writes(Listing):
         if cell.site == self.global_object.site:
             return type(key) is not str or key in self.provided or key == "undefined"
         if cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key)):
+            return True
+        if type(key) is str and key in self.program.getters:
             return True
         if key in _STAND_INS and key in map_.fields:
             # It may be an inherited or unlisted property, which no write makes an ordinary one.

@@ -113,8 +113,11 @@ class Calls:
 
         self.graph.watch(function, arrive)
         if sure:
-            self._open.append((site, function))
+            self.expect_function(site, function)
         return site.result
+
+    def expect_function(self, site: Site, function: Point) -> None:
+        self._open.append((site, function))
 
     def is_function(self, thing: Thing) -> bool:
         return isinstance(thing, Routine) or (isinstance(thing, Global) and self.knows(thing.name))

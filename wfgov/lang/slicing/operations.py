@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wfgov.lang import ir
+from wfgov.lang.slicing import classes
 from wfgov.lang.slicing.calls import Site
 from wfgov.lang.slicing.control import LEAVES
 from wfgov.lang.slicing.graph import Key, Point, Slot, Thing
@@ -20,7 +21,7 @@ _EQUALITY = frozenset({"==", "!=", "loosely equal"})
 _COMPUTING = _EQUALITY | frozenset("< <= > >= + - * / % ** << >> >>> & | ^ ~ .. ..= case".split())
 _STRICT = frozenset({"in", "instanceof", "item at", "items from", "fields but"})
 """These fail for a value of the wrong kind."""
-_LOSSY = frozenset({"unreadable", "yield", "accessors"})
+_LOSSY = frozenset({"unreadable", "yield", "accessors", "getter"})
 """The IR does not tell `yield` from `yield*`, or what an accessor is for."""
 _PASSING = frozenset({"tail", "caught", "postfix", "arguments"})
 _COPYING = frozenset({"...", "items from", "fields but"})
@@ -60,6 +61,8 @@ class Operations(Walk):
         args = [self.value(arg, role) for arg, role in zip(node.args, roles, strict=True)]
         if op == "await":
             return self._await(node.args[0], args[0])
+        if op in ("class", "super call", "initialise") and not any(map(_is_spread, node.args)):
+            return self._of_class(op, args, node.pos)
         if op in _STRICT:
             self.may_fail(*args)
         if op in _PASSING:
@@ -79,6 +82,19 @@ class Operations(Walk):
         if op in _COMPUTING:
             return self._computed(op, node.args, args)
         return self._unknown(args, node.pos)
+
+    def _of_class(self, op: str, args: list[Point], pos: int) -> Point:
+        site = self._site(pos, args if op == "class" else args[2:])
+        if op == "class":
+            classes.new_class(self.calls, site)
+        elif op == "super call":
+            site.this = args[1]
+            self.graph.flow(site.this, site.result)
+            classes.build(self.calls, site, args[0])
+        else:
+            site.this = args[0]
+            self.calls.call(site, args[1])
+        return self._after(site)
 
     def _await(self, node: ir.Node, promise: Point) -> Point:
         if _may_be_under_way(node):
@@ -135,11 +151,10 @@ class Operations(Walk):
         maker = node.args[0]
         function = self.value(maker, "new")
         site = self._site(node.pos, *self._arguments(node.args[1:]))
-        if not isinstance(maker, ir.Free):
-            site.this = self.graph.holding(self.owner, Thing(self.graph))
-            self.graph.flow(site.this, site.result)
-            self.calls.unknown(site, function)
-        self.calls.call(site, function)
+        if isinstance(maker, ir.Free):
+            self.calls.call(site, function)
+        else:
+            classes.construct(self.calls, site, function)
         return self._after(site)
 
     def assign(self, node: ir.Assign) -> Point:
@@ -375,6 +390,10 @@ class Operations(Walk):
             with self.inside(f"names {name}", node.pos):
                 self.name_function(name)
                 value.data.append(self.point())
+
+
+def _is_spread(node: ir.Node) -> bool:
+    return isinstance(node, ir.Op) and node.op == "..."
 
 
 def _replace_all(places: list[Place], new: Point) -> None:
