@@ -9,7 +9,7 @@ from scripts.javascript_programs import HEADER
 from tests.scenario import ROOT, peer
 
 ARGS = {"n": 3, "zero": 0, "xs": list("abcd"), "two": ["a", "b"], "o": dict.fromkeys("abcd", 1)}
-ARGS |= {"digit": "5", "nine": [9], "proto": "__proto__", "types": ["wide"]}
+ARGS |= {"digit": "5", "nine": [9], "proto": "__proto__", "types": ["wide"], "minus": [-5]}
 START = f"""{HEADER}// args: {json.dumps(ARGS)}
 const A = (t) => agent("p", {{agentType: t}}), R = "reader", W = "wide";
 """

@@ -113,7 +113,7 @@ class Methods:
     def _set(self, array: Array, growth: Span = ANY_CHANGE) -> None:
         if isinstance(self.receiver, Cell):
             self.m.store(self.receiver, array, growth, self.weak)
-        elif item(array) is not BOTTOM:
+        else:
             for atom in atoms(self.receiver):
                 self.m.put_in_foreign(atom, Bucket.ITEM, item(array), self.pos)
 

@@ -18,7 +18,7 @@ from wfgov.lang.javascript.foreign import (
 )
 from wfgov.lang.javascript.forms import HIDDEN
 from wfgov.lang.javascript.lists import argument, as_array, sliced
-from wfgov.lang.javascript.objects import PROTOTYPE
+from wfgov.lang.javascript.objects import BY_WAY_OF, PROTOTYPE
 from wfgov.lang.javascript.operators import OBJECTS
 from wfgov.lang.javascript.promises import Promises
 from wfgov.lang.javascript.standard import LIBRARY, Native
@@ -187,7 +187,8 @@ class Calling(Promises):
             return _instance(this, self._initialise(callee, this, args, pos))
         if isinstance(target, ir.Function) and not self.is_open(callee):
             # Nothing else of a function's prototype can be changed unseen.
-            this = self.new_object(Map({"constructor": join(callee, ABSENT)}, ABSENT, None), pos)
+            inherited = {"constructor": join(callee, ABSENT), BY_WAY_OF: TRUE}
+            this = self.new_object(Map(inherited, ABSENT, None), pos)
             return _instance(this, self.apply(callee, this, args, pos))
         if target == "Promise":
             return self.new_promise(argument(args, 0), pos)
@@ -204,6 +205,7 @@ class Calling(Promises):
         if isinstance(parent, Func) and parent.target in standard.ERRORS:
             slots[_PARENT] = TRUE
             inherited = dict.fromkeys(("name", "message"), Unknown(STR, "an error"))
+            inherited[BY_WAY_OF] = TRUE
         elif isinstance(parent, Cell) and parent.kind is Shape.CLASS:
             # Private members are told apart by where their class is written.
             if any(self.map_in(x).site == (pos,) for x in self._lineage(parent)):

@@ -57,6 +57,8 @@ from wfgov.lang.values import (
 
 PROTOTYPE = HIDDEN + "prototype"
 """An object without this slot inherits from `Object.prototype`."""
+BY_WAY_OF = HIDDEN + "by way of"
+"""An object with this slot does so by way of a prototype that is not followed."""
 ANY_NAME = Unknown(STR, "a key")
 KEYED = (Shape.OBJECT, Shape.PROTOTYPE, Shape.CLASS)
 """The cells that hold a `Map`. The others hold an `Array`."""
@@ -66,6 +68,8 @@ _SPELLINGS: list[tuple[int, list[Key]]] = [
     (BOOL, ["true", "false"]),
 ]
 _MOVABLE = frozenset({Bucket.ITEM, Bucket.UNKNOWN, "length"})
+_CONVERTED_BY: tuple[Key, ...] = (Bucket.ITEM, "name", "message", *standard.HOOKS)
+"""An array becomes a string by its items, an error by its name and message."""
 _SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
 
@@ -226,9 +230,10 @@ class Objects(Foreign):
             return self._of_function(key)
         if key in standard.OBJECT_READERS:
             return join(Func(f"Object.prototype.{key}"), self.recall_under(Note.IN_LIBRARY, key))
+        part = DATA_PART if BY_WAY_OF in self.map_in(cell, reading=False).fields else OBJECT_PART
         if key is not Bucket.UNKNOWN and key in standard.OF_OBJECTS:
-            return join(OBJECT_PART, self.recall_under(Note.IN_LIBRARY, key))
-        return join(self.missing(key), OBJECT_PART if key is Bucket.UNKNOWN else BOTTOM)
+            return join(part, self.recall_under(Note.IN_LIBRARY, key))
+        return join(self.missing(key), part if key is Bucket.UNKNOWN else BOTTOM)
 
     def _by_name(self, atom: Atom, key: Key, heirs: tuple[Cell, ...]) -> Value:
         """A property of anything but one of the script's own objects."""
@@ -355,7 +360,7 @@ class Objects(Foreign):
 
     def may_be_written(self, key: str) -> bool:
         """For "length": anything that decides the size of data, or what it converts to."""
-        keys: tuple[Key, ...] = (key, Bucket.ITEM, *standard.HOOKS) if key == "length" else (key,)
+        keys: tuple[Key, ...] = (key, *_CONVERTED_BY) if key == "length" else (key,)
         notes = (Note.WRITTEN, Note.IN_LIBRARY)
         written = any(self.recall_under(x, y) is not BOTTOM for x in notes for y in keys)
         return written or self.noted(Note.EXPOSED)
