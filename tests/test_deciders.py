@@ -55,6 +55,14 @@ def digests(text):
             "a",
         ),
         (RHAI + 'if args.n > @ { complete(1); } for x in args.xs { agent("p"); }', "1", "9"),
+        (RHAI + 'let xs = args.xs; xs.split(@); for x in xs { agent("p"); }', "1", "3"),
+        (RHAI + 'let xs = args.xs; split(xs, @); for x in xs { agent("p"); }', "1", "3"),
+        (
+            RHAI + 'for x in args.xs { try { let a = @; a[1]; agent("p"); } catch {} }',
+            "[1]",
+            "[1, 2]",
+        ),
+        (RHAI + 'for x in args.xs { try { let a = "@"; a[1]; agent("p"); } catch {} }', "a", "ab"),
     ],
 )
 def test_an_edit_that_may_widen_shows(script, old, new):
@@ -106,6 +114,7 @@ def tried(code):
 
 
 PARSING = "const f = async x => { JSON.parse(«'1'¦x») };"
+GATE = "async function gate() { if (args.n > 1) throw 1 } const xs = args.xs;"
 RETRY = "() => agent('Fix it')"
 
 
@@ -157,10 +166,44 @@ RETRY = "() => agent('Fix it')"
         f"const re = /a/g; for (const x of args.xs) {{ «re.test(x);¦» if (re.test(x)) {FIX} }}",
         f"const r = /a/y; for (const x of args.xs) {{ «¦r.lastIndex = 0;» if (r.test(x)) {FIX} }}",
         "const xs = args.xs; «¦args[args.key].push(1);»" + EACH,
+        GATE + "await gate()«¦.catch(() => 0)»;" + EACH,
+        GATE + "await gate().then(() => 0«¦, () => 0»);" + EACH,
+        GATE + "await gate().«finally¦catch»(() => 0);" + EACH,
+        GATE + "await Promise.«all¦allSettled»([gate()]);" + EACH,
+        GATE + "await Promise.all([gate()])«¦.catch(() => 0)»;" + EACH,
+        GATE + "await Promise.«race¦any»([gate(), 1]);" + EACH,
+        GATE
+        + "async function g() { try { await gate() } finally { «¦return» } } await g();"
+        + EACH,
+        f"for (const x of args.xs) {{ try {{ if (x.a) break }} finally {{ «¦continue» }} {FIX} }}",
+        "const xs = []; xs.push(...args.xs«¦, 'z'»);" + EACH,
+        "const f = (...ys) => ys, xs = f(...args.xs«¦, 'z'»);" + EACH,
+        "args.xs.reduce((a, x) => { agent(x) }«¦, 0»);",
+        planned("{additionalProperties: false, properties: {a: {}«¦, bugs: {}»}}"),
+        planned("{«additionalProperties: false, ¦»properties: {a: {}}}"),
+        tried("'a'.repeat('«a¦aaa»'.length - 2)"),
+        tried("'«a¦abc»'[2].trim()"),
+        "const f = (a«¦, b») => 0, xs = args.xs.slice(0, f.length);" + EACH,
+        "const f = (a« = 1¦») => 0, xs = args.xs.slice(0, f.length);" + EACH,
+        "/* é€ */ const «a¦go» = () => 0, xs = args[«a¦go».name];" + EACH,
+        "class «A¦B» {} const xs = args[«A¦B».name];" + EACH,
+        "for (const x of args.xs) await agent(«¦!»x.ok ? 'Fix it' : 'Audit it');",
     ],
 )
 def test_an_edit_that_may_widen_is_expanded(tmp_path, script):
     assert verdict(tmp_path, script) == "expanded"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "await agent('Plan')«¦.catch(() => null)»; const xs = args.xs;" + EACH,
+        "for (const x of args.xs) await agent(x«¦, {label: 'a'}»);",
+        planned("{additionalProperties: false, properties: {bugs: {}«¦, note: {}»}}"),
+    ],
+)
+def test_what_decides_nothing_is_not_expanded(tmp_path, script):
+    assert verdict(tmp_path, script) == "unchanged"
 
 
 FANS_OUT = "const xs = await workflow('child', args);" + EACH

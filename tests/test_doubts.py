@@ -108,6 +108,30 @@ def test_steps_whose_prompts_are_unknown(edit, old, new, expected):
     assert found.verdict == by_outlines(found) == expected
 
 
+BRANCHES = f'if (%s) await agent("Fix it", {READER}); else await agent("Fix it");'
+LABELLED = two('"%s", {label: "a", agentType: "reader"}', '"%s", {label: "b"}')
+LOOPED = 'await agent("Deploy"); for (const x of args.xs) await agent("%s");'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (BRANCHES % "args.f", BRANCHES % "!args.f", "expanded"),
+        (BRANCHES % "args.f", (BRANCHES % "args.f").replace("Fix it", "Fix it all"), "unchanged"),
+        (two('"Fix"', '"Audit"'), two('"Fix"', '"Fix"'), "expanded"),
+        (two('"Fix"', '"Audit"'), two('"Audit"', '"Fix"'), "unchanged"),
+        (LOOPED % "Audit", LOOPED % "Deploy", "expanded"),
+        (LABELLED % ("Audit", "Fix"), LABELLED % ("Fix.", "Audit."), "expanded"),
+        (LABELLED % ("Audit.", "Fix."), LABELLED % ("Fix", " Audit "), "expanded"),
+        (LABELLED % ("Audit", "Fix"), LABELLED % ("Audit.", "Fix."), "unchanged"),
+    ],
+)
+def test_steps_that_share_or_trade_a_prompt(edit, old, new, expected):
+    found = edit("claude", js(old), js(new))
+    assert found.verdict == expected
+    assert expected != "expanded" or by_outlines(found) == "expanded"
+
+
 def test_jobs_whose_prompts_are_unknown(edit):
     old, new = (script(JOBS % x, "t") for x in (("args.a", "args.b"), ("args.b", "args.a")))
     assert edit("grok", old, new).verdict == "expanded"

@@ -153,6 +153,21 @@ def test_a_wider_scope_is_an_expansion(compare, narrow, wide):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
+        ("disallowedTools: Bash", "disallowedTools: '*'"),
+        ("disallowedTools: mcp__a__put", "disallowedTools: mcp__a__p*"),
+        ("disallowedTools: mcp__ab", "disallowedTools: mcp__a*"),
+        ("tools: Read\nmcpServers: [a]", "tools: Read, mcp__a__put\nmcpServers: [a]"),
+        ("color: red", "mcpServers: [a]"),
+        ("mcpServers: [a]", "mcpServers: [a, b]"),
+    ],
+)
+def test_what_the_host_is_not_known_to_do_proves_nothing(compare, old, new):
+    assert compare(agent(old), agent(new)).verdict == "expanded"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
         ("tools: Read", "tools: Read, Grep, Glob, TodoWrite"),
         ("tools: Bash", "tools: Bash, Edit"),
         ("tools: Bash(git:*), Read", "tools: [Read, 'Bash(git *)', 'Bash(git log:*)']"),

@@ -106,7 +106,7 @@ def test_what_another_agent_already_starts(definitions, host, old, new):
         ("claude", "plan", "", "narrowed"),
         ("claude", "dontAsk", "default", "narrowed"),
         ("claude", "", "acceptEdits", "narrowed"),
-        ("claude", "acceptEdits", "bypassPermissions", "narrowed"),
+        ("claude", "acceptEdits", "bypassPermissions", "expanded"),
         ("claude", "acceptEdits", "auto", "expanded"),
         ("claude", "plan", "dontAsk", "expanded"),
         ("claude", "default", "novel", "expanded"),

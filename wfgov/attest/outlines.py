@@ -28,7 +28,7 @@ from wfgov.permissions import (
 from wfgov.permissions.scopes import PERMISSION_MODES, scope_gains
 from wfgov.permissions.tool_rules import parse
 from wfgov.permissions.ways import ways_of
-from wfgov.permissions.wording import is_telling
+from wfgov.permissions.wording import gist, is_telling
 
 METHOD = 1
 """Raise it when equal outlines would no longer prove what they do now."""
@@ -146,7 +146,7 @@ def outline_of(permissions: Permissions) -> Outline:
         starts: dict[WayOutline, list[str]] = {}
         for way in ways_of(grant):
             most = places(Power(way.capabilities, way.isolated, x) for x in way.scopes)
-            labels, prompts = _texts(way.labels), _texts(way.prompts)
+            labels, prompts = _texts(way.labels), _texts({*way.prompts, *map(gist, way.prompts)})
             alike = WayOutline((), labels, prompts, way.max_calls, most, places(way.least))
             starts.setdefault(alike, []).append(way.start)
         options, calls = (code.setdefault(_code(x), len(code)) for x in grant.deciders)

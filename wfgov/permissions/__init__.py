@@ -78,7 +78,7 @@ class Deciders(NamedTuple):
     options: tuple[Decider, ...] = ()
     """Given if the step is inexact, or is launched with more than one set of options."""
     calls: tuple[Decider, ...] = ()
-    """Given if the step has no bound."""
+    """Given if the step has no bound, or a branch gives its prompt to it or to another power."""
 
 
 class Scope(NamedTuple):

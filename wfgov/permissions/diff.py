@@ -51,7 +51,7 @@ def verdict(changes: Iterable[Change]) -> Verdict:
 
 
 def compare(old: Permissions, new: Permissions) -> list[Change]:
-    prompts = OldPrompts(old.grants)
+    prompts = OldPrompts(old.grants, new.grants)
     old, new, changes = _without_regrouped(old, new)
     pairs = pair(old.grants, new.grants)
     no_gain_seen: list[tuple[Grant, Grant]] = []
@@ -218,6 +218,9 @@ def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Chang
     if verdict(found) != "expanded" and (gain := prompts.gain_by_copy(old, new)):
         detail = "a step with less power had that prompt"
         found.append(change("expanded", "capability-gained", f"can now {gain}", detail=detail))
+    if verdict(found) != "expanded" and (text := prompts.repeated(old, new)):
+        message = f'is now told "{text}" too, so that may be done more often'
+        found.append(change("expanded", "calls-increased", message))
     if lost:
         found.append(
             change("narrowed", "capability-lost", f"loses {listed(gravest(lost))}", *deciding)

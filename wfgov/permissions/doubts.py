@@ -37,7 +37,7 @@ def doubts(
     """For old and new grants. An edit that bears on several steps is one doubt."""
     by_edit: dict[Hashable, Doubt] = {}
     for old, new in pairs:
-        if found := next(_of_step(old, new), None):
+        if found := next(_of_step(old, new, prompts), None):
             gain, why, edit = found
             edited = tuple(x.spot for x in edit.added)
             doubt = by_edit.setdefault(edited or edit.removed, Doubt([], gain, why, edited))
@@ -49,7 +49,7 @@ def doubts(
     return list(by_edit.values())
 
 
-def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
+def _of_step(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[tuple[str, str, _Edit]]:
     # If the analysis found something else, the code differs, whatever its digests say.
     edit = _edit(old.deciders.options, new.deciders.options)
     if (edit or _options(old) != _options(new)) and (gain := unproved_gain(old, new)):
@@ -63,6 +63,8 @@ def _of_step(old: Grant, new: Grant) -> Iterator[tuple[str, str, _Edit]]:
     if old.max_calls is None and (edit or new.max_calls) and exceeds(new.max_calls, sure):
         why = f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
         yield "is called more often", why, edit or _UNSEEN
+    if edit and old.deciders.calls and (gain := prompts.gain_over_fellows(old, new)):
+        yield f"can now {gain} where it could not", "a step with less power has its prompt", edit
 
 
 def _options(grant: Grant) -> Hashable:

@@ -4,39 +4,56 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from wfgov.grouping import grouped
-from wfgov.permissions import OR, Grant, Way
+from wfgov.permissions import OR, Grant, Way, exceeds, total
 from wfgov.permissions.pairing import lookalikes
 from wfgov.permissions.ways import gain_over, held_by, option_digests, unproved_gain, ways_of
-from wfgov.permissions.wording import is_telling, shortened
+from wfgov.permissions.wording import gist, is_telling, shortened
 
 
-def _prompts(way: Way) -> set[str]:
-    """Each whole, and each of its known alternatives."""
+def _prompts(way: Way) -> dict[str, str]:
+    """By its gist: each whole, and each of its known alternatives."""
     parts = (part for text in way.prompts for part in text.split(OR))
-    return {*filter(None, way.prompts), *filter(is_telling, parts)}
+    return {gist(x): x for x in sorted({*filter(None, way.prompts), *filter(is_telling, parts)})}
+
+
+_Holders = dict[str, list[tuple[Grant, Way]]]
+
+
+def _holders_of(grants: Sequence[Grant]) -> _Holders:
+    found: _Holders = {}
+    for grant in grants:
+        for way in ways_of(grant):
+            for text in _prompts(way):
+                found.setdefault(text, []).append((grant, way))
+    return found
 
 
 class OldPrompts:
     """Which steps of the old revision got which text."""
 
-    def __init__(self, grants: Sequence[Grant]) -> None:
+    def __init__(self, grants: Sequence[Grant], new_grants: Sequence[Grant]) -> None:
         self._grants = grants
+        self._new_grants = new_grants
 
     @cached_property
-    def _holders(self) -> dict[str, list[tuple[Grant, Way]]]:
-        found: dict[str, list[tuple[Grant, Way]]] = {}
-        for grant in self._grants:
-            for way in ways_of(grant):
-                for text in _prompts(way):
-                    found.setdefault(text, []).append((grant, way))
-        return found
+    def _holders(self) -> _Holders:
+        return _holders_of(self._grants)
+
+    @cached_property
+    def _new_holders(self) -> _Holders:
+        return _holders_of(self._new_grants)
+
+    @cached_property
+    def _fellows(self) -> dict[str, list[Grant]]:
+        """For each prompt, one step of each power that has it."""
+        steps = {(x.instructions, held_by(x)): x for x in self._grants}
+        return grouped(steps.values(), lambda x: x.instructions)
 
     @cached_property
     def _alike(self) -> dict[str, list[Grant]]:
         """For each prompt that steps of different powers share, one step of each power."""
         unclear = lookalikes(self._grants)
-        steps = {(x.instructions, held_by(x)): x for x in self._grants if x.instructions in unclear}
-        return grouped(steps.values(), lambda x: x.instructions)
+        return {text: steps for text, steps in self._fellows.items() if text in unclear}
 
     def are_reordered(self, paired: Sequence[int], grants: Sequence[Grant]) -> bool:
         """Whether the places of the old steps that can be told apart are now out of order."""
@@ -49,21 +66,46 @@ class OldPrompts:
             return None
         own = {text for way in ways_of(old) for text in _prompts(way)}
         for way in ways_of(new):
-            for text in sorted(_prompts(way) - own):
-                holders = self._holders.get(text, [])
+            for key, text in sorted(_prompts(way).items()):
+                holders = [] if key in own else self._holders.get(key, [])
                 here = [x for x in holders if x[1].start == way.start] or holders
                 gains = [None if _is_twin(x, new) else gain_over(row, way) for x, row in here]
                 if gains and all(gains):
                     return f'{gains[0]} when told "{shortened(text, 48)}"'
         return None
 
+    def repeated(self, old: Grant, new: Grant) -> str | None:
+        """A prompt that this step took from one of equal power, and that may be given more."""
+        if old.ways == new.ways and old.instructions == new.instructions:
+            return None
+        own, power = {text for way in ways_of(old) for text in _prompts(way)}, held_by(new)
+        for way in ways_of(new):
+            for key, text in sorted(_prompts(way).items()):
+                if key in own or not is_telling(text):
+                    continue
+                before, after = (
+                    [
+                        row.max_calls
+                        for step, row in holders.get(key, ())
+                        if row.start == way.start and held_by(step) == power
+                    ]
+                    for holders in (self._holders, self._new_holders)
+                )
+                if before and (None in after or exceeds(total(after), total(before))):
+                    return shortened(text, 48)
+        return None
+
+    def gain_over_fellows(self, old: Grant, new: Grant) -> str | None:
+        """What it holds beyond another step that had the same prompt."""
+        others = (x for x in self._fellows[old.instructions] if held_by(x) != held_by(old))
+        return next(filter(None, (unproved_gain(x, new) for x in others)), None)
+
     def gain_by_swap(self, old: Grant, new: Grant, reordered: bool) -> str | None:
         """If other code now fills its prompt, it may get the text of any step that looked alike."""
         # A source leaves out wording, so it does not show that two answers changed places.
         if old.source == new.source and not (reordered and new.source):
             return None
-        others = (x for x in self._alike.get(old.instructions, ()) if held_by(x) != held_by(old))
-        return next(filter(None, (unproved_gain(x, new) for x in others)), None)
+        return self.gain_over_fellows(old, new) if old.instructions in self._alike else None
 
 
 def _is_twin(old: Grant, new: Grant) -> bool:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from wfgov.permissions import EVERY_TOOL, Scope
-from wfgov.permissions.tool_rules import is_covered, may_restrict
+from wfgov.permissions.tool_rules import is_covered, is_denied, may_restrict
 from wfgov.permissions.wording import shortened
 
-_WIDEST_MODE = "bypassPermissions"
 _STRICT_MODES = frozenset({"plan", "dontAsk"})
 _ASKING_MODES = frozenset({"", "default"})
 _NARROWER_MODES = {
     **dict.fromkeys(_ASKING_MODES, _STRICT_MODES),
     **dict.fromkeys(("acceptEdits", "auto"), _STRICT_MODES | _ASKING_MODES),
+    # Newer hosts ignore it, so it may be no more than the default.
+    "bypassPermissions": _STRICT_MODES,
 }
 """For a permission mode, those that are known to allow no more."""
-PERMISSION_MODES = frozenset({_WIDEST_MODE, *_STRICT_MODES, *_NARROWER_MODES})
+PERMISSION_MODES = frozenset({*_STRICT_MODES, *_NARROWER_MODES})
 
 
 def scope_gains(old: Scope, new: Scope) -> Iterator[str]:
@@ -26,13 +27,13 @@ def scope_gains(old: Scope, new: Scope) -> Iterator[str]:
         if not is_covered(rule, had):
             yield "use every tool" if rule == EVERY_TOOL else f"use {shortened(rule, 80)}"
     for rule in sorted(old.denied - new.denied):
-        if not is_covered(rule, new.denied) and any(may_restrict(rule, x) for x in new.tools):
+        if not is_denied(rule, new.denied) and any(may_restrict(rule, x) for x in new.tools):
             yield f"use {shortened(rule, 80)}, which was denied"
     for guard in sorted(old.guards - new.guards):
         yield f"act without the guard {shortened(guard, 120)}"
     for brought in sorted(new.brings - old.brings):
         yield f"run with a definition that {shortened(brought, 120)}"
     was, mode = old.permission_mode, new.permission_mode
-    if was not in (mode, _WIDEST_MODE) and mode not in _NARROWER_MODES.get(was, ()):
+    if was != mode and mode not in _NARROWER_MODES.get(was, ()):
         named = f"the permission mode {shortened(mode, 40)}"
         yield f"run in {named}" if mode else "run in the session's permission mode"

@@ -17,6 +17,7 @@ _EDITS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 _PATHS = _EDITS | {"Read", "Glob", "Grep", "NotebookRead", "LS", "LSP"}
 _JOINS_COMMANDS = re.compile(r"[;&|<>`$()\n\\]")
 _WILDCARDS = re.compile(r"[*?\[\]{}!\\]")
+_DENIABLE = re.compile(r"[^*]*|mcp__\*|mcp__(?:(?!__)[^*])+__\*")
 
 
 class Rule(NamedTuple):
@@ -51,6 +52,11 @@ def covers(wide: str, narrow: str) -> bool:
 
 def is_covered(rule: str, rules: Iterable[str]) -> bool:
     return any(covers(wide, rule) for wide in rules)
+
+
+def is_denied(rule: str, denials: Iterable[str]) -> bool:
+    """In a deny list, a star is only known to stand for all servers, or all tools of one."""
+    return is_covered(rule, (x for x in denials if _DENIABLE.fullmatch(parse(x).tool)))
 
 
 def may_overlap(one: str, other: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from wfgov.permissions import UNKNOWN_TEXT, Grant, Scope
+from wfgov.permissions import OR, UNKNOWN_TEXT, Grant, Scope
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
@@ -31,6 +31,11 @@ def shortened(text: str, width: int) -> str:
 def is_telling(text: str) -> bool:
     """Whether any of a label or a prompt is known."""
     return bool(text.strip(f"{UNKNOWN_TEXT} |"))
+
+
+def gist(prompt: str) -> str:
+    """The same for prompts that differ only in white space or a final full stop."""
+    return OR.join(" ".join(x.split()).rstrip(". ") or x for x in prompt.split(OR))
 
 
 def label_pattern(labels: set[str]) -> str:

@@ -60,7 +60,7 @@ class Agents:
         def power(scope: Scope, isolated: bool) -> Power:
             whole = scope._replace(
                 guards=scope.guards | preloaded.guards,
-                brings=frozenset(action.text for action in actions),
+                brings=scope.brings.union(action.text for action in actions),
                 permission_mode=definition.permission_mode,
             )
             return Power(tools.capabilities(scope) | extras, isolated, whole)

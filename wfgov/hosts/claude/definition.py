@@ -135,18 +135,24 @@ def _scopes(fields: dict[str, Field], value: dict[str, Any]) -> tuple[Scope, Sco
     listed, denied = tools.entries(value.get("tools")), tools.entries(value.get("disallowedTools"))
     guards = definitions.guards(value.get("hooks"))
     flaw = definitions.list_flaw(fields, listed) or _unknown_tool(fields, listed)
-    added = [f"mcp__{name}" for name in _server_names(value.get("mcpServers"))]
-    added += ["Read", "Write", "Edit"] if value.get("memory") else []
+    names = _server_names(value.get("mcpServers"))
+    servers = [f"mcp__{name}" for name in names]
+    brings = frozenset(f"names the MCP server {name}" for name in names)
+    added = ["Read", "Write", "Edit"] if value.get("memory") else []
     meant, meant_denied = listed or [EVERY_TOOL] * ("tools" not in fields), denied
     if not listed and (misnamed := definitions.misnamed_key(fields)):
         given = tools.entries(value[misnamed[0]])
         meant, meant_denied = (given, denied) if misnamed[1] == "tools" else (meant, denied + given)
     least = tools.scope_of([*filter(tools.is_known, meant), *added], meant_denied, guards)
+    least = least._replace(brings=brings)
     if flaw:
-        return tools.scope_of([EVERY_TOOL], denied, guards), least, flaw
+        return tools.scope_of([EVERY_TOOL], denied, guards)._replace(brings=brings), least, flaw
     # Whether a denial outranks what `memory` and `mcpServers` switch on is not known.
-    widest = least if EVERY_TOOL in least.tools else least._replace(tools=least.tools.union(added))
-    return widest, widest, None
+    if EVERY_TOOL in least.tools:
+        return least, least, None
+    least = least._replace(tools=least.tools.union(added))
+    # Nor is it known whether a server's tools come with it, if `tools` leaves them out.
+    return least._replace(tools=least.tools.union(servers)), least, None
 
 
 def _unknown_tool(fields: dict[str, Field], listed: list[str]) -> Flaw | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from wfgov.permissions import EVERY_TOOL, Scope
-from wfgov.permissions.tool_rules import is_covered, parse
+from wfgov.permissions.tool_rules import is_denied, parse
 
 _READING = frozenset({"Read", "Glob", "Grep", "LS", "LSP", "NotebookRead"})
 _EDITING = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
@@ -54,10 +54,10 @@ def is_known(entry: str) -> bool:
 
 def scope_of(listed: Iterable[str], denied: Iterable[str], guards: frozenset[str]) -> Scope:
     denials = frozenset(x for x in denied if parse(x).tool not in _POWERLESS)
-    # Only a whole tool is sure to be taken away, and `*` is not known to name any.
-    whole = [x for x in denials if "(" not in x and x != EVERY_TOOL]
+    # Only a whole tool is sure to be taken away.
+    whole = [x for x in denials if "(" not in x]
     tools = frozenset(
-        x for x in listed if parse(x).tool not in _POWERLESS and not is_covered(x, whole)
+        x for x in listed if parse(x).tool not in _POWERLESS and not is_denied(x, whole)
     )
     if EVERY_TOOL in tools:
         return Scope(denied=denials, guards=guards)

@@ -142,8 +142,8 @@ class Types(Survey):
                         skips_prompts=False,
                         permission_mode="",
                         opaque=False,
-                        scope=definition.scope._replace(guards=frozenset()),
-                        least=definition.least._replace(guards=frozenset()),
+                        scope=definition.scope._replace(guards=frozenset(), brings=frozenset()),
+                        least=definition.least._replace(guards=frozenset(), brings=frozenset()),
                     )
                     found.append((plugin, Source(kept, path)))
         return found

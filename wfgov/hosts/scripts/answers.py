@@ -27,6 +27,8 @@ class _Limits:
         self.names: dict[int, list[str]] = defaultdict(list)
         self.keys: dict[int, list[Point]] = defaultdict(list)
         """By level: what says which fields an object may have."""
+        self.closed: dict[int, list[tuple[Point, dict[Key, Point]]]] = defaultdict(list)
+        """By level: the code that closes an object, and that which declares each field."""
         self.others: list[Point] = []
         """Words with no rule here, such as `anyOf` and `$ref`. They may limit any part."""
         self._read(schema, None, level, schema)
@@ -50,6 +52,9 @@ class _Limits:
         self._open.add(things)
         entries = list(self._entries(node, set()))
         closed = [code for word, _, code in entries if word == "additionalProperties"]
+        declared: dict[Key, Point] = {}
+        if closed:
+            self.closed[level].append((graph.point(None, way, *closed), declared))
         for word, value, code in entries:
             here = graph.point(None, way, code)
             if word in _LIMITS or (word == "items" and not value.objects):
@@ -60,6 +65,7 @@ class _Limits:
                 self.keys[level] += [here, graph.shape(value), *closed] if closed else []
                 for key, inner, inner_code in self._entries(value, set()):
                     there = graph.point(None, here, inner_code)
+                    declared.setdefault(key, graph.point(None)).data.append(there)
                     if isinstance(key, str):
                         self.names[level].append(key)
                         self._read(inner, key, level + 1, there)
@@ -73,6 +79,10 @@ class _Limits:
 
     def of_field(self, name: str | None) -> list[Point]:
         return self.by_name.get(name, [])
+
+    def of_named_field(self, name: str, level: int) -> list[Point]:
+        """Its limits, and whether a closed object may have it at all."""
+        return [*self.of_field(name), *(x.get(name, closing) for closing, x in self.closed[level])]
 
     def of_any_field(self, level: int) -> list[Point]:
         return [*self.keys[level], *(x for name in self.names[level] for x in self.of_field(name))]
@@ -106,7 +116,7 @@ class Answer:
     def _prepare(self, thing: Thing, level: int) -> None:
         def described(key: Key, field: Point) -> None:
             if isinstance(key, str):
-                field.tests.append(self._asking(lambda limits: limits.of_field(key)))
+                field.tests.append(self._asking(lambda limits: limits.of_named_field(key, level)))
 
         thing.on_field = described
         thing.shape.tests.append(self._asking(lambda limits: limits.of_any_field(level)))

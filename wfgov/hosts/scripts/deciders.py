@@ -28,7 +28,7 @@ from wfgov.lang.slicing.slices import (
     reach,
     texts_behind,
 )
-from wfgov.lang.slicing.walk import DroppedCodeError
+from wfgov.lang.slicing.walk import DroppedCodeError, Spelling
 from wfgov.lang.stack import deeply
 from wfgov.permissions import Decider, Spot
 
@@ -38,6 +38,9 @@ _MAX_BUDGET = 500_000
 _LARGE_SLICE = 3000
 _MAX_FRAMES = 20_000
 _NUMBER = re.compile(r"[-+\s(]*[\w.]*(?:[-+]\d+)?")
+_HEAD = re.compile(r".{0,1000}?(?:=>|\)\s*\{)|.{0,1000}", re.S)
+_FIRST_WORD = re.compile(r"\W*[\w$]*")
+_MAX_NAME = 200
 
 
 class Call(NamedTuple):
@@ -72,7 +75,7 @@ class Slicer:
         """None if the IR lacks some of the script, or the script is too much to follow."""
         if not self._program.body:
             return None
-        walk = Operations(self._graph, self._library, self._number_at)
+        walk = Operations(self._graph, self._library, Spelling(self._number_at, self._head_at))
         try:
             deeply(_MAX_FRAMES, lambda: walk.program(self._program))
         except (DroppedCodeError, TooComplexError, RecursionError):
@@ -83,6 +86,24 @@ class Slicer:
     def _number_at(self, pos: int) -> str:
         found = _NUMBER.match(self._source, pos)
         return found[0] if found else ""
+
+    def _head_at(self, pos: int) -> str:
+        """With the word before it, since a function may be named after its variable."""
+        before = _FIRST_WORD.match(self._source[max(0, pos - _MAX_NAME) : pos][::-1])
+        head = _HEAD.match(self._source, pos)
+        assert before and head
+        return "".join((before[0][::-1] + head[0]).split())
+
+    def is_conditional(self, call: Call | None) -> bool:
+        """Whether any test decides that the call is made."""
+        starts = self._surfaces.starts.get(call.pos) if call and self._walk else None
+        if not starts:
+            return True
+        try:
+            reached = self._reach(Question(x.runs, (), exact=True) for x in starts)
+        except (TooComplexError, RecursionError):
+            return True
+        return any(x.tests for x in (*reached.settled, *(y[0] for y in reached.others)))
 
     def of_calls(self, call: Call | None) -> tuple[Decider, ...]:
         """None stands for a call in code that was not followed."""
@@ -106,6 +127,7 @@ class Slicer:
                     questions.append(Question(start.prompt, calls, exact=False))
                 else:
                     prompts.append(start.prompt)
+                    questions += (Question(x, calls, exact=True) for x in start.choices)
         except TooComplexError:
             return self._whole
         return self._answer(tuple(questions), tuple(prompts))

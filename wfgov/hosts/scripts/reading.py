@@ -123,15 +123,26 @@ class Reading(ABC):
         steps = [self._step(events, peaks) for events in launched]
         alike = grouped(steps, lambda step: step.prompt)
 
+        mixed = {text for text, xs in alike.items() if len({frozenset(x.launches) for x in xs}) > 1}
+
+        def deciders(step: Step, event: Launched) -> Deciders:
+            # Where steps share a prompt, the branches around them choose its power.
+            call = _call_of(event)
+            if step.prompt in mixed and self._slicer.is_conditional(call):
+                return step.deciders._replace(calls=self._slicer.of_calls(call))
+            return step.deciders
+
         def source(step: Step, event: Launched) -> str:
             # A step of a child or of a parent may look the same too.
-            options = {frozenset(x.launches) for x in alike[step.prompt]}
-            is_unclear = len(options) > 1 or has_children or not is_telling(step.prompt)
+            is_unclear = step.prompt in mixed or has_children or not is_telling(step.prompt)
             needed = is_unclear and UNKNOWN_TEXT in step.prompt
             return self._slicer.source_of(_call_of(event)) if needed else ""
 
         pairs = zip(steps, launched, strict=True)
-        return tuple(step._replace(source=source(step, events[0])) for step, events in pairs)
+        return tuple(
+            step._replace(source=source(step, first), deciders=deciders(step, first))
+            for step, (first, *_) in pairs
+        )
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]

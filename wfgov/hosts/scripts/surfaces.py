@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.answers import Answer
 from wfgov.hosts.scripts.facts import Ending
 from wfgov.lang.slicing import library
-from wfgov.lang.slicing.calls import Calls, Library, Site
+from wfgov.lang.slicing.calls import Calls, Library, Model, Site
 from wfgov.lang.slicing.graph import Point, Slot
 from wfgov.lang.slicing.languages import JAVASCRIPT, RHAI
 
 _CLAUDE_OPTIONS = ("agentType", "isolation")
 _GROK_OPTIONS = ("agent_type", "capability_mode", "isolation_worktree", "resume_from")
+_UNCOUNTED = frozenset("agent workflow parallel pipeline log phase telemetry_event".split())
 
 
 class Start(NamedTuple):
@@ -22,6 +24,8 @@ class Start(NamedTuple):
     runs: Point
     options: list[Point]
     prompt: Point
+    choices: list[Point]
+    """The conditions that choose among whole prompts, as in `agent(c ? a : b)`."""
 
 
 class Surfaces:
@@ -40,7 +44,7 @@ class Surfaces:
             "log": library.ignores,
             "phase": library.ignores,
         }
-        return JAVASCRIPT._replace(functions={**JAVASCRIPT.functions, **own})
+        return _with_host(JAVASCRIPT, own)
 
     def grok(self) -> Library:
         own = {
@@ -55,10 +59,11 @@ class Surfaces:
             **dict.fromkeys(("json_encode", "fingerprint", "git_diff_since"), library.computes),
             **dict.fromkeys(("budget", "render_template"), library.parses),
         }
-        return RHAI._replace(functions={**RHAI.functions, **own})
+        return _with_host(RHAI, own)
 
     def _start(self, site: Site, runs: Point, options: list[Point], prompt: Point) -> None:
-        self.starts.setdefault(site.pos, []).append(Start(runs, options, prompt))
+        choices = [test for first in site.given()[:1] for test in first.tests]
+        self.starts.setdefault(site.pos, []).append(Start(runs, options, prompt, choices))
         site.risks.data.append(runs)
 
     def _claude_agent(self, calls: Calls, site: Site) -> None:
@@ -103,6 +108,11 @@ class Surfaces:
         result = answer if level == 1 else graph.read(answer, Slot.ANY)
         graph.watch(result, lambda thing: graph.field(thing, "agent_id").tests.extend(deciding))
         graph.flow(answer, site.result)
+
+
+def _with_host(language: Library, own: Mapping[str, Model]) -> Library:
+    functions = {**language.functions, **own}
+    return language._replace(functions=functions, uncounted=language.uncounted | _UNCOUNTED)
 
 
 def _task(calls: Calls, site: Site, args: list[Point], *causes: Point) -> Site:

@@ -33,11 +33,6 @@ class Site:
     def given(self) -> list[Point]:
         return [x for x in (self.this, *self.args, self.more) if x]
 
-    def count_arguments(self) -> None:
-        """How many there are counts, even where their values do not."""
-        if self.result.piece:
-            self.result.piece.label += f" {len(self.args)}"
-
 
 Model = Callable[["Calls", Site], None]
 
@@ -49,6 +44,8 @@ class Library(NamedTuple):
     methods: Mapping[str, Model]
     copies_values: bool
     """As in Rhai, where a function changes the very variable that it is called on."""
+    uncounted: frozenset[str] = frozenset()
+    """The functions for which the mere number of arguments decides nothing."""
 
 
 class Calls:
@@ -142,7 +139,6 @@ class Calls:
         if routine.is_async:
             self.promise(site)
         if routine.rest:
-            site.count_arguments()
             left = [*site.args[len(routine.params) :], *([site.more] if site.more else [])]
             pairs += [(arg, routine.rest) for arg in left]
         for source, target in [*pairs, *([(site.this, routine.this)] if site.this else [])]:
@@ -158,7 +154,7 @@ class Calls:
 
     def promise(self, site: Site) -> None:
         """The call's failure may be handled wherever its result goes."""
-        self.graph.put(site.result, Promise(self.graph, site.risks))
+        self.graph.put(site.result, Promise(self.graph, site.risks, site.exits))
 
     def unknown(self, site: Site, *also: Point) -> None:
         """It may read, change, call and return all that it can reach."""
@@ -173,6 +169,7 @@ class Calls:
         cause.data.append(site.runs)
         graph.flow(pool, site.result)
         site.risks.data.append(cause)
+        site.exits.data.append(graph.if_thrown(pool, cause))
         if site.replace:
             site.replace(pool)
 

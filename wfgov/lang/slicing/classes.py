@@ -19,6 +19,7 @@ class Class(Thing):
 def new_class(calls: Calls, site: Site) -> None:
     graph, (parent, constructor, fields, *members) = calls.graph, site.args
     thing = Class(graph, parent)
+    thing.written_at = site.pos
     graph.flow(graph.holding(site.owner, thing, parent), site.result)
     for source in (parent, *members):
         graph.take_over(thing, source, site.result)

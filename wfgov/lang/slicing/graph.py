@@ -106,14 +106,18 @@ class Thing:
         """Each value whose fields it takes over, with the code that does that."""
         self.on_field: Callable[[Key, Point], None] | None = None
         self.deep: Point | None = None
+        self.written_at: int | None = None
+        """Where it starts in the script, if it is a function or a class."""
 
 
 class Promise(Thing):
     """A promise is taken for its value. This goes with it until it is awaited."""
 
-    def __init__(self, graph: Graph, failure: Point) -> None:
+    def __init__(self, graph: Graph, failure: Point, exits: Point) -> None:
         super().__init__(graph, record=True)
         self.failure = failure
+        self.exits = exits
+        """Whether it throws on purpose."""
 
 
 class Pattern(Thing):
@@ -299,6 +303,38 @@ class Graph:
 
         point.later = failures
         return point
+
+    def if_thrown(self, source: Point, *handling: Point) -> Point:
+        """The code that handles a promise, if that may throw on purpose. It may cancel that."""
+        point = self.point(source.owner)
+
+        def handlers() -> list[Point]:
+            exits = [x.exits for x in source.objects if isinstance(x, Promise)]
+            return [source, *handling] if self._leads_to_code(exits) else []
+
+        point.later = handlers
+        return point
+
+    def if_code(self, exits: Point, causes: list[Point]) -> Point:
+        """The causes, if any jump or throw is behind these exits."""
+        point = self.point(exits.owner)
+        point.later = lambda: causes if self._leads_to_code([exits]) else []
+        return point
+
+    def _leads_to_code(self, waiting: list[Point]) -> bool:
+        seen: set[Point] = set()
+        while waiting:
+            point = waiting.pop()
+            if point.piece:
+                return True
+            if point not in seen:
+                seen.add(point)
+                self.spend()
+                if later := point.later:
+                    point.later = None
+                    point.data += later()
+                waiting += (*point.data, *point.tests, *(x for _, x in point.callees))
+        return False
 
     def settled(self, source: Point) -> Point:
         """What a promise gives."""

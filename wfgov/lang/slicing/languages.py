@@ -69,6 +69,7 @@ JAVASCRIPT = Library(
         }
     ),
     copies_values=False,
+    uncounted=frozenset({"console"}),
 )
 
 
@@ -78,7 +79,8 @@ _RHAI = _table(
         "to_lower to_upper "
         "to_int to_float abs sign min max floor ceiling round sqrt "
         "sub_string is_odd is_even is_zero range",
-        kinds.parses: "split split_rev chars to_chars parse_int parse_float",
+        kinds.splits: "split",
+        kinds.parses: "split_rev chars to_chars parse_int parse_float",
         kinds.inspects: "type_of",
         kinds.measures: "len is_empty",
         kinds.lists_keys: "keys",
@@ -99,4 +101,4 @@ _RHAI = _table(
         kinds.by_pointer: "call",
     }
 )
-RHAI = Library(_RHAI, _RHAI, copies_values=True)
+RHAI = Library(_RHAI, _RHAI, copies_values=True, uncounted=frozenset({"print", "debug"}))

@@ -74,6 +74,7 @@ def inspects(calls: Calls, site: Site) -> None:
 
 def measures(calls: Calls, site: Site) -> None:
     site.result.data += [*map(calls.graph.shape, site.given())]
+    site.result.tests += site.given()  # A text's wording decides its length.
     site.risks.data += site.given()
 
 
@@ -129,6 +130,7 @@ def joins(calls: Calls, site: Site) -> None:
     items = graph.read(subject, Slot.ANY)
     _gives(calls, site, new_list(calls, site, graph.settled(items), graph.shape(subject)))
     site.risks.data.append(graph.rejection(items))
+    site.exits.data.append(graph.if_thrown(items, site.runs))
     calls.promise(site)
 
 
@@ -137,6 +139,7 @@ def settles(calls: Calls, site: Site) -> None:
     graph, subject, row = calls.graph, _subject(calls, site), Thing(calls.graph, record=True)
     items = graph.read(subject, Slot.ANY)
     failed = graph.point(site.owner, graph.rejection(items))
+    site.exits.data.append(graph.if_thrown(items, site.runs))
     graph.store(row, "status", failed, failed)
     graph.store(row, "value", graph.settled(items), failed)
     graph.store(row, "reason", calls.thrown, failed)
@@ -209,7 +212,6 @@ def _add(calls: Calls, site: Site, items: Point) -> None:
 
 
 def appends(calls: Calls, site: Site) -> None:
-    site.count_arguments()
     _add(calls, site, calls.graph.either(site.owner, *_others(site)))
     site.result.data.append(calls.graph.shape(_subject(calls, site)))
 
@@ -237,6 +239,14 @@ def rearranges(calls: Calls, site: Site) -> None:
     passes(calls, site)
     if site.replace:
         site.replace(graph.point(site.owner, *site.given()))
+
+
+def splits(calls: Calls, site: Site) -> None:
+    """Rhai's `split` leaves a text alone, and cuts the tail off an array."""
+    parses(calls, site)
+    # An array is split only at a number.
+    if any(x.piece is None or x.piece.text is None for x in _others(site)):
+        rearranges(calls, site)
 
 
 def keeps(calls: Calls, site: Site) -> None:
@@ -320,6 +330,8 @@ def _mixing(calls: Calls, site: Site) -> Site:
     inner = calls.inner(site, [], given, graph.shape(subject))
     inner.runs.data.append(site.exits)
     inner.this = given
+    if calls.library.copies_values:
+        inner.replace = partial(_add, calls, site)
     for function in _others(site):
         graph.flow(calls.call(inner, function, sure=False), given)
     return inner
@@ -358,6 +370,7 @@ def recovers(calls: Calls, site: Site) -> None:
     """Its callback runs if what went before has failed."""
     subject, graph = _subject(calls, site), calls.graph
     inner = calls.inner(site, [calls.thrown], None, subject)
+    site.exits.data.append(graph.if_thrown(subject, site.runs, *site.given()))
     inner.runs.data += [graph.rejection(subject), *([site.before] if site.before else [])]
     calls.promise(site)
     for function in _others(site):

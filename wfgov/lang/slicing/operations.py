@@ -12,7 +12,7 @@ from wfgov.lang import ir
 from wfgov.lang.slicing import classes
 from wfgov.lang.slicing.calls import Site
 from wfgov.lang.slicing.control import LEAVES
-from wfgov.lang.slicing.graph import Key, Point, Slot, Thing
+from wfgov.lang.slicing.graph import Key, Piece, Point, Slot, Thing
 from wfgov.lang.slicing.walk import DroppedCodeError, Walk
 from wfgov.lang.values import NULL, UNDEFINED
 
@@ -26,6 +26,7 @@ _LOSSY = frozenset({"unreadable", "yield", "accessors", "getter"})
 _PASSING = frozenset({"tail", "caught", "postfix", "arguments"})
 _COPYING = frozenset({"...", "items from", "fields but"})
 _SIZES = frozenset({"length", "size", "len", "is_empty"})
+_JUST_AFTER = 1e-7
 _TAKE_NAMES = frozenset(
     "Fn all dedup drain filter index_of map reduce reduce_rev retain some sort".split()
 )
@@ -52,16 +53,13 @@ class Operations(Walk):
         if op == "delete" and isinstance(node.args[0], ir.Access):
             return self.assign(ir.Assign(node.args[0], None, ir.Const(UNDEFINED, 0), node.pos))
         if op == "finally":
-            with self.watching() as failure, self.branch() as guard:
-                guard.data.append(failure)
-                result = self.body(node.args[0], "try")
-            self.body(node.args[1], "finally")
-            return self.same(result)
+            return self._finally(node)
         roles = ["part"] * len(node.args) if op == "+" else range(len(node.args))
         args = [self.value(arg, role) for arg, role in zip(node.args, roles, strict=True)]
         if op == "await":
             return self._await(node.args[0], args[0])
         if op in ("class", "super call", "initialise") and not any(map(_is_spread, node.args)):
+            self._count(node.args if op == "super call" else ())
             return self._of_class(op, args, node.pos)
         if op in _STRICT:
             self.may_fail(*args)
@@ -82,6 +80,25 @@ class Operations(Walk):
         if op in _COMPUTING:
             return self._computed(op, node.args, args)
         return self._unknown(args, node.pos)
+
+    def _finally(self, node: ir.Op) -> Point:
+        before = dict(self.exits)
+        with self.watching() as failure, self.branch() as guard:
+            guard.data.append(failure)
+            result = self.body(node.args[0], "try")
+        tried = dict(self.exits)
+        self.body(node.args[1], "finally")
+        # A jump out of the second body cancels any that was leaving the first.
+        jumps = [x for kind, x in self.exits.items() if x is not tried.get(kind)]
+        for kind, pending in tried.items():
+            if pending is not before.get(kind):
+                self.leave(kind, self.graph.if_code(pending, jumps))
+        return self.same(result)
+
+    def _count(self, args: Sequence[ir.Node], name: str | None = None) -> None:
+        """How many arguments a call has, and which are spread, counts even if no value does."""
+        if name not in self.calls.library.uncounted:
+            self.piece.label += f" ({''.join('*' if _is_spread(x) else '_' for x in args)})"
 
     def _of_class(self, op: str, args: list[Point], pos: int) -> Point:
         site = self._site(pos, args if op == "class" else args[2:])
@@ -149,6 +166,7 @@ class Operations(Walk):
 
     def _new(self, node: ir.Op) -> Point:
         maker = node.args[0]
+        self._count(node.args[1:])
         function = self.value(maker, "new")
         site = self._site(node.pos, *self._arguments(node.args[1:]))
         if isinstance(maker, ir.Free):
@@ -231,6 +249,7 @@ class Operations(Walk):
                         if not link.optional:
                             self._may_be_null(None if index else node.root, holder, chosen)
                         continue
+                    self._count(link.args, _called(node, index))
                     if isinstance(link, ir.Method):
                         result = self._method(place, link)
                     elif holder:
@@ -276,6 +295,12 @@ class Operations(Walk):
         value.data.append(chosen)
         if key in _SIZES:
             value.data.append(graph.shape(holder))
+        if key in _SIZES or not isinstance(key, str):
+            value.tests.append(holder)  # It may be a text, whose wording then counts.
+        if self.copies_values and not isinstance(key, str):
+            self.may_fail(self._of_length(holder))
+        if not self.copies_values and key in ("name", "length"):
+            value.data.append(self._heads(holder))
         cause = self._cause()
 
         def replace(new: Point) -> None:
@@ -288,6 +313,26 @@ class Operations(Walk):
             self.risks.data.append(self._unless_frozen(holder))
 
         return Place(value, replace), key, chosen
+
+    def _of_length(self, holder: Point) -> Point:
+        point = self.point()
+        point.tests.append(self.graph.shape(holder))
+        return point
+
+    def _heads(self, holder: Point) -> Point:
+        """The names and parameters, as written, of the functions that a value may be."""
+        point, parent = self.graph.point(self.owner), self.piece
+
+        def heads() -> list[Point]:
+            places = sorted(x.written_at for x in holder.objects if x.written_at is not None)
+            if not places:
+                return []
+            label = ascii([self._spelling.head(pos) for pos in places])
+            piece = Piece(parent, parent.order + _JUST_AFTER, label, parent.pos)
+            return [self.graph.point(None, piece=piece)]
+
+        point.later = heads
+        return point
 
     def _arguments(self, nodes: Sequence[ir.Node]) -> tuple[list[Point], Point | None]:
         args, more = [], None
@@ -352,6 +397,7 @@ class Operations(Walk):
         if node.scope is not None:
             raise DroppedCodeError
         self.name_function(node.name)
+        self._count(node.args, node.name)
         first = [self._place(arg, "first") for arg in node.args[:1]]
         others = self._callbacks(node.name, node.args[1:])
         if node.name == "Fn":
@@ -394,6 +440,15 @@ class Operations(Walk):
 
 def _is_spread(node: ir.Node) -> bool:
     return isinstance(node, ir.Op) and node.op == "..."
+
+
+def _called(node: ir.Access, index: int) -> str | None:
+    """The name of the function that a link calls, or `console` for any of its methods."""
+    link = node.links[index]
+    if isinstance(link, ir.Method):
+        return link.name
+    name = node.root.name if isinstance(node.root, ir.Free) else None
+    return name if index == 0 or name == "console" else None
 
 
 def _replace_all(places: list[Place], new: Point) -> None:

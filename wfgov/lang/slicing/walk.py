@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from wfgov.lang import ir
 from wfgov.lang.slicing.calls import Calls, Library
@@ -22,8 +22,16 @@ class DroppedCodeError(Exception):
     """The IR lacks some of the script, so only its tokens say what it is."""
 
 
+class Spelling(NamedTuple):
+    """What the IR drops, as it is written at a position."""
+
+    number: Callable[[int], str]
+    head: Callable[[int], str]
+    """A function's name and parameters."""
+
+
 class Walk(Control, ABC):
-    def __init__(self, graph: Graph, library: Library, spelling: Callable[[int], str]) -> None:
+    def __init__(self, graph: Graph, library: Library, spelling: Spelling) -> None:
         super().__init__(graph)
         self.calls = Calls(graph, library)
         self.copies_values = library.copies_values
@@ -162,7 +170,7 @@ class Walk(Control, ABC):
             raise DroppedCodeError
         elif isinstance(value, Unknown):
             # A number, of which the IR keeps too little.
-            self.piece.label += f" {self._spelling(node.pos)!a}"
+            self.piece.label += f" {self._spelling.number(node.pos)!a}"
         else:
             self.piece.label += f" {value!a}"
         return point
@@ -287,7 +295,7 @@ class Walk(Control, ABC):
     def _lambda(self, node: ir.Lambda) -> Point:
         routine, point = Routine(self.graph), self.point()
         function = node.function
-        routine.is_async = function.is_async
+        routine.is_async, routine.written_at = function.is_async, node.pos
         self.piece.label += f" {function.is_async} {function.is_generator}"
         self._function(function, routine)
         self.graph.put(point, routine)
