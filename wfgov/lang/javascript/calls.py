@@ -127,12 +127,6 @@ class Calling(Promises):
     def _native(
         self, callee: Func, name: str, this: Value, args: Array, pos: int, awaited: bool
     ) -> Value:
-        if (
-            name in standard.READERS
-            or name == "RegExp"
-            or (name == "JSON.stringify" and args.hi > 1)
-        ):
-            self.allow_for_getters(item(args), pos)
         if self.outside.knows(name):
             outer, self.awaited = self.awaited, awaited
             try:
@@ -170,10 +164,11 @@ class Calling(Promises):
         why = "it may call a method that objects inherit"
         return join(self.general(join(this, item(args)), why, pos), LIBRARY)
 
-    def allow_for_getters(self, operands: Value, pos: int) -> None:
-        """A built-in may read its options by names that no model lists."""
-        if self.has_getters(operands):
-            self.escape(operands, pos)
+    def allow_for_getters(self, options: Value, pos: int) -> None:
+        """The host may read a getter, which a listing of the options' fields would not show."""
+        found = self.reachable(options) if self.program.getters else ()
+        if any(isinstance(x, Func) and x.target == Native.GETTER for x in found):
+            self.escape(options, pos)
 
     def construct(self, callee: Value, args: Array, pos: int) -> Value:
         functions = filter(is_callable, atoms(callee))

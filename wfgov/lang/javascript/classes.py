@@ -8,15 +8,25 @@ from contextlib import AbstractContextManager
 from tree_sitter import Node
 
 from wfgov.lang import ir
-from wfgov.lang.javascript.expressions import CLASS, is_accessor, member, unreadable
+from wfgov.lang.javascript.expressions import CLASS, is_accessor
 from wfgov.lang.javascript.forms import HIDDEN, Form
+from wfgov.lang.javascript.patterns import member, unreadable
 from wfgov.lang.javascript.standard import HOOKS
 from wfgov.lang.javascript.statements import Statements
-from wfgov.lang.javascript.syntax import name_of, part, parts
+from wfgov.lang.javascript.syntax import descendants, name_of, part, parts
 from wfgov.lang.values import ABSENT, UNDEFINED
 
 _OF_ERRORS = ("name", "message", "stack", "cause")
 _READ_BY_ENGINE = HOOKS | {"length", "constructor", "prototype", "NaN", "Infinity"}
+_ONLY_READING = frozenset(
+    """
+    statement_block return_statement if_statement else_clause lexical_declaration comment
+    variable_declarator parenthesized_expression member_expression subscript_expression
+    binary_expression ternary_expression unary_expression optional_chain this identifier
+    property_identifier private_property_identifier number string string_fragment
+    escape_sequence template_string template_substitution true false null undefined
+    """.split()
+)
 
 
 def _key(member_: Node) -> Node | None:
@@ -35,15 +45,23 @@ def _is_unusual(member_: Node) -> bool:
     return member_.type == "decorator" or is_decorated or is_computed
 
 
+def _only_reads(body: Node) -> bool:
+    """Then it does not matter when it runs, or whether a built-in runs it unseen."""
+    return all(
+        x.type in _ONLY_READING and not any(y.type == "delete" for y in x.children)
+        for x in descendants(body)
+    )
+
+
 def _plain_getter(method: Node, key: ir.Node) -> str | None:
-    """The name of a getter that the engine does not read by itself."""
+    """The name of a getter that only reads, and that the engine does not call by itself."""
     name = key.value if isinstance(key, ir.Const) else None
     is_getter = any(x.type in ("get", "static get") for x in method.children)
     is_plain = isinstance(name, str) and name.isidentifier() and name not in _READ_BY_ENGINE
     class_ = method.parent and method.parent.parent
     if name in _OF_ERRORS and class_ and any(x.type == "class_heritage" for x in class_.children):
         return None
-    return name if is_getter and is_plain and isinstance(name, str) else None
+    return str(name) if is_getter and is_plain and _only_reads(part(method, "body")) else None
 
 
 class Classes(Statements):

@@ -1,9 +1,9 @@
-"""Lowers JavaScript's expressions and patterns to the IR."""
+"""Lowers JavaScript's expressions to the IR."""
 
 from __future__ import annotations
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from itertools import groupby
 from typing import Literal
@@ -12,9 +12,9 @@ from tree_sitter import Node
 
 from wfgov.lang import ir
 from wfgov.lang.javascript.forms import HIDDEN, Form, constant_text
+from wfgov.lang.javascript.patterns import Patterns, member, slots_of, unreadable
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.javascript.syntax import (
-    Scopes,
     descendants,
     name_of,
     number_of,
@@ -30,7 +30,6 @@ from wfgov.lang.values import (
     COMPUTED,
     FALSE,
     NULL,
-    OTHER,
     STR,
     TRUE,
     UNDEFINED,
@@ -45,33 +44,17 @@ _OPERATORS: dict[str, str] = {"===": "==", "!==": "!="} | {
     form.value: form for form in (Form.DELETE, Form.IN, Form.INSTANCE_OF, Form.TYPE_OF, Form.VOID)
 }
 _CODED_ESCAPE = re.compile(r"\\[0-9xu]")
-_PROPERTIES = frozenset({"member_expression", "subscript_expression"})
-_EFFECTS = frozenset(
-    f"{x}_expression"
-    for x in "assignment augmented_assignment await call new unary update yield".split()
-)
 _OPTIONAL = ("optional_chain", "?.")
 _CHAINED = frozenset({"member_expression", "subscript_expression", "call_expression"})
 CLASS = " class"
 """The name of the variable through which a method finds what `super` means."""
-Bind = Callable[[Node, ir.Node], ir.Node]
-
-
-def unreadable(what: str, pos: int) -> ir.Node:
-    return ir.Op(
-        Form.UNREADABLE, (ir.Const(f"it uses {what}, which wfgov does not follow", pos),), pos
-    )
 
 
 def is_accessor(method: Node) -> bool:
     return any(x.type in ("get", "set", "static get") for x in method.children)
 
 
-def member(root: ir.Node, key: ir.Node) -> ir.Node:
-    return ir.Access(root, [ir.Member(key, False, False)], root.pos)
-
-
-class Expressions(Scopes, ABC):
+class Expressions(Patterns):
     def __init__(self, content: bytes) -> None:
         super().__init__()
         self.content = content
@@ -170,7 +153,7 @@ class Expressions(Scopes, ABC):
         return ir.Template(pieces, node.start_byte) if pieces[1:] else pieces[0]
 
     def _array(self, node: Node) -> ir.Node:
-        items = [self.expression(x) if x else ir.Const(UNDEFINED, 0) for x in _slots(node)]
+        items = [self.expression(x) if x else ir.Const(UNDEFINED, 0) for x in slots_of(node)]
         return ir.ListOf(items, node.start_byte)
 
     def key(self, node: Node) -> ir.Node:
@@ -218,6 +201,8 @@ class Expressions(Scopes, ABC):
         if node.type == "super":
             return self._super(node, steps)
         root = self.expression(node)
+        if inside and isinstance(root, ir.Op) and root.op is Form.SUPER_MEMBER:
+            return unreadable("a call of a parent's method in parentheses", node.start_byte)
         if inside and isinstance(root, ir.Block) and node.type == "parenthesized_expression":
             while node.type == "parenthesized_expression":
                 node = parts(node)[0]
@@ -231,6 +216,8 @@ class Expressions(Scopes, ABC):
         if self.in_class is None or this is None or class_ is None:
             return unreadable("`super` outside a class", pos)
         if first.type == "call_expression":
+            if not _runs_once(first):
+                return unreadable("a `super()` that may run twice", pos)
             given = self._arguments(part(first, "arguments"))
             call = ir.Op(Form.SUPER_CALL, (ir.Name(class_, pos), ir.Name(this, pos), *given), pos)
             return self._linked(call, steps[:-1])
@@ -346,71 +333,14 @@ class Expressions(Scopes, ABC):
         changed = ir.Assign(self._target(part(node, "argument")), op.type, ir.Const(1, pos), pos)
         return changed if op.start_byte == pos else ir.Op(Form.POSTFIX, (changed,), pos)
 
-    def pattern(self, node: Node, value: ir.Node, bind: Bind) -> ir.Node:
-        """Take a value apart, and hand each piece to `bind`. The result is the whole value."""
-        kind, pos = node.type, node.start_byte
-        if not kind.endswith("_pattern") or kind.endswith("identifier_pattern"):
-            return bind(node, value)
-        if _may_assign_properties(node) and _has_unclear_order(node):
-            return unreadable("a pattern with both properties and side effects", pos)
-        var = ir.Var("")
-        whole = ir.Name(var, pos)
-        body: list[ir.Node] = [ir.Let(var, value, pos)]
-        if kind in ("assignment_pattern", "object_assignment_pattern"):
-            missing = ir.Op("==", (whole, ir.Const(UNDEFINED, pos)), pos)
-            chosen = ir.If([(missing, self.expression(part(node, "right")))], whole, pos)
-            body.append(self.pattern(part(node, "left"), chosen, bind))
-        elif kind == "array_pattern":
-            # Each item is read in its turn, since a default may change the later ones.
-            for index, slot in enumerate(_slots(node)):
-                if slot:
-                    is_rest = slot.type == "rest_pattern"
-                    form = Form.ITEMS_FROM if is_rest else Form.ITEM_AT
-                    taken = ir.Op(form, (whole, ir.Const(index, pos)), slot.start_byte)
-                    body.append(self.pattern(parts(slot)[0] if is_rest else slot, taken, bind))
-        else:
-            body += self._fields(node, whole, bind)
-        return ir.Block([*body, whole], [var], pos)
 
-    def _fields(self, node: Node, whole: ir.Node, bind: Bind) -> list[ir.Node]:
-        body: list[ir.Node] = []
-        keys: list[ir.Node] = []
-        for child in parts(node):
-            if child.type == "rest_pattern":
-                # Keeping a key that is computed would only add to what the rest may hold.
-                named = (
-                    x if isinstance(x, ir.Const) else ir.Const(Unknown(OTHER, COMPUTED), 0)
-                    for x in keys
-                )
-                rest = ir.Op(Form.FIELDS_BUT, (whole, *named), child.start_byte)
-                body.append(self.pattern(parts(child)[0], rest, bind))
-                continue
-            is_pair = child.type == "pair_pattern"
-            keys.append(
-                self.key(
-                    part(child, "key") if is_pair else child.child_by_field_name("left") or child
-                )
-            )
-            body.append(
-                self.pattern(
-                    part(child, "value") if is_pair else child, member(whole, keys[-1]), bind
-                )
-            )
-        return body
-
-
-def _may_assign_properties(pattern: Node) -> bool:
-    """A declaration's pattern can only hold names."""
-    parent = pattern.parent
-    if parent is None or parent.type not in ("assignment_expression", "for_in_statement"):
+def _runs_once(call: Node) -> bool:
+    """Whether a `super()` is its constructor's only one, and a statement of the body itself."""
+    body = call.parent and call.parent.parent
+    if not body or not body.parent or body.parent.type != "method_definition":
         return False
-    return parent.child_by_field_name("kind") is None
-
-
-def _has_unclear_order(pattern: Node) -> bool:
-    """The lowering works out a pattern's keys, targets and defaults in an order of its own."""
-    found = {x.type for x in descendants(pattern)}
-    return not found.isdisjoint(_PROPERTIES) and not found.isdisjoint(_EFFECTS)
+    supers = (x.parent for x in descendants(body) if x.type == "super")
+    return sum(x is not None and x.type == "call_expression" for x in supers) == 1
 
 
 def _sum(operands: list[ir.Node], pos: int) -> ir.Node:
@@ -423,17 +353,3 @@ def _sum(operands: list[ir.Node], pos: int) -> ir.Node:
             run = [ir.Const(text, run[0].pos)]
         folded += run
     return ir.Op("+", tuple(folded), pos) if folded[1:] else folded[0]
-
-
-def _slots(node: Node) -> list[Node | None]:
-    """The elements of an array or its pattern, with None for each hole."""
-    slots: list[Node | None] = []
-    filled = False
-    for child in node.children:
-        if child.type == ",":
-            slots += [] if filled else [None]
-            filled = False
-        elif child.is_named and child.type != "comment":
-            slots.append(child)
-            filled = True
-    return slots

@@ -10,8 +10,8 @@ from tree_sitter import Node
 
 from wfgov.lang import ir
 from wfgov.lang.javascript.classes import Classes
-from wfgov.lang.javascript.expressions import unreadable
 from wfgov.lang.javascript.forms import Form
+from wfgov.lang.javascript.patterns import unreadable
 from wfgov.lang.javascript.syntax import (
     Body,
     bound_names,

@@ -70,6 +70,7 @@ _SPELLINGS: list[tuple[int, list[Key]]] = [
 _MOVABLE = frozenset({Bucket.ITEM, Bucket.UNKNOWN, "length"})
 _CONVERTED_BY: tuple[Key, ...] = (Bucket.ITEM, "name", "message", *standard.HOOKS)
 """An array becomes a string by its items, an error by its name and message."""
+_OF_EACH_CLASS = frozenset({"name", "length"})
 _SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
 
@@ -165,12 +166,9 @@ class Objects(Foreign):
     def _get(self, getter: Value, owner: Atom) -> Value:
         targets = (x.target for x in atoms(getter) if isinstance(x, Func))
         pos = next((x.pos for x in targets if isinstance(x, ir.Function)), 0)
-        return self.apply(getter, owner, EMPTY, pos)
-
-    def has_getters(self, value: Value) -> bool:
-        """Whether code that reads all of a value by names of its own may run the script's."""
-        found = self.reachable(value) if self.program.getters else ()
-        return any(isinstance(x, Func) and x.target == Native.GETTER for x in found)
+        # A lookup may be only one of several possible ones, so a throw must not end the path.
+        ways = partial(self.apply, getter, owner, EMPTY, pos), lambda: BOTTOM
+        return self.either(ways)
 
     def with_member(self, container: Value, key: Value, value: Value, create: bool) -> Value:
         raise AssertionError("places have no paths in JavaScript")
@@ -214,6 +212,8 @@ class Objects(Foreign):
 
     def _inherited(self, cell: Cell, map_: Map, key: Value, heirs: tuple[Cell, ...]) -> Value:
         found: list[Value] = []
+        if cell.kind is Shape.CLASS and any(may_be(x, _OF_EACH_CLASS) for x in keys_of(key)):
+            found.append(data(reason()))  # Each class has its own, which hides a parent's.
         for parent in atoms(map_.fields.get(PROTOTYPE, ABSENT)):
             if parent is NULL:
                 found.append(UNDEFINED)

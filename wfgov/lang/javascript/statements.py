@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from tree_sitter import Node
 
 from wfgov.lang import ir
-from wfgov.lang.javascript.expressions import Expressions, unreadable
+from wfgov.lang.javascript.expressions import Expressions
 from wfgov.lang.javascript.forms import Form
+from wfgov.lang.javascript.patterns import unreadable
 from wfgov.lang.javascript.syntax import (
     bound_names,
     name_of,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wfgov.lang.containers import item, repeated, words
+from wfgov.lang.containers import repeated, words
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.foreign import CALLABLE, PLAIN, data
@@ -68,7 +68,6 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
         exact = _on_text(receiver, name, list(args.head))
         if exact is not None:
             return m.new_array(exact, pos) if isinstance(exact, Array) else exact
-    m.allow_for_getters(item(args), pos)
     if name == "split":
         pieces = join(Unknown(STR, why), BOTTOM if kinds(first) == STR else UNDEFINED)
         most, limit = _most_pieces(m, receiver, first), argument(args, 1)

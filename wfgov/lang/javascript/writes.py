@@ -79,6 +79,11 @@ def _is_other_name(key: Key) -> bool:
     return isinstance(key, str) and key != "length"
 
 
+def _is_fixed(cell: Cell, key: Value) -> bool:
+    """A class has properties that cannot be written, such as its name."""
+    return cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key))
+
+
 def _has_function(value: Value) -> bool:
     """Apart from the methods of the library, which `Objects` allows for where it reads."""
     return any(is_callable(x) and not is_intrinsic(x) for x in atoms(value))
@@ -181,9 +186,7 @@ class Writes(Listing):
         """Outside strict mode, a write to a read-only property fails silently."""
         if cell.site == self.global_object.site:
             return type(key) is not str or key in self.provided or key == "undefined"
-        if cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key)):
-            return True
-        if type(key) is str and key in self.program.getters:
+        if _is_fixed(cell, key) or self.may_be_getter(key):
             return True
         if key in _STAND_INS and key in map_.fields:
             # It may be an inherited or unlisted property, which no write makes an ordinary one.
@@ -193,7 +196,8 @@ class Writes(Listing):
         # It may inherit one. Only a class's own prototypes are known not to have any.
         parents = map_.fields[PROTOTYPE]
         while type(parents) is Cell and parents.kind in (Shape.PROTOTYPE, Shape.CLASS):
-            if parents.several or self.recall((Note.FROZEN, parents.site)) is not BOTTOM:
+            is_frozen = self.recall((Note.FROZEN, parents.site)) is not BOTTOM
+            if parents.several or is_frozen or _is_fixed(parents, key):
                 return True
             self.budget.spend(1)
             parents = self.map_in(parents).fields.get(PROTOTYPE, ABSENT)
