@@ -5,8 +5,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
 
 from wfgov.grouping import grouped
-from wfgov.lang.text import merge
-from wfgov.lang.values import HOLE
 from wfgov.permissions import OR, UNKNOWN_TEXT, Grant, Permissions, exceeds, total
 from wfgov.permissions.pairing import look, lookalikes
 from wfgov.permissions.ways import held_by, is_uniform, option_digests, unproved_gain, ways_of
@@ -71,6 +69,9 @@ def _same_prompts(olds: list[Grant], news: list[Grant]) -> bool:
 
 def _alternatives(grant: Grant, others: list[Grant]) -> set[str]:
     """Long prompts are shown with their shared words once, so they cannot just be split."""
+    from wfgov.lang.text import merge  # A hook that finds no edit must not load the analysis.
+    from wfgov.lang.values import HOLE
+
     texts = [x.instructions for x in others]
     if grant.instructions in texts:
         return {grant.instructions}
