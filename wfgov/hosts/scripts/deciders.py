@@ -95,7 +95,7 @@ class Slicer:
         return "".join((before[0][::-1] + head[0]).split())
 
     def is_conditional(self, call: Call | None) -> bool:
-        """Whether any test decides that the call is made."""
+        """Whether any test, or a failure that is caught, decides that the call is made."""
         starts = self._surfaces.starts.get(call.pos) if call and self._walk else None
         if not starts:
             return True
@@ -103,7 +103,9 @@ class Slicer:
             reached = self._reach(Question(x.runs, (), exact=True) for x in starts)
         except (TooComplexError, RecursionError):
             return True
-        return any(x.tests for x in (*reached.settled, *(y[0] for y in reached.others)))
+        assert self._walk
+        points = (*reached.settled, *(x[0] for x in reached.others))
+        return any(x.tests or x in self._walk.tried for x in points)
 
     def of_calls(self, call: Call | None) -> tuple[Decider, ...]:
         """None stands for a call in code that was not followed."""

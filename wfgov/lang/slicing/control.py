@@ -29,6 +29,8 @@ class Control:
         """The awaits so far in this function, at which other tasks may come between."""
         self.tests: list[Point] = []
         """Every condition and computed key of the script."""
+        self.tried: set[Point] = set()
+        """The guards of each `try` and its handler. A failure decides these as a test would."""
         self.not_null: frozenset[Hashable] = frozenset()
         """The variables from which a field has been read on every way to this place."""
         self.region = self.piece

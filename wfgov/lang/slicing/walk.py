@@ -258,10 +258,12 @@ class Walk(Control, ABC):
         # An error skips the rest of the body, and the run goes on.
         with self.watching() as failure, self.branch() as guard:
             guard.data.append(failure)
+            self.tried.add(guard)
             result = self.same(self.body(node.body, "try"))
             failure.data += [self.exits[LEAVES]] if LEAVES in self.exits else []
         with self.branch() as guard:
             guard.data.append(failure)
+            self.tried.add(guard)
             if node.var:
                 self.bind(
                     node.var, "error", self.graph.either(self.owner, self.calls.thrown, guard)
