@@ -44,3 +44,41 @@ def is_expanded(folder, script, host="claude", child=""):
 )
 def test_a_failure_chooses_between_steps_with_one_prompt(tmp_path, script, expanded):
     assert is_expanded(tmp_path, script) is expanded
+
+
+@pytest.mark.parametrize(
+    ("code", "expanded"),
+    [
+        ("Object.entries(x.meta« ¦ ?? {}»);", True),
+        ("Object.values(x.meta« ¦ ?? {}»);", True),
+        ("Object.assign(x.meta« ¦ ?? {}», {a: 1});", True),
+        ("Array.from(x.tags« ¦ ?? []»);", True),
+        ("new Set(«x.n¦[x.n]»);", True),
+        ("await parallel(x.jobs« ¦ ?? []»);", True),
+        ("if (x.n > «1¦5») Object.entries(x.meta);", True),
+        ("const cb = x.n ? () => 0 : undefined; cb«¦?.»(x);", True),
+        ("const o = x.n ? {cb() {}} : {}; o.cb«¦?.»(x);", True),
+        ("«¦log(x); console.log(x);»", False),
+        ("«¦say('fixing'); tell('fixing');»", False),
+        ("rows.push(«1¦{x}»);", False),
+        ("await agent(['«Look¦Look well»', x].join(' '));", False),
+    ],
+)
+def test_a_call_may_fail_in_a_try(tmp_path, code, expanded):
+    start = "const rows = [], say = (m) => log(m); function tell(m) { log(m) }"
+    script = f"{start} for (const x of args.xs) try {{ {code} {FIX} }} catch {{}}"
+    assert is_expanded(tmp_path, script) is expanded
+
+
+@pytest.mark.parametrize(
+    ("code", "expanded"),
+    [
+        ("let v = «x¦args».values();", True),
+        ("let v = «()¦[]»; v.push(x);", True),
+        ("log(«x¦`${x}`»);", True),
+        ('«¦log("fixing " + x); print(x);»', False),
+    ],
+)
+def test_a_call_may_fail_in_a_try_of_rhai(tmp_path, code, expanded):
+    script = f'for x in args.xs {{ try {{ {code} agent("Fix it"); }} catch {{}} }}'
+    assert is_expanded(tmp_path, script, "grok") is expanded

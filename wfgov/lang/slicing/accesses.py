@@ -119,6 +119,8 @@ class Accesses(Walk):
                             self._may_be_null(None if index else node.root, holder, chosen)
                         continue
                     self._count(link.args, _called(node, index))
+                    if isinstance(link, ir.Apply):
+                        self._may_be_no_function(node.root, index, place.value)
                     if isinstance(link, ir.Method):
                         result = self._method(place, link)
                     elif holder:
@@ -144,6 +146,20 @@ class Accesses(Walk):
         again = self.graph.point(self.owner)
         again.later = lambda: [read] if variable in self.assigned else []
         self.risks.data.append(again)
+
+    def _may_be_no_function(self, root: ir.Node, index: int, callee: Point) -> None:
+        """A value is called, by the link at this index."""
+        if isinstance(root, ir.Free) and self.is_builtin(root) and root.name != "args":
+            return
+        if index or not isinstance(root, ir.Name):
+            self.may_fail(callee)
+            return
+        var, variable, call = root.var, callee.data[0], self.point(self.guard, callee)
+        point = self.graph.point(self.owner)
+        point.later = lambda: (
+            [] if var in self.helpers and variable not in self.assigned else [call]
+        )
+        self.risks.data.append(point)
 
     def _unless_frozen(self, holder: Point) -> Point:
         """Whether a change of it fails."""
@@ -247,7 +263,7 @@ class Accesses(Walk):
                 # The holder may have no such method.
                 self.may_fail(site.this, chosen, self._unless_frozen(site.this))
         if model:
-            model(self.calls, dataclasses.replace(site, called=set()))
+            self.calls.built_in(dataclasses.replace(site, called=set()), str(name), model)
         self.calls.call(site, function, sure=model is None)
         return self._after(site)
 
@@ -272,6 +288,7 @@ class Accesses(Walk):
         if node.name == "Fn":
             self._as_name(node.args[0], first[0].value)
         site = self._site(node.pos, [*(place.value for place in first), *others])
+        site.is_literal = all(is_text(x) or isinstance(x, ir.MapOf) for x in node.args)
         if first and node.name not in self.calls.named:
             site.replace = self._changing(first[0])
         self.calls.by_name(site, node.name)

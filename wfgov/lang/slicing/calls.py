@@ -8,6 +8,16 @@ from typing import NamedTuple
 
 from wfgov.lang.slicing.graph import Global, Graph, Key, Point, Promise, Routine, Slot, Thing
 
+_TAKE_ANYTHING = frozenset(
+    "agent print debug type_of Boolean Array.isArray Promise.resolve "
+    "console.log console.error console.warn console.info".split()
+)
+"""Built-ins that are not taken to fail for what they are given. Any other may."""
+_LOGS = frozenset({"log", "phase", "telemetry_event"})
+"""These take anything in JavaScript. In Rhai they fail for a value of the wrong type."""
+_TAKE_ANY_ITEM = frozenset("push unshift add set has get delete concat then catch finally".split())
+"""These fail only for their subject."""
+
 
 @dataclasses.dataclass
 class Site:
@@ -28,6 +38,8 @@ class Site:
     """Gives a new value to the variable that is `this`, in a language where a call can."""
     before: Point | None = None
     """Whether the working out of `this` fails."""
+    is_literal: bool = False
+    """Whether each argument is written as a text or a map, so that its type is sure."""
     called: set[Thing] = dataclasses.field(default_factory=set)
 
     def given(self) -> list[Point]:
@@ -127,9 +139,17 @@ class Calls:
         for routine in routines:
             self.enter(site, routine, site.runs)
         if model := self.library.functions.get(name):
-            model(self, site)
+            self.built_in(site, name, model)
         elif not routines:
             self.unknown(site)
+
+    def built_in(self, site: Site, name: str, model: Model) -> None:
+        """Whatever its model says, it may fail for an argument of the wrong kind."""
+        is_safe_log = name in _LOGS and (site.is_literal or not self.library.copies_values)
+        if not (is_safe_log or name in _TAKE_ANYTHING):
+            given = site.given()[:1] if name in _TAKE_ANY_ITEM else site.given()
+            site.risks.data += [site.runs, *given]
+        model(self, site)
 
     def enter(self, site: Site, routine: Routine, runs: Point) -> None:
         graph, pos = self.graph, site.pos

@@ -41,6 +41,8 @@ class Walk(Control, ABC):
         """The reads of variables that are yet to be declared, each with its function and risks."""
         self._declared: set[ir.Var] = set()
         self.assigned: set[Hashable] = set()
+        self.helpers: set[ir.Var] = set()
+        """The variables that are declared with a function."""
         self.result = graph.point(None)
         """What the script returns."""
         self._handlers: dict[type, Callable[[Any], Point]] = {
@@ -197,6 +199,8 @@ class Walk(Control, ABC):
             self.piece.label += " const" if node.var.constant and self.copies_values else ""
             self.graph.flow(self.same(self.value(node.value)), variable)
             self._declared.add(node.var)
+            if isinstance(node.value, ir.Lambda):
+                self.helpers.add(node.var)
             for owner, risks, read in self._early.pop(node.var, ()):
                 if owner is self.owner:
                     risks.data.append(read)
