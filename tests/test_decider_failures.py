@@ -82,3 +82,27 @@ def test_a_call_may_fail_in_a_try(tmp_path, code, expanded):
 def test_a_call_may_fail_in_a_try_of_rhai(tmp_path, code, expanded):
     script = f'for x in args.xs {{ try {{ {code} agent("Fix it"); }} catch {{}} }}'
     assert is_expanded(tmp_path, script, "grok") is expanded
+
+
+EACH = f"for (const x of args.xs) {FIX}"
+
+
+@pytest.mark.parametrize(
+    ("body", "expanded"),
+    [
+        ("if (args.n > «1¦5») return Promise.reject(new Error('no'));", True),
+        ("«if (args.n) await Promise.reject(1);¦»", True),
+        ("return new Promise((ok, no) => { if (args.n > «1¦5») no(1); else ok() });", True),
+        ("let f; const p = new Promise((ok, no) => { f = no }); «f(1);¦» return p;", True),
+        ("if (args.n) return Promise.reject(new Error('«no¦never»'));", False),
+        ("«¦await new Promise((ok) => ok());»", False),
+    ],
+)
+def test_a_rejection_is_a_throw(tmp_path, body, expanded):
+    script = f"async function gate() {{ {body} }} await gate(); {EACH}"
+    assert is_expanded(tmp_path, script) is expanded
+
+
+def test_a_rejection_in_a_child_is_a_throw(tmp_path):
+    script = f"for (const x of args.xs) {{ await workflow('child', x); {FIX} }}"
+    assert is_expanded(tmp_path, script, child="«if (args.n) return Promise.reject(1);¦» log(1);")

@@ -17,6 +17,8 @@ _LOGS = frozenset({"log", "phase", "telemetry_event"})
 """These take anything in JavaScript. In Rhai they fail for a value of the wrong type."""
 _TAKE_ANY_ITEM = frozenset("push unshift add set has get delete concat then catch finally".split())
 """These fail only for their subject."""
+_REJECTING = frozenset({"Promise", "Promise.reject", "Promise.withResolvers"})
+"""With these a script can throw on purpose, and write no `throw`."""
 
 
 @dataclasses.dataclass
@@ -82,7 +84,7 @@ class Calls:
 
             def member(key: Key, point: Point) -> None:
                 inner = f"{name}.{key}"
-                if inner in self.library.functions:
+                if inner in self.library.functions or inner in _REJECTING:
                     self.graph.put(point, self.global_named(inner))
 
             thing.on_field = member
@@ -132,7 +134,7 @@ class Calls:
         return isinstance(thing, Routine) or (isinstance(thing, Global) and self.knows(thing.name))
 
     def knows(self, name: str) -> bool:
-        return name in self.named or name in self.library.functions
+        return name in self.named or name in self.library.functions or name in _REJECTING
 
     def by_name(self, site: Site, name: str) -> None:
         routines = self.named.get(name, ())
@@ -140,8 +142,32 @@ class Calls:
             self.enter(site, routine, site.runs)
         if model := self.library.functions.get(name):
             self.built_in(site, name, model)
+        elif name == "Promise.reject":
+            self._reject(site, site.runs, self.argument(site, 0))
+        elif name in _REJECTING:
+            self._new_promise(site)
         elif not routines:
             self.unknown(site)
+
+    def _reject(self, site: Site, cause: Point, error: Point) -> None:
+        site.exits.data.append(cause)
+        site.risks.data.append(cause)
+        self.graph.flow(self.graph.either(site.owner, error, cause), self.thrown)
+        self.promise(site)
+
+    def _new_promise(self, site: Site) -> None:
+        """It is unknown code, which throws on purpose if it hands out the means to reject."""
+        self.unknown(site)
+        pool, cause = self._pools[site.pos, site.owner]
+
+        def arrive(executor: Thing) -> None:
+            if not isinstance(executor, Routine) or executor.rest or executor.params[1:]:
+                self._reject(site, cause, pool)
+
+        if site.given():
+            self.graph.watch(self.argument(site, 0), arrive)
+        else:
+            self._reject(site, cause, pool)
 
     def built_in(self, site: Site, name: str, model: Model) -> None:
         """Whatever its model says, it may fail for an argument of the wrong kind."""
