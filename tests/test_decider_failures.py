@@ -95,7 +95,7 @@ EACH = f"for (const x of args.xs) {FIX}"
         ("return new Promise((ok, no) => { if (args.n > «1¦5») no(1); else ok() });", True),
         ("let f; const p = new Promise((ok, no) => { f = no }); «f(1);¦» return p;", True),
         ("if (args.n) return Promise.reject(new Error('«no¦never»'));", False),
-        ("«¦await new Promise((ok) => ok());»", False),
+        ("«¦return new Promise((ok) => ok());»", False),
     ],
 )
 def test_a_rejection_is_a_throw(tmp_path, body, expanded):
@@ -106,3 +106,53 @@ def test_a_rejection_is_a_throw(tmp_path, body, expanded):
 def test_a_rejection_in_a_child_is_a_throw(tmp_path):
     script = f"for (const x of args.xs) {{ await workflow('child', x); {FIX} }}"
     assert is_expanded(tmp_path, script, child="«if (args.n) return Promise.reject(1);¦» log(1);")
+
+
+GATE = "async function gate() { if (args.n > 1) throw new Error('no') }"
+CHECKS = f"const ps = args.xs.map(async (x) => {{ {LOOK} skip.add(x) }});"
+REST = "for (const x of args.xs) if (!skip.has(x)) await agent('Mend it');"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "async function pre() { const p = gate(); «await p;¦» } await pre();",
+        "async function pre() { const p = gate(); «return p;¦» } await pre();",
+        "const p = gate(); async function join() { await p } «await join();¦»",
+        "const p = gate(), join = () => p; «await join();¦»",
+        "const p = gate(); «await p.then(() => log('ok'));¦»",
+        "const ps = [gate()]; «await ps.at(0);¦»",
+    ],
+)
+def test_a_wait_for_a_guard_counts_wherever_it_is(tmp_path, code):
+    assert is_expanded(tmp_path, GATE + code + EACH)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"async function pre() {{ {CHECKS} «await Promise.all(ps);¦» }} await pre();",
+        f"function pre() {{ {CHECKS} «return Promise.all(ps);¦» }} await pre();",
+        CHECKS + "const a = async () => { await ps[0] }, b = () => a(); «await b();¦»",
+        CHECKS + "«await parallel(ps.map((p) => () => p));¦»",
+    ],
+)
+def test_a_wait_for_a_change_counts_wherever_it_is(tmp_path, code):
+    assert is_expanded(tmp_path, "const skip = new Set();" + code + REST)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "await agent('Plan')«¦.catch(() => null)»;",
+        "await parallel([() => agent('Plan')«¦.catch(() => null)»]);",
+        "await Promise.all(args.ys.map((y) => agent('«Plan¦Plan well»' + y)));",
+        "return agent('Plan')«¦.catch(() => null)»;",
+        "const r = await agent('Plan'); return «r¦{r}»;",
+        "const p = gate(); «¦log('checking');» await p; await agent('«Plan¦Plan well»');",
+    ],
+)
+def test_other_edits_of_a_helper_are_not_doubted(tmp_path, body):
+    assert not is_expanded(
+        tmp_path, f"{GATE} async function pre() {{ {body} }} await pre(); {EACH}"
+    )

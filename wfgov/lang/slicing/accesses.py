@@ -238,9 +238,13 @@ class Accesses(Walk):
         exits, risks = self.graph.point(self.owner), self.graph.point(self.owner)
         self.risks.data.append(risks)
         site = Site(pos, self.owner, self.effect(), self.point(), exits, risks, args, more)
+        if not self.copies_values:
+            site.joins = self.graph.point(self.owner)
         return site
 
     def _after(self, site: Site) -> Point:
+        if site.joins:
+            self.join(site.joins)
         self.leave(LEAVES, site.exits)
         return site.result
 

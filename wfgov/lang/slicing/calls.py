@@ -40,6 +40,8 @@ class Site:
     """Gives a new value to the variable that is `this`, in a language where a call can."""
     before: Point | None = None
     """Whether the working out of `this` fails."""
+    joins: Point | None = None
+    """Where it waits for promises that were made earlier."""
     is_literal: bool = False
     """Whether each argument is written as a text or a map, so that its type is sure."""
     called: set[Thing] = dataclasses.field(default_factory=set)
@@ -74,6 +76,8 @@ class Calls:
         """Every value that is thrown."""
         self.frozen: dict[Thing, list[Point]] = {}
         """What makes each of these refuse changes."""
+        self.joins: dict[Routine, Point] = {}
+        """Where each function waits for promises that were made earlier."""
         self._globals: dict[str, Global] = {}
         self._pools: dict[tuple[int, Routine | None], tuple[Point, Point]] = {}
         self._open: list[tuple[Site, Point]] = []
@@ -100,7 +104,9 @@ class Calls:
         runs, result = self.graph.point(site.owner, site.runs), self.graph.point(site.owner)
         runs.tests += causes
         runs.is_control = True
-        return Site(site.pos, site.owner, runs, result, site.exits, site.risks, args, more)
+        inner = Site(site.pos, site.owner, runs, result, site.exits, site.risks, args, more)
+        inner.joins = site.joins
+        return inner
 
     def call(self, site: Site, function: Point, sure: bool = True) -> Point:
         """Call a value. If it is `sure` to be called, to find no function is to meet an unknown."""
@@ -195,6 +201,8 @@ class Calls:
         site.result.callees += [(pos, routine.result), (pos, routine.exits)]
         site.exits.callees.append((pos, routine.exits))
         site.risks.callees.append((pos, routine.risks))
+        if site.joins:
+            site.joins.callees.append((pos, self.joins[routine]))
         if site.replace and routine.changes_this:
             site.replace(graph.either(site.owner, routine.this))
 

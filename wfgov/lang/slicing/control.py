@@ -27,6 +27,8 @@ class Control:
         """Gathers what may fail, for the nearest handler."""
         self.waits = graph.point(None)
         """The awaits so far in this function, at which other tasks may come between."""
+        self.joins = graph.point(None)
+        """Gathers those that wait for earlier promises, for this function's callers."""
         self.tests: list[Point] = []
         """Every condition and computed key of the script."""
         self.tried: set[Point] = set()
@@ -100,6 +102,12 @@ class Control:
         """How often the current piece changes something, and when."""
         return self.point(self.runs(), self.waits)
 
+    def join(self, cause: Point) -> None:
+        """Earlier tasks may end here, before this function or its caller goes on."""
+        self.waits = self.graph.point(self.owner, self.waits, cause)
+        self.waits.is_control = True
+        self.joins.data.append(cause)
+
     def leave(self, kind: ir.JumpKind, cause: Point) -> None:
         self.has_acted()
         earlier = [self.exits[kind]] if kind in self.exits else []
@@ -139,6 +147,7 @@ class Control:
     def function(self, routine: Routine) -> Iterator[None]:
         outer = self.owner, self.guard, self.exits, self.risks, self.waits
         self.owner, self.guard, self.exits, self.risks = routine, routine.entry, {}, routine.risks
+        outer_joins, self.joins = self.joins, self.graph.point(routine)
         self.waits = self.graph.point(routine)
         with self._region():
             yield
@@ -146,3 +155,4 @@ class Control:
             routine.exits.data.append(self.exits[LEAVES])
         routine.risks.data.append(routine.exits)
         self.owner, self.guard, self.exits, self.risks, self.waits = outer
+        self.joins = outer_joins

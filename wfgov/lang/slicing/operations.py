@@ -8,7 +8,8 @@ from functools import partial
 from wfgov.lang import ir
 from wfgov.lang.slicing import classes
 from wfgov.lang.slicing.accesses import Accesses, is_spread, is_text
-from wfgov.lang.slicing.graph import Point, Slot, Thing
+from wfgov.lang.slicing.control import LEAVES
+from wfgov.lang.slicing.graph import Point, Promise, Slot, Thing
 from wfgov.lang.slicing.walk import DroppedCodeError
 from wfgov.lang.values import NULL, UNDEFINED
 
@@ -21,6 +22,9 @@ _LOSSY = frozenset({"unreadable", "yield", "accessors", "getter"})
 """The IR does not tell `yield` from `yield*`, or what an accessor is for."""
 _PASSING = frozenset({"tail", "caught", "postfix", "arguments"})
 _COPYING = frozenset({"...", "items from", "fields but"})
+_CHAINING = frozenset({"then", "catch", "finally"})
+_FETCHING = frozenset("at get pop shift find findLast reduce reduceRight".split())
+"""These methods may give a promise that their subject holds."""
 
 
 class Operations(Accesses):
@@ -93,12 +97,28 @@ class Operations(Accesses):
 
     def _await(self, node: ir.Node, promise: Point) -> Point:
         if _may_be_under_way(node):
-            self.waits = self.point(self.waits, self.runs(), promise)
+            runs = self.runs()
+            self.join(self.point(runs, promise))
+            self.leave(LEAVES, self.graph.if_thrown(promise, runs))
         elif self.owner:
             self.waits = self.point(self.waits)
         self.waits.is_control = True
         self.risks.data.append(self.graph.rejection(promise))
         return self.same(self.graph.settled(promise))
+
+    def hands_back(self, node: ir.Node, value: Point) -> None:
+        """To return an earlier promise is to wait for it."""
+        if self.copies_values or not _may_be_under_way(node):
+            return
+        runs, point = self.runs(), self.graph.point(self.owner)
+
+        def causes() -> list[Point]:
+            return [runs, value] if any(isinstance(x, Promise) for x in value.objects) else []
+
+        point.later = causes
+        self.joins.data.append(point)
+        self.risks.data.append(self.graph.rejection(value))
+        self.leave(LEAVES, self.graph.if_thrown(value, runs))
 
     def _computed(self, op: str, nodes: Sequence[ir.Node], args: list[Point]) -> Point:
         if self.copies_values and op == "+" and not any(map(is_text, nodes)):
@@ -147,10 +167,26 @@ class Operations(Accesses):
 
 def _may_be_under_way(node: ir.Node) -> bool:
     """Whether an `await` of it may wait for tasks that were started by earlier code."""
+    if isinstance(node, ir.Op) and node.op == "tail":
+        return _may_be_under_way(node.args[0])
     if not isinstance(node, ir.Access):
         return True
-    joins = isinstance(node.root, ir.Free) and node.root.name == "Promise"
-    return joins or not isinstance(node.links[-1], ir.Apply)
+    if isinstance(node.root, ir.Free) and node.root.name == "Promise":
+        return True
+    links = node.links
+    while _method_called(links) in _CHAINING:
+        links = links[:-2]
+    if not links:
+        return _may_be_under_way(node.root)
+    return not isinstance(links[-1], ir.Apply) or _method_called(links) in _FETCHING
+
+
+def _method_called(links: Sequence[object]) -> object:
+    """The name of the method with whose call the links end, if they do."""
+    match links:
+        case [*_, ir.Member(key=ir.Const(value=str(name))), ir.Apply()]:
+            return name
+    return None
 
 
 def _is_plain(op: str, node: ir.Node) -> bool:

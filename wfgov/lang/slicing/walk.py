@@ -82,6 +82,9 @@ class Walk(Control, ABC):
     @abstractmethod
     def call(self, node: ir.Call) -> Point: ...
 
+    @abstractmethod
+    def hands_back(self, node: ir.Node, value: Point) -> None: ...
+
     def program(self, program: ir.Program) -> None:
         defined = []
         for (name, _), overloads in program.functions.items():
@@ -283,6 +286,8 @@ class Walk(Control, ABC):
         value.data.append(cause)
         if kind is ir.RETURN:
             self.graph.flow(value, self.owner.result if self.owner else self.result)
+            if node.value:
+                self.hands_back(node.value, value)
         elif kind is ir.THROW:
             self.graph.flow(value, self.calls.thrown)
         elif kind is ir.BREAK and node.value:
@@ -310,6 +315,7 @@ class Walk(Control, ABC):
     def _function(self, function: ir.Function, routine: Routine) -> None:
         params = list(function.params)
         with self.function(routine):
+            self.calls.joins[routine] = self.joins
             if not self.copies_values:
                 self.bind(params.pop(0), "this", routine.this)
             if function.variadic:
@@ -319,7 +325,9 @@ class Walk(Control, ABC):
             for index, param in enumerate(params):
                 routine.params.append(self.graph.point(routine))
                 self.bind(param, index, routine.params[-1])
-            self.graph.flow(self.same(self.body(function.body, "body")), routine.result)
+            result = self.same(self.body(function.body, "body"))
+            self.graph.flow(result, routine.result)
+            self.hands_back(_last(function.body), result)
 
     def _list(self, node: ir.ListOf) -> Point:
         thing = Thing(self.graph)
@@ -363,3 +371,10 @@ class Walk(Control, ABC):
 
     def _template(self, node: ir.Template) -> Point:
         return self.point(*(self.graph.deep(self.value(part, "part")) for part in node.parts))
+
+
+def _last(node: ir.Node) -> ir.Node:
+    """The node that gives a body its value. A final `return` is only that."""
+    while isinstance(node, ir.Block) and node.body:
+        node = node.body[-1]
+    return node
