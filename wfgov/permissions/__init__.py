@@ -171,6 +171,8 @@ class Grant(NamedTuple):
     deciders: Deciders = Deciders()
     source: str = ""
     """A digest of the code that may fill the unknown text of its prompt."""
+    fillers: frozenset[str] = frozenset()
+    """The texts that may fill its prompt, if what is known of that does not tell it apart."""
 
     @property
     def exact(self) -> bool:

@@ -1,19 +1,23 @@
 """Finds a prompt that has gone from one step to another with more power."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
-from wfgov.grouping import grouped
 from wfgov.permissions import OR, Grant, Way, exceeds, total
 from wfgov.permissions.pairing import lookalikes
 from wfgov.permissions.ways import gain_over, held_by, option_digests, unproved_gain, ways_of
-from wfgov.permissions.wording import gist, is_telling, shortened
+from wfgov.permissions.wording import gist, gists, is_telling, shortened
 
 
 def _prompts(way: Way) -> dict[str, str]:
     """By its gist: each whole, and each of its known alternatives."""
     parts = (part for text in way.prompts for part in text.split(OR))
     return {gist(x): x for x in sorted({*filter(None, way.prompts), *filter(is_telling, parts)})}
+
+
+def _texts(grant: Grant, way: Way) -> dict[str, str]:
+    """Its prompts, and the texts that may fill them."""
+    return {gist(x): x for x in sorted(grant.fillers)} | _prompts(way)
 
 
 _Holders = dict[str, list[tuple[Grant, Way]]]
@@ -23,7 +27,7 @@ def _holders_of(grants: Sequence[Grant]) -> _Holders:
     found: _Holders = {}
     for grant in grants:
         for way in ways_of(grant):
-            for text in _prompts(way):
+            for text in _texts(grant, way):
                 found.setdefault(text, []).append((grant, way))
     return found
 
@@ -45,15 +49,17 @@ class OldPrompts:
 
     @cached_property
     def _fellows(self) -> dict[str, list[Grant]]:
-        """For each prompt, one step of each power that has it."""
-        steps = {(x.instructions, held_by(x)): x for x in self._grants}
-        return grouped(steps.values(), lambda x: x.instructions)
+        """For the gist of each prompt and alternative, one step of each power that has it."""
+        found: dict[str, dict[Hashable, Grant]] = {}
+        for grant in self._grants:
+            for key in gists(grant.instructions):
+                found.setdefault(key, {})[held_by(grant)] = grant
+        return {key: list(steps.values()) for key, steps in found.items()}
 
     @cached_property
-    def _alike(self) -> dict[str, list[Grant]]:
-        """For each prompt that steps of different powers share, one step of each power."""
-        unclear = lookalikes(self._grants)
-        return {text: steps for text, steps in self._fellows.items() if text in unclear}
+    def _alike(self) -> set[str]:
+        """The prompts with unknown text that steps of different powers share."""
+        return set(lookalikes(self._grants))
 
     def are_reordered(self, paired: Sequence[int], grants: Sequence[Grant]) -> bool:
         """Whether the places of the old steps that can be told apart are now out of order."""
@@ -62,11 +68,11 @@ class OldPrompts:
 
     def gain_by_copy(self, old: Grant, new: Grant) -> str | None:
         """For a prompt that is new to this step, and that only steps with less power had."""
-        if old.ways == new.ways and old.instructions == new.instructions:
+        if (old.ways, old.instructions, old.fillers) == (new.ways, new.instructions, new.fillers):
             return None
-        own = {text for way in ways_of(old) for text in _prompts(way)}
+        own = {text for way in ways_of(old) for text in _texts(old, way)}
         for way in ways_of(new):
-            for key, text in sorted(_prompts(way).items()):
+            for key, text in sorted(_texts(new, way).items()):
                 holders = [] if key in own else self._holders.get(key, [])
                 here = [x for x in holders if x[1].start == way.start] or holders
                 gains = [None if _is_twin(x, new) else gain_over(row, way) for x, row in here]
@@ -97,7 +103,8 @@ class OldPrompts:
 
     def gain_over_fellows(self, old: Grant, new: Grant) -> str | None:
         """What it holds beyond another step that had the same prompt."""
-        others = (x for x in self._fellows[old.instructions] if held_by(x) != held_by(old))
+        fellows = (x for key in sorted(gists(old.instructions)) for x in self._fellows[key])
+        others = (x for x in fellows if held_by(x) != held_by(old))
         return next(filter(None, (unproved_gain(x, new) for x in others)), None)
 
     def gain_by_swap(self, old: Grant, new: Grant, reordered: bool) -> str | None:

@@ -38,6 +38,12 @@ def gist(prompt: str) -> str:
     return OR.join(" ".join(x.split()).rstrip(". ") or x for x in prompt.split(OR))
 
 
+def gists(prompt: str) -> set[str]:
+    """Of a prompt and of each alternative. A lone word is rather one of a list, as in `a | b`."""
+    parts = (gist(x) for x in prompt.split(OR) if is_telling(x))
+    return {gist(prompt), *(x for x in parts if " " in x)}
+
+
 def label_pattern(labels: set[str]) -> str:
     """One title for a step's labels, such as `fix-…` for `fix-1` and `fix-2`."""
     texts = sorted({part for label in labels for part in label.split(" | ") if part})

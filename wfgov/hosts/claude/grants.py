@@ -24,6 +24,7 @@ from wfgov.permissions import (
     Spot,
     total,
 )
+from wfgov.permissions.wording import is_telling
 from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000
@@ -94,12 +95,14 @@ def _endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
     return remembered("claude-endings", content, read)
 
 
-def _of_child(step: Step, path: str, times: int | None, caller: Deciders) -> Step:
+def _of_child(step: Step, path: str, call: Nested) -> Step:
+    times, caller = call.max_calls, call.deciders
     options, calls = (
         tuple(x._replace(spot=x.spot._replace(path=path)) for x in own) for own in step.deciders
     )
     return step._replace(
         deciders=Deciders(options + caller.options, calls + caller.calls),
+        fillers=step.fillers if is_telling(step.prompt) else step.fillers | call.fillers,
         spot=step.spot._replace(path=path),
         max_calls=_times(step.max_calls, times),
         launches={x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()},
@@ -134,7 +137,7 @@ class _Workflow:
         self.remarks += facts.remarks
         self.grants += map(self._granter.grant, facts.steps)
 
-    def _add_child(self, path: str, times: int | None, caller: Deciders) -> bool:
+    def _add_child(self, path: str, call: Nested) -> bool:
         """False if it is no workflow that can be read."""
         try:
             content = self.project.tree.read(path)
@@ -145,9 +148,9 @@ class _Workflow:
             return False
         self._children[path] = content
         self.complete &= facts.complete
-        self.calls.append(_times(facts.max_calls, times))
+        self.calls.append(_times(facts.max_calls, call.max_calls))
         for step in facts.steps:
-            self.grants.append(self._granter.grant(_of_child(step, path, times, caller)))
+            self.grants.append(self._granter.grant(_of_child(step, path, call)))
         return True
 
     def add_nested(self, nested: Nested) -> None:
@@ -158,7 +161,7 @@ class _Workflow:
             paths, sure, self.complete = [], False, False
             nested = nested._replace(target="")
         for path in paths:
-            sure &= self._add_child(path, nested.max_calls, nested.deciders)
+            sure &= self._add_child(path, nested)
         if not sure:
             why = (
                 f"it runs the workflow {nested.target}, which is not in sight"

@@ -37,6 +37,7 @@ from wfgov.lang.values import (
     opened,
     reason,
 )
+from wfgov.permissions import GATE
 
 _REFUSAL = Unknown(STR, "a caught error")
 _RESULTS: dict[str, Value] = {
@@ -73,6 +74,8 @@ class Surface:
             return NULL
         if name == "json_encode":
             return Unknown(STR, reason(*args))
+        if name == "await_user":
+            m.report(Used(GATE, pos), {})
         if name == "git_diff_since":
             m.report(Used("reads git diffs", pos), {})
         return _RESULTS.get(name, BOTTOM)

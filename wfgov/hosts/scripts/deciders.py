@@ -13,6 +13,7 @@ from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.slicing.calls import Library
+from wfgov.lang.slicing.choices import choosing
 from wfgov.lang.slicing.control import LEAVES
 from wfgov.lang.slicing.graph import Graph, Piece, Point
 from wfgov.lang.slicing.operations import Operations
@@ -67,6 +68,7 @@ class Slicer:
         self._core: Core | None = None
         self._sample: Reached | None = None
         self._texts = cache(partial(texts_behind, self._graph))
+        self._choosing = cache(partial(choosing, self._graph))
         # Steps share most of their deciders, and the cache stores an object only once.
         self._decider = cache(lambda x: Decider(x.digest, spot(x.pos), x.texts))
 
@@ -130,6 +132,7 @@ class Slicer:
                 else:
                     prompts.append(start.prompt)
                     questions += (Question(x, calls, exact=True) for x in start.choices)
+                    questions += self._choosing(start.text, calls)
         except TooComplexError:
             return self._whole
         return self._answer(tuple(questions), tuple(prompts))
@@ -148,6 +151,22 @@ class Slicer:
         deciders = self._answer(tuple(questions), ()) if questions else self._whole
         # Two answers may be the same code, and differ only in the variable that holds them.
         return digest(tuple((x.digest, bisect_left(self._first_uses, x.spot)) for x in deciders))
+
+    def fillers_of(self, call: Call | None, of_child: bool = False) -> frozenset[str]:
+        """The texts that may go into a call's prompt, or into what a child workflow is given."""
+        starts = self._surfaces.starts.get(call.pos, ()) if call and self._walk else ()
+        try:
+            questions = [
+                Question(x, known_calls(self._graph, start.runs.owner, call.context), False)
+                for start in starts
+                for x in (start.options[1:] if of_child else [start.prompt])
+                if call
+            ]
+            kept = self._reach(questions).kept
+            texts = self._texts(tuple(x.point for x in questions))
+        except (TooComplexError, RecursionError):
+            return frozenset()
+        return frozenset(x.text for x in texts if x.text and x in kept)
 
     @cached_property
     def _first_uses(self) -> list[Spot]:

@@ -43,6 +43,8 @@ class Step(NamedTuple):
     """Each prompt with the options that it gets, if the step has more than one set of options."""
     source: str = ""
     """A digest of the code that fills its prompt, if another step's could be taken for it."""
+    fillers: frozenset[str] = frozenset()
+    """The texts that may fill its prompt, if what is known of that does not tell it apart."""
 
 
 class Meta(NamedTuple):
@@ -72,6 +74,8 @@ class Nested(NamedTuple):
     max_calls: int | None
     deciders: Deciders = Deciders()
     """The code that decides which workflow runs, with what, and how often."""
+    fillers: frozenset[str] = frozenset()
+    """The texts that it may be given."""
 
 
 class Facts(NamedTuple):

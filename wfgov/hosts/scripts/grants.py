@@ -167,6 +167,7 @@ class Granter:
             panel=step.panel,
             deciders=step.deciders._replace(options=options),
             source=step.source,
+            fillers=step.fillers,
         )
 
 

@@ -10,13 +10,13 @@ from wfgov.grouping import grouped
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.deciders import Call, Slicer
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
-from wfgov.hosts.scripts.facts import WIDEST, Facts, Meta, Nested, Step
+from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Meta, Nested, Step
 from wfgov.lang import ir, text
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import HOLE, INF
 from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
-from wfgov.permissions.wording import is_telling
+from wfgov.permissions.wording import gists, is_telling
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
@@ -101,7 +101,8 @@ class Reading(ABC):
         # What the child is given may decide both its steps' options and their calls.
         given = self._slicer.of_options(Call(event.pos))
         deciders = Deciders(given, given)
-        return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders)
+        fillers = self._slicer.fillers_of(Call(event.pos), of_child=True)
+        return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders, fillers)
 
     def _deciders(self, events: list[Launched], bound: int | None) -> Deciders:
         call = _call_of(events[0])
@@ -124,11 +125,16 @@ class Reading(ABC):
         alike = grouped(steps, lambda step: step.prompt)
 
         mixed = {text for text, xs in alike.items() if len({frozenset(x.launches) for x in xs}) > 1}
+        powers: dict[str, set[frozenset[Launch]]] = {}
+        for step in steps:
+            for key in gists(step.prompt):
+                powers.setdefault(key, set()).add(frozenset(step.launches))
 
         def deciders(step: Step, event: Launched) -> Deciders:
             # Where steps share a prompt, the branches around them choose its power.
             call = _call_of(event)
-            if step.prompt in mixed and self._slicer.is_conditional(call):
+            may_share = has_children or any(len(powers[x]) > 1 for x in gists(step.prompt))
+            if may_share and self._slicer.is_conditional(call):
                 return step.deciders._replace(calls=self._slicer.of_calls(call))
             return step.deciders
 
@@ -138,9 +144,18 @@ class Reading(ABC):
             needed = is_unclear and UNKNOWN_TEXT in step.prompt
             return self._slicer.source_of(_call_of(event)) if needed else ""
 
+        def fillers(step: Step, event: Launched) -> frozenset[str]:
+            is_unclear = step.prompt in mixed or not is_telling(step.prompt)
+            needed = is_unclear and UNKNOWN_TEXT in step.prompt
+            return self._slicer.fillers_of(_call_of(event)) if needed else frozenset()
+
         pairs = zip(steps, launched, strict=True)
         return tuple(
-            step._replace(source=source(step, first), deciders=deciders(step, first))
+            step._replace(
+                source=source(step, first),
+                fillers=fillers(step, first),
+                deciders=deciders(step, first),
+            )
             for step, (first, *_) in pairs
         )
 

@@ -10,7 +10,7 @@ from wfgov.hosts.scripts.answers import Answer
 from wfgov.hosts.scripts.facts import Ending
 from wfgov.lang.slicing import library
 from wfgov.lang.slicing.calls import Calls, Library, Model, Site
-from wfgov.lang.slicing.graph import Point, Slot
+from wfgov.lang.slicing.graph import Graph, Point, Slot
 from wfgov.lang.slicing.languages import JAVASCRIPT, RHAI
 
 _CLAUDE_OPTIONS = ("agentType", "isolation")
@@ -24,6 +24,9 @@ class Start(NamedTuple):
     runs: Point
     options: list[Point]
     prompt: Point
+    """With all that it holds."""
+    text: Point
+    """The prompt's own value."""
     choices: list[Point]
     """The conditions that choose among whole prompts, as in `agent(c ? a : b)`."""
 
@@ -61,20 +64,23 @@ class Surfaces:
         }
         return _with_host(RHAI, own)
 
-    def _start(self, site: Site, runs: Point, options: list[Point], prompt: Point) -> None:
+    def _start(
+        self, graph: Graph, site: Site, runs: Point, options: list[Point], text: Point
+    ) -> None:
         choices = [test for first in site.given()[:1] for test in first.tests]
-        self.starts.setdefault(site.pos, []).append(Start(runs, options, prompt, choices))
+        start = Start(runs, options, graph.deep(text), text, choices)
+        self.starts.setdefault(site.pos, []).append(start)
         site.risks.data.append(runs)
 
     def _claude_agent(self, calls: Calls, site: Site) -> None:
         graph, options = calls.graph, calls.argument(site, 1)
         deciding = [graph.deep(graph.read(options, key)) for key in _CLAUDE_OPTIONS]
-        self._start(site, site.runs, deciding, graph.deep(calls.argument(site, 0)))
+        self._start(graph, site, site.runs, deciding, calls.argument(site, 0))
         graph.flow(Answer(graph, site.owner, graph.read(options, "schema")).value, site.result)
 
     def _workflow(self, calls: Calls, site: Site) -> None:
         given = [calls.graph.deep(x) for x in site.given()]
-        self._start(site, site.runs, given, given[0] if given else site.runs)
+        self._start(calls.graph, site, site.runs, given, (*site.given(), site.runs)[0])
         library.parses(calls, site)
         self.endings = self.endings or {x: calls.graph.point(None) for x in Ending}
         site.result.data.append(self.endings[Ending.RESULT])
@@ -102,7 +108,7 @@ class Surfaces:
     ) -> None:
         graph, options = calls.graph, site.more or options
         deciding = [graph.deep(graph.read(options, key)) for key in _GROK_OPTIONS]
-        self._start(site, runs, deciding, graph.deep(prompt))
+        self._start(graph, site, runs, deciding, prompt)
         answer = Answer(graph, site.owner, graph.read(options, "output_schema"), level).value
         # Whoever resumes this agent gets its type and its work tree.
         result = answer if level == 1 else graph.read(answer, Slot.ANY)

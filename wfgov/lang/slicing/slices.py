@@ -147,7 +147,7 @@ def reach(graph: Graph, questions: Iterable[Question], core: Core | None = None)
                         else:
                             waiting.append((x, (), False))
         if point.callees or point.callers:
-            waiting += _across_calls(point, calls, exact)
+            waiting += across_calls(point, calls, exact)
         work += 1 + (len(point.data) + len(point.callers) + len(point.callees)) // 4
         if work > _BATCH:
             graph.spend(work)
@@ -156,7 +156,7 @@ def reach(graph: Graph, questions: Iterable[Question], core: Core | None = None)
     return Reached(kept, settled, seen)
 
 
-def _across_calls(
+def across_calls(
     point: Point, calls: tuple[int, ...], exact: bool
 ) -> list[tuple[Point, tuple[int, ...], bool]]:
     inward = [(x, (*calls, pos)[-_MAX_CALLS:], exact) for pos, x in point.callees if x.data]
@@ -177,7 +177,7 @@ def texts_behind(graph: Graph, prompts: Iterable[Point]) -> list[Piece]:
             point.later = None
         waiting += point.data
         if point.callees or point.callers:
-            waiting += (x for x, _, _ in _across_calls(point, (), False))
+            waiting += (x for x, _, _ in across_calls(point, (), False))
     graph.spend(len(seen))
     # Punctuation between the parts of a prompt is no wording that could have moved.
     return [x.piece for x in seen if x.piece and any(map(str.isalpha, x.piece.text or ""))]
