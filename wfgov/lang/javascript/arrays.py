@@ -222,8 +222,8 @@ class Methods:
         if name in ("join", "toString"):
             array, given = self._items(), self.first if name == "join" else UNDEFINED
             separator = join(without(given, UNDEFINED), "," if has(given, UNDEFINED) else BOTTOM)
-            is_own = isinstance(self.receiver, Cell) or name == "join"
-            if is_own and array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
+            # `toString` gives another text if `join` has been hidden.
+            if name == "join" and array.tail is BOTTOM and all(kinds(x) == STR for x in array.head):
                 pieces = [piece for known in array.head for piece in (separator, known)]
                 return joined_texts(pieces[1:], "null")
             return Unknown(

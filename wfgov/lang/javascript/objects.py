@@ -323,6 +323,8 @@ class Objects(Foreign):
         target = func.target
         if target in standard.INTRINSICS:
             found = join(UNDEFINED, self._noted_property(Note.IN_LIBRARY, key, heirs))
+            if key is Bucket.ITEM:
+                return join(found, data(reason()))  # `RegExp.$1` is no name, so it comes here.
             known = may_be(key, standard.OF_LIBRARY)
             return join_all((found, LIBRARY, data(reason()))) if known else found
         if isinstance(target, str) and target in standard.NAMED:

@@ -228,7 +228,10 @@ class Writes(Listing):
 
     def _put_under_any_key(self, cell: Cell, keys: list[Key], value: Value, pos: int) -> None:
         is_special = any(may_be(x, _OF_COLLECTIONS) for x in keys)
-        if "__proto__" in keys or (is_special and not self._is_only_data(value)):
+        # A set's or a map's size and items come through its prototype, which the key may name.
+        fits = cell.kind is not Shape.ARRAY and kinds(value) & (OBJECTS | NIL)
+        reparents = "__proto__" in keys or (Bucket.UNKNOWN in keys and fits)
+        if reparents or (is_special and not self._is_only_data(value)):
             self.escape(join(cell, value), pos)
             return
         if Bucket.UNKNOWN in keys and kinds(value) & OBJECTS:
