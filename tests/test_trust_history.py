@@ -65,10 +65,10 @@ def test_13_a_branch_that_is_behind_raises_no_alarm(repo):
 def test_13_two_approved_edits_do_not_approve_their_merge(repo):
     lines = [step(label="a"), *["log(1);"] * 8, step(label="b")]
     repo.adopt(body="\n".join(lines))
-    for branch, index in (("change", 0), ("main", -1)):
+    for branch, index, verb in (("change", 0, "Read"), ("main", -1, "Study")):
         repo.git("switch", "-q", "-C", branch, "main")
         edited = list(lines)
-        edited[index] = edited[index].replace("Review", "Read")
+        edited[index] = edited[index].replace("Review", verb)
         repo.workflow("\n".join(edited))
         repo.sign()
         repo.commit()
