@@ -358,7 +358,9 @@ class Interpreter(Machine):
     def compare(self, node: ir.Op) -> Fork:
         self.budget.spend(2)
         op, (left_node, right_node) = node.op, node.args
-        left, right = self.run(left_node), self.run(right_node)
+        left = self.run(left_node)
+        left_stands = self.inert(right_node)
+        right = self.run(right_node)
         if self.mode.gaps is not None and (type(left) is int or type(right) is int):
             (a_lo, a_hi), (b_lo, b_hi) = numbers(left), numbers(right)
             self.mode.gaps[node.pos] = b_hi - a_lo, a_hi - b_lo
@@ -376,8 +378,7 @@ class Interpreter(Machine):
         idle = isinstance(right, Symbol) and isinstance(left, Unknown)
         if (all(fork) and not idle) or (self.mode.summarising and op not in ("==", "!=")):
             current = self.state
-            # Evaluating the right side must not have changed what the left side read.
-            if self.inert(right_node):
+            if left_stands:
                 fork = self._learn(fork, subject(left_node), left, op, right)
                 if type(right_node) is not ir.Const:
                     self.resume(current)
@@ -394,7 +395,10 @@ class Interpreter(Machine):
         return self.subject(node)
 
     def inert(self, node: ir.Node) -> bool:
-        """Whether evaluating an expression surely changes no variable."""
+        """Whether evaluating an expression now surely changes no variable.
+
+        Ask before it runs: a function may put a built-in in its own place.
+        """
         if isinstance(node, ir.Op):
             return all(map(self.inert, node.args))
         if isinstance(node, ir.ListOf):

@@ -111,6 +111,8 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
             return m.make(Shape.MAP, pos, repeated(entries, pairs.hi))
         case "setTimeout" if not kinds(first) & STR:
             m.later(first, sliced(args, 2, UNDEFINED), pos, awaited=False)
+            if m.noted(Note.GENERAL):
+                m.escape(args, pos)  # Through its handle, a timer can be started again.
             return m.pool()
         case "setTimeout":
             return m.anything("it may give `setTimeout` text to run", pos)

@@ -38,7 +38,9 @@ def lower(root: Node, content: bytes, statements: list[Node]) -> ir.Program:
         raise ParseError("it nests more deeply than wfgov follows", 0) from None
     for name in sorted(lowering.block_functions.keys() & lowering.free_names):
         why = "a function outside the block that declares it"
-        body = ir.Block([unreadable(why, lowering.block_functions[name]), body], [], 0)
+        lowering.refusals.append(unreadable(why, lowering.block_functions[name]))
+    if lowering.refusals:
+        body = ir.Block([lowering.refusals[0], body], [], 0)
     return ir.Program([body], {}, lowering.strings, lowering.maps, frozenset(lowering.getters))
 
 
@@ -61,6 +63,8 @@ class _Lowering(Classes):
             may_have_var = _VAR.search(self.content, pos, node.end_byte)
             for name in dict.fromkeys(_var_names(node)) if may_have_var else ():
                 given = parameters.get(name)
+                if name == "arguments":
+                    self._unreadable("`var arguments`", pos)
                 # Beside defaults and patterns, it is a new variable with the parameter's value.
                 if given is None or not simple:
                     value = ir.Name(given[0], pos) if given else ir.Const(UNDEFINED, 0)

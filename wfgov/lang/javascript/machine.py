@@ -322,13 +322,14 @@ class JavaScriptMachine(Narrowing):
         old = self.run(target) if is_variable else self.checked(self.member(container, key))
         if node.op in ("&&", "||", "??"):
             return self._short_circuit(node.op, target, old, lambda: store(self.run(node.value)))
+        old_stands = self.inert(node.value)
         amount = self.run(node.value)
         op = node.op[0] if node.op in ("++", "--") else node.op
         new = (
             operators.add(old, amount) if node.op == "+" else operators.arithmetic(op, old, amount)
         )
         growth = ANY_CHANGE
-        is_plain = not (kinds(old) | kinds(amount)) & ~NUMBER and self.inert(node.value)
+        is_plain = not (kinds(old) | kinds(amount)) & ~NUMBER and old_stands
         if op in ("+", "-") and is_plain:
             lo, hi = numbers(amount)
             growth = (lo, hi) if op == "+" else (-hi, -lo)
@@ -395,8 +396,8 @@ class JavaScriptMachine(Narrowing):
             if call.optional:
                 skipped.append(self.fork())
             method = MethodCall(self, value, key, call.pos, awaited and index == end)
-            receiver, args = value, self._spread(call.args)
-            value = method.run(args, self.width(call.args) if key == "slice" else INF)
+            width = self.width(call.args) if key == "slice" else INF
+            receiver, value = value, method.run(self._spread(call.args), width)
             if index == 2 and not call.optional and 0 < len(method.able) < len(method.receivers):
                 self.survived(node.root, receiver, union(method.able))
         return value

@@ -288,6 +288,8 @@ class Narrowing(Iteration):
         return self._peek(node._replace(links=node.links[:-1])), call.args
 
     def test_value(self, node: ir.Node) -> Fork:
+        # Afterwards, something else may stand in the place of what was called.
+        shown = self._shown_by_call(node)
         true, false = self.truth(self.run(node))
         fork = fork_on(self, true is not BOTTOM, false is not BOTTOM)
         if not all(fork):
@@ -295,7 +297,7 @@ class Narrowing(Iteration):
         if subject := self.subject(node):
             narrow(self, fork[0], subject, true)
             narrow(self, fork[1], subject, false)
-        elif shown := self._shown_by_call(node):
+        elif shown:
             narrow(self, fork[0], *shown)
         return fork
 

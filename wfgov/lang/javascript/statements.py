@@ -30,7 +30,13 @@ class Statements(Expressions):
         super().__init__(content)
         self.block_functions: dict[str, int] = {}
         """Outside strict mode, these are also variables of the function around their block."""
+        self.refusals: list[ir.Node] = []
+        """Statements that are not followed. What they declare is hoisted even if they never run."""
         self._labels: list[ir.JumpKind] = []
+
+    def _unreadable(self, what: str, pos: int) -> ir.Node:
+        self.refusals.append(unreadable(what, pos))
+        return self.refusals[-1]
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -52,16 +58,13 @@ class Statements(Expressions):
 
     def _hoist(self, statements: list[Node], is_top: bool) -> list[ir.Node]:
         functions = [x for x in statements if x.type in _DECLARED_FUNCTIONS]
-        odd: list[ir.Node] = []
         for function in functions:
             name = name_of(part(function, "name"))
             # Outside strict mode, it would also replace that one.
             if not is_top:
                 self.block_functions[name] = function.start_byte
             if not is_top and any(name in scope for scope in self.scopes):
-                odd.append(
-                    unreadable("a function in a block that hides another", function.start_byte)
-                )
+                self._unreadable("a function in a block that hides another", function.start_byte)
             if name not in self.scopes[-1]:
                 self.declare(name)
         for statement in statements:
@@ -72,7 +75,7 @@ class Statements(Expressions):
                     )
             elif statement.type == "class_declaration":
                 self._declare_all(part(statement, "name"))
-        return odd + [self.initialising(part(x, "name"), self.function(x)) for x in functions]
+        return [self.initialising(part(x, "name"), self.function(x)) for x in functions]
 
     def initialising(self, node: Node, value: ir.Node) -> ir.Node:
         if name_of(node) not in self.scopes[-1]:
@@ -98,11 +101,11 @@ class Statements(Expressions):
             *_DECLARED_FUNCTIONS,
         ):
             return ir.Const(UNDEFINED, node.start_byte)
-        return unreadable(node.type.replace("_", " "), node.start_byte)
+        return self._unreadable(node.type.replace("_", " "), node.start_byte)
 
     def _inner(self, node: Node) -> ir.Node:
         if node.type in _DECLARED_FUNCTIONS:
-            return unreadable("a function declared outside a block", node.start_byte)
+            return self._unreadable("a function declared outside a block", node.start_byte)
         if node.type in ("lexical_declaration", "class_declaration"):
             refuse(node, "a declaration needs a block around it")
         return self.statement(node)
@@ -242,7 +245,7 @@ class Statements(Expressions):
                 )
                 body = self._block_of(turn, pos)
             if any(var.shared for var in counters):
-                return unreadable("a closure in the head of a loop", pos)
+                return self._unreadable("a closure in the head of a loop", pos)
             return self._block_of(
                 [start, ir.Loop(test, ir.Block([body, *update], [], pos), pos)], pos
             )

@@ -55,6 +55,8 @@ class Dispatch:
 
     def __init__(self, m: RhaiMachine) -> None:
         self.m = m
+        self.pointer_names: set[str] = set()
+        """Methods that have been a map's own function, which may then replace the map."""
         self.script_names = {name for name, _ in m.program.functions}
         self._memo = Memo()
 
@@ -91,6 +93,7 @@ class Dispatch:
         pointers = self.pointers_in(receiver, name)
         if not pointers:
             return self._by_name(name, receiver, args, place, pos)
+        self.pointer_names.add(name)
         ways = [partial(self._bound, pointer, Form(place, args), pos) for pointer in pointers]
         held = join_all(field(x, name) if isinstance(x, Map) else NULL for x in opened(receiver))
         if kinds(held) != FUNC and self._exists(name):

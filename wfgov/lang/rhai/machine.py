@@ -350,9 +350,10 @@ class RhaiMachine(Interpreter):
         if inner is None or inner.narrow is not itself or (name, arity) in self.program.functions:
             return None
         narrowing = {"len": _by_length, "type_of": library.of_type}.get(name)
-        if narrowing is None or self.dispatch.pointers_in(self.read(inner.place), name):
+        if narrowing is None or name in self.dispatch.pointer_names:
             return None
-        return Subject(inner.place, narrowing)
+        is_replaced = self.dispatch.pointers_in(self.read(inner.place), name)
+        return None if is_replaced else Subject(inner.place, narrowing)
 
     def test_value(self, node: ir.Node) -> Fork:
         if type(node) is ir.Op and node.op == "case":
@@ -378,7 +379,8 @@ class RhaiMachine(Interpreter):
         else:
             return None
         subject = self.subject(needle)
-        if subject is None or "contains" in self.dispatch.script_names or not self.inert(holder):
+        is_replaced = "contains" in self.dispatch.script_names | self.dispatch.pointer_names
+        if subject is None or is_replaced or not self.inert(holder):
             return None
         options = self.run(holder)
         if not isinstance(options, Array):
