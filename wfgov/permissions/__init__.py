@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from enum import Enum
 from typing import Literal, NamedTuple, get_args
 
 Capability = Literal[
@@ -32,6 +33,8 @@ UNKNOWN_TEXT = "…"
 OR = " | "
 """Parts the alternatives of a text."""
 EVERY_TOOL = "*"
+CHOSEN_BY = " if "
+"""In a decider's texts, this stands between a part of a prompt and the code that picks it."""
 ANYWHERE = "*"
 """As the start of a way: any folder that has no way of its own."""
 GATE = "waits for a person"
@@ -44,6 +47,10 @@ class Spot(NamedTuple):
     line: int
     column: int = 1
     path: str = ""
+
+
+NOWHERE = Spot(0)
+"""The place of a decider that is no code."""
 
 
 class Setting(NamedTuple):
@@ -62,8 +69,6 @@ class Decider(NamedTuple):
     spot: Spot
     texts: tuple[str, ...] = ()
     """A digest of each text in it that only prompts get. One may be reworded, but not moved."""
-    unfollowed: bool = False
-    """It stands for a call that the analysis did not follow, which may never be made."""
 
     @classmethod
     def of(cls, data: object, spot: Spot) -> "Decider":
@@ -72,13 +77,29 @@ class Decider(NamedTuple):
         return cls(hashlib.sha256(text.encode()).hexdigest(), spot)
 
 
+class Shortfall(Enum):
+    """How far a step's calls may stay below its bound."""
+
+    SOME = "it may not have reached its bound"
+    UNFOLLOWED = "it may never have been called"
+    GATED = "it waited for a person"
+
+    @property
+    def decider(self) -> Decider:
+        """It is said in the texts, since an attestation keeps those."""
+        return Decider(self.name, NOWHERE, (self.name,))
+
+    def is_in(self, deciders: Iterable[Decider]) -> bool:
+        return any(x.texts == (self.name,) for x in deciders)
+
+
 class Deciders(NamedTuple):
     """The code behind what the analysis could only assume of a step, in the script's order."""
 
     options: tuple[Decider, ...] = ()
     """Given if the step is inexact, or is launched with more than one set of options."""
     calls: tuple[Decider, ...] = ()
-    """Given if the step has no bound, or a branch gives its prompt to it or to another power."""
+    """Given if it may not reach its bound, or a branch gives its prompt to another power."""
 
 
 class Scope(NamedTuple):

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.permissions import Decider, Grant, Spot, exceeds
+from wfgov.permissions import CHOSEN_BY, Decider, Grant, Shortfall, Spot, exceeds
 from wfgov.permissions.prompts import OldPrompts
 from wfgov.permissions.ways import unproved_gain, ways_of
 
@@ -39,7 +39,7 @@ def doubts(
     for old, new in pairs:
         if found := next(_of_step(old, new, prompts), None):
             gain, why, edit = found
-            edited = tuple(x.spot for x in edit.added)
+            edited = tuple(x.spot for x in edit.added if x.spot.line)
             doubt = by_edit.setdefault(edited or edit.removed, Doubt([], gain, why, edited))
             doubt.steps.append(new)
         elif swapped := prompts.gain_by_swap(old, new, reordered):
@@ -58,13 +58,23 @@ def _of_step(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[tuple[str,
             why = f"what it held could only be assumed ({old.inexact})"
         yield f"can now {gain} where it could not", why, edit or _UNSEEN
     edit = _edit(old.deciders.calls, new.deciders.calls)
-    # A step that the analysis reached could be called once.
-    sure = 0 if any(x.unfollowed for x in old.deciders.calls) else 1
-    if old.max_calls is None and (edit or new.max_calls) and exceeds(new.max_calls, sure):
-        why = f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
-        yield "is called more often", why, edit or _UNSEEN
+    if edit or (old.max_calls is None and new.max_calls):
+        sure, why = _sure_calls(old, new)
+        if exceeds(new.max_calls, sure):
+            yield "is called more often", why, edit or _UNSEEN
     if edit and old.deciders.calls and (gain := prompts.gain_over_fellows(old, new)):
         yield f"can now {gain} where it could not", "a step with less power has its prompt", edit
+
+
+def _sure_calls(old: Grant, new: Grant) -> tuple[int | None, str]:
+    """How often the old step is taken to have been called at its most, and why no more."""
+    for shortfall in (Shortfall.GATED, Shortfall.UNFOLLOWED):
+        if shortfall.is_in(old.deciders.calls):
+            return 0, shortfall.value
+    # A step that the analysis reached could be called once.
+    if old.max_calls is None:
+        return 1, f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
+    return 1 if Shortfall.SOME.is_in(old.deciders.calls) else old.max_calls, Shortfall.SOME.value
 
 
 def _options(grant: Grant) -> Hashable:
@@ -75,11 +85,24 @@ def _moved_texts(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | 
     """In code that is the same, a prompt may be moved or copied to a row with other options."""
     had = {text for x in old for text in x.texts}
     moved = tuple(
-        b
-        for a, b in zip(old, new, strict=True)
-        if not had.isdisjoint(Counter(b.texts) - Counter(a.texts)) or _are_swapped(a, b)
+        b for a, b in zip(old, new, strict=True) if a.texts != b.texts and _has_moved(a, b, had)
     )
     return _Edit(moved, frozenset()) if moved else None
+
+
+def _has_moved(old: Decider, new: Decider, had: set[str]) -> bool:
+    if any(CHOSEN_BY in x for x in old.texts):
+        return _is_chosen_otherwise(old, new)
+    return not had.isdisjoint(Counter(new.texts) - Counter(old.texts)) or _are_swapped(old, new)
+
+
+def _is_chosen_otherwise(old: Decider, new: Decider) -> bool:
+    """Whether a part of a prompt has left one condition for another."""
+    left, came = (
+        {x.partition(CHOSEN_BY)[0] for x in {*a.texts} - {*b.texts}}
+        for a, b in ((old, new), (new, old))
+    )
+    return not left.isdisjoint(came)
 
 
 def _are_swapped(old: Decider, new: Decider) -> bool:

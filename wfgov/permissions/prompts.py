@@ -3,16 +3,15 @@
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
-from wfgov.permissions import OR, Grant, Way, exceeds, total
+from wfgov.permissions import Grant, Way, exceeds, total
 from wfgov.permissions.pairing import lookalikes
 from wfgov.permissions.ways import gain_over, held_by, option_digests, unproved_gain, ways_of
-from wfgov.permissions.wording import gist, gists, is_telling, shortened
+from wfgov.permissions.wording import gist, gists, is_telling, shortened, wordings
 
 
 def _prompts(way: Way) -> dict[str, str]:
     """By its gist: each whole, and each of its known alternatives."""
-    parts = (part for text in way.prompts for part in text.split(OR))
-    return {gist(x): x for x in sorted({*filter(None, way.prompts), *filter(is_telling, parts)})}
+    return {gist(x): x for x in sorted({x for text in way.prompts for x in wordings(text) if x})}
 
 
 def _texts(grant: Grant, way: Way) -> dict[str, str]:
@@ -38,6 +37,7 @@ class OldPrompts:
     def __init__(self, grants: Sequence[Grant], new_grants: Sequence[Grant]) -> None:
         self._grants = grants
         self._new_grants = new_grants
+        self._alike = lookalikes(grants)
 
     @cached_property
     def _holders(self) -> _Holders:
@@ -55,11 +55,6 @@ class OldPrompts:
             for key in gists(grant.instructions):
                 found.setdefault(key, {})[held_by(grant)] = grant
         return {key: list(steps.values()) for key, steps in found.items()}
-
-    @cached_property
-    def _alike(self) -> set[str]:
-        """The prompts with unknown text that steps of different powers share."""
-        return set(lookalikes(self._grants))
 
     def are_reordered(self, paired: Sequence[int], grants: Sequence[Grant]) -> bool:
         """Whether the places of the old steps that can be told apart are now out of order."""

@@ -38,10 +38,15 @@ def gist(prompt: str) -> str:
     return OR.join(" ".join(x.split()).rstrip(". ") or x for x in prompt.split(OR))
 
 
+def wordings(prompt: str) -> list[str]:
+    """A prompt, and then each of its known alternatives."""
+    return [prompt, *filter(is_telling, prompt.split(OR))]
+
+
 def gists(prompt: str) -> set[str]:
     """Of a prompt and of each alternative. A lone word is rather one of a list, as in `a | b`."""
-    parts = (gist(x) for x in prompt.split(OR) if is_telling(x))
-    return {gist(prompt), *(x for x in parts if " " in x)}
+    whole, *parts = map(gist, wordings(prompt))
+    return {whole, *(x for x in parts if " " in x)}
 
 
 def label_pattern(labels: set[str]) -> str:

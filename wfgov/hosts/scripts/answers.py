@@ -27,8 +27,8 @@ class _Limits:
         self.names: dict[int, list[str]] = defaultdict(list)
         self.keys: dict[int, list[Point]] = defaultdict(list)
         """By level: what says which fields an object may have."""
-        self.closed: dict[int, list[tuple[Point, dict[Key, Point]]]] = defaultdict(list)
-        """By level: the code that closes an object, and that which declares each field."""
+        self.objects: dict[int, list[tuple[Point | None, dict[Key, Point]]]] = defaultdict(list)
+        """By level: any code that closes an object, and that which declares each field."""
         self.others: list[Point] = []
         """Words with no rule here, such as `anyOf` and `$ref`. They may limit any part."""
         self._read(schema, None, level, schema)
@@ -53,8 +53,7 @@ class _Limits:
         entries = list(self._entries(node, set()))
         closed = [code for word, _, code in entries if word == "additionalProperties"]
         declared: dict[Key, Point] = {}
-        if closed:
-            self.closed[level].append((graph.point(None, way, *closed), declared))
+        self.objects[level].append((graph.point(None, way, *closed) if closed else None, declared))
         for word, value, code in entries:
             here = graph.point(None, way, code)
             if word in _LIMITS or (word == "items" and not value.objects):
@@ -81,8 +80,9 @@ class _Limits:
         return self.by_name.get(name, [])
 
     def of_named_field(self, name: str, level: int) -> list[Point]:
-        """Its limits, and whether a closed object may have it at all."""
-        return [*self.of_field(name), *(x.get(name, closing) for closing, x in self.closed[level])]
+        """Its limits, and whether it is asked for or ruled out."""
+        found = (declared.get(name, closing) for closing, declared in self.objects[level])
+        return [*self.of_field(name), *filter(None, found)]
 
     def of_any_field(self, level: int) -> list[Point]:
         return [*self.keys[level], *(x for name in self.names[level] for x in self.of_field(name))]

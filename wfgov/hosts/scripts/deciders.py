@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.facts import Ending
-from wfgov.hosts.scripts.surfaces import Surfaces
+from wfgov.hosts.scripts.surfaces import Start, Surfaces
 from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.slicing.calls import Library
-from wfgov.lang.slicing.choices import choosing
+from wfgov.lang.slicing.choices import choosing, condition
 from wfgov.lang.slicing.control import LEAVES
 from wfgov.lang.slicing.graph import Graph, Piece, Point
 from wfgov.lang.slicing.operations import Operations
+from wfgov.lang.slicing.plain import only_counts
 from wfgov.lang.slicing.slices import (
     Core,
     Kept,
@@ -31,7 +33,7 @@ from wfgov.lang.slicing.slices import (
 )
 from wfgov.lang.slicing.walk import DroppedCodeError, Spelling
 from wfgov.lang.stack import deeply
-from wfgov.permissions import Decider, Spot
+from wfgov.permissions import CHOSEN_BY, NOWHERE, Decider, Shortfall, Spot
 
 _MIN_BUDGET = 20_000
 _BUDGET_PER_CHARACTER = 10
@@ -69,6 +71,9 @@ class Slicer:
         self._sample: Reached | None = None
         self._texts = cache(partial(texts_behind, self._graph))
         self._choosing = cache(partial(choosing, self._graph))
+        self._condition = cache(partial(condition, self._graph))
+        # One step's code is asked about several times in a row.
+        self._reach = lru_cache(2)(self._follow)
         # Steps share most of their deciders, and the cache stores an object only once.
         self._decider = cache(lambda x: Decider(x.digest, spot(x.pos), x.texts))
 
@@ -96,72 +101,96 @@ class Slicer:
         assert before and head
         return "".join((before[0][::-1] + head[0]).split())
 
+    def _starts(self, call: Call | None) -> list[tuple[Start, tuple[int, ...]]]:
+        """Each with the calls that are known to lead to it. Raises TooComplexError."""
+        if not (call and self._walk):
+            return []
+        starts = self._surfaces.starts.get(call.pos, ())
+        return [(x, known_calls(self._graph, x.runs.owner, call.context)) for x in starts]
+
+    def _behind(self, call: Call | None) -> Reached | None:
+        """The code that decides how often a call is made. None if that may be any."""
+        try:
+            questions = tuple(Question(x.runs, calls, True) for x, calls in self._starts(call))
+            reached = self._reach(questions) if questions else None
+        except (TooComplexError, RecursionError):
+            return None
+        return None if reached and reached.has(self._graph.everything) else reached
+
     def is_conditional(self, call: Call | None) -> bool:
         """Whether any test, or a failure that is caught, decides that the call is made."""
-        starts = self._surfaces.starts.get(call.pos) if call and self._walk else None
-        if not starts:
+        if not ((reached := self._behind(call)) and self._walk):
             return True
-        try:
-            reached = self._reach(Question(x.runs, (), exact=True) for x in starts)
-        except (TooComplexError, RecursionError):
-            return True
-        assert self._walk
         points = (*reached.settled, *(x[0] for x in reached.others))
         return any(x.tests or x in self._walk.tried for x in points)
 
+    def is_gated(self, call: Call | None) -> bool:
+        """Whether the run may wait for a person first."""
+        reached = self._behind(call)
+        return reached is None or any(map(reached.has, self._surfaces.gates))
+
+    def only_counts(self, call: Call | None) -> bool:
+        """Whether the code behind a call is too plain to keep it short of its bound."""
+        if not ((reached := self._behind(call)) and self._walk):
+            return False
+        harmless = {*self._library.uncounted, *self._walk.calls.named}
+        try:
+            return only_counts(self._graph, list(reached.kept), harmless)
+        except TooComplexError:
+            return False
+
     def of_calls(self, call: Call | None) -> tuple[Decider, ...]:
         """None stands for a call in code that was not followed."""
-        return self._slice(call, with_options=False)
-
-    def of_options(self, call: Call | None) -> tuple[Decider, ...]:
-        return self._slice(call, with_options=True)
-
-    def _slice(self, call: Call | None, with_options: bool) -> tuple[Decider, ...]:
         if call is None:
-            return self._unfollowed
-        if not (self._walk and call.pos in self._surfaces.starts):
-            return self._whole
+            return (*self._whole, Shortfall.UNFOLLOWED.decider)
         try:
-            questions, prompts = [], []
-            for start in self._surfaces.starts[call.pos]:
-                calls = known_calls(self._graph, start.runs.owner, call.context)
-                questions.append(Question(start.runs, calls, exact=True))
-                if with_options:
-                    questions += (Question(x, calls, exact=True) for x in start.options)
-                    questions.append(Question(start.prompt, calls, exact=False))
-                else:
-                    prompts.append(start.prompt)
-                    questions += (Question(x, calls, exact=True) for x in start.choices)
-                    questions += self._choosing(start.text, calls)
+            return self._of_starts(self._starts(call))
         except TooComplexError:
             return self._whole
-        return self._answer(tuple(questions), tuple(prompts))
+
+    def _of_starts(self, starts: list[tuple[Start, tuple[int, ...]]]) -> tuple[Decider, ...]:
+        questions = [Question(x.runs, calls, exact=True) for x, calls in starts]
+        questions += (x for start, calls in starts for x in self._choosing(start.text, calls))
+        prompts = tuple(x.prompt for x, _ in starts)
+        return (*self._answer(tuple(questions), prompts), self._parts_of(prompts))
+
+    def _parts_of(self, prompts: tuple[Point, ...]) -> Decider:
+        """Each text that the prompts get only on a condition, with the code of that."""
+        chosen = sorted((x for x in self._texts(prompts) if x.arms), key=lambda x: x.order)
+        texts = (
+            f"{digest(x.text)}{CHOSEN_BY}{digest(tuple(map(self._condition, x.arms)))}"
+            for x in chosen
+        )
+        return Decider("the parts of its prompt", NOWHERE, tuple(texts))
+
+    def of_options(self, call: Call | None) -> tuple[Decider, ...]:
+        questions: list[Question] = []
+        try:
+            for start, calls in self._starts(call):
+                questions += (Question(x, calls, exact=True) for x in (start.runs, *start.options))
+                questions.append(Question(start.prompt, calls, exact=False))
+        except TooComplexError:
+            return self._whole
+        return self._answer(tuple(questions), ())
 
     def source_of(self, call: Call | None) -> str:
         """One digest of the code that fills a call's prompt."""
-        starts = self._surfaces.starts.get(call.pos) if call and self._walk else None
         try:
-            questions = [
-                Question(x.prompt, known_calls(self._graph, x.runs.owner, call.context), False)
-                for x in starts or ()
-                if call
-            ]
+            questions = tuple(Question(x.prompt, calls, False) for x, calls in self._starts(call))
         except TooComplexError:
-            questions = []
-        deciders = self._answer(tuple(questions), ()) if questions else self._whole
+            questions = ()
+        deciders = self._answer(questions, ())
         # Two answers may be the same code, and differ only in the variable that holds them.
         return digest(tuple((x.digest, bisect_left(self._first_uses, x.spot)) for x in deciders))
 
     def fillers_of(self, call: Call | None, of_child: bool = False) -> frozenset[str]:
         """The texts that may go into a call's prompt, or into what a child workflow is given."""
-        starts = self._surfaces.starts.get(call.pos, ()) if call and self._walk else ()
         try:
-            questions = [
-                Question(x, known_calls(self._graph, start.runs.owner, call.context), False)
-                for start in starts
+            questions = tuple(
+                Question(x, calls, False)
+                for start, calls in self._starts(call)
                 for x in (start.options[1:] if of_child else [start.prompt])
-                if call
-            ]
+            )
             kept = self._reach(questions).kept
             texts = self._texts(tuple(x.point for x in questions))
         except (TooComplexError, RecursionError):
@@ -179,7 +208,12 @@ class Slicer:
     def of_ending(self, ending: Ending) -> tuple[Decider, ...]:
         if not (walk := self._walk):
             return self._whole
-        points = [walk.exits[LEAVES]] if LEAVES in walk.exits else []
+        if ending is Ending.CALLS:
+            try:
+                return self._of_starts([(x, ()) for x in chain(*self._surfaces.starts.values())])
+            except TooComplexError:
+                return self._whole
+        points = [walk.exits.get(LEAVES) or self._graph.point(None)]
         if ending is Ending.RESULT:
             points = [self._graph.deep(walk.result)]
         elif ending is Ending.FAILURE:
@@ -190,6 +224,8 @@ class Slicer:
     def _answer(
         self, questions: tuple[Question, ...], prompts: tuple[Point, ...]
     ) -> tuple[Decider, ...]:
+        if not questions:
+            return self._whole
         if (questions, prompts) not in self._answers:
             try:
                 reached = self._reach(questions)
@@ -204,7 +240,7 @@ class Slicer:
             )
         return self._answers[questions, prompts]
 
-    def _reach(self, questions: Iterable[Question]) -> Reached:
+    def _follow(self, questions: tuple[Question, ...]) -> Reached:
         if self._sample and not self._core:
             self._core = core_of(self._graph, self._sample)
         reached = reach(self._graph, questions, self._core)
@@ -217,10 +253,6 @@ class Slicer:
         if key not in self._digested:
             self._digested[key] = tuple(map(self._decider, lines(kept, key[1])))
         return self._digested[key]
-
-    @cached_property
-    def _unfollowed(self) -> tuple[Decider, ...]:
-        return tuple(x._replace(unfollowed=True) for x in self._whole)
 
     @cached_property
     def _whole(self) -> tuple[Decider, ...]:
@@ -247,4 +279,4 @@ class Slicer:
 
 
 def _standing_for(endings: Iterable[Ending]) -> tuple[Decider, ...]:
-    return tuple(Decider(x.value, Spot(1)) for x in endings)
+    return tuple(Decider(x.value, NOWHERE) for x in endings)

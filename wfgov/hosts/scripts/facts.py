@@ -54,7 +54,7 @@ class Meta(NamedTuple):
 
 
 class Ending(Enum):
-    """How a script ends, for the one that runs it.
+    """What a script comes to, for the one that runs it.
 
     A decider with one of these for its digest stands for the child's code that decides that.
     """
@@ -62,6 +62,7 @@ class Ending(Enum):
     RESULT = "what a child returns"
     THROW = "whether a child throws on purpose"
     FAILURE = "whether a child fails"
+    CALLS = "how often a child starts each of its agents"
 
 
 class Nested(NamedTuple):

@@ -10,16 +10,31 @@ from wfgov.grouping import grouped
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.deciders import Call, Slicer
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
-from wfgov.hosts.scripts.facts import WIDEST, Facts, Launch, Meta, Nested, Step
+from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Launch, Meta, Nested, Step
 from wfgov.lang import ir, text
 from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import HOLE, INF
-from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
+from wfgov.permissions import (
+    GATE,
+    NOWHERE,
+    OR,
+    UNKNOWN_TEXT,
+    Action,
+    Decider,
+    Deciders,
+    Panel,
+    Remark,
+    Setting,
+    Shortfall,
+    Spot,
+)
 from wfgov.permissions.wording import gists, is_telling
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
+_EACH_ONCE = Decider("each prompt is given once", NOWHERE), Shortfall.SOME.decider
+"""Stands for the code of a plain table. Rows may come and go, until one prompt is in two."""
 
 
 def _bound(count: float) -> int | None:
@@ -47,6 +62,7 @@ def _call_of(event: Launched) -> Call | None:
 class Reading(ABC):
     def __init__(self, program: ir.Program) -> None:
         self.program = program
+        self._has_gate = False
 
     @abstractmethod
     def spot(self, pos: int) -> Spot: ...
@@ -86,6 +102,7 @@ class Reading(ABC):
         remarks = [remark for events in by_step.values() for remark in self._remarks(events)]
         launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
+        self._has_gate = GATE in used
         called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
         return Facts(
             self.meta(complete),
@@ -100,7 +117,8 @@ class Reading(ABC):
     def _nested(self, event: Called, bound: int | None) -> Nested:
         # What the child is given may decide both its steps' options and their calls.
         given = self._slicer.of_options(Call(event.pos))
-        deciders = Deciders(given, given)
+        calls = (*given, Decider(Ending.CALLS.value, NOWHERE), Shortfall.SOME.decider)
+        deciders = Deciders(given, calls)
         fillers = self._slicer.fillers_of(Call(event.pos), of_child=True)
         return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders, fillers)
 
@@ -115,8 +133,24 @@ class Reading(ABC):
         assumed = len(choices) > 1 or any(event.options.inexact for event in events)
         return Deciders(
             self._slicer.of_options(call) if assumed else (),
-            self._slicer.of_calls(call) if bound is None else (),
+            self._of_calls(events, bound),
         )
+
+    def _of_calls(self, events: list[Launched], bound: int | None) -> tuple[Decider, ...]:
+        """Nothing, if the step's one prompt can be given as often as its bound says."""
+        call, prompts = _call_of(events[0]), {x.options.prompt for x in events}
+        if self._has_gate and self._slicer.is_gated(call):
+            return (*self._slicer.of_calls(call), Shortfall.GATED.decider)
+        if bound is None:
+            return self._slicer.of_calls(call)
+        if bound <= 1:
+            return ()
+        if self._slicer.only_counts(call):
+            if len(prompts) == bound:
+                return _EACH_ONCE
+            if len(prompts) == 1 and OR not in min(prompts):
+                return ()
+        return (*self._slicer.of_calls(call), Shortfall.SOME.decider)
 
     def _steps(
         self, launched: list[list[Launched]], peaks: dict[Hashable, float], has_children: bool
@@ -134,8 +168,9 @@ class Reading(ABC):
             # Where steps share a prompt, the branches around them choose its power.
             call = _call_of(event)
             may_share = has_children or any(len(powers[x]) > 1 for x in gists(step.prompt))
-            if may_share and self._slicer.is_conditional(call):
-                return step.deciders._replace(calls=self._slicer.of_calls(call))
+            own = step.deciders.calls
+            if may_share and own in ((), _EACH_ONCE) and self._slicer.is_conditional(call):
+                return step.deciders._replace(calls=self._slicer.of_calls(call) + own)
             return step.deciders
 
         def source(step: Step, event: Launched) -> str:

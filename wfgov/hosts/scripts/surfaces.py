@@ -15,7 +15,9 @@ from wfgov.lang.slicing.languages import JAVASCRIPT, RHAI
 
 _CLAUDE_OPTIONS = ("agentType", "isolation")
 _GROK_OPTIONS = ("agent_type", "capability_mode", "isolation_worktree", "resume_from")
-_UNCOUNTED = frozenset("agent workflow parallel pipeline log phase telemetry_event".split())
+_UNCOUNTED = frozenset(
+    "agent workflow parallel pipeline log phase telemetry_event await_user".split()
+)
 
 
 class Start(NamedTuple):
@@ -27,8 +29,6 @@ class Start(NamedTuple):
     """With all that it holds."""
     text: Point
     """The prompt's own value."""
-    choices: list[Point]
-    """The conditions that choose among whole prompts, as in `agent(c ? a : b)`."""
 
 
 class Surfaces:
@@ -37,6 +37,8 @@ class Surfaces:
         """By the position of the call."""
         self.endings: dict[Ending, Point] = {}
         """These stand for the code of the workflows that the script runs."""
+        self.gates: list[Point] = []
+        """Where the run waits for a person."""
 
     def claude(self) -> Library:
         own = {
@@ -56,9 +58,10 @@ class Surfaces:
             "complete": _ends,
             "pause": _ends,
             "exit": _ends,
+            "await_user": self._gate,
             "write_scratch_file": _writes_file,
             "read_scratch_file": _reads_file,
-            **dict.fromkeys(("log", "phase", "telemetry_event", "await_user"), library.ignores),
+            **dict.fromkeys(("log", "phase", "telemetry_event"), library.ignores),
             **dict.fromkeys(("json_encode", "fingerprint", "git_diff_since"), library.computes),
             **dict.fromkeys(("budget", "render_template"), library.parses),
         }
@@ -67,8 +70,7 @@ class Surfaces:
     def _start(
         self, graph: Graph, site: Site, runs: Point, options: list[Point], text: Point
     ) -> None:
-        choices = [test for first in site.given()[:1] for test in first.tests]
-        start = Start(runs, options, graph.deep(text), text, choices)
+        start = Start(runs, options, graph.deep(text), text)
         self.starts.setdefault(site.pos, []).append(start)
         site.risks.data.append(runs)
 
@@ -90,6 +92,11 @@ class Surfaces:
         calls.promise(site)
         # The child may hand back what it was given.
         calls.graph.flow(calls.argument(site, 1), site.result)
+
+    def _gate(self, calls: Calls, site: Site) -> None:
+        """The person may end the run."""
+        self.gates.append(calls.graph.point(site.owner, site.runs))
+        site.exits.data.append(self.gates[-1])
 
     def _grok_agent(self, calls: Calls, site: Site) -> None:
         prompt, options = (*site.given(), site.runs, site.runs)[:2]

@@ -6,10 +6,12 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from wfgov.lang import ir
 from wfgov.lang.slicing.calls import Site
+from wfgov.lang.slicing.classes import Class
 from wfgov.lang.slicing.control import LEAVES
 from wfgov.lang.slicing.graph import Key, Piece, Point, Slot
 from wfgov.lang.slicing.walk import DroppedCodeError, Walk
@@ -74,6 +76,7 @@ class Accesses(Walk):
     def _place(self, node: ir.Node, role: object) -> Place:
         if isinstance(node, ir.Access):
             with self.inside(f"{role}:Access", node.pos):
+                self.piece.node = node
                 return self._chain(node)
         if isinstance(node, ir.Choice):
             places = [self._place(option, role) for option in node.options]
@@ -184,7 +187,7 @@ class Accesses(Walk):
             value.tests.append(holder)  # It may be a text, whose wording then counts.
         if self.copies_values and not isinstance(key, str):
             self.may_fail(self._of_length(holder))
-        if not self.copies_values and key in ("name", "length"):
+        if not self.copies_values and (key in ("name", "length") or key is Slot.ANY):
             value.data.append(self._heads(holder))
         cause = self._cause()
 
@@ -209,7 +212,10 @@ class Accesses(Walk):
         point, parent = self.graph.point(self.owner), self.piece
 
         def heads() -> list[Point]:
-            places = sorted(x.written_at for x in holder.objects if x.written_at is not None)
+            # A class has the length of its constructor.
+            builders = (x.builders.objects for x in holder.objects if isinstance(x, Class))
+            things = chain(holder.objects, *builders)
+            places = sorted(x.written_at for x in things if x.written_at is not None)
             if not places:
                 return []
             label = ascii([self._spelling.head(pos) for pos in places])

@@ -1,12 +1,12 @@
-"""Finds the code that chooses among whole texts, as opposed to code that adds a part to one."""
+"""Finds the code that chooses among texts, as opposed to code that makes one."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.lang.slicing.graph import Graph, Point
-from wfgov.lang.slicing.slices import Question, across_calls, texts_behind
+from wfgov.lang.slicing.graph import Arm, Graph, Point
+from wfgov.lang.slicing.slices import Question, across_calls, digest, lines, texts_behind
 
 _APPENDS = ":Assign+"
 _JOINS = (":Template", ":Op+", _APPENDS)
@@ -29,7 +29,7 @@ def choosing(graph: Graph, text: Point, calls: tuple[int, ...]) -> list[Question
     branches = not longer and any(_is(x.point, (":If",)) for x in flow)
     if len(texts - longer) < 2 and not branches:
         return []
-    useful = _leading_to(flow, (x for x in ends if x.point not in longer))
+    useful = _leading_to(graph, flow, (x for x in ends if x.point not in longer))
     additions = {x.point.piece for x in flow if x not in useful} - {None}
     questions = []
     for question, (sources, causes) in flow.items():
@@ -66,12 +66,12 @@ def _inputs(graph: Graph, question: Question) -> _Inputs:
 def _flow(graph: Graph, start: Question) -> dict[Question, _Inputs]:
     """Every place from which a value may come unchanged."""
     flow: dict[Question, _Inputs] = {}
-    waiting = [start]
-    while waiting:
-        question = waiting.pop()
-        if question not in flow:
-            flow[question] = _inputs(graph, question)
-            waiting += flow[question].sources
+
+    def sources(question: Question) -> list[Question]:
+        flow[question] = _inputs(graph, question)
+        return flow[question].sources
+
+    graph.closure([start], sources)
     return flow
 
 
@@ -87,29 +87,42 @@ def _parts(point: Point) -> Iterator[Point]:
 
 def _extends(graph: Graph, text: Point, texts: set[Point]) -> bool:
     """Whether it is one of the texts with more added."""
-    if _is(text, (_APPENDS,)):
-        return True
-    seen, waiting = set[Point](), list(_parts(text))
-    while waiting:
-        point = waiting.pop()
-        if point in texts:
-            return True
-        if point not in seen:
-            seen.add(point)
-            graph.spend(1 + len(point.data))
-            waiting += _parts(point)
-    return False
+    return _is(text, (_APPENDS,)) or not texts.isdisjoint(graph.closure(_parts(text), _parts))
 
 
-def _leading_to(flow: dict[Question, _Inputs], ends: Iterable[Question]) -> set[Question]:
+def _leading_to(
+    graph: Graph, flow: dict[Question, _Inputs], ends: Iterable[Question]
+) -> set[Question]:
     users: dict[Question, list[Question]] = {}
     for question, inputs in flow.items():
         for source in inputs.sources:
             users.setdefault(source, []).append(question)
-    found, waiting = set[Question](), list(ends)
-    while waiting:
-        question = waiting.pop()
-        if question not in found:
-            found.add(question)
-            waiting += users.get(question, ())
+    return graph.closure(ends, lambda x: users.get(x, ()))
+
+
+def condition(graph: Graph, arm: Arm) -> str:
+    """A digest of the values that a condition tests. A word in them counts, and prose does not."""
+    points = graph.closure([arm.test], lambda x: x.tests if x.is_control else x.inputs() + x.tests)
+    kept = {x.piece: " " not in (x.piece.text or "") for x in points if x.piece}
+    return digest((arm.role, *(x.digest for x in lines(kept))))
+
+
+def truth(graph: Graph, value: Point) -> list[Point]:
+    """What decides whether a value is truthy. A text with any words is, whatever they are."""
+    found = []
+    for question, (sources, causes) in _flow(graph, Question(value, (), exact=False)).items():
+        point = question.point
+        if point.later or not (sources or _has_words(point)):
+            # A built-in may have its own rule for this.
+            found.append(point.derived.get(truth, point))
+        else:
+            own = graph.point(None, piece=point.piece)
+            own.ignores_text = True
+            found += (own, *(x.point for x in causes))
     return found
+
+
+def _has_words(point: Point) -> bool:
+    if _is(point, _JOINS):
+        return any(map(_has_words, _parts(point)))
+    return bool(point.piece and point.piece.text)

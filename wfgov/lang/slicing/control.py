@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from wfgov.lang import ir
-from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
+from wfgov.lang.slicing.graph import Arm, Graph, Piece, Point, Routine
 
 LEAVES = ir.THROW
 """The kind of exit that goes on past the function's caller."""
@@ -33,6 +33,8 @@ class Control:
         """Every condition and computed key of the script."""
         self.tried: set[Point] = set()
         """The guards of each `try` and its handler. A failure decides these as a test would."""
+        self.arms: tuple[Arm, ...] = ()
+        """The branches of this function that lead here."""
         self.not_null: frozenset[Hashable] = frozenset()
         """The variables from which a field has been read on every way to this place."""
         self.region = self.piece
@@ -126,6 +128,14 @@ class Control:
             self.leave(kind, cause)
 
     @contextmanager
+    def arm(self, role: str, test: Point) -> Iterator[None]:
+        """A branch that a condition picks."""
+        self.arms += (Arm(role, test),)
+        with self.branch(test):
+            yield
+        self.arms = self.arms[:-1]
+
+    @contextmanager
     def loop(self, *tests: Point) -> Iterator[Point]:
         with self.branch(*tests) as guard:
             yield guard
@@ -148,11 +158,11 @@ class Control:
         outer = self.owner, self.guard, self.exits, self.risks, self.waits
         self.owner, self.guard, self.exits, self.risks = routine, routine.entry, {}, routine.risks
         outer_joins, self.joins = self.joins, self.graph.point(routine)
-        self.waits = self.graph.point(routine)
+        self.waits, arms, self.arms = self.graph.point(routine), self.arms, ()
         with self._region():
             yield
         if LEAVES in self.exits:
             routine.exits.data.append(self.exits[LEAVES])
         routine.risks.data.append(routine.exits)
         self.owner, self.guard, self.exits, self.risks, self.waits = outer
-        self.joins = outer_joins
+        self.joins, self.arms = outer_joins, arms

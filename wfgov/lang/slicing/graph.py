@@ -11,7 +11,10 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from enum import Enum
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
+from wfgov.lang import ir
 from wfgov.lang.budget import TooComplexError
 
 
@@ -22,15 +25,23 @@ class Slot(Enum):
     ANY = "a key that is computed"
 
 
+T = TypeVar("T")
 Key = str | Slot
 LEVELS = 6
 """How many levels of nested data are told apart."""
 
 
+class Arm(NamedTuple):
+    """One way out of a condition."""
+
+    role: str
+    test: Point
+
+
 class Piece:
     """One occurrence of a node of the IR, with its place in the script's tree."""
 
-    __slots__ = ("depth", "label", "line", "name", "order", "parent", "pos", "text")
+    __slots__ = ("arms", "depth", "label", "line", "name", "node", "order", "parent", "pos", "text")
 
     def __init__(self, parent: Piece | None, order: float, label: str, pos: int) -> None:
         self.parent = parent
@@ -43,6 +54,9 @@ class Piece:
         self.name: Hashable = None
         """The variable or function that it names."""
         self.text: str | None = None
+        self.node: ir.Node | None = None
+        self.arms: tuple[Arm, ...] = ()
+        """For a text: the branches of its function that it stands in."""
 
 
 class Point:
@@ -88,6 +102,15 @@ class Point:
         self.copies: list[Point] = []
         self.watchers: list[Callable[[Thing], None]] = []
         self.derived: dict[Hashable, Point] = {}
+
+    def inputs(self) -> list[Point]:
+        """All that it is made from, in any call."""
+        if later := self.later:
+            self.later = None
+            self.data += later()
+        if not (self.callees or self.callers):
+            return self.data
+        return [*self.data, *(x for _, x in self.callees), *chain(*self.callers.values())]
 
 
 class Thing:
@@ -172,6 +195,16 @@ class Graph:
 
     def allow(self, steps: int) -> None:
         self._left += steps
+
+    def closure(self, starts: Iterable[T], onward: Callable[[T], Iterable[T]]) -> set[T]:
+        """The starts, and all that they lead to."""
+        seen, waiting = set[T](), list(starts)
+        while waiting:
+            if (item := waiting.pop()) not in seen:
+                seen.add(item)
+                waiting += onward(item)
+        self.spend(len(seen))
+        return seen
 
     def point(self, owner: Routine | None, *data: Point, piece: Piece | None = None) -> Point:
         self._left -= 1  # The next `spend` tells.

@@ -13,14 +13,16 @@ def _table(names_of: dict[Model, str], prefix: str = "") -> dict[str, Model]:
 JAVASCRIPT = Library(
     functions=_table(
         {
-            kinds.computes: "String Number parseInt parseFloat isNaN isFinite "
+            kinds.examines: "Number parseInt parseFloat isNaN isFinite "
             "Number.isInteger Number.isFinite Number.isNaN "
-            "Number.isSafeInteger Number.parseInt Number.parseFloat String.fromCharCode Date.now "
+            "Number.isSafeInteger Number.parseInt Number.parseFloat Date.now "
             "Date.parse Math.min Math.max Math.floor Math.ceil Math.round Math.abs Math.trunc "
-            "Math.sign Math.pow Math.sqrt Math.log Math.log2 Math.random Math.imul Symbol",
+            "Math.sign Math.pow Math.sqrt Math.log Math.log2 Math.random Math.imul",
+            kinds.computes: "String String.fromCharCode Symbol",
             kinds.formats: "JSON.stringify",
-            kinds.parses: "JSON.parse structuredClone Date URL Error TypeError RangeError "
-            "encodeURIComponent decodeURIComponent encodeURI decodeURI",
+            kinds.parses: "structuredClone Date Error TypeError RangeError "
+            "encodeURIComponent encodeURI",
+            kinds.validates: "JSON.parse URL decodeURIComponent decodeURI",
             kinds.makes_pattern: "RegExp",
             kinds.inspects: "Array.isArray",
             kinds.truthy: "Boolean",
@@ -40,10 +42,13 @@ JAVASCRIPT = Library(
     ),
     methods=_table(
         {
-            kinds.computes: "join includes indexOf lastIndexOf startsWith endsWith trim trimStart "
+            kinds.joins_texts: "join",
+            kinds.computes: "trim trimStart "
             "trimEnd toLowerCase toUpperCase toString toFixed padStart padEnd repeat substring "
-            "substr charAt charCodeAt codePointAt localeCompare toISOString getTime",
-            kinds.matching(kinds.computes): "test",
+            "substr charAt toISOString getTime",
+            kinds.examines: "includes indexOf lastIndexOf startsWith endsWith charCodeAt "
+            "codePointAt localeCompare",
+            kinds.matching(kinds.examines): "test",
             kinds.matching(kinds.formats): "replace replaceAll",
             kinds.matching(kinds.parses): "match",
             kinds.parses: "split matchAll search normalize toLocaleString",
@@ -62,7 +67,7 @@ JAVASCRIPT = Library(
             kinds.filters: "filter",
             kinds.searches: "some every findIndex findLastIndex",
             kinds.finds: "find findLast",
-            kinds.reduces: "reduce reduceRight",
+            kinds.folds: "reduce reduceRight",
             kinds.sorts: "sort toSorted",
             kinds.continues: "then",
             kinds.recovers: "catch finally",
@@ -75,12 +80,12 @@ JAVASCRIPT = Library(
 
 _RHAI = _table(
     {
-        kinds.computes: "contains starts_with ends_with to_string to_debug to_json "
-        "to_lower to_upper "
-        "to_int to_float abs sign min max floor ceiling round sqrt "
-        "sub_string is_odd is_even is_zero range",
+        kinds.computes: "to_string to_debug to_json to_lower to_upper min max sub_string range",
+        kinds.examines: "contains starts_with ends_with to_int to_float abs sign floor ceiling "
+        "round sqrt is_odd is_even is_zero",
         kinds.splits: "split",
-        kinds.parses: "split_rev chars to_chars parse_int parse_float",
+        kinds.parses: "split_rev chars to_chars",
+        kinds.validates: "parse_int parse_float",
         kinds.inspects: "type_of",
         kinds.measures: "len is_empty",
         kinds.lists_keys: "keys",

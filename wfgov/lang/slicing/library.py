@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from wfgov.lang.slicing.calls import Calls, Model, Site
+from wfgov.lang.slicing.choices import truth
 from wfgov.lang.slicing.graph import Pattern, Point, Slot, Thing
 
 
@@ -41,6 +42,22 @@ def computes(calls: Calls, site: Site) -> None:
     site.risks.data += site.given()
 
 
+def joins_texts(calls: Calls, site: Site) -> None:
+    """Whether its text is empty depends only on whether its items are."""
+    graph, subject = calls.graph, _subject(calls, site)
+    computes(calls, site)
+    items = graph.read(subject, Slot.ANY)
+    point = graph.point(None, *_others(site), piece=site.result.piece)
+    site.result.derived[truth] = point
+    point.later = lambda: [*truth(graph, items), *(graph.deep(x.values) for x in items.objects)]
+
+
+def examines(calls: Calls, site: Site) -> None:
+    """Gives a number or a truth, which a text's wording decides."""
+    computes(calls, site)
+    site.result.tests += site.result.data
+
+
 def parses(calls: Calls, site: Site) -> None:
     """Gives new data. A function among its arguments is called with any part of them."""
     graph = calls.graph
@@ -49,6 +66,12 @@ def parses(calls: Calls, site: Site) -> None:
     _gives(calls, site, graph.data_from(site.owner))
     for arg in _others(site):
         graph.watch(arg, _once_callable(calls, site))
+
+
+def validates(calls: Calls, site: Site) -> None:
+    """It refuses a text of the wrong form, which is as good as a `throw`."""
+    parses(calls, site)
+    site.exits.tests += [site.runs, site.result]
 
 
 def _once_callable(calls: Calls, site: Site) -> Callable[[Thing], None]:
@@ -343,6 +366,21 @@ def reduces(calls: Calls, site: Site) -> None:
     _gives(calls, site, inner.more)
 
 
+def folds(calls: Calls, site: Site) -> None:
+    """JavaScript's `reduce`, whose callback gets the sum so far, an item, its index, the list."""
+    if site.more or not site.args:
+        reduces(calls, site)
+        return
+    graph, subject = calls.graph, _subject(calls, site)
+    items, count = graph.read(subject, Slot.ANY), graph.shape(subject)
+    so_far = graph.either(site.owner, *(site.args[1:2] or [items]))
+    inner = calls.inner(site, [so_far, items, count, subject], None, count)
+    inner.runs.data.append(site.exits)
+    graph.flow(calls.call(inner, site.args[0]), so_far)
+    so_far.data.append(count)
+    _gives(calls, site, so_far)
+
+
 def sorts(calls: Calls, site: Site) -> None:
     graph, subject = calls.graph, _subject(calls, site)
     inner = _mixing(calls, site)
@@ -413,4 +451,6 @@ def has(calls: Calls, site: Site) -> None:
 
 
 def truthy(calls: Calls, site: Site) -> None:
-    site.result.data.append(_subject(calls, site))
+    point, subject = calls.graph.point(None), _subject(calls, site)
+    point.later = partial(truth, calls.graph, subject)
+    site.result.data.append(point)

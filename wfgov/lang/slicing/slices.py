@@ -55,14 +55,10 @@ def known_calls(graph: Graph, routine: Routine | None, context: tuple[int, ...])
 
 
 def _is_recursive(graph: Graph, routine: Routine) -> bool:
-    seen: set[Routine] = set()
-    waiting = [routine]
-    while waiting:
-        callers = {x for x in waiting.pop().called_at.values() if x} - seen
-        graph.spend(1 + len(callers))
-        seen |= callers
-        waiting += callers
-    return routine in seen
+    def callers(callee: Routine) -> Iterator[Routine]:
+        return filter(None, callee.called_at.values())
+
+    return routine in graph.closure(callers(routine), callers)
 
 
 class Reached(NamedTuple):
@@ -94,12 +90,7 @@ def core_of(graph: Graph, sample: Reached) -> Core:
     for point in sample.settled:
         for x in point.tests if point.ignores_text else (*point.data, *point.tests):
             users[x].append(point)
-    entrances, waiting = {hub}, [hub]
-    while waiting:
-        found = set(users.get(waiting.pop(), ())) - entrances
-        entrances |= found
-        waiting += found
-    return Core(entrances, reached)
+    return Core(graph.closure([hub], lambda x: users.get(x, ())), reached)
 
 
 def reach(graph: Graph, questions: Iterable[Question], core: Core | None = None) -> Reached:
@@ -166,19 +157,7 @@ def across_calls(
 
 def texts_behind(graph: Graph, prompts: Iterable[Point]) -> list[Piece]:
     """The words that the prompts may be made of, in any call."""
-    seen, waiting = set[Point](), list(prompts)
-    while waiting:
-        point = waiting.pop()
-        if point in seen or point.is_control:
-            continue
-        seen.add(point)
-        if point.later:
-            point.data += point.later()
-            point.later = None
-        waiting += point.data
-        if point.callees or point.callers:
-            waiting += (x for x, _, _ in across_calls(point, (), False))
-    graph.spend(len(seen))
+    seen = graph.closure(prompts, lambda x: () if x.is_control else x.inputs())
     # Punctuation between the parts of a prompt is no wording that could have moved.
     return [x.piece for x in seen if x.piece and any(map(str.isalpha, x.piece.text or ""))]
 

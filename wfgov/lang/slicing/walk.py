@@ -111,6 +111,7 @@ class Walk(Control, ABC):
         if type(node) not in self._handlers:
             raise DroppedCodeError
         with self.inside(f"{role}:{type(node).__name__}", node.pos, is_line):
+            self.piece.node = node
             return self._handlers[type(node)](node)
 
     def body(self, node: ir.Node, role: object) -> Point:
@@ -161,7 +162,7 @@ class Walk(Control, ABC):
     def _const(self, node: ir.Const) -> Point:
         value, point = node.value, self.point()
         if isinstance(value, str):
-            self.piece.text = value
+            self.piece.text, self.piece.arms = value, self.arms
         elif isinstance(value, Func) and self.copies_values and isinstance(value.target, str):
             self.name_function(value.target)
             self.graph.put(point, self.calls.global_named(value.target))
@@ -217,10 +218,10 @@ class Walk(Control, ABC):
         for index, (test, body) in enumerate(node.arms):
             with self.branch(missed):
                 missed = self.point(missed, self.value(test, f"if {index}", is_line=index > 0))
-            with self.branch(missed):
+            with self.arm("then", missed):
                 self.graph.flow(self.body(body, f"then {index}"), result)
         if node.otherwise:
-            with self.branch(missed):
+            with self.arm("else", missed):
                 self.graph.flow(self.body(node.otherwise, "else"), result)
         return self.tested(result, missed)
 
@@ -228,7 +229,7 @@ class Walk(Control, ABC):
         self.piece.label += node.op
         left = self.value(node.left, "left")
         result = self.same(left)
-        with self.branch(left):
+        with self.arm(node.op, left):
             self.graph.flow(self.value(node.right, "right"), result)
         return result
 
