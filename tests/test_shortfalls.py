@@ -17,6 +17,8 @@ FEW = "for (const x of args.xs.slice(0, 5))"
         f"«if (new Set(args.xs).size != args.xs.length % 2) return;¦» {FEW} {FIX}",
         f"for (const x of args.xs.slice(0, 5)«.filter((y, i, a) => y === a.at(-1) + y)¦») {FIX}",
         f"const xs = args.xs.slice(0, 5); for (const x of xs«.slice(xs.length - 1)¦») {FIX}",
+        f"const xs = args.xs.slice(0, 5); for (const x of xs) {{ {FIX}; «if (xs[0]) break¦» }}",
+        f"const xs = args.xs.slice(0, 5); for (let i = «xs.length¦0»; i < xs.length; i++) {FIX}",
         "for (const p of ['Ship it', '«Test¦Ship» it', 'Test it']) await agent(p)",
         "for (const p of ['Ship it', '«Test¦Ship» it']) await agent(p)",
         "for (const p of ['Ship it', '«Read¦Ship» it', 'Test it']) await agent(p)",
@@ -39,6 +41,7 @@ def test_more_calls_within_a_bound_in_rhai(tmp_path):
     ("script", "verdict"),
     [
         (f"for (let i = 0; i < «3¦2»; i++) {FIX}", "narrowed"),
+        (f"const xs = args.slice(0, «5¦4»); for (let i = 0; i < xs.length; i++) {FIX}", "narrowed"),
         (f"for (const x of args.xs.slice(0, «5¦4»)) {FIX}", "narrowed"),
         ("for (const p of ['Ship it', «'Read it', ¦»'Test it']) await agent(p)", "narrowed"),
         ("for (const p of ['Ship it', '«Read¦Study» it']) await agent(p)", "unchanged"),
@@ -117,6 +120,9 @@ def test_a_step_stays_behind_its_gates(tmp_path, script, verdict):
         "class A { f() {} constructor(a« = 1¦») {} }"
         f"for (const x of args.xs.slice(A.length)) {FIX}",
         each(f"try {{ 'a'.repeat('«no¦yes»'.indexOf('y')); {FIX} }} catch {{}}"),
+        f"for (const x of [[«''¦'a'»].join(''), ...args.xs].filter(Boolean)) {FIX}",
+        f"for (const x of args.xs.reduce((a, y) => y.n > «2¦0» ? [...a, y] : a, [])) {FIX}",
+        f"const n = args.xs«.slice(1)¦».reduce(a => a + 1, 0); for (let i = 0; i < n; i++) {FIX}",
         f"for (const x of [«''¦'a'», ...args.xs].filter(Boolean)) {FIX}",
         f"for (const x of [`«¦a»${{args.a}}`, ...args.xs].filter(Boolean)) {FIX}",
         f"for (const x of [args.«a¦b» ? 'a' : '', ...args.xs].filter(Boolean)) {FIX}",
@@ -127,5 +133,7 @@ def test_what_holds_calls_back_without_a_condition(tmp_path, script):
 
 
 def test_a_text_that_only_has_to_be_there_may_be_reworded(tmp_path):
-    texts = "['«Fix¦Mend» it', 'See ' + args.a + ' «now¦soon»', ...args.xs].filter(Boolean)"
+    texts = (
+        "['«Fix¦Mend» it', ['See ' + args.a + ' «now¦soon»'].join(), ...args.xs].filter(Boolean)"
+    )
     assert claude(tmp_path, f"for (const p of {texts}) await agent(p)") == "unchanged"

@@ -115,19 +115,18 @@ class Slicer:
             reached = self._reach(questions) if questions else None
         except (TooComplexError, RecursionError):
             return None
-        return None if reached and reached.has(self._graph.everything) else reached
+        return None if reached and self._graph.everything in reached.points else reached
 
     def is_conditional(self, call: Call | None) -> bool:
         """Whether any test, or a failure that is caught, decides that the call is made."""
         if not ((reached := self._behind(call)) and self._walk):
             return True
-        points = (*reached.settled, *(x[0] for x in reached.others))
-        return any(x.tests or x in self._walk.tried for x in points)
+        return any(x.tests or x in self._walk.tried for x in reached.points)
 
     def is_gated(self, call: Call | None) -> bool:
         """Whether the run may wait for a person first."""
         reached = self._behind(call)
-        return reached is None or any(map(reached.has, self._surfaces.gates))
+        return reached is None or not reached.points.isdisjoint(self._surfaces.gates)
 
     def only_counts(self, call: Call | None) -> bool:
         """Whether the code behind a call is too plain to keep it short of its bound."""
@@ -232,10 +231,10 @@ class Slicer:
                 texts = self._texts(prompts)
             except (TooComplexError, RecursionError):
                 return self._whole
-            endings = (x for x, point in self._surfaces.endings.items() if reached.has(point))
+            endings = (x for x, point in self._surfaces.endings.items() if point in reached.points)
             self._answers[questions, prompts] = (
                 self._whole
-                if reached.has(self._graph.everything)
+                if self._graph.everything in reached.points
                 else self._deciders(reached.kept, texts) + _standing_for(endings)
             )
         return self._answers[questions, prompts]

@@ -125,7 +125,7 @@ class Operations(Accesses):
             # It may join lists or maps, and then holds what they hold.
             result = self.same(self.graph.either(self.owner, *args))
         else:
-            result = self.point(*map(self.graph.deep, args))
+            result = self.point(*map(self.whole, nodes, args))
         if self.copies_values and not any(map(is_text, nodes)):
             self.may_fail(result)
         return result

@@ -10,15 +10,15 @@ from wfgov.lang import ir
 from wfgov.lang.slicing.graph import Graph, Piece
 
 _OPERATORS = frozenset("await tail postfix input .. ..= ... ! < <=".split())
-_FUNCTIONS = frozenset("map forEach for_each len min entries keys values Promise.all".split())
+_FUNCTIONS = frozenset("map forEach for_each push len min entries keys values Promise.all".split())
 _CUTTING = frozenset({"slice", "extract"})
 
 
 class _Part(Enum):
-    CONDITION = "a condition"
     LOOP = "a loop with a test"
     COUNTER = "a variable that is stepped"
-    GROWTH = "an item that is added to a list"
+    SIZE = "the length of a list"
+    END = "a length at which a loop stops"
     OTHER = "code of any other kind"
 
 
@@ -29,18 +29,20 @@ def only_counts(graph: Graph, kept: list[Piece], harmless: Container[str]) -> bo
     """
     pieces = graph.closure(kept, lambda x: [x.parent] if x.parent else ())
     parts = Counter(part for x in pieces if x.node for part in _parts(x.node, harmless))
-    # Two conditions may contradict each other, and one may ask what the script did before.
-    return not (
-        parts[_Part.OTHER]
-        or not parts[_Part.COUNTER] <= parts[_Part.LOOP] <= 1
-        or parts[_Part.CONDITION] > (0 if parts[_Part.GROWTH] else 1)
+    # One loop's counter or one list's length could cut another short.
+    return (
+        not parts[_Part.OTHER]
+        and parts[_Part.COUNTER] <= parts[_Part.LOOP] <= 1
+        and parts[_Part.SIZE] <= parts[_Part.END]
     )
 
 
 def _parts(node: ir.Node, harmless: Container[str]) -> Iterator[_Part]:
     match node:
-        case ir.If(arms=arms):
-            yield from (_Part.CONDITION for _ in arms)
+        case ir.If(arms=arms) if not all(_is_new_answer(test) for test, _ in arms):
+            yield _Part.OTHER
+        case ir.Loop(test=ir.Op(args=(ir.Name(), ir.Access() as end))) if _is_size(end):
+            yield from (_Part.LOOP, _Part.END)
         case ir.Loop():
             yield _Part.LOOP
         case ir.Assign(target=ir.Name(), op="+" | "++", value=ir.Const()):
@@ -49,11 +51,31 @@ def _parts(node: ir.Node, harmless: Container[str]) -> Iterator[_Part]:
             yield _Part.OTHER
         case ir.Op(op=op) if op not in _OPERATORS:
             yield _Part.OTHER
+        case ir.Call(name="len"):
+            yield _Part.SIZE
         case ir.Call(name=name, args=args) if name not in harmless:
             yield from _of_built_in(name, args[1:])
         case ir.Access():
+            yield from [_Part.SIZE] if _is_size(node) else ()
             for name, args in _named_calls(node):
                 yield from () if name in harmless else _of_built_in(name, args)
+
+
+def _is_size(node: ir.Access) -> bool:
+    match node.links:
+        case [*_, ir.Member(key=ir.Const(value="length" | "len")) | ir.Method(name="len")]:
+            return True
+    return False
+
+
+def _is_new_answer(test: ir.Node) -> bool:
+    """Such a condition can go either way, each time."""
+    match test:
+        case ir.Op(op="await" | "!", args=(inner,)):
+            return _is_new_answer(inner)
+        case ir.Access(root=ir.Free(name="agent"), links=[ir.Apply()]):
+            return True
+    return False
 
 
 def _named_calls(node: ir.Access) -> Iterator[tuple[str, list[ir.Node]]]:
@@ -71,8 +93,6 @@ def _named_calls(node: ir.Access) -> Iterator[tuple[str, list[ir.Node]]]:
 
 
 def _of_built_in(name: str, args: list[ir.Node]) -> Iterator[_Part]:
-    is_fixed_cut = name in _CUTTING and all(isinstance(x, ir.Const | ir.Name) for x in args)
-    if name == "push":
-        yield _Part.GROWTH
-    elif not (is_fixed_cut or name in _FUNCTIONS):
+    fixed = (isinstance(x, ir.Const) or (isinstance(x, ir.Name) and x.var.constant) for x in args)
+    if not (name in _FUNCTIONS or (name in _CUTTING and all(fixed))):
         yield _Part.OTHER

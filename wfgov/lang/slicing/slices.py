@@ -6,7 +6,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from wfgov.grouping import grouped
@@ -66,9 +66,8 @@ class Reached(NamedTuple):
     settled: set[Point]
     """The points that were asked about for every caller, and of their very text."""
     others: set[tuple[Point, tuple[int, ...], bool]]
-
-    def has(self, point: Point) -> bool:
-        return point in self.settled or any(x[0] is point for x in self.others)
+    points: set[Point]
+    """Of both kinds."""
 
 
 class Core(NamedTuple):
@@ -144,7 +143,7 @@ def reach(graph: Graph, questions: Iterable[Question], core: Core | None = None)
             graph.spend(work)
             work = 0
     graph.spend(work)
-    return Reached(kept, settled, seen)
+    return Reached(kept, settled, seen, settled.union(map(itemgetter(0), seen)))
 
 
 def across_calls(

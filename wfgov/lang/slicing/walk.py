@@ -110,9 +110,11 @@ class Walk(Control, ABC):
         """`role` says what the node is to its parent."""
         if type(node) not in self._handlers:
             raise DroppedCodeError
-        with self.inside(f"{role}:{type(node).__name__}", node.pos, is_line):
-            self.piece.node = node
-            return self._handlers[type(node)](node)
+        outer = self.piece
+        self.inside(f"{role}:{type(node).__name__}", node.pos, is_line).piece.node = node
+        value = self._handlers[type(node)](node)
+        self.piece = outer
+        return value
 
     def body(self, node: ir.Node, role: object) -> Point:
         """Statements, which are the same with braces or without."""
@@ -371,7 +373,12 @@ class Walk(Control, ABC):
             self.graph.watch(value, arrive)
 
     def _template(self, node: ir.Template) -> Point:
-        return self.point(*(self.graph.deep(self.value(part, "part")) for part in node.parts))
+        return self.point(*(self.whole(part, self.value(part, "part")) for part in node.parts))
+
+    def whole(self, node: ir.Node, value: Point) -> Point:
+        """A node's value, and all that it holds. Most of a script is text, which holds nothing."""
+        is_literal = isinstance(node, ir.Const) and isinstance(node.value, str)
+        return value if is_literal or isinstance(node, ir.Template) else self.graph.deep(value)
 
 
 def _last(node: ir.Node) -> ir.Node:
