@@ -155,11 +155,10 @@ class Slicer:
 
     def _parts_of(self, prompts: tuple[Point, ...]) -> Decider:
         """Each text that the prompts get only on a condition, with the code of that."""
-        chosen = sorted((x for x in self._texts(prompts) if x.arms), key=lambda x: x.order)
-        texts = (
-            f"{digest(x.text)}{CHOSEN_BY}{digest(tuple(map(self._condition, x.arms)))}"
-            for x in chosen
-        )
+        texts = []
+        for piece in sorted((x for x in self._texts(prompts) if x.arms), key=lambda x: x.order):
+            code = tuple((x.role, self._condition(x.test)) for x in piece.arms)
+            texts.append(f"{digest(piece.text)}{CHOSEN_BY}{digest(code)}")
         return Decider("the parts of its prompt", NOWHERE, tuple(texts))
 
     def of_options(self, call: Call | None) -> tuple[Decider, ...]:

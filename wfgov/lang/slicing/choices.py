@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.lang.slicing.graph import Arm, Graph, Point
+from wfgov.lang.slicing.graph import Graph, Point
 from wfgov.lang.slicing.slices import Question, across_calls, digest, lines, texts_behind
 
 _APPENDS = ":Assign+"
@@ -100,11 +100,11 @@ def _leading_to(
     return graph.closure(ends, lambda x: users.get(x, ()))
 
 
-def condition(graph: Graph, arm: Arm) -> str:
+def condition(graph: Graph, test: Point) -> str:
     """A digest of the values that a condition tests. A word in them counts, and prose does not."""
-    points = graph.closure([arm.test], lambda x: x.tests if x.is_control else x.inputs() + x.tests)
+    points = graph.closure([test], lambda x: x.tests if x.is_control else x.inputs() + x.tests)
     kept = {x.piece: " " not in (x.piece.text or "") for x in points if x.piece}
-    return digest((arm.role, *(x.digest for x in lines(kept))))
+    return digest(tuple(x.digest for x in lines(kept)))
 
 
 def truth(graph: Graph, value: Point) -> list[Point]:
