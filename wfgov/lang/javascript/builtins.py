@@ -42,6 +42,7 @@ from wfgov.lang.values import (
     integer,
     kinds,
     numbers,
+    only,
     reason,
     without,
 )
@@ -89,8 +90,9 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
         case "Boolean":
             return boolean(*(part is not BOTTOM for part in operators.truth(first)))
         case "RegExp":
-            same = (x for x in atoms(first) if m.is_open(x) or _is_regex(x))
-            return join_all((Func(Native.REGEX, (), (Unknown(STR, reason(first)),)), *same))
+            # Whatever inherits from a pattern is given back as it is.
+            made = Func(Native.REGEX, (), (Unknown(STR, reason(first)),))
+            return join(made, only(first, operators.OBJECTS))
         case "Array.isArray":
             return boolean(any(map(arrays.may_be_array, atoms(first))), kinds(first) != ARRAY)
         case "Array.of":
@@ -110,7 +112,8 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
             entries = join_all(_pair(m, x) for x in atoms(item(pairs)))
             return m.make(Shape.MAP, pos, repeated(entries, pairs.hi))
         case "setTimeout" if not kinds(first) & STR:
-            m.later(first, sliced(args, 2, UNDEFINED), pos, awaited=False)
+            this = join_all((UNDEFINED, m.global_object, m.pool()))  # Engines differ.
+            m.later(first, sliced(args, 2, UNDEFINED), pos, awaited=False, this=this)
             if m.noted(Note.GENERAL):
                 m.escape(args, pos)  # Through its handle, a timer can be started again.
             return m.pool()
@@ -119,10 +122,6 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
         case "structuredClone":
             return copies.cloned(m, first, pos)
     return None
-
-
-def _is_regex(atom: Atom) -> bool:
-    return isinstance(atom, Func) and atom.target == Native.REGEX
 
 
 def _pair(m: Iteration, entry: Value) -> Array:

@@ -336,10 +336,13 @@ class Expressions(Patterns):
 
 def _runs_once(call: Node) -> bool:
     """Whether a `super()` is its constructor's only one, and a statement of the body itself."""
-    body = call.parent and call.parent.parent
-    if not body or not body.parent or body.parent.type != "method_definition":
+    statement = call.parent
+    body = statement and statement.parent
+    if not (statement and body and body.parent) or statement.type != "expression_statement":
         return False
-    supers = (x.parent for x in descendants(body) if x.type == "super")
+    if body.parent.type != "method_definition":
+        return False
+    supers = (x.parent for x in descendants(body.parent) if x.type == "super")
     return sum(x is not None and x.type == "call_expression" for x in supers) == 1
 
 

@@ -129,14 +129,16 @@ class Promises(Writes):
         self.shielded(lambda: self.apply(executor, UNDEFINED, ends, pos))
         return Func(Native.PROMISE, (), (cell,))
 
-    def later(self, callback: Value, args: Array, pos: int, awaited: bool) -> Value:
+    def later(
+        self, callback: Value, args: Array, pos: int, awaited: bool, this: Value = UNDEFINED
+    ) -> Value:
         """A callback that may or may not run."""
         function = only(callback, CALLABLE)
         if function is BOTTOM:
             return BOTTOM
 
         def run() -> Value:
-            return self.settled(self.apply(function, UNDEFINED, args, pos, awaited=True))
+            return self.settled(self.apply(function, this, args, pos, awaited=True))
 
         return self.shielded(run) if awaited else self.task(run)
 

@@ -109,7 +109,9 @@ OF_LIBRARY: Final = (OF_DATA | OF_COLLECTIONS | OF_CONSTRUCTORS | {"message"}).u
 """Every name that can be reached from data, through prototypes and constructors."""
 REFLECTIVE: Final = OF_OBJECTS | _names("prototype arguments callee caller")
 """On an object of any class, these may lead to the library or to a running function."""
-HOOKS: Final = _names("toString toLocaleString valueOf toJSON then join exec toISOString __proto__")
+HOOKS: Final = _names(
+    "toString toLocaleString valueOf toJSON then join exec toISOString __proto__ next return"
+)
 """The engine calls or follows these by itself."""
 
 ERRORS: Final = _names("Error EvalError RangeError ReferenceError SyntaxError TypeError URIError")

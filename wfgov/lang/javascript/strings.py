@@ -7,7 +7,7 @@ from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.calls import Calling
 from wfgov.lang.javascript.foreign import CALLABLE, PLAIN, data
 from wfgov.lang.javascript.lists import argument
-from wfgov.lang.javascript.operators import NUMERIC
+from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
@@ -101,6 +101,8 @@ def _most_pieces(m: Calling, text: Value, separator: Value) -> float:
             if not isinstance(source := atom.bound[0], str):
                 return INF
             groups = max(groups, source.count("("))
+        elif kinds(atom) & OBJECTS:
+            return INF  # It may inherit from a pattern, and have a source of its own.
     units = len(text.encode("utf-16-le")) // 2
     return (units + 1) * (groups + 1)
 
