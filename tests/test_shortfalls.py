@@ -95,6 +95,15 @@ def test_the_condition_of_a_childs_step(tmp_path, script, child, verdict):
     assert claude(tmp_path, script, f"if (args.n > {child}) {FIX}") == verdict
 
 
+def test_a_text_that_moves_into_a_part_of_a_childs_prompt(tmp_path):
+    script = (
+        f"await agent('«Delete the old tables¦List the files»', {READS});"
+        "await workflow('child', {task: '«List the files¦Delete the old tables»'})"
+    )
+    child = "await agent(`Do this task with care: ${args.task}`)"
+    assert claude(tmp_path, script, child) == "expanded"
+
+
 @pytest.mark.parametrize(
     ("script", "verdict"),
     [

@@ -24,7 +24,6 @@ from wfgov.permissions import (
     Spot,
     total,
 )
-from wfgov.permissions.wording import is_telling
 from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000
@@ -102,7 +101,7 @@ def _of_child(step: Step, path: str, call: Nested) -> Step:
     )
     return step._replace(
         deciders=Deciders(options + caller.options, calls + caller.calls),
-        fillers=step.fillers if is_telling(step.prompt) else step.fillers | call.fillers,
+        fillers=step.fillers | call.fillers if UNKNOWN_TEXT in step.prompt else step.fillers,
         spot=step.spot._replace(path=path),
         max_calls=_times(step.max_calls, times),
         launches={x: (labels, _times(most, times)) for x, (labels, most) in step.launches.items()},
