@@ -192,9 +192,11 @@ def _from_entries(m: Iteration, pairs: Array, pos: int) -> Value:
     map_ = Map({}, ABSENT, None)
     for entry in pairs.head:
         key, value = _pair(m, entry).head
+        m.check_key(key, pos)
         map_ = with_field(map_, spelt(key), value)
     for atom in atoms(pairs.tail):
         key, value = _pair(m, atom).head
+        m.check_key(key, pos)
         map_ = with_field(map_, spelt(key), join(field(map_, spelt(key)), value))
     return m.assembled(map_._replace(others=pairs.hi), pos)
 
@@ -202,11 +204,13 @@ def _from_entries(m: Iteration, pairs: Array, pos: int) -> Value:
 def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | None:
     """Only for a callback that cannot change what is being grouped."""
     changes = sum(m.changes.values())
-    run_counted(
-        m,
-        (0, items.hi),
-        lambda index: m.apply(callback, UNDEFINED, array_of((m.checked(item(items)), index)), pos),
-    )
+
+    def turn(index: Value) -> Value:
+        key = m.apply(callback, UNDEFINED, array_of((m.checked(item(items)), index)), pos)
+        m.check_key(key, pos)
+        return key
+
+    run_counted(m, (0, items.hi), turn)
     if sum(m.changes.values()) != changes:
         return None
     group = many(m.new_array(some_of(items), -pos))

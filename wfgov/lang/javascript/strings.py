@@ -68,15 +68,18 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
         exact = _on_text(receiver, name, list(args.head))
         if exact is not None:
             return m.new_array(exact, pos) if isinstance(exact, Array) else exact
+    # A pattern that escaped may have an `exec` of the script's own.
+    has_escaped = any(map(m.is_open, atoms(first))) and kinds(first) & CALLABLE
+    given_by_exec = m.pool() if has_escaped else BOTTOM
     if name == "split":
         pieces = join(Unknown(STR, why), BOTTOM if kinds(first) == STR else UNDEFINED)
+        pieces = join(pieces, given_by_exec)
         most, limit = _most_pieces(m, receiver, first), argument(args, 1)
         most = min(most, limit) if isinstance(limit, int) and limit >= 0 else most
         return m.new_array(repeated(pieces, most), pos)
-    # A pattern that escaped may have an `exec` of the script's own.
-    matched = (
-        m.pool() if any(map(m.is_open, atoms(first))) and kinds(first) & CALLABLE else data(why)
-    )
+    matched = data(why) if given_by_exec is BOTTOM else given_by_exec
+    if name == "search":
+        return join(Unknown(INT, why), given_by_exec)
     if name in ("match", "matchAll"):
         found = m.new_array(repeated(matched, INF), pos) if name == "matchAll" else BOTTOM
         return matched if found is BOTTOM else Func(Native.ITERATOR, (), (found, "values"))
