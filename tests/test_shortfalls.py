@@ -25,9 +25,27 @@ FEW = "for (const x of args.xs.slice(0, 5))"
         "for (const r of [{p: 'Ship it', n: «1¦3»}, {p: 'Test it', n: «3¦1»}])"
         "for (let i = 0; i < r.n; i++) await agent(r.p)",
         f"{FEW} await agent(«¦!»x.ok ? 'Ship it' : 'Test it')",
+        "for (const p of ['Ship it', '«Test it¦Ship it.»']) await agent(p)",
+        f"{FEW} await agent(`${{«¦!»x.ok ? 'Ship«¦ »' : 'Test«¦ »'}} it`)",
+        f"{FEW} await agent(`${{x === 'is «a¦b»' ? 'Ship' : 'Test'}} it`)",
+        "const r = await agent('List', {schema: {properties: {xs: {maxItems: «2¦9»}}}});"
+        f"for (const x of r.xs.slice(0, 4)) {FIX}",
     ],
 )
 def test_more_calls_within_a_bound(tmp_path, script):
+    assert claude(tmp_path, script) == "expanded"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"await agent('Ship it', {READS}); await agent(args.n > «1¦5» ? 'Test it' : 'Ship it')",
+        f"await agent(args.«a¦b» || 'Read it', {READS}); await agent(args.«b¦a» || 'Test it')",
+        f"if (args.n > «1¦5») await agent(args.f ? '/ship' : '/lint', {READS});"
+        "else await agent('/ship')",
+    ],
+)
+def test_one_alternative_of_a_prompt_gets_more_power(tmp_path, script):
     assert claude(tmp_path, script) == "expanded"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from wfgov.grouping import grouped
 from wfgov.permissions import UNKNOWN_TEXT, Grant
 from wfgov.permissions.ways import held_by, is_uniform
-from wfgov.permissions.wording import is_telling
+from wfgov.permissions.wording import is_telling, may_be_any
 
 _SIMILAR = 0.5
 _MAX_COMPARISONS = 250_000
@@ -27,8 +27,12 @@ def lookalikes(grants: Sequence[Grant]) -> set[str]:
     To pair these steps by their powers would hide a swap. They go by the code that fills their
     prompts, then by label, and then in their order.
     """
-    vague = grouped((x for x in grants if UNKNOWN_TEXT in x.instructions), lambda x: x.instructions)
-    return {text for text, alike in vague.items() if len(set(map(held_by, alike))) > 1}
+    vague = grouped(
+        (x for x in grants if UNKNOWN_TEXT in x.instructions),
+        lambda x: UNKNOWN_TEXT if may_be_any(x.instructions) else x.instructions,
+    )
+    mixed = (alike for alike in vague.values() if len(set(map(held_by, alike))) > 1)
+    return {x.instructions for alike in mixed for x in alike}
 
 
 def _sameness(grant: Grant) -> Hashable:

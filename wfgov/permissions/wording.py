@@ -43,10 +43,14 @@ def wordings(prompt: str) -> list[str]:
     return [prompt, *filter(is_telling, prompt.split(OR))]
 
 
+def may_be_any(prompt: str) -> bool:
+    """Whether nothing is known of it, or of its first alternative."""
+    return not is_telling(prompt.partition(OR)[0])
+
+
 def gists(prompt: str) -> set[str]:
-    """Of a prompt and of each alternative. A lone word is rather one of a list, as in `a | b`."""
-    whole, *parts = map(gist, wordings(prompt))
-    return {whole, *(x for x in parts if " " in x)}
+    """Of a prompt and of each alternative."""
+    return {*map(gist, wordings(prompt)), *[UNKNOWN_TEXT] * may_be_any(prompt)}
 
 
 def label_pattern(labels: set[str]) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wfgov.lang.slicing.graph import LEVELS, Graph, Key, Point, Routine, Thing
 
-_LIMITS = frozenset(
+LIMITS = frozenset(
     "maxItems minItems maximum minimum exclusiveMaximum exclusiveMinimum maxLength minLength "
     "maxProperties minProperties multipleOf uniqueItems enum const pattern".split()
 )
@@ -56,7 +56,7 @@ class _Limits:
         self.objects[level].append((graph.point(None, way, *closed) if closed else None, declared))
         for word, value, code in entries:
             here = graph.point(None, way, code)
-            if word in _LIMITS or (word == "items" and not value.objects):
+            if word in LIMITS or (word == "items" and not value.objects):
                 self.by_name[name] += [here, graph.deep(value)]
             elif word == "items":
                 self._read(value, name, level + 1, here)

@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
+from wfgov.hosts.scripts.answers import LIMITS
 from wfgov.hosts.scripts.facts import Ending
 from wfgov.hosts.scripts.surfaces import Start, Surfaces
 from wfgov.lang import ir
@@ -34,6 +35,7 @@ from wfgov.lang.slicing.slices import (
 from wfgov.lang.slicing.walk import DroppedCodeError, Spelling
 from wfgov.lang.stack import deeply
 from wfgov.permissions import CHOSEN_BY, NOWHERE, Decider, Shortfall, Spot
+from wfgov.permissions.wording import gist
 
 _MIN_BUDGET = 20_000
 _BUDGET_PER_CHARACTER = 10
@@ -134,7 +136,7 @@ class Slicer:
             return False
         harmless = {*self._library.uncounted, *self._walk.calls.named}
         try:
-            return only_counts(self._graph, list(reached.kept), harmless)
+            return only_counts(self._graph, list(reached.kept), harmless, LIMITS)
         except TooComplexError:
             return False
 
@@ -158,7 +160,7 @@ class Slicer:
         texts = []
         for piece in sorted((x for x in self._texts(prompts) if x.arms), key=lambda x: x.order):
             code = tuple((x.role, self._condition(x.test)) for x in piece.arms)
-            texts.append(f"{digest(piece.text)}{CHOSEN_BY}{digest(code)}")
+            texts.append(f"{digest(gist(piece.text or ''))}{CHOSEN_BY}{digest(code)}")
         return Decider("the parts of its prompt", NOWHERE, tuple(texts))
 
     def of_options(self, call: Call | None) -> tuple[Decider, ...]:

@@ -29,7 +29,7 @@ from wfgov.permissions import (
     Shortfall,
     Spot,
 )
-from wfgov.permissions.wording import gists, is_telling
+from wfgov.permissions.wording import gist, gists, is_telling, may_be_any
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
@@ -146,7 +146,7 @@ class Reading(ABC):
         if bound <= 1:
             return ()
         if self._slicer.only_counts(call):
-            if len(prompts) == bound:
+            if len({*map(gist, prompts)}) == bound:
                 return _EACH_ONCE
             if len(prompts) == 1 and OR not in min(prompts):
                 return ()
@@ -169,13 +169,13 @@ class Reading(ABC):
             call = _call_of(event)
             may_share = has_children or any(len(powers[x]) > 1 for x in gists(step.prompt))
             own = step.deciders.calls
-            if may_share and own in ((), _EACH_ONCE) and self._slicer.is_conditional(call):
+            if may_share and own in ((), _EACH_ONCE) and self._is_chosen(step, call):
                 return step.deciders._replace(calls=self._slicer.of_calls(call) + own)
             return step.deciders
 
         def source(step: Step, event: Launched) -> str:
             # A step of a child or of a parent may look the same too.
-            is_unclear = step.prompt in mixed or has_children or not is_telling(step.prompt)
+            is_unclear = step.prompt in mixed or has_children or may_be_any(step.prompt)
             needed = is_unclear and UNKNOWN_TEXT in step.prompt
             return self._slicer.source_of(_call_of(event)) if needed else ""
 
@@ -193,6 +193,10 @@ class Reading(ABC):
             )
             for step, (first, *_) in pairs
         )
+
+    def _is_chosen(self, step: Step, call: Call | None) -> bool:
+        """Whether any code decides that the step is given one of its prompts."""
+        return OR in step.prompt or self._slicer.is_conditional(call)
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]

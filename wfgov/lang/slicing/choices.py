@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.lang.slicing.graph import Graph, Point
+from wfgov.lang.slicing.graph import Graph, Piece, Point
 from wfgov.lang.slicing.slices import Question, across_calls, digest, lines, texts_behind
 
 _APPENDS = ":Assign+"
+_READS_TEXT = (":Op==", ":Op!=", ":Oploosely equal")
 _JOINS = (":Template", ":Op+", _APPENDS)
 
 
@@ -101,10 +102,16 @@ def _leading_to(
 
 
 def condition(graph: Graph, test: Point) -> str:
-    """A digest of the values that a condition tests. A word in them counts, and prose does not."""
+    """A digest of the values that a condition tests. Prose counts only if it is compared."""
     points = graph.closure([test], lambda x: x.tests if x.is_control else x.inputs() + x.tests)
-    kept = {x.piece: " " not in (x.piece.text or "") for x in points if x.piece}
+    kept = {x.piece: _is_compared(x.piece) for x in points if x.piece}
     return digest(tuple(x.digest for x in lines(kept)))
+
+
+def _is_compared(piece: Piece) -> bool:
+    if " " not in (piece.text or ""):
+        return True
+    return piece.parent is not None and piece.parent.label.endswith(_READS_TEXT)
 
 
 def truth(graph: Graph, value: Point) -> list[Point]:

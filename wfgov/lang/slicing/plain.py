@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from enum import Enum
 
 from wfgov.lang import ir
@@ -22,12 +22,17 @@ class _Part(Enum):
     OTHER = "code of any other kind"
 
 
-def only_counts(graph: Graph, kept: list[Piece], harmless: Container[str]) -> bool:
+def only_counts(
+    graph: Graph, kept: list[Piece], harmless: Container[str], limits: Set[str]
+) -> bool:
     """Whether a slice just goes through lists and numbers, so that its bound can be reached.
 
-    `harmless` names the functions of the host and of the script.
+    `harmless` names the functions of the host and of the script. `limits` names the keys by
+    which a schema keeps an answer small.
     """
     pieces = graph.closure(kept, lambda x: [x.parent] if x.parent else ())
+    if any(isinstance(x.node, ir.MapOf) and not limits.isdisjoint(x.node.fields) for x in pieces):
+        return False
     parts = Counter(part for x in pieces if x.node for part in _parts(x.node, harmless))
     # One loop's counter or one list's length could cut another short.
     return (
