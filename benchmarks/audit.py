@@ -9,12 +9,12 @@ from cryptography.hazmat.primitives import serialization as form
 from generated import committed, written
 from measure import WFGOV, Cost, Project, Row, grown
 
+from wfgov.actions.audit.walk import host_patterns, pathspecs
 from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, encode, shown_grants
-from wfgov.audit.walk import host_patterns, pathspecs
 from wfgov.hosts.base import View
-from wfgov.revision import Revision, build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.revision import Revision, build
 
 WORKFLOWS, EVERY = 25, 100
 

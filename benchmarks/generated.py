@@ -17,7 +17,7 @@ from measure import WFGOV, Cost, Project, Row, grown, in_starts
 from wfgov.attest.bundles import store
 from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, Revocation, ShownGrant, encode
-from wfgov.revision import File
+from wfgov.model.digests import File
 
 _SMALL, _LARGE, _STEPS = 2, 1000, 6
 _RUN = Path(__file__).parents[1] / "fixtures/runs/grok/schema-retry/project"

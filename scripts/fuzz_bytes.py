@@ -50,11 +50,12 @@ _RARE_TOKENS = (
 
 def readers(empty: Path) -> dict[str, Reader]:
     """Imports late, so that atheris can instrument what loads, and with no cache in between."""
-    from wfgov import cache
+    from wfgov.support import cache
 
     cache.remembered = lambda kind, content, compute: compute()
 
     from wfgov.attest import bundles, statements
+    from wfgov.formats.source import ParseError
     from wfgov.hosts import ruflo, taskflow
     from wfgov.hosts.base import View
     from wfgov.hosts.claude import definition as claude_definition
@@ -67,7 +68,6 @@ def readers(empty: Path) -> dict[str, Reader]:
     from wfgov.lang.javascript.parsing import parse as parse_javascript
     from wfgov.lang.javascript.syntax import parts
     from wfgov.lang.rhai.parser import parse
-    from wfgov.lang.source import ParseError
     from wfgov.tree.disk import DiskTree
 
     view = View(DiskTree(empty))

@@ -24,7 +24,7 @@ from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
 from wfgov.hosts.claude.script import read_script
 from wfgov.hosts.scripts.facts import Facts
-from wfgov.permissions import Deciders, exceeds, total
+from wfgov.model.permissions import Deciders, exceeds, total
 
 Runs = list[dict[str, Any]]
 _PER_PROCESS = 200

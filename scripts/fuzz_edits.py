@@ -24,10 +24,10 @@ from scripts.edited_programs import INPUTS, RHAI_HELPERS, pair
 from scripts.fuzz_grok import run_all
 from scripts.rhai_programs import HEADER
 from tests.oracles import grok_oracle
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.revision import Revision, build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import Revision, build
 
 Runs = list[list[list[str]]]
 """For each input: the prompt and the power of each launch."""

@@ -29,7 +29,7 @@ from wfgov.hosts.grok.grants import analyse
 from wfgov.hosts.grok.script import read_script
 from wfgov.hosts.grok.tools import MODES
 from wfgov.hosts.scripts.facts import Facts, Launch
-from wfgov.permissions import UNKNOWN_TEXT, Grant
+from wfgov.model.permissions import UNKNOWN_TEXT, Grant
 from wfgov.tree.disk import DiskTree
 
 Json = dict[str, Any]

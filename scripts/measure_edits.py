@@ -15,10 +15,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfgov.changes import Difference, difference
 from wfgov.hosts.base import View
-from wfgov.revision import Revision, build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import Difference, difference
+from wfgov.workflows.revision import Revision, build
 
 _HOSTS = {".js": "claude", ".mjs": "claude", ".rhai": "grok"}
 

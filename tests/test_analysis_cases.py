@@ -10,7 +10,7 @@ from scripts.javascript_programs import HEADER
 from tests.scenario import ROOT, Repo, peer
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.standard import Native
-from wfgov.permissions import exceeds, total
+from wfgov.model.permissions import exceeds, total
 
 CASES = json.loads((ROOT / "fixtures/analysis/cases.json").read_text("utf-8"))
 READER = "---\nname: reader\ndescription: d\ntools: Read\n---\nRead.\n"

@@ -13,7 +13,7 @@ import pytest
 from tests.scenario import FIXTURES, POLICY, script, step
 from tests.test_story import WIDENINGS, approve_example
 from wfgov import api
-from wfgov.hosts import HOSTS
+from wfgov.hosts.known import HOSTS
 
 
 @pytest.fixture(autouse=True)

@@ -12,10 +12,10 @@ import pytest
 
 from tests import edits
 from tests.scenario import POLICY, definition, offline, script, step
-from wfgov import cache as store
-from wfgov.revision import Revision
-from wfgov.snapshot import Snapshot
-from wfgov.workspace import Workspace
+from wfgov.policy.snapshot import Snapshot
+from wfgov.project.workspace import Workspace
+from wfgov.support import cache as store
+from wfgov.workflows.revision import Revision
 
 PATH = ".grok/workflows/review.rhai"
 SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", 1)))

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.revision import build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 HEADS = {
     "claude": (".claude/workflows/@.js", 'export const meta = { name: "@", description: "d" };'),

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.revision import build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 JS = 'export const meta = { name: "%s", description: "d" };\n'
 RHAI = 'let meta = #{ name: "t", description: "d" };\n'

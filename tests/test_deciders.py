@@ -8,15 +8,15 @@ from contextlib import suppress
 import pytest
 
 from scripts.fuzz_edits import misses
-from wfgov.changes import difference
+from wfgov.formats.source import ParseError
 from wfgov.hosts.base import View
 from wfgov.hosts.claude.endings import read_endings
 from wfgov.hosts.claude.script import read_script as read_javascript
 from wfgov.hosts.grok.script import read_script as read_rhai
 from wfgov.hosts.scripts.facts import Ending
-from wfgov.lang.source import ParseError
-from wfgov.revision import build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 JS = 'export const meta = { name: "t", description: "d" };\n'
 RHAI = 'let meta = #{ name: "t", description: "d" };\n'

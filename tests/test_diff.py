@@ -6,11 +6,11 @@ from itertools import pairwise
 import pytest
 
 from tests.scenario import FIXTURES, script, step
-from wfgov.changes import difference
 from wfgov.hosts.base import View
 from wfgov.lang.rhai.lexer import tokenise
-from wfgov.revision import build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 A, B = step("read-only", "Look.", "a"), step("execute", "Run the tests.", "b")
 TABLE = 'for x in [#{ n: "a", m: "%s" }, #{ n: "b", m: "%s" }, #{ n: "c", m: "all" }] {'

@@ -10,12 +10,12 @@ from tests.scenario import FIXTURES, script, statement_in, step
 from tests.test_gate import launch
 from tests.test_scopes import HELPER, SCRIPTS, agent
 from wfgov.attest.outlines import outline_of, with_outline
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.permissions.diff import compare, verdict
-from wfgov.permissions.pairing import pairs_without_words
-from wfgov.revision import build
+from wfgov.model.permissions.diff import compare, verdict
+from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 PATHS = {
     "claude": ".claude/workflows/t.js",

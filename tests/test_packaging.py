@@ -7,7 +7,7 @@ import pytest
 
 from tests.scenario import ROOT, peer, step
 from tests.test_docs import blocks
-from wfgov.hosts import HOSTS
+from wfgov.hosts.known import HOSTS
 
 
 @pytest.fixture
@@ -66,12 +66,8 @@ def test_only_the_hosts_package_knows_a_host():
         nodes = ast.walk(ast.parse(file.read_text()))
         imported = {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
         if "hosts" not in file.relative_to(ROOT).parts:
-            assert {x for x in imported if x.startswith("wfgov.hosts.")} <= {"wfgov.hosts.base"}, (
-                file
-            )
-        if "lang" in file.relative_to(ROOT).parts:
-            own = ("wfgov.lang", "wfgov.grouping")
-            assert all(x.startswith(own) for x in imported if x.startswith("wfgov")), file
+            own = tuple(f"wfgov.hosts.{host}" for host in HOSTS)
+            assert [x for x in imported if x.startswith(own)] == [], file
 
 
 def test_the_core_names_no_host():

@@ -4,10 +4,10 @@ import random
 import pytest
 
 from tests.scenario import FIXTURES, script
+from wfgov.formats.source import Lines, ParseError
 from wfgov.hosts.grok.script import LIMITS, read_script
 from wfgov.lang.rhai.lexer import tokenise
 from wfgov.lang.rhai.parser import parse
-from wfgov.lang.source import Lines, ParseError
 
 CASES = json.loads((FIXTURES / "grok/rhai-engine.json").read_text())
 

@@ -8,11 +8,11 @@ import pytest
 
 from tests.scenario import EVERYTHING, FIXTURES
 from wfgov import api
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.permissions.tool_rules import covers
-from wfgov.revision import build
+from wfgov.model.permissions.tool_rules import covers
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 CASES = json.loads((FIXTURES / "analysis/tools.json").read_text())["cases"]
 SCRIPTS = {

@@ -5,10 +5,10 @@ import pytest
 from tests.scenario import script
 from tests.test_doubts import PATHS, READER, by_outlines, js
 from tests.test_scopes import agent
-from wfgov.changes import difference
 from wfgov.hosts.base import View
-from wfgov.revision import build
 from wfgov.tree.disk import DiskTree
+from wfgov.workflows.changes import difference
+from wfgov.workflows.revision import build
 
 TWO_TYPES = {
     "claude": js('agent("Fix.", {agentType: "a"}); agent("Check.", {agentType: "b"})'),

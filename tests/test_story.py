@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.scenario import FIXTURES
-from wfgov.hosts import HOSTS
+from wfgov.hosts.known import HOSTS
 
 WIDENINGS = {
     "grok": ("review-pr", ".grok/workflows/review-pr.rhai", '"read-only"', '"execute"'),

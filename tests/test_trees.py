@@ -4,7 +4,7 @@ import random
 import pytest
 
 from tests.scenario import EVERYTHING, definition, script, step
-from wfgov.history import GitHistory
+from wfgov.project.history import GitHistory
 from wfgov.tree.git import Git
 
 PATH = ".grok/workflows/review.rhai"

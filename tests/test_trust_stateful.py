@@ -17,9 +17,9 @@ from wfgov.attest.keys import public_key
 from wfgov.attest.signing import SigningKey
 from wfgov.attest.statements import PolicyChange, Revocation, encode
 from wfgov.cli.approving import statement
-from wfgov.history import GitHistory
 from wfgov.policy.check import Situation, check
-from wfgov.snapshot import Snapshot
+from wfgov.policy.snapshot import Snapshot
+from wfgov.project.history import GitHistory
 from wfgov.tree import UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import ListedTree

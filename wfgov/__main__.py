@@ -20,7 +20,7 @@ def main() -> None:
 
 def _gate(host: str, organisation: str | None) -> None:
     from wfgov.gate.serve import serve
-    from wfgov.hosts import HOOKED
+    from wfgov.hosts.hooks import HOOKED
 
     if host in HOOKED:
         sys.exit(serve(host, organisation))

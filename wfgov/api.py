@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, cast
 
-from wfgov import cache, checking, comparing, surveying
+from wfgov.actions import survey
+from wfgov.actions.check import check_change
+from wfgov.actions.diff import compare
 from wfgov.attest.bundles import read_bundle
-from wfgov.errors import WfgovError, from_system
-from wfgov.report import data
-from wfgov.results import (
+from wfgov.model.results import (
     Action,
     Analysis,
     Approval,
@@ -30,8 +30,11 @@ from wfgov.results import (
     Scope,
     Workflow,
 )
-from wfgov.validation import adapter
-from wfgov.workspace import Workspace
+from wfgov.project.workspace import Workspace
+from wfgov.report import data
+from wfgov.support import cache
+from wfgov.support.errors import WfgovError, from_system
+from wfgov.support.validation import adapter
 
 __all__ = [
     "Action",
@@ -65,14 +68,14 @@ _turn = threading.Lock()
 def resolve(folder: _Path) -> Resolution:
     """Every candidate file on this machine, which one wins, and why: `wfgov list`."""
     with _opened(folder) as workspace:
-        return _typed(Resolution, data.listing(surveying.candidates(workspace)))
+        return _typed(Resolution, data.listing(survey.candidates(workspace)))
 
 
 def analyse(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Analysis:
     """What these names or files may do, or with none the project's workflows: `wfgov show`."""
     wanted = [_text("a target", target) for target in targets]
     with _opened(folder, policy) as workspace:
-        found = surveying.survey(workspace, wanted)
+        found = survey.survey(workspace, wanted)
         if wanted and found.errors:
             raise found.errors[0]
         return _typed(Analysis, data.survey(found))
@@ -87,7 +90,7 @@ def diff(
 ) -> Comparison:
     """Between two git revisions or two files; by default HEAD and the work tree: `wfgov diff`."""
     with _opened(folder, policy) as workspace:
-        found = comparing.compare(workspace, _optional("old", old), _optional("new", new))
+        found = compare(workspace, _optional("old", old), _optional("new", new))
         return _typed(Comparison, data.comparison(found.differences))
 
 
@@ -107,7 +110,7 @@ def check(
     give `base`, or `ci=os.environ` to take it from the CI's variables.
     """
     with _opened(folder, policy) as workspace:
-        verdicts, _, notes = checking.check_change(
+        verdicts, _, notes = check_change(
             workspace,
             ci or {},
             staged=staged,

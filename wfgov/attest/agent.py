@@ -8,7 +8,7 @@ import socket
 from contextlib import suppress
 
 from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 
 _LIST, _LISTED, _SIGN, _SIGNED = 11, 12, 13, 14
 _RSA_SHA256 = 2

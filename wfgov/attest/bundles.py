@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wfgov import conflicts
 from wfgov.attest.kinds import kind_name
-from wfgov.files import write_atomically
+from wfgov.formats import conflicts
+from wfgov.support.files import write_atomically
 from wfgov.tree import Tree, UnreadableError
 
 if TYPE_CHECKING:

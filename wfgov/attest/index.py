@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from typing import Any
 
 from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, read_bundle, read_bundles
-from wfgov.cache import keep, recall
-from wfgov.errors import WfgovError
+from wfgov.support.cache import keep, recall
+from wfgov.support.errors import WfgovError
 from wfgov.tree import UnreadableError
 from wfgov.tree.stored import StoredTree
 

@@ -16,7 +16,7 @@ from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
 from wfgov.attest.bundles import PAYLOAD_TYPE
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 
 logging.getLogger("sigstore").addHandler(logging.NullHandler())
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from wfgov.permissions import (
+from wfgov.model.permissions import (
     OR,
     UNKNOWN_TEXT,
     Action,
@@ -25,10 +25,10 @@ from wfgov.permissions import (
     Way,
     ordered,
 )
-from wfgov.permissions.scopes import PERMISSION_MODES, scope_gains
-from wfgov.permissions.tool_rules import parse
-from wfgov.permissions.ways import ways_of
-from wfgov.permissions.wording import gist, is_telling
+from wfgov.model.permissions.scopes import PERMISSION_MODES, scope_gains
+from wfgov.model.permissions.tool_rules import parse
+from wfgov.model.permissions.ways import ways_of
+from wfgov.model.permissions.wording import gist, is_telling
 
 METHOD = 1
 """Raise it when equal outlines would no longer prove what they do now."""

@@ -19,8 +19,8 @@ from platformdirs import user_config_path
 from wfgov.attest import agent
 from wfgov.attest.bundles import key_bundle, signed_bytes
 from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key, public_key
-from wfgov.errors import WfgovError
-from wfgov.files import locked, write_atomically
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import locked, write_atomically
 from wfgov.tree.git import Git
 
 AskPassphrase = Callable[[Path], str]

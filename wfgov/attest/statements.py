@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, 
 
 from wfgov.attest.kinds import kind_name, predicate_type
 from wfgov.attest.outlines import Outline
-from wfgov.cache import remembered
-from wfgov.permissions import Action, Grant, Permissions, Spot, ordered
-from wfgov.revision import File
+from wfgov.model.digests import File
+from wfgov.model.permissions import Action, Grant, Permissions, Spot, ordered
+from wfgov.support.cache import remembered
 
 if TYPE_CHECKING:
-    from wfgov.attest.receipts import Receipt
+    from wfgov.model.receipts import Receipt
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
@@ -114,7 +114,7 @@ P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
 
 
 def kinds() -> tuple[type, ...]:
-    from wfgov.attest.receipts import Receipt
+    from wfgov.model.receipts import Receipt
 
     return Approval, Revocation, PolicyChange, Receipt, Evaluation
 
@@ -156,7 +156,7 @@ def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
 
 
 def _decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
-    from wfgov.validation import adapter
+    from wfgov.support.validation import adapter
 
     try:
         data: Any = json.loads(payload)

@@ -12,9 +12,10 @@ from typing import Any
 
 import click
 
-from wfgov import __version__, parallel
-from wfgov.errors import WfgovError, from_system
+from wfgov import __version__
 from wfgov.report.terminal import bold, clean, echo
+from wfgov.support import parallel
+from wfgov.support.errors import WfgovError, from_system
 
 _COMMANDS = (
     "list show hash diff init sign verify check revoke policy hook gate audit receipt eval "

@@ -6,7 +6,7 @@ from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, shown_grants
 from wfgov.cli.signers import Unsigned, now
 from wfgov.policy.ledger import Signed
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 
 def statement(

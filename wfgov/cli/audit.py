@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from wfgov.audit import Json, Settings, fleet
-from wfgov.audit.queries import CONDITIONS, Filter, failures
+from wfgov.actions.audit import Json, Settings, fleet
+from wfgov.actions.audit.queries import CONDITIONS, Filter, failures
 from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, options
-from wfgov.errors import WfgovError
-from wfgov.files import write_report
-from wfgov.parallel import cores
 from wfgov.report import audit as report
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import write_report
+from wfgov.support.parallel import cores
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 

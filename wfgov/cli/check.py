@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from wfgov.checking import check_change
+from wfgov.actions.check import check_change
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
-from wfgov.files import write_report
-from wfgov.permissions.wording import counted
+from wfgov.model.permissions.wording import counted
 from wfgov.policy.check import Verdicts
 from wfgov.report.findings import folded, render, tally
 from wfgov.report.terminal import bold, clean, echo, wrapped
+from wfgov.support.files import write_report
 from wfgov.tree import Tree
 
 FORMATS = ("text", "json", "sarif", "markdown", "github", "gitlab")

@@ -13,7 +13,7 @@ from click import shell_completion
 from click.shell_completion import CompletionItem
 
 from wfgov.cli import COMPLETING
-from wfgov.shell import word
+from wfgov.support.shell import word
 
 
 @click.command("completion")
@@ -65,7 +65,7 @@ class _Fish(_WholeWord, shell_completion.FishComplete):
 
 
 def _workflows() -> Iterable[str]:
-    from wfgov.workspace import Workspace
+    from wfgov.project.workspace import Workspace
 
     with Workspace() as workspace:
         found = [x for x in workspace.here.candidates if x.path and not x.is_stray]
@@ -75,7 +75,7 @@ def _workflows() -> Iterable[str]:
 
 
 def _refs() -> list[str]:
-    from wfgov.workspace import Workspace
+    from wfgov.project.workspace import Workspace
 
     with Workspace() as workspace:
         git = workspace.require_git("a revision")
@@ -84,7 +84,7 @@ def _refs() -> list[str]:
 
 def _signers() -> Iterable[str]:
     from wfgov.policy.model import valid
-    from wfgov.workspace import Workspace
+    from wfgov.project.workspace import Workspace
 
     with Workspace() as workspace:
         policy = valid(workspace.work.policy)
@@ -98,7 +98,7 @@ def _rules() -> Iterable[str]:
 
 
 def _conditions() -> Iterable[str]:
-    from wfgov.audit.queries import CONDITIONS
+    from wfgov.actions.audit.queries import CONDITIONS
 
     return CONDITIONS
 

@@ -2,13 +2,13 @@ from __future__ import annotations
 
 import click
 
+from wfgov.actions.diff import compare
 from wfgov.cli import complain, options
 from wfgov.cli.workspace import Workspace
-from wfgov.comparing import compare
-from wfgov.errors import WfgovError
 from wfgov.report import data
 from wfgov.report.differences import render
 from wfgov.report.terminal import echo
+from wfgov.support.errors import WfgovError
 
 
 @click.command("diff")
@@ -44,9 +44,9 @@ def command(
 
 
 def _since_accepted(workspace: Workspace, new: str | None, as_json: bool) -> None:
+    from wfgov.actions.receipt.accepted import since_accepted
+    from wfgov.actions.receipt.matching import Places
     from wfgov.report.receipt import render_since, since_data
-    from wfgov.runs.accepted import since_accepted
-    from wfgov.runs.matching import Places
 
     git = workspace.require_git("--since-accepted")
     trust = workspace.trust(workspace.work)

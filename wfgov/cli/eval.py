@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from wfgov import targets
+from wfgov.actions.evaluation.inputs import read_defects, read_findings
+from wfgov.actions.evaluation.score import Score, score
 from wfgov.attest.statements import Evaluation
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.evaluation.inputs import read_defects, read_findings
-from wfgov.evaluation.score import Score, score
-from wfgov.permissions.wording import counted, shortened
+from wfgov.model.digests import content_digest
+from wfgov.model.permissions.wording import counted, shortened
 from wfgov.policy.rules.recall import needed
+from wfgov.project import targets
 from wfgov.report import data
 from wfgov.report.terminal import clean, echo
-from wfgov.revision import content_digest
+from wfgov.support.errors import WfgovError
 from wfgov.tree import UnreadableError
 from wfgov.tree.disk import read_file
 

@@ -126,7 +126,7 @@ def write(context: click.Context, formatter: click.HelpFormatter) -> None:
     """Line by line, since a folded command could not be pasted."""
     from textwrap import dedent, indent
 
-    from wfgov.hosts import HOOKED
+    from wfgov.hosts.hooks import HOOKED
 
     names = []
     while context.parent:

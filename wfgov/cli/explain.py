@@ -4,10 +4,10 @@ import re
 
 import click
 
-from wfgov.errors import WfgovError
 from wfgov.policy.catalogue import RULES
 from wfgov.report.terminal import bold, echo, wrapped
-from wfgov.resources import shipped_text
+from wfgov.support.errors import WfgovError
+from wfgov.support.resources import shipped_text
 
 
 @click.command("explain")

@@ -4,18 +4,18 @@ from datetime import UTC, datetime
 
 import click
 
-from wfgov import targets
+from wfgov.actions.launch import passes
+from wfgov.actions.launch.subject import identify
 from wfgov.attest.statements import Approval
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.gate import passes, state
-from wfgov.gate.calls import Call
 from wfgov.gate.judging import identity, ruling_on, shown
 from wfgov.gate.serve import serve
-from wfgov.gate.subject import identify
-from wfgov.hosts import HOOKED
+from wfgov.hosts.hooks import HOOKED, Call
+from wfgov.project import targets
 from wfgov.report.terminal import clean, echo
+from wfgov.support import notes
+from wfgov.support.errors import WfgovError
 
 
 @click.group("gate", invoke_without_command=True)
@@ -50,7 +50,7 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
         raise WfgovError("the policy allows no passes: gate.drafts is false", "Get it approved.")
     if not passes.can_be_kept(workspace.root):
         raise WfgovError(
-            f"{state.folder()} is inside the repository", "Set XDG_STATE_HOME to another folder."
+            f"{notes.folder()} is inside the repository", "Set XDG_STATE_HOME to another folder."
         )
     found, _ = targets.find(workspace, here, name)
     if found.host not in HOOKED:
@@ -67,7 +67,7 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
     if not options.confirmed(f"Let {clean(revision.name)} run here for a day?", yes):
         echo("No pass was given.")
         return
-    state.log({"event": "pass", **identity(workspace, found.host, subject)})
+    notes.log({"event": "pass", **identity(workspace, found.host, subject)})
     _, approval = statement(trust.project or "", revision)
     assert isinstance(approval, Approval)
     end = passes.give(workspace.root, revision, approval, datetime.now(UTC))

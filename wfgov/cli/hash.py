@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import click
 
-from wfgov import targets
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.policy.model import valid
+from wfgov.project import targets
 from wfgov.report import data
 from wfgov.report.terminal import clean, echo
 

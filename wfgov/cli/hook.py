@@ -6,11 +6,11 @@ import sys
 import click
 
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
 from wfgov.gate import settings
-from wfgov.hosts import HOOKED
+from wfgov.hosts.hooks import HOOKED
 from wfgov.report.terminal import clean, echo
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import write_atomically
 
 # -P keeps a `wfgov` folder in the repository from being imported instead.
 _HOOK = """\

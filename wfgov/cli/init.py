@@ -14,16 +14,16 @@ from wfgov.cli import approving, options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, ask_passphrase
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.files import locked, utf8, write_atomically
-from wfgov.permissions.wording import counted
+from wfgov.model.permissions.wording import counted
 from wfgov.policy.editing import new_policy
 from wfgov.policy.model import POLICY_PATH, Policy, valid
 from wfgov.policy.schema import Preset
 from wfgov.report.approval import presentation
 from wfgov.report.terminal import clean, echo
-from wfgov.revision import Revision
-from wfgov.shell import suggested
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import locked, utf8, write_atomically
+from wfgov.support.shell import suggested
+from wfgov.workflows.revision import Revision
 
 
 @click.command("init")

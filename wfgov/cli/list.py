@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from wfgov import surveying
+from wfgov.actions import survey
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.report import data
@@ -15,7 +15,7 @@ _COLOURS = {"active": "green", "shadowed": "yellow", "untrusted": "yellow", "rej
 @options.as_json
 def command(as_json: bool) -> None:
     """Every candidate file on this machine, which one wins, and why."""
-    candidates = surveying.candidates(Workspace())
+    candidates = survey.candidates(Workspace())
     if as_json:
         echo(data.dumps(data.listing(candidates)))
         return

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 
 as_json = click.option(
     "--format",

@@ -17,9 +17,7 @@ from wfgov.cli import options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.files import locked, utf8, write_atomically
-from wfgov.permissions.wording import counted
+from wfgov.model.permissions.wording import counted
 from wfgov.policy import describe, editing
 from wfgov.policy.check import policies_of, trust_of
 from wfgov.policy.file import PolicyFile
@@ -29,8 +27,10 @@ from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.trust import Trust, admins_needed
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped
-from wfgov.shell import suggested
-from wfgov.validation import adapter
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import locked, utf8, write_atomically
+from wfgov.support.shell import suggested
+from wfgov.support.validation import adapter
 
 _NEXT = "An admin approves the edit with: wfgov policy sign"
 

@@ -6,23 +6,24 @@ from typing import Literal
 
 import click
 
-from wfgov.attest.receipts import Outcomes, Receipt
+from wfgov.actions.receipt import junit
+from wfgov.actions.receipt.excess import unchecked_caps
+from wfgov.actions.receipt.joining import receipt_of
+from wfgov.actions.receipt.matching import Match, Places, match
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signer, now
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.hosts import HOSTS
-from wfgov.permissions.wording import listed
+from wfgov.hosts.known import HOSTS
+from wfgov.hosts.records import digest
+from wfgov.model.digests import File
+from wfgov.model.permissions.wording import listed
+from wfgov.model.receipts import Outcomes, Receipt
+from wfgov.model.runs import Recorded, Run
 from wfgov.report import data
 from wfgov.report.receipt import receipt_data, render
 from wfgov.report.terminal import echo, wrapped
-from wfgov.revision import File
-from wfgov.runs import Recorded, Run, junit
-from wfgov.runs.excess import unchecked_caps
-from wfgov.runs.matching import Match, Places, match
-from wfgov.runs.receipt import receipt_of
-from wfgov.runs.records import digest
+from wfgov.support.errors import WfgovError
 from wfgov.tree import UnreadableError
 from wfgov.tree.disk import read_file
 

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import click
 
-from wfgov import targets
 from wfgov.attest.statements import Revocation
 from wfgov.cli import options
 from wfgov.cli.policy import public_key
 from wfgov.cli.sign import report_signed, workflows
 from wfgov.cli.signers import Signer, Unsigned, now
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.hosts import HOSTS
-from wfgov.permissions.wording import listed
+from wfgov.hosts.known import HOSTS
+from wfgov.model.digests import File
+from wfgov.model.permissions.wording import listed
 from wfgov.policy.trust import Trust
+from wfgov.project import targets
 from wfgov.report.terminal import clean, echo
-from wfgov.revision import File
-from wfgov.shell import suggested, word
+from wfgov.support.errors import WfgovError
+from wfgov.support.shell import suggested, word
 
 Described = tuple[str, Unsigned]
 

@@ -2,13 +2,13 @@ from __future__ import annotations
 
 import click
 
+from wfgov.actions.survey import survey
 from wfgov.cli import COULD_NOT_CHECK, complain, options
 from wfgov.cli.workspace import Workspace
-from wfgov.registry import Candidate
 from wfgov.report import data, workflow
 from wfgov.report.terminal import echo
-from wfgov.revision import Revision
-from wfgov.surveying import survey
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
 
 
 @click.command("show")

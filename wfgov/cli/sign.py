@@ -4,18 +4,18 @@ from pathlib import Path
 
 import click
 
-from wfgov import targets
 from wfgov.cli import approving, options
 from wfgov.cli.signers import Signer
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.history import GitHistory
-from wfgov.permissions.wording import counted, listed
+from wfgov.model.permissions.wording import counted, listed
+from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
+from wfgov.project import targets
+from wfgov.project.history import GitHistory
 from wfgov.report.approval import last_approved, presentation
 from wfgov.report.terminal import clean, echo
-from wfgov.revision import Revision
-from wfgov.snapshot import Snapshot
+from wfgov.support.errors import WfgovError
+from wfgov.workflows.revision import Revision
 
 _FETCH = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin"
 _NAMED = 5

@@ -17,13 +17,13 @@ from wfgov.attest.signing import SigningKey, load_key, own_keys
 from wfgov.attest.statements import Predicate, encode
 from wfgov.cli.options import has_terminal
 from wfgov.cli.workspace import Workspace
-from wfgov.errors import WfgovError
-from wfgov.files import utf8
+from wfgov.model.digests import File
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import Credential
 from wfgov.report.terminal import clean, echo, wrapped
-from wfgov.revision import File
-from wfgov.shell import word
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import utf8
+from wfgov.support.shell import word
 
 if TYPE_CHECKING:
     from wfgov.attest.keyless import Keyless

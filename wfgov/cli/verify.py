@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import click
 
-from wfgov import targets
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.base import Fault
 from wfgov.policy.findings import Finding
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import registry_faults
+from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.verify import breaches, state_of
-from wfgov.registry import Candidate
+from wfgov.project import targets
 from wfgov.report import data
 from wfgov.report.findings import render
 from wfgov.report.terminal import bold, clean, dim, echo
-from wfgov.revision import Revision
-from wfgov.snapshot import Snapshot
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
 
 
 class _Target(NamedTuple):

@@ -2,7 +2,7 @@
 
 import click
 
-from wfgov import workspace
+from wfgov.project import workspace
 
 
 class Workspace(workspace.Workspace):

@@ -11,17 +11,18 @@ from pathlib import Path
 
 import click
 
-from wfgov.errors import WfgovError
-from wfgov.gate import passes, state
-from wfgov.gate.calls import Answer, Call, Json
-from wfgov.gate.decision import BY_STRICTNESS, Ruling, decide, is_enforced
-from wfgov.gate.subject import Subject, identify
+from wfgov.actions.launch import passes
+from wfgov.actions.launch.decision import BY_STRICTNESS, Ruling, decide, is_enforced
+from wfgov.actions.launch.subject import Subject, identify
+from wfgov.hosts.hooks import Answer, Call, Json
 from wfgov.policy.trust import Trust
+from wfgov.project.workspace import Workspace
 from wfgov.report.terminal import clean
-from wfgov.revision import Revision
-from wfgov.shell import suggested
+from wfgov.support import notes
+from wfgov.support.errors import WfgovError
+from wfgov.support.shell import suggested
 from wfgov.tree.git import Git
-from wfgov.workspace import Workspace
+from wfgov.workflows.revision import Revision
 
 _PATIENCE = 5
 """Seconds to wait for the host's word that a launch went ahead, which its agents can outrun."""
@@ -87,14 +88,14 @@ def _for_the_run(call: Call, script: str, subject: Subject, ruling: Ruling) -> R
     """Nobody is asked about each call of an agent: the answer at the launch stands, if any."""
     if call.by != "agent":
         if ruling.decision != "refuse":
-            state.keep("offered", call.session, script)
+            notes.keep("offered", call.session, script)
         return ruling
     if ruling.decision != "ask":
         return ruling
-    if any(state.recall("offered", call.session, x) is not None for x in (script, subject.name)):
+    if any(notes.recall("offered", call.session, x) is not None for x in (script, subject.name)):
         deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
-            if state.recall("started", call.run or "") is not None:
+            if notes.recall("started", call.run or "") is not None:
                 return Ruling("allow", "it was accepted at its launch")
             time.sleep(0.05)
     return ruling._replace(decision="refuse")
@@ -116,13 +117,13 @@ def identity(workspace: Workspace, host: str, subject: Subject) -> Json:
 def _log(call: Call, about: Json, ruling: Ruling, enforced: bool) -> None:
     """An agent's call is logged only when its run is new or its standing changed."""
     standing = {"decision": ruling.decision, "digest": about["digest"]}
-    if call.by == "agent" and state.recall("logged", call.run or "") == standing:
+    if call.by == "agent" and notes.recall("logged", call.run or "") == standing:
         return
     how = {"by": call.by, "session": call.session, "run": call.run}
     verdict = {"decision": ruling.decision, "reason": ruling.reason, "enforced": enforced}
-    state.log({"event": "launch", **about, **how, **verdict})
+    notes.log({"event": "launch", **about, **how, **verdict})
     if call.by == "agent":
-        state.keep("logged", call.run or "", note=standing)
+        notes.keep("logged", call.run or "", note=standing)
 
 
 def shown(workspace: Workspace, trust: Trust, revision: Revision) -> Iterator[str]:

@@ -7,9 +7,8 @@ import os
 import sys
 from contextlib import suppress
 
-from wfgov.gate import state
-from wfgov.gate.calls import Answer, Call, Hook
-from wfgov.hosts import hook_of
+from wfgov.hosts.hooks import Answer, Call, Hook, hook_of
+from wfgov.support import notes
 
 HOST_TIMEOUT = 60
 """What a host is told to wait, in seconds. The gate gives up before that."""
@@ -58,7 +57,7 @@ def _failed(host: str, error: Exception) -> Answer:
     message = f"{error}. {getattr(error, 'next_step', '')}".strip()
     reason = f"could not check this workflow: {json.dumps(message)[1:-1]}"
     with suppress(OSError):
-        state.log({"event": "failure", "host": host, "decision": "refuse", "reason": reason})
+        notes.log({"event": "failure", "host": host, "decision": "refuse", "reason": reason})
     return Answer("refuse", f"wfgov {reason}")
 
 

@@ -9,11 +9,10 @@ import stat
 import sys
 from pathlib import Path
 
-from wfgov.errors import WfgovError
-from wfgov.files import write_atomically
-from wfgov.gate.calls import Json
 from wfgov.gate.serve import HOST_TIMEOUT
-from wfgov.hosts import hook_of
+from wfgov.hosts.hooks import Json, hook_of
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import write_atomically
 
 _PYTHON = re.compile(r"""(?<="command": ")(?:'[^']*'|[^\s'"]+)(?= -P -m wfgov gate )""")
 """One shell word. Anything before it is the person's own."""

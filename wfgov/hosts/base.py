@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
 
-from wfgov.permissions import Permissions, Remark, Spot
+from wfgov.model.choices import ScopeName
+from wfgov.model.permissions import Permissions, Remark, Spot
 from wfgov.tree import Obstacle, Tree
 
 if TYPE_CHECKING:
-    from wfgov.runs import Recorded
-
-ScopeName = Literal["bundled", "builtin", "project", "plugin", "personal"]
+    from wfgov.model.runs import Recorded
 
 
 class Machine(NamedTuple):

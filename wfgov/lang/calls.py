@@ -6,13 +6,13 @@ from collections.abc import Hashable
 from itertools import count
 from typing import cast
 
-from wfgov.lang.budget import TooComplexError
 from wfgov.lang.ir import REPORT, RETURN, THROW, Function, Var
 from wfgov.lang.lattice import Widening, join, join_all, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
 from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
 from wfgov.lang.values import BOTTOM, INF, Func, Value, times
+from wfgov.support.budget import TooComplexError
 
 _MAX_DEPTH = 80
 _MAX_FOLLOWED = 48

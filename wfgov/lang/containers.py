@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from wfgov.lang import text
-from wfgov.lang.budget import spend
 from wfgov.lang.lattice import MAX_CONSTANTS, counted, join, join_all, loosened
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
     COMPUTED,
     EMPTY,
-    HOLE,
     INF,
     INT,
     NULL,
@@ -37,6 +34,9 @@ from wfgov.lang.values import (
     union,
     without,
 )
+from wfgov.model import text
+from wfgov.model.text import HOLE
+from wfgov.support.budget import spend
 
 _MAX_HEAD = 512
 _MAX_SITE = 12

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from wfgov.lang import budget, ir
+from wfgov.lang import ir
 from wfgov.lang.calls import Calls
 from wfgov.lang.conditions import (
     MIRRORED,
@@ -50,6 +50,7 @@ from wfgov.lang.values import (
     numbers,
     only,
 )
+from wfgov.support import budget
 
 _MAX_FRAMES = 20_000
 

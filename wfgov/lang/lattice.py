@@ -7,8 +7,6 @@ from itertools import repeat
 from operator import is_
 from typing import NamedTuple
 
-from wfgov.lang import text
-from wfgov.lang.budget import spend
 from wfgov.lang.values import (
     ABSENT,
     ANY,
@@ -17,7 +15,6 @@ from wfgov.lang.values import (
     DATA,
     FUNC,
     HOLDS_FUNC,
-    HOLE,
     INF,
     INT,
     NAN,
@@ -43,6 +40,9 @@ from wfgov.lang.values import (
     reason,
     union,
 )
+from wfgov.model import text
+from wfgov.model.text import HOLE
+from wfgov.support.budget import spend
 
 MAX_CONSTANTS = 24
 MAX_SITES = 96

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from itertools import count
 from typing import NoReturn, TypeVar
 
-from wfgov.lang.budget import Budget
 from wfgov.lang.ir import REPORT, THROW, JumpKind, Node, Var
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.state import (
@@ -28,6 +27,7 @@ from wfgov.lang.state import (
     merge,
 )
 from wfgov.lang.values import ARRAY, BOTTOM, MAP, NIL, Cell, Value, kinds
+from wfgov.support.budget import Budget
 
 _T = TypeVar("_T")
 _new = tuple.__new__  # Twice as quick as a named tuple's own constructor.

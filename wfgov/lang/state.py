@@ -7,10 +7,10 @@ from itertools import compress
 from operator import is_not
 from typing import Any, NamedTuple, TypeAlias
 
-from wfgov.lang.budget import spend
 from wfgov.lang.ir import Function, JumpKind, Var
 from wfgov.lang.lattice import join
 from wfgov.lang.values import BOTTOM, INF, Cell, Value
+from wfgov.support.budget import spend
 
 Address: TypeAlias = Hashable
 """An int for a variable that ends with its block; anything else lives on."""

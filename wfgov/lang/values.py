@@ -6,12 +6,12 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
 
+from wfgov.model.text import HOLE
+
 if TYPE_CHECKING:
     from wfgov.lang.ir import Function
 
 INF: Final = float("inf")
-HOLE: Final = "\ufffc"
-"""Stands for unknown text inside a string that is partly known."""
 
 # The kinds that an Unknown may be, as bits.
 NIL: Final = 1

@@ -5,15 +5,15 @@ from datetime import date
 from typing import NamedTuple
 
 from wfgov.attest.bundles import Bundle
-from wfgov.changes import Difference, differences
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, errors, fits, graded
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
 from wfgov.policy.rules import approval, attestations, files, limits, recall
 from wfgov.policy.rules.approval import Case
 from wfgov.policy.schema import Waiver
+from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import History, Record, Trust
-from wfgov.snapshot import Snapshot
+from wfgov.workflows.changes import Difference, differences
 
 
 class Organisation(NamedTuple):

@@ -6,7 +6,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wfgov.permissions import Capability
+from wfgov.model.permissions import Capability
 from wfgov.policy.schema import (
     EvaluationTable,
     GateTable,

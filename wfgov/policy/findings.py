@@ -1,8 +1,8 @@
 from typing import NamedTuple
 
-from wfgov.permissions import Spot
-from wfgov.policy.schema import Severity
-from wfgov.revision import Revision
+from wfgov.model.choices import Severity
+from wfgov.model.permissions import Spot
+from wfgov.workflows.revision import Revision
 
 
 class Finding(NamedTuple):

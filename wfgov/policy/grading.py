@@ -7,10 +7,11 @@ from datetime import date
 from fnmatch import fnmatchcase
 from typing import cast, get_args
 
+from wfgov.model.choices import Severity
 from wfgov.policy.catalogue import RULES
 from wfgov.policy.findings import Finding
 from wfgov.policy.model import Policy
-from wfgov.policy.schema import Severity, Waiver
+from wfgov.policy.schema import Waiver
 
 ORDER: tuple[Severity, ...] = get_args(Severity)
 

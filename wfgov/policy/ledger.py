@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from wfgov.attest.bundles import Bundle, signed_bytes
 from wfgov.attest.kinds import predicate_type
+from wfgov.model.digests import File
 from wfgov.policy.model import Credential
-from wfgov.revision import File
 
 if TYPE_CHECKING:
     from wfgov.attest.statements import P

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.attest.keys import PublicKey
-from wfgov.errors import WfgovError
+from wfgov.model.digests import File, manifest_digest
 from wfgov.policy.schema import (
     EvaluationTable,
     GateTable,
@@ -14,7 +14,7 @@ from wfgov.policy.schema import (
     RunsTable,
     Waiver,
 )
-from wfgov.revision import File, manifest_digest
+from wfgov.support.errors import WfgovError
 
 POLICY_PATH = ".wfgov/policy.toml"
 TRUSTED_ROOT_PATH = ".wfgov/trusted_root.json"

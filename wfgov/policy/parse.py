@@ -12,16 +12,16 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import ValidationError
 
-from wfgov import conflicts, toml
 from wfgov.attest.keys import UnusableKeyError, parse_public_key
-from wfgov.hosts import HOSTS
+from wfgov.formats import conflicts, toml
+from wfgov.hosts.known import HOSTS
+from wfgov.model.digests import File, content_digest
 from wfgov.policy.catalogue import RULES
 from wfgov.policy.file import ApprovalTable, PolicyFile
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
 from wfgov.policy.schema import LimitsTable, Preset
-from wfgov.resources import shipped_text
-from wfgov.revision import File, content_digest
-from wfgov.validation import adapter
+from wfgov.support.resources import shipped_text
+from wfgov.support.validation import adapter
 
 Location = tuple[str | int, ...]
 T = TypeVar("T", ApprovalTable, LimitsTable)

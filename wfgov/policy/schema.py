@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, ClassVar, Literal
 
-from wfgov.permissions import Capability
+from wfgov.model.permissions import Capability
 
-Severity = Literal["error", "warning", "note"]
 Require = Literal["every-revision", "expansions", "nothing"]
 Preset = Literal["advisory", "baseline", "strict", "read-only"]
 

@@ -15,15 +15,16 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
 from wfgov.attest.kinds import APPROVAL, REVOCATION
-from wfgov.grouping import grouped
-from wfgov.permissions import Grant, Permissions
+from wfgov.model.digests import File
+from wfgov.model.permissions import Grant, Permissions
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
-from wfgov.revision import File, Revision
+from wfgov.support.grouping import grouped
+from wfgov.workflows.revision import Revision
 
 if TYPE_CHECKING:
-    from wfgov.attest.receipts import Receipt
     from wfgov.attest.statements import Approval, Evaluation, Revocation
+    from wfgov.model.receipts import Receipt
 
 E = TypeVar("E", "Receipt", "Evaluation")
 DigestOf = Callable[[str], str | None]

@@ -3,14 +3,14 @@
 from datetime import date
 from typing import NamedTuple
 
-from wfgov.permissions.diff import compare, verdict
-from wfgov.permissions.pairing import pairs_without_words
+from wfgov.model.permissions.diff import compare, verdict
+from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
 from wfgov.policy.rules import limits, recall
 from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
 from wfgov.policy.trust import DigestOf, Trust
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 
 class State(NamedTuple):

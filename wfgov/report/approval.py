@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.attest.statements import Approval
-from wfgov.changes import Difference, difference
-from wfgov.permissions.diff import compare
-from wfgov.permissions.wording import listed
+from wfgov.model.permissions.diff import compare
+from wfgov.model.permissions.wording import listed
 from wfgov.policy.ledger import Signed
+from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
+from wfgov.project.workspace import Workspace
 from wfgov.report import differences, workflow
 from wfgov.report.terminal import bold, clean, wrapped
-from wfgov.revision import Revision
-from wfgov.snapshot import Snapshot
-from wfgov.workspace import Workspace
+from wfgov.workflows.changes import Difference, difference
+from wfgov.workflows.revision import Revision
 
 _MAX_COMMITS = 40
 _NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "regrouped", "doubt")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wfgov.audit import Json
-from wfgov.audit.queries import is_ungoverned, is_unsigned
-from wfgov.permissions.wording import counted, listed
+from wfgov.actions.audit import Json
+from wfgov.actions.audit.queries import is_ungoverned, is_unsigned
+from wfgov.model.permissions.wording import counted, listed
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
 
 _COLOURS = {"expanded": "yellow", "narrowed": "green"}

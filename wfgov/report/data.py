@@ -5,18 +5,18 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from wfgov.changes import Difference
-from wfgov.permissions import UNKNOWN_TEXT, Grant, ordered
-from wfgov.permissions.diff import Change
+from wfgov.model.permissions import UNKNOWN_TEXT, Grant, ordered
+from wfgov.model.permissions.diff import Change
 from wfgov.policy.findings import Finding
-from wfgov.registry import Candidate
 from wfgov.report.differences import word_diff
 from wfgov.report.terminal import RUNNER_COMMAND
-from wfgov.revision import Revision
+from wfgov.workflows.changes import Difference
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
 
 if TYPE_CHECKING:
+    from wfgov.actions.survey import Survey
     from wfgov.policy.check import Verdicts
-    from wfgov.surveying import Survey
 
 Json = dict[str, Any]
 

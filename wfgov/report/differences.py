@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import click
 
-from wfgov.changes import Difference
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
+from wfgov.workflows.changes import Difference
 
 _CONTEXT = 6
 _MAX_WORDS = 3000

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from wfgov.grouping import grouped
-from wfgov.permissions.wording import counted
+from wfgov.model.permissions.wording import counted
 from wfgov.policy.findings import Finding
 from wfgov.report.terminal import SEVERITY_COLOURS, bold, clean, dim, width, wrapped
+from wfgov.support.grouping import grouped
 from wfgov.tree import Tree, UnreadableError
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.]+|#\{|.')

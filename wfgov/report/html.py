@@ -9,11 +9,11 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-from wfgov.audit.queries import is_unsigned
-from wfgov.errors import WfgovError
-from wfgov.permissions import CAPABILITIES, EVERYDAY
-from wfgov.permissions.wording import calls, counted
+from wfgov.actions.audit.queries import is_unsigned
+from wfgov.model.permissions import CAPABILITIES, EVERYDAY
+from wfgov.model.permissions.wording import calls, counted
 from wfgov.report.terminal import clean
+from wfgov.support.errors import WfgovError
 
 Json = dict[str, Any]
 _TONES = {"approved": "good", "not approved": "warn", "revoked": "bad"}

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from wfgov.changes import Difference
-from wfgov.grouping import grouped
-from wfgov.permissions.wording import counted
+from wfgov.model.permissions.wording import counted
 from wfgov.policy.catalogue import RULES
 from wfgov.policy.check import Verdicts
 from wfgov.policy.findings import Finding
 from wfgov.report.differences import VERDICTS, word_diff
 from wfgov.report.findings import headline, tally
 from wfgov.report.terminal import clean
+from wfgov.support.grouping import grouped
+from wfgov.workflows.changes import Difference
 
 _MAX_LENGTH = 60_000
 """A comment on GitHub holds 65,536 characters."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from wfgov.attest.receipts import Agent, Receipt
-from wfgov.hosts import HOSTS
-from wfgov.permissions.wording import counted
+from wfgov.actions.receipt.accepted import Since
+from wfgov.hosts.known import HOSTS
+from wfgov.model.permissions.wording import counted
+from wfgov.model.receipts import Agent, Receipt
 from wfgov.report import data, differences
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
-from wfgov.runs.accepted import Since
 
 
 def receipt_data(receipt: Receipt, attestation: str | None) -> data.Json:

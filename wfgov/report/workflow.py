@@ -7,10 +7,10 @@ from itertools import groupby
 
 import click
 
-from wfgov.permissions import EVERYDAY, Grant, Permissions, gravest, ordered
-from wfgov.permissions.wording import alternatives, calls, limits, listed, shortened
+from wfgov.model.permissions import EVERYDAY, Grant, Permissions, gravest, ordered
+from wfgov.model.permissions.wording import alternatives, calls, limits, listed, shortened
 from wfgov.report.terminal import bold, clean, dim, heading, width, wrapped
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 _TITLE_WIDTH = 32
 

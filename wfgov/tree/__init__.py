@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from wfgov.grouping import grouped
-from wfgov.parallel import spread
+from wfgov.support.grouping import grouped
+from wfgov.support.parallel import spread
 
 T = TypeVar("T")
 

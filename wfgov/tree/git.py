@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 from wfgov.tree import MAX_FILE, UnreadableError, too_large
 
 _GIT = ("git", "--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false")

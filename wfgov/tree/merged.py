@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 from wfgov.tree import Kind, Tree, UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import ListedTree, StoredTree

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from wfgov.errors import WfgovError
+from wfgov.support.errors import WfgovError
 from wfgov.tree import Kind, Tree, UnreadableError
 from wfgov.tree.git import Git
 

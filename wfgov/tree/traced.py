@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from wfgov import cache
+from wfgov.support import cache
 from wfgov.tree import Kind, Tree, UnreadableError
 from wfgov.tree.stored import StoredTree
 

@@ -11,8 +11,8 @@ from wfgov.hosts.claude.types import BUILT_IN, Source, Types
 from wfgov.hosts.scripts.facts import Agent, Launch
 from wfgov.hosts.scripts.grants import Child, Defined
 from wfgov.hosts.scripts.skills import STARTS
-from wfgov.permissions import Action, Decider, Power, Remark, Scope, Spot, ordered
-from wfgov.permissions.wording import limits
+from wfgov.model.permissions import Action, Decider, Power, Remark, Scope, Spot, ordered
+from wfgov.model.permissions.wording import limits
 
 
 class _Preloaded(NamedTuple):

@@ -6,13 +6,13 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from wfgov import conflicts
-from wfgov.cache import remembered
-from wfgov.frontmatter import Field, FrontMatter, read_front_matter
+from wfgov.formats import conflicts
+from wfgov.formats.frontmatter import Field, FrontMatter, read_front_matter
 from wfgov.hosts.claude import tools
 from wfgov.hosts.scripts import definitions
 from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
-from wfgov.permissions import EVERY_TOOL, NO_SCOPE, Scope
+from wfgov.model.permissions import EVERY_TOOL, NO_SCOPE, Scope
+from wfgov.support.cache import remembered
 
 _MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---[^\n]*\n?(.*)", re.S | re.M)
 _NAME = re.compile(r"^name:[ \t]*['\"]?([^\r\n'\"]+)", re.M)

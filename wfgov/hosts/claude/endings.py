@@ -12,7 +12,7 @@ from wfgov.lang import ir
 from wfgov.lang.javascript.lowering import lower
 from wfgov.lang.javascript.parsing import parse
 from wfgov.lang.javascript.syntax import part, parts
-from wfgov.permissions import Decider, Spot
+from wfgov.model.permissions import Decider, Spot
 
 
 def read_endings(content: bytes) -> dict[str, tuple[Decider, ...]]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from wfgov.cache import remembered
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.facts import Facts
+from wfgov.support.cache import remembered
 
 MAX_BYTES = 524_288
 DEFAULT_TYPE = "workflow-subagent"

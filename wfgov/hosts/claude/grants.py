@@ -5,8 +5,6 @@ from __future__ import annotations
 import posixpath
 from functools import cache, cached_property
 
-from wfgov.cache import remembered
-from wfgov.grouping import grouped
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.agents import Agents
@@ -14,7 +12,7 @@ from wfgov.hosts.claude.facts import script_facts
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
-from wfgov.permissions import (
+from wfgov.model.permissions import (
     UNKNOWN_TEXT,
     Decider,
     Deciders,
@@ -24,6 +22,8 @@ from wfgov.permissions import (
     Spot,
     total,
 )
+from wfgov.support.cache import remembered
+from wfgov.support.grouping import grouped
 from wfgov.tree import UnreadableError, upwards
 
 _MAX_STEPS = 10_000

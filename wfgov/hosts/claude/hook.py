@@ -1,10 +1,10 @@
-"""Claude Code's hook, as its documentation describes it. See `wfgov.gate.calls.Hook`."""
+"""Claude Code's hook, as its documentation describes it. See `wfgov.hosts.hooks.Hook`."""
 
 from __future__ import annotations
 
 import os
 
-from wfgov.gate.calls import Answer, Call, Json
+from wfgov.hosts.hooks import Answer, Call, Json
 
 _TOOL = "Workflow"
 

@@ -9,8 +9,9 @@ from wfgov.hosts.scripts.events import Options, labels_of
 from wfgov.hosts.scripts.facts import Agent, Launch
 from wfgov.lang.containers import field, words
 from wfgov.lang.javascript.foreign import is_intrinsic
-from wfgov.lang.values import ABSENT, BOOL, HOLE, NIL, Map, Value, atoms, kinds, reason
-from wfgov.permissions import UNKNOWN_TEXT
+from wfgov.lang.values import ABSENT, BOOL, NIL, Map, Value, atoms, kinds, reason
+from wfgov.model.permissions import UNKNOWN_TEXT
+from wfgov.model.text import HOLE
 
 _BY_TYPE = "only the definition of its agentType limits an agent"
 _IGNORED = dict.fromkeys(

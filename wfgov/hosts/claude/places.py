@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Machine
-from wfgov.patterns import any_case
+from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
 

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from wfgov.attest.receipts import Agent
 from wfgov.hosts.base import Machine
 from wfgov.hosts.claude.places import personal_tree
-from wfgov.permissions import ordered, total
-from wfgov.revision import content_digest
-from wfgov.runs import Recorded, Run
-from wfgov.runs.records import Fields, Reader, known, last_written, moment
+from wfgov.hosts.records import Fields, Reader, known, last_written, moment
+from wfgov.model.digests import content_digest
+from wfgov.model.permissions import ordered, total
+from wfgov.model.receipts import Agent
+from wfgov.model.runs import Recorded, Run
 
 _ID = re.compile(r"[\w-]{1,128}", re.ASCII)
 _LONGEST_NAME = 200

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable
 
 from tree_sitter import Node
 
-from wfgov import conflicts
+from wfgov.formats import conflicts
+from wfgov.formats.source import ParseError
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
@@ -21,7 +22,6 @@ from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
 from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.javascript.grammar.tokens import Doubt
 from wfgov.lang.javascript.lowering import lower
@@ -30,9 +30,9 @@ from wfgov.lang.javascript.mentions import unvisited
 from wfgov.lang.javascript.parsing import parse
 from wfgov.lang.javascript.syntax import part, parts, text_of
 from wfgov.lang.mentions import NOT_LITERAL, Mention
-from wfgov.lang.source import ParseError
 from wfgov.lang.values import ABSENT, Map
-from wfgov.permissions import Setting, Spot
+from wfgov.model.permissions import Setting, Spot
+from wfgov.support.budget import TooComplexError
 
 
 def read_script(content: bytes) -> Facts | Fault:

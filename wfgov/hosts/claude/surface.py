@@ -27,7 +27,6 @@ from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
     EMPTY,
-    HOLE,
     NIL,
     NULL,
     NUMBER,
@@ -46,6 +45,7 @@ from wfgov.lang.values import (
     kinds,
     numbers,
 )
+from wfgov.model.text import HOLE
 
 _FUNCTIONS = ("agent", "parallel", "pipeline", "workflow", "phase", "log")
 _OF_BUDGET = ("budget.spent", "budget.remaining")

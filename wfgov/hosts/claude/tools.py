@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from wfgov.permissions import EVERY_TOOL, Scope
-from wfgov.permissions.tool_rules import is_denied, parse
+from wfgov.model.permissions import EVERY_TOOL, Scope
+from wfgov.model.permissions.tool_rules import is_denied, parse
 
 _READING = frozenset({"Read", "Glob", "Grep", "LS", "LSP", "NotebookRead"})
 _EDITING = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from wfgov.grouping import grouped
 from wfgov.hosts.base import Survey
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.definition import UNREADABLE, Definition, read_definition
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
 from wfgov.hosts.claude.tools import scope_of
 from wfgov.hosts.scripts.skills import Skills, setting_folders
-from wfgov.permissions import Scope
+from wfgov.model.permissions import Scope
+from wfgov.support.grouping import grouped
 from wfgov.tree import Obstacle, Tree, UnreadableError, upwards
 
 BUILT_IN = frozenset(

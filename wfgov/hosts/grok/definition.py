@@ -10,13 +10,13 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from wfgov import conflicts
-from wfgov.cache import remembered
-from wfgov.frontmatter import Field, read_front_matter
+from wfgov.formats import conflicts
+from wfgov.formats.frontmatter import Field, read_front_matter
 from wfgov.hosts.grok.tools import BASE, EVERY, LISTED_TOOLS, MODES, NATIVE_TOOLS
 from wfgov.hosts.scripts import definitions
 from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
-from wfgov.permissions import Scope
+from wfgov.model.permissions import Scope
+from wfgov.support.cache import remembered
 
 _CHOICES = {
     "capabilityMode": set(MODES),
@@ -233,7 +233,7 @@ def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, st
 
 
 def read_role(content: bytes) -> Definition | None:
-    from wfgov import toml
+    from wfgov.formats import toml
 
     try:
         role = toml.parse(content.decode())

@@ -9,7 +9,7 @@ from wfgov.hosts.grok import home
 from wfgov.hosts.grok.facts import script_facts
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
-from wfgov.patterns import any_case
+from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import outside_tree
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from wfgov.cache import remembered
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.facts import Facts
+from wfgov.support.cache import remembered
 
 MAX_BYTES = 1 << 20
 DEFAULT_TYPE = "general-purpose"

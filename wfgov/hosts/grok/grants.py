@@ -12,8 +12,17 @@ from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.hosts.scripts.skills import STARTS
-from wfgov.permissions import EVERYDAY, Action, Permissions, Power, Remark, Scope, Spot, ordered
-from wfgov.permissions.wording import limits
+from wfgov.model.permissions import (
+    EVERYDAY,
+    Action,
+    Permissions,
+    Power,
+    Remark,
+    Scope,
+    Spot,
+    ordered,
+)
+from wfgov.model.permissions.wording import limits
 
 _WIDEST = tools.capabilities(tools.EVERY, "all")
 

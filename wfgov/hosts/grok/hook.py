@@ -1,4 +1,4 @@
-"""Grok's hook, as release 1.0.41 behaves. See `wfgov.gate.calls.Hook`.
+"""Grok's hook, as release 1.0.41 behaves. See `wfgov.hosts.hooks.Hook`.
 
 A slash launch passes no hook, so each tool call of a child is traced to its run.
 """
@@ -10,8 +10,8 @@ import os
 import time
 from contextlib import suppress
 
-from wfgov.gate import state
-from wfgov.gate.calls import Answer, Call, Json
+from wfgov.hosts.hooks import Answer, Call, Json
+from wfgov.support import notes
 
 _TOOL = "workflow"
 _FIELDS = ("name", "script", "script_path", "resume_from_run_id")
@@ -28,9 +28,9 @@ def read(payload: Json) -> Call | None:
     # These events cannot block. Without their notes the gate is slower or stricter, never laxer.
     with suppress(OSError, KeyError, TypeError):
         if event == "SubagentStart":
-            state.keep("parents", payload["subagentId"], note={"folder": _session(payload)})
+            notes.keep("parents", payload["subagentId"], note={"folder": _session(payload)})
         elif event == "PostToolUse" and is_launch and _launch(payload):
-            state.keep("started", payload["toolResult"]["run_id"])
+            notes.keep("started", payload["toolResult"]["run_id"])
     return None
 
 
@@ -69,11 +69,11 @@ def _launch(payload: Json) -> Call | None:
 
 def _of_child(payload: Json) -> Call | None:
     child = payload["sessionId"]
-    origin = state.recall("origins", child)
+    origin = notes.recall("origins", child)
     if origin is None:
         origin = _trace(child)
         with suppress(OSError):
-            state.keep("origins", child, note=origin)
+            notes.keep("origins", child, note=origin)
     if not origin:
         return None
     folder, run = origin["folder"], origin["run"]
@@ -92,14 +92,14 @@ def _trace(child: str) -> Json:
                 return {"folder": folder, "run": run, "cwd": json.load(file)["info"]["cwd"]}
         if folder and run == "":
             parent = os.path.basename(folder)
-            return _trace(parent) if state.recall("parents", parent) else {}
+            return _trace(parent) if notes.recall("parents", parent) else {}
         if time.monotonic() > deadline:
             raise LookupError("Grok's records do not say who started this agent")
         time.sleep(0.05)
 
 
 def _parent(child: str) -> str | None:
-    if note := state.recall("parents", child):
+    if note := notes.recall("parents", child):
         return str(note["folder"])
     from glob import escape, iglob
 
@@ -111,7 +111,7 @@ def _run_of(session: str, child: str) -> str | None:
     """Empty if no run started it, and None if that is not recorded yet."""
     if not os.path.isdir(os.path.join(session, "workflows")):
         return ""
-    # A run's state.json drops old rows and is deleted by clearing; these lines stay.
+    # A run's notes.json drops old rows and is deleted by clearing; these lines stay.
     with suppress(FileNotFoundError), open(os.path.join(session, "updates.jsonl"), "rb") as file:
         for line in file:
             if b"subagent_spawned" in line and child.encode() in line:

@@ -9,13 +9,14 @@ from wfgov.hosts.base import Fault
 from wfgov.hosts.grok.definition import WHITE_SPACE
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
 from wfgov.lang.containers import words
 from wfgov.lang.interpreter import Interpreter
 from wfgov.lang.lattice import join_all
 from wfgov.lang.rhai.machine import RhaiMachine
-from wfgov.lang.values import ABSENT, BOTTOM, HOLE, NULL, STR, Array, Map, Union, Unknown, Value
-from wfgov.permissions import UNKNOWN_TEXT, Spot
+from wfgov.lang.values import ABSENT, BOTTOM, NULL, STR, Array, Map, Union, Unknown, Value
+from wfgov.model.permissions import UNKNOWN_TEXT, Spot
+from wfgov.model.text import HOLE
+from wfgov.support.budget import TooComplexError
 
 NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _OPENING = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)

@@ -15,7 +15,6 @@ from wfgov.lang.values import (
     BOOL,
     CHAR,
     FUNC,
-    HOLE,
     NIL,
     NULL,
     OTHER,
@@ -30,7 +29,8 @@ from wfgov.lang.values import (
     only,
     reason,
 )
-from wfgov.permissions import UNKNOWN_TEXT
+from wfgov.model.permissions import UNKNOWN_TEXT
+from wfgov.model.text import HOLE
 
 _KEYS = frozenset(
     "prompt label phase model agent_type capability_mode isolation_worktree fork_context "

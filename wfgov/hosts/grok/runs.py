@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wfgov.attest.receipts import Agent
 from wfgov.hosts.base import Fault, Machine
 from wfgov.hosts.grok.facts import script_facts
 from wfgov.hosts.grok.home import grok_home
 from wfgov.hosts.grok.tools import capabilities
-from wfgov.permissions import ordered, total
-from wfgov.permissions.wording import listed
-from wfgov.revision import content_digest
-from wfgov.runs import Recorded, Run
-from wfgov.runs.records import Fields, Reader, digest, known, last_written, moment, objects
+from wfgov.hosts.records import Fields, Reader, digest, known, last_written, moment, objects
+from wfgov.model.digests import content_digest
+from wfgov.model.permissions import ordered, total
+from wfgov.model.permissions.wording import listed
+from wfgov.model.receipts import Agent
+from wfgov.model.runs import Recorded, Run
 
 _ID = re.compile(r"[\w-]{1,128}", re.ASCII)
 _RUN_ID = re.compile(r"wf_([0-9a-f]{12})7[0-9a-f]{19}")

@@ -1,6 +1,5 @@
 """What an agent's output can be. Grok validates it, so `maxItems` bounds a later fan-out."""
 
-from wfgov.lang.budget import spend
 from wfgov.lang.containers import field
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.values import (
@@ -22,6 +21,7 @@ from wfgov.lang.values import (
     kinds,
     numbers,
 )
+from wfgov.support.budget import spend
 
 _WHY = "an agent's answer"
 _ANYTHING = Unknown(JSON, _WHY)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from wfgov import conflicts
+from wfgov.formats import conflicts
+from wfgov.formats.source import Lines, ParseError
 from wfgov.hosts.base import Fault
 from wfgov.hosts.grok.meta import probe
 from wfgov.hosts.grok.options import read_options
@@ -22,9 +23,9 @@ from wfgov.lang.mentions import Mention
 from wfgov.lang.rhai.machine import RhaiMachine
 from wfgov.lang.rhai.mentions import unvisited
 from wfgov.lang.rhai.parser import Limits, parse
-from wfgov.lang.source import Lines, ParseError
-from wfgov.lang.values import ABSENT, BOTTOM, HOLE, JSON, Array, Map, Unknown, Value
-from wfgov.permissions import Remark, Setting, Spot
+from wfgov.lang.values import ABSENT, BOTTOM, JSON, Array, Map, Unknown, Value
+from wfgov.model.permissions import Remark, Setting, Spot
+from wfgov.model.text import HOLE
 
 LIMITS = Limits(top_level=128, in_function=64)
 _LAUNCHING = ("agent", "parallel")

@@ -37,7 +37,7 @@ from wfgov.lang.values import (
     opened,
     reason,
 )
-from wfgov.permissions import GATE
+from wfgov.model.permissions import GATE
 
 _REFUSAL = Unknown(STR, "a caught error")
 _RESULTS: dict[str, Value] = {

@@ -22,7 +22,7 @@ from wfgov.hosts.grok.definition import (
 from wfgov.hosts.grok.tools import BUILT_IN_TYPES
 from wfgov.hosts.scripts.definitions import Flaw
 from wfgov.hosts.scripts.skills import Skills, setting_folders
-from wfgov.patterns import any_case
+from wfgov.support.patterns import any_case
 from wfgov.tree import Obstacle, Tree, UnreadableError, steps
 from wfgov.tree.disk import outside_tree
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wfgov.hosts.base import Fault, Found, Machine, Scope, View
 from wfgov.hosts.ruflo import team
-from wfgov.patterns import any_case
+from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 
 _FOLDER = r"(?:(.+)/)?\.claude-flow"

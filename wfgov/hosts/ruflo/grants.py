@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from wfgov.formats.jsonc import Object, written
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.ruflo import discovery, kit
 from wfgov.hosts.ruflo.team import Member, canonical, load, members
-from wfgov.jsonc import Object, written
-from wfgov.permissions import Action, Decider, Deciders, Grant, Panel, Permissions, Remark, Setting
-from wfgov.permissions.wording import counted, listed
+from wfgov.model.permissions import (
+    Action,
+    Decider,
+    Deciders,
+    Grant,
+    Panel,
+    Permissions,
+    Remark,
+    Setting,
+)
+from wfgov.model.permissions.wording import counted, listed
 
 # A general-purpose child of Grok. Its nesting depth of one keeps a member from starting others.
 _EVERY_TOOL = frozenset({"read", "web", "write", "execute", "mcp", "mcp-by-name"})

@@ -6,10 +6,10 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wfgov import jsonc
-from wfgov.jsonc import Object, Unparsed
-from wfgov.patterns import any_case
-from wfgov.permissions import Action, Grant, Spot
+from wfgov.formats import jsonc
+from wfgov.formats.jsonc import Object, Unparsed
+from wfgov.model.permissions import Action, Grant, Spot
+from wfgov.support.patterns import any_case
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
 _HOOK = ".grok/hooks/subagent-stop-team.json"

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wfgov.attest.receipts import Agent
 from wfgov.hosts.base import Fault, View
+from wfgov.hosts.records import Reader, fields, last_written, moment, signable
 from wfgov.hosts.ruflo import discovery, team
-from wfgov.revision import content_digest
-from wfgov.runs import Recorded, Run
-from wfgov.runs.records import Reader, fields, last_written, moment, signable
+from wfgov.model.digests import content_digest
+from wfgov.model.receipts import Agent
+from wfgov.model.runs import Recorded, Run
 
 
 def recorded(view: View) -> Iterator[Recorded]:

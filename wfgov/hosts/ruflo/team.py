@@ -6,10 +6,10 @@ import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from wfgov import jsonc
+from wfgov.formats import jsonc
+from wfgov.formats.jsonc import Object, Unparsed
 from wfgov.hosts.base import Fault
-from wfgov.jsonc import Object, Unparsed
-from wfgov.permissions import Spot
+from wfgov.model.permissions import Spot
 
 _MAX_MEMBERS = 1000
 _ANY = object()

@@ -13,7 +13,6 @@ from wfgov.hosts.scripts.answers import LIMITS
 from wfgov.hosts.scripts.facts import Ending
 from wfgov.hosts.scripts.surfaces import Start, Surfaces
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
 from wfgov.lang.slicing.calls import Library
 from wfgov.lang.slicing.choices import choosing, condition
 from wfgov.lang.slicing.control import LEAVES
@@ -34,8 +33,9 @@ from wfgov.lang.slicing.slices import (
 )
 from wfgov.lang.slicing.walk import DroppedCodeError, Spelling
 from wfgov.lang.stack import deeply
-from wfgov.permissions import CHOSEN_BY, NOWHERE, Decider, Shortfall, Spot
-from wfgov.permissions.wording import gist
+from wfgov.model.permissions import CHOSEN_BY, NOWHERE, Decider, Shortfall, Spot
+from wfgov.model.permissions.wording import gist
+from wfgov.support.budget import TooComplexError
 
 _MIN_BUDGET = 20_000
 _BUDGET_PER_CHARACTER = 10

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from wfgov.frontmatter import Field
-from wfgov.permissions import DOUBTFUL_DEFINITION, Decider, Spot
+from wfgov.formats.frontmatter import Field
+from wfgov.model.permissions import DOUBTFUL_DEFINITION, Decider, Spot
 
 SKIPPING_PROMPTS = frozenset({"bypassPermissions", "acceptEdits", "auto"})
 _PROSE = frozenset({"description", "color", "model", "effort", "initialPrompt"})

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from wfgov.hosts.scripts.facts import WIDEST, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.interpreter import Interpreter
-from wfgov.lang.text import without_fallbacks
-from wfgov.lang.values import HOLE, INF, NULL, STR, Map, Site, Unknown, Value, atoms
+from wfgov.lang.values import INF, NULL, STR, Map, Site, Unknown, Value, atoms
+from wfgov.model.text import HOLE, without_fallbacks
 
 ALL_CALLS = "all calls"
 _PHASE = "phase"

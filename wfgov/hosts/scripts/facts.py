@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
-from wfgov.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
+from wfgov.model.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
 
 
 class Agent(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wfgov.grouping import grouped
 from wfgov.hosts.scripts.facts import WIDEST, Launch, Step
-from wfgov.permissions import NO_POWER, Decider, Grant, Power, Scope, Setting, Spot, Way
-from wfgov.permissions.wording import is_telling, label_pattern
+from wfgov.model.permissions import NO_POWER, Decider, Grant, Power, Scope, Setting, Spot, Way
+from wfgov.model.permissions.wording import is_telling, label_pattern
+from wfgov.support.grouping import grouped
 
 _NARROWEST_MODE = "read-only"
 

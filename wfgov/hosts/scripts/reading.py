@@ -6,16 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
-from wfgov.grouping import grouped
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.deciders import Call, Slicer
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Launch, Meta, Nested, Step
-from wfgov.lang import ir, text
-from wfgov.lang.budget import TooComplexError
+from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
-from wfgov.lang.values import HOLE, INF
-from wfgov.permissions import (
+from wfgov.lang.values import INF
+from wfgov.model import text
+from wfgov.model.permissions import (
     GATE,
     NOWHERE,
     OR,
@@ -29,7 +28,10 @@ from wfgov.permissions import (
     Shortfall,
     Spot,
 )
-from wfgov.permissions.wording import gist, gists, is_telling, may_be_any
+from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any
+from wfgov.model.text import HOLE
+from wfgov.support.budget import TooComplexError
+from wfgov.support.grouping import grouped
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.cache import remembered
-from wfgov.frontmatter import read_front_matter
+from wfgov.formats.frontmatter import read_front_matter
 from wfgov.hosts.scripts.definitions import guards, names_in
-from wfgov.patterns import any_case
-from wfgov.permissions import Action, Spot
+from wfgov.model.permissions import Action, Spot
+from wfgov.support.cache import remembered
+from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 
 RUNS = "runs the command"

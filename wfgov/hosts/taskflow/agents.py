@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from wfgov import conflicts, jsonc
+from wfgov.formats import conflicts, jsonc
 from wfgov.hosts.base import View
 from wfgov.hosts.scripts.definitions import misnamed_key
 from wfgov.hosts.taskflow import places

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from wfgov import jsonc
+from wfgov.formats import jsonc
+from wfgov.formats.jsonc import Object, Unparsed
 from wfgov.hosts.base import Fault, Found, Scope, View
 from wfgov.hosts.taskflow import places
 from wfgov.hosts.taskflow.places import Folder
-from wfgov.jsonc import Object, Unparsed
 from wfgov.tree import Tree, UnreadableError
 
 _MAX_LEVELS = 16

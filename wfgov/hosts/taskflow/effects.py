@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from wfgov.formats.jsonc import Object, written
 from wfgov.hosts.taskflow.graph import PLACEHOLDER
-from wfgov.jsonc import Object, written
-from wfgov.permissions import Action, Spot
+from wfgov.model.permissions import Action, Spot
 
 RUNS = "runs the command"
 WORKSPACES = ("temp", "dedicated", "worktree")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wfgov import conflicts
+from wfgov.formats import conflicts
+from wfgov.formats.jsonc import Object, written
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.taskflow import discovery, graph, places, validation
 from wfgov.hosts.taskflow.agents import (
@@ -19,8 +20,7 @@ from wfgov.hosts.taskflow.agents import (
 )
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.steps import Call, Context, Other, TooLargeError, Walk
-from wfgov.jsonc import Object, written
-from wfgov.permissions import (
+from wfgov.model.permissions import (
     ANYWHERE,
     UNKNOWN_TEXT,
     Decider,

@@ -7,9 +7,9 @@ import math
 import re
 from collections.abc import Iterator
 
-from wfgov.jsonc import Object, written
-from wfgov.permissions import Remark, total
-from wfgov.permissions.wording import listed
+from wfgov.formats.jsonc import Object, written
+from wfgov.model.permissions import Remark, total
+from wfgov.model.permissions.wording import listed
 
 PLACEHOLDER = re.compile(r"\{[\w-]+(?:\.[\w-]+)*\}")
 _STEP = re.compile(r"\{steps\.([\w-]+)")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.hosts.base import Machine, View
-from wfgov.patterns import any_case
+from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, upwards
 from wfgov.tree.disk import outside_tree
 

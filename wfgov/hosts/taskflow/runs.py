@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wfgov import jsonc
-from wfgov.attest.receipts import Agent
+from wfgov.formats import jsonc
 from wfgov.hosts.base import View
+from wfgov.hosts.records import Fields, Reader, digest, fields, last_written, moment
 from wfgov.hosts.taskflow.places import flow_folders, places
-from wfgov.permissions import total
-from wfgov.runs import Recorded, Run
-from wfgov.runs.records import Fields, Reader, digest, fields, last_written, moment
+from wfgov.model.permissions import total
+from wfgov.model.receipts import Agent
+from wfgov.model.runs import Recorded, Run
 
 _ENDED = ("completed", "failed", "blocked")
 _NO_AGENT = ("approval", "script", "flow", "expand")

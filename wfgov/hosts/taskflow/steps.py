@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from wfgov.formats.jsonc import Object
 from wfgov.hosts.taskflow import effects, graph, validation
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.graph import Bound, times
-from wfgov.jsonc import Object
-from wfgov.permissions import GATE, Action, Decider, Panel, Remark, Spot, total
-from wfgov.permissions.wording import listed
+from wfgov.model.permissions import GATE, Action, Decider, Panel, Remark, Spot, total
+from wfgov.model.permissions.wording import listed
 from wfgov.tree import Tree
 
 _MAX_VISITS = 2000

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from wfgov.formats.jsonc import Object
 from wfgov.hosts.taskflow import graph
-from wfgov.jsonc import Object
-from wfgov.permissions import Remark
+from wfgov.model.permissions import Remark
 
 _NUMBER = (int, float)
 

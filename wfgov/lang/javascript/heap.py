@@ -15,7 +15,6 @@ from itertools import count
 from operator import is_
 
 from wfgov.lang import ir
-from wfgov.lang.budget import spend
 from wfgov.lang.counters import owner
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
@@ -39,6 +38,7 @@ from wfgov.lang.values import (
     atoms,
     kinds,
 )
+from wfgov.support.budget import spend
 
 _RACED = "what another task may have written"
 

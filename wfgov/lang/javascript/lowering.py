@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from tree_sitter import Node
 
+from wfgov.formats.source import ParseError
 from wfgov.lang import ir
 from wfgov.lang.javascript.classes import Classes
 from wfgov.lang.javascript.forms import Form
@@ -20,7 +21,6 @@ from wfgov.lang.javascript.syntax import (
     part,
     parts,
 )
-from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
 from wfgov.lang.values import UNDEFINED
 

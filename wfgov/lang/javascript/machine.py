@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeGuard
 
 from wfgov.lang import ir
-from wfgov.lang.budget import CutShortError, TooComplexError
 from wfgov.lang.conditions import fork_on, narrow
 from wfgov.lang.containers import concatenated, item, joined_texts, merged, pushed, with_field
 from wfgov.lang.interpreter import Outcome, Outside
@@ -48,6 +47,7 @@ from wfgov.lang.values import (
     only,
     union,
 )
+from wfgov.support.budget import CutShortError, TooComplexError
 
 _MAX_RUNS, _HASTY_RUNS = 15, 3
 _OTHER_GLOBAL = Unknown(ANY, "an unknown global")

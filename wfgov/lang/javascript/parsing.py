@@ -9,10 +9,10 @@ from typing import NamedTuple
 import tree_sitter_javascript
 from tree_sitter import Language, LogType, Node, Parser, Point
 
+from wfgov.formats.source import ParseError
 from wfgov.lang.javascript.grammar.expressions import Shape
 from wfgov.lang.javascript.grammar.statements import Script
 from wfgov.lang.javascript.grammar.tokens import Doubt
-from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
 
 _MAX_FRAMES = 30_000

@@ -11,11 +11,9 @@ from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
-from wfgov.lang.text import MAX_TEXT, merge
 from wfgov.lang.values import (
     BOOL,
     BOTTOM,
-    HOLE,
     INF,
     INT,
     OTHER,
@@ -32,6 +30,7 @@ from wfgov.lang.values import (
     only,
     reason,
 )
+from wfgov.model.text import HOLE, MAX_TEXT, merge
 
 _MAX_PIECES = 256
 _DATE_PARTS = "Date Day FullYear Hours Milliseconds Minutes Month Seconds".split()

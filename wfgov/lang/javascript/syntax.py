@@ -8,8 +8,8 @@ from typing import NoReturn
 
 from tree_sitter import Node
 
+from wfgov.formats.source import ParseError
 from wfgov.lang import ir
-from wfgov.lang.source import ParseError
 from wfgov.lang.values import COMPUTED, FLOAT, OTHER, Unknown, Value
 
 FUNCTIONS = frozenset(

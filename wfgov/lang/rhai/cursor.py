@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NoReturn
 
+from wfgov.formats.source import ParseError
 from wfgov.lang import ir
 from wfgov.lang.rhai.lexer import END, ERROR, tokenise
-from wfgov.lang.source import ParseError
 from wfgov.lang.values import Func
 
 KEYWORDS = frozenset(

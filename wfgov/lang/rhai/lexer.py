@@ -6,7 +6,7 @@ do, the token is a marker character followed by what was decoded.
 
 import re
 
-from wfgov.lang.source import ParseError
+from wfgov.formats.source import ParseError
 from wfgov.lang.values import COMPUTED, FLOAT, INF, NAN, STR, Char, Unknown, Value
 
 END = ""

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
 from wfgov.lang.conditions import Subject, fork_on, if_equal, itself, narrow
 from wfgov.lang.containers import item, of_length
 from wfgov.lang.interpreter import Interpreter, Outside
@@ -38,6 +37,7 @@ from wfgov.lang.values import (
     numbers,
     only,
 )
+from wfgov.support.budget import TooComplexError
 
 Work = Callable[[Place], Value]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wfgov.formats.source import ParseError
 from wfgov.lang import ir
 from wfgov.lang.rhai import lexer, optimiser
 from wfgov.lang.rhai.cursor import Body
 from wfgov.lang.rhai.expressions import Expressions, literal_kind
-from wfgov.lang.source import ParseError
 from wfgov.lang.stack import deeply
 from wfgov.lang.values import EITHER, INT, NIL, NULL, NUMBER, STR, TRUE
 

@@ -15,7 +15,7 @@ from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from wfgov.lang import ir
-from wfgov.lang.budget import TooComplexError
+from wfgov.support.budget import TooComplexError
 
 
 class Slot(Enum):

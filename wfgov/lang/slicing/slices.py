@@ -9,8 +9,8 @@ from functools import lru_cache
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from wfgov.grouping import grouped
 from wfgov.lang.slicing.graph import Graph, Piece, Point, Routine
+from wfgov.support.grouping import grouped
 
 _MAX_CALLS = 2
 """How many of the innermost calls are told apart on the way into a function."""

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from wfgov.changes import Difference
-from wfgov.permissions import Remark
-from wfgov.permissions.diff import Change
-from wfgov.permissions.wording import counted, listed, step_name
+from wfgov.model.choices import Severity
+from wfgov.model.permissions import Remark
+from wfgov.model.permissions.diff import Change
+from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
-from wfgov.policy.schema import Severity
 from wfgov.policy.trust import DigestOf, Revoked, Standing, Trust
-from wfgov.revision import Revision
-from wfgov.shell import suggested
+from wfgov.support.shell import suggested
+from wfgov.workflows.changes import Difference
+from wfgov.workflows.revision import Revision
 
 FOR_REVIEW = (
     "to commit it for review first: git commit --no-verify (with pre-commit: SKIP=wfgov git commit)"

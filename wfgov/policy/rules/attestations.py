@@ -10,8 +10,8 @@ from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
 from wfgov.policy.rules.approval import FOR_REVIEW, admins_missing
+from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
-from wfgov.snapshot import Snapshot
 
 
 def policy_change(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from wfgov.hosts import HOSTS
-from wfgov.patterns import matching
-from wfgov.permissions.wording import listed
+from wfgov.hosts.known import HOSTS
+from wfgov.model.permissions.wording import listed
 from wfgov.policy.findings import Finding
-from wfgov.registry import Candidate
-from wfgov.revision import Revision
-from wfgov.snapshot import Snapshot
+from wfgov.policy.snapshot import Snapshot
+from wfgov.support.patterns import matching
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
 
 _SILENT = "if the host finds another workflow of this name, it runs that one and says nothing"
 _REWRITTEN = "in .gitattributes, give it -working-tree-encoding -ident -filter, and no merge=union"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
 
-from wfgov.permissions import UNKNOWN_TEXT, Grant, Spot, exceeds, gravest
-from wfgov.permissions.wording import calls, listed, step_name
+from wfgov.model.permissions import UNKNOWN_TEXT, Grant, Spot, exceeds, gravest
+from wfgov.model.permissions.wording import calls, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.schema import Limits
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 _KEYS = [field.name for field in fields(Limits)]
 _BEYOND_DEFINITIONS = frozenset({"spawn"})

@@ -6,10 +6,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from wfgov.permissions import Grant, Spot
-from wfgov.permissions.wording import counted, shortened, step_name
+from wfgov.model.permissions import Grant, Spot
+from wfgov.model.permissions.wording import counted, shortened, step_name
 from wfgov.policy.findings import Finding, about
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 _SUSPECT = (
     "[\r\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
-from wfgov.revision import Revision
-from wfgov.shell import suggested
+from wfgov.support.shell import suggested
+from wfgov.workflows.revision import Revision
 
 
 def needed(revision: Revision, policy: Policy) -> float:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from wfgov.patterns import matching
 from wfgov.policy.findings import Finding
 from wfgov.policy.model import POLICY_PATH, Policy
-from wfgov.snapshot import Snapshot
+from wfgov.policy.snapshot import Snapshot
+from wfgov.support.patterns import matching
 
 
 def unused(policy: Policy, head: Snapshot) -> Iterator[Finding]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from wfgov.hosts import HOSTS
-from wfgov.permissions import DOUBTFUL_DEFINITION, Grant, Remark, total
-from wfgov.permissions.wording import counted, listed, step_name
+from wfgov.hosts.known import HOSTS
+from wfgov.model.permissions import DOUBTFUL_DEFINITION, Grant, Remark, total
+from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
-from wfgov.revision import Revision
+from wfgov.workflows.revision import Revision
 
 
 def findings(revision: Revision) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from wfgov.formats.source import ParseError
 from wfgov.lang.javascript.grammar.tokens import END, NAME, NUMBER, PRIVATE, STRING, Tokens
-from wfgov.lang.source import ParseError
 
 Shape: TypeAlias = tuple[str, int, int]
 """A node that the tree must have: tree-sitter's name for it, its start and its end."""

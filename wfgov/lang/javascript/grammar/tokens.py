@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, NoReturn
 
-from wfgov.lang.source import ParseError
+from wfgov.formats.source import ParseError
 
 # The kinds of token that are not their own text. No token is spelt like these.
 NAME, NUMBER, STRING, PRIVATE, END = "a name", "a number", "a string", "a private name", "the end"

@@ -1,0 +1,103 @@
+"""The commits that touch some paths, with the ancestry between them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wfgov.actions.audit.source import Source
+from wfgov.hosts.known import HOSTS
+from wfgov.support.cache import remembered
+from wfgov.tree import steps
+
+_RAW = re.compile(r":\d+ (\d+) \w+ (\w+) \w+\0([^\0]*)\0|(\w+)\0")
+_FIELDS = "%H", "%ct", "%an", "%ae", "%(trailers:only,unfold)"
+
+
+class Node(NamedTuple):
+    """A commit that differs from its first parent in the watched paths."""
+
+    commit: str
+    time: int
+    author: str
+    email: str
+    trailers: str
+    parents: tuple[int | None, ...]
+    """For each parent, the place in the list of the last node at or before it."""
+    changes: dict[str, str | None]
+    """For each path: its mode and object as a stored tree has them, or None if it is gone."""
+    on_main: bool
+
+
+def host_patterns() -> list[str]:
+    """A link in place of a folder matters too, so each step to one is watched."""
+    folders = {folder for host in HOSTS.values() for folder in host.folders}
+    links = {step for folder in folders for step in steps(folder)}
+    return sorted({".wfgov", *(f"**/{x}/**" for x in folders), *(f"**/{x}" for x in links)})
+
+
+def pathspecs(patterns: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
+    found = {f":(literal,icase){path}" for path in paths}
+    for pattern in patterns:
+        glob = re.sub(r"[\[\\]", r"\\\g<0>", pattern.removeprefix("./").strip("/"))
+        # In a policy ** crosses folders wherever it stands, as git's plain * does.
+        loose = any("**" in step and step != "**" for step in glob.split("/"))
+        magic = ":(icase)" if loose else ":(glob,icase)"
+        glob = glob.replace("**/", "*") if loose else glob
+        found.add(magic + glob)
+    return sorted(found)
+
+
+def walk(source: Source, specs: list[str]) -> list[Node]:
+    """Parents come before their children."""
+    if source.git.is_shallow:
+        return _walk(source, specs)
+    key = repr((source.label, source.tips, source.main, specs)).encode()
+    return remembered("audit-walk", key, lambda: _walk(source, specs))
+
+
+def _walk(source: Source, specs: list[str]) -> list[Node]:
+    git = source.git
+    order = "rev-list", "--parents", "--date-order", "--reverse", "--stdin"
+    listing = git.output(*order, feed="".join(f"{x}\n" for x in source.tips))
+    parents = {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
+    diff = "diff-tree", "--stdin", "-r", "--raw", "-z", "--root", "--no-renames"
+    feed = "".join(" ".join([commit, *before[:1]]) + "\n" for commit, before in parents.items())
+    changes: dict[str, dict[str, str | None]] = {}
+    current: dict[str, str | None] = {}
+    for row in _RAW.finditer(git.output("--no-literal-pathspecs", *diff, "--", *specs, feed=feed)):
+        mode, oid, path, commit = row.groups()
+        if commit:
+            current = changes[commit] = {}
+        else:
+            current[path] = f"{mode} {oid}" if int(mode) else None
+    main_line, at = set(), source.main
+    while at:
+        main_line.add(at)
+        at = next(iter(parents[at]), None)
+
+    details = _details(source, changes)
+    nodes: list[Node] = []
+    last: dict[str, int | None] = {}
+    for commit, before in parents.items():
+        if commit in changes:
+            time, author, email, trailers = details[commit]
+            places = tuple(last[x] for x in before) or (None,)
+            seconds = int(time) if time.isdecimal() else 0
+            rest = places, changes[commit], commit in main_line
+            last[commit] = len(nodes)
+            nodes.append(Node(commit, seconds, author, email, trailers, *rest))
+        else:
+            last[commit] = last[before[0]] if before else None
+    return nodes
+
+
+def _details(source: Source, commits: Iterable[str]) -> dict[str, list[str]]:
+    feed = "".join(f"{x}\n" for x in commits)
+    if not feed:
+        return {}
+    show = "log", "--no-walk=unsorted", "--stdin", "-z", f"--format={'%x00'.join(_FIELDS)}"
+    fields = source.git.output(*show, feed=feed).split("\0")[:-1]
+    size = len(_FIELDS)
+    return {fields[at]: fields[at + 1 : at + size] for at in range(0, len(fields), size)}

@@ -1,0 +1,112 @@
+"""Picks the two sides of a change in a workspace, and judges it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wfgov.attest.bundles import FOLDER
+from wfgov.policy.check import Situation, Verdicts, check
+from wfgov.project.ci import Event, current_event, in_ci
+from wfgov.project.workspace import Workspace
+from wfgov.support.errors import WfgovError
+from wfgov.tree import Tree
+
+
+class Outcome(NamedTuple):
+    verdicts: Verdicts
+    tree: Tree
+    """The one that was judged. It can be read while the workspace is open."""
+    notes: list[str]
+
+
+def check_change(
+    workspace: Workspace,
+    environment: Mapping[str, str],
+    *,
+    staged: bool = False,
+    base: str | None = None,
+    head: str | None = None,
+    author: str | None = None,
+    fetch: bool = False,
+) -> Outcome:
+    """In a CI, its variables in `environment` name whatever is not given."""
+    if staged and (base or head):
+        raise WfgovError("--staged is always judged against HEAD", "Leave out --base and --head.")
+    if fetch:
+        current_event(environment).fetch(workspace.require_git("--fetch"))
+    notes: list[str] = []
+    situation = _staged(workspace, environment) if staged else None
+    if situation is None:
+        situation = _against_base(workspace, current_event(environment), base, head, author, notes)
+    verdicts = check(situation)
+    if situation.staged and verdicts.failed:
+        verdicts = _spare_what_is_merged(workspace, situation, verdicts)
+    if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
+        notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
+    return Outcome(verdicts, situation.head.tree, notes)
+
+
+def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:
+    """None where a CI runs the hook on a checkout: the change is in the commits there."""
+    index = workspace.index
+    if in_ci(environment) and not index.tree.differing(workspace.at(workspace.head).tree):
+        return None
+    return workspace.situation(workspace.head, index)._replace(staged=True)
+
+
+def _has_unstaged_attestations(workspace: Workspace) -> bool:
+    return bool(workspace.require_git("--staged").output("ls-files", "--others", "--", FOLDER))
+
+
+def _spare_what_is_merged(
+    workspace: Workspace, situation: Situation, verdicts: Verdicts
+) -> Verdicts:
+    """A merge commit is not at fault for what the other branch already holds."""
+    other = workspace.require_git("--staged").commit("MERGE_HEAD")
+    if other is None:
+        return verdicts
+    theirs = check(workspace.situation(other, situation.head)._replace(staged=True))
+    also = {(x.rule, x.workflow or x.path) for x in theirs.findings if x.severity == "error"}
+    kept = [
+        x
+        for x in verdicts.findings
+        if x.severity != "error" or (x.rule, x.workflow or x.path) in also
+    ]
+    return verdicts._replace(findings=kept)
+
+
+def _against_base(
+    workspace: Workspace,
+    event: Event,
+    base: str | None,
+    head: str | None,
+    author: str | None,
+    notes: list[str],
+) -> Situation:
+    if not (base or head or event.in_ci):
+        if workspace.git is None:
+            notes.append("Outside git there is no base, so no change can be seen.")
+        return workspace.situation(workspace.head, workspace.work)._replace(author=author)
+    git = workspace.require_git("a base")
+    tip = git.require_commit(base or "HEAD") if base or not event.in_ci else event.base_commit(git)
+    head = head or event.head
+    commit = git.require_commit(head) if head else workspace.head
+    if (
+        tip
+        and commit
+        and not (base or event.in_ci)
+        and git.answer("merge-base", tip, commit) == commit
+    ):
+        raise WfgovError(
+            f"HEAD already holds {head}, so the change would judge itself",
+            f"Name the target branch: wfgov check --base origin/main --head {head}",
+        )
+    change = workspace.at(commit) if head else workspace.work
+    merged = workspace.merged(tip, change, commit) if tip else change
+    if merged is None:
+        notes.append(
+            "This clone holds no common ancestor, so the change is compared with the "
+            "base as it is. "
+            "If it is only behind, run: git fetch --unshallow"
+        )
+    situation = workspace.situation(tip, merged or change)
+    return situation._replace(author=author or event.author, sign_with=event.sign_with)

@@ -1,0 +1,52 @@
+"""Compares two git revisions or two files, whichever was given."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from wfgov.hosts.base import Fault
+from wfgov.project import targets
+from wfgov.project.workspace import Workspace
+from wfgov.support.errors import WfgovError
+from wfgov.workflows.changes import Difference, difference, differences
+
+
+class Compared(NamedTuple):
+    differences: list[Difference]
+    old_error: WfgovError | None = None
+    """Why the old file counts as absent."""
+
+
+def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
+    if not any(x and _is_file(workspace, x) for x in (old, new)):
+        return Compared(_revisions(workspace, old, new))
+    if not (old and new):
+        raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
+    host = targets.host_of_file(new) or targets.host_of_file(old)
+    (old_path, before), (path, after) = (
+        targets.loose(workspace, workspace.work, x, host) for x in (old, new)
+    )
+    found = difference(
+        (host or "", os.path.splitext(os.path.basename(path))[0]),
+        None if isinstance(before, Fault) else before,
+        None if isinstance(after, Fault) else after,
+        after.reason if isinstance(after, Fault) else None,
+    )
+    if isinstance(before, Fault):
+        message = f"{old_path} {before.reason}"
+        return Compared([found], WfgovError(message, "It is compared as if it were absent."))
+    return Compared([found])
+
+
+def _revisions(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:
+    """Between two git revisions; by default HEAD and the work tree."""
+    git = workspace.require_git("comparing revisions")
+    before = workspace.at(git.require_commit(old) if old else workspace.head)
+    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
+
+
+def _is_file(workspace: Workspace, given: str) -> bool:
+    may_be_ref = workspace.git and not os.path.lexists(workspace.cwd / given)
+    return targets.host_of_file(given) is not None and not may_be_ref

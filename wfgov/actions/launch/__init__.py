@@ -1,0 +1,1 @@
+"""Judges a workflow at the moment when a host launches it."""

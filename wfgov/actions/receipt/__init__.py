@@ -1,0 +1,1 @@
+"""Makes receipts of runs, and compares a workflow with its last accepted run."""

@@ -1,0 +1,45 @@
+"""The host, as the rest of wfgov sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.claude import discovery
+from wfgov.hosts.claude.facts import script_facts
+
+if TYPE_CHECKING:
+    from wfgov.model.runs import Recorded
+    from wfgov.tree import Tree
+
+
+class Claude:
+    name = "claude"
+    title = "Claude Code"
+    folders: tuple[str, ...] = (".claude/workflows", ".claude/agents", ".claude-plugin")
+    setup: tuple[str, ...] = (
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.claude/settings.json",
+        "**/.claude/rules/**",
+        "**/.claude/hooks/**",
+    )
+    call_budget = 1000
+    facts = staticmethod(script_facts)
+
+    def scopes(self, view: View) -> list[Scope]:
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        return path.lower().endswith(discovery.SUFFIXES)
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.claude.grants import analyse
+
+        return analyse(view, path, content)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.claude.runs import recorded
+
+        return recorded(machine)

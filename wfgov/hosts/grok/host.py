@@ -1,0 +1,51 @@
+"""The host, as the rest of wfgov sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.grok import discovery
+from wfgov.hosts.grok.facts import script_facts
+
+if TYPE_CHECKING:
+    from wfgov.model.runs import Recorded
+    from wfgov.tree import Tree
+
+
+class Grok:
+    name = "grok"
+    title = "Grok Build"
+    folders: tuple[str, ...] = (".grok/workflows", ".grok/agents", ".grok/roles", ".claude/agents")
+    setup: tuple[str, ...] = (
+        "**/AGENTS.md",
+        "**/AGENT.md",
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.grok/config.toml",
+        "**/.grok/sandbox.toml",
+        "**/.grok/hooks/**",
+        "**/.grok/rules/**",
+        "**/.claude/settings.json",
+        "**/.claude/rules/**",
+    )
+    call_budget = 128
+    facts = staticmethod(script_facts)
+
+    def scopes(self, view: View) -> list[Scope]:
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        return path.lower().endswith(".rhai")
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.grok import grants
+
+        facts = script_facts(content)
+        return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.grok.runs import recorded
+
+        return recorded(machine)

@@ -1,0 +1,52 @@
+"""The host, as the rest of wfgov sees it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+
+if TYPE_CHECKING:
+    from wfgov.model.runs import Recorded
+    from wfgov.tree import Tree
+
+
+class Ruflo:
+    name = "ruflo"
+    title = "Ruflo"
+    folders: tuple[str, ...] = (".claude-flow/teams", ".claude-flow/team-hosts.json")
+    setup: tuple[str, ...] = (
+        "**/AGENTS.md",
+        "**/AGENT.md",
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.grok/config.toml",
+        "**/.grok/sandbox.toml",
+        "**/.grok/hooks/**",
+        "**/.grok/rules/**",
+        "**/.grok/skills/agent-teams-grok/**",
+    )
+    call_budget = sys.maxsize
+
+    def scopes(self, view: View) -> list[Scope]:
+        if not any(".claude-flow" in path.casefold() for path in view.tree.hidden):
+            return []
+        from wfgov.hosts.ruflo import discovery
+
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        is_team = path.replace("\\", "/").rpartition("/")[2] == "team.json"
+        return is_team and ".pi/taskflows/" not in path
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.ruflo import grants
+
+        return grants.analyse(view, path, content)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.ruflo.runs import recorded
+
+        return recorded(View(tree, machine))

@@ -1,0 +1,53 @@
+"""The host, as the rest of wfgov sees it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+
+if TYPE_CHECKING:
+    from wfgov.model.runs import Recorded
+    from wfgov.tree import Tree
+
+
+class Taskflow:
+    name = "taskflow"
+    title = "Taskflow"
+    folders: tuple[str, ...] = (".pi/taskflows", ".pi/agents")
+    setup: tuple[str, ...] = (
+        "**/AGENTS.md",
+        "**/AGENT.md",
+        "**/CLAUDE.md",
+        "**/.mcp.json",
+        "**/.grok/config.toml",
+        "**/.grok/sandbox.toml",
+        "**/.grok/hooks/**",
+        "**/.grok/rules/**",
+        "**/.pi/taskflows/verifiers/**",
+    )
+    call_budget = sys.maxsize
+
+    def scopes(self, view: View) -> list[Scope]:
+        if not (view.machine or any(".pi" in path.lower() for path in view.tree.hidden)):
+            return []
+        from wfgov.hosts.taskflow import discovery
+
+        return discovery.scopes(view)
+
+    def claims(self, path: str) -> bool:
+        # Elsewhere, a file of this name is a Ruflo team.
+        is_team = path.replace("\\", "/").rpartition("/")[2] == "team.json"
+        return path.endswith(".json") and (not is_team or ".pi/taskflows/" in path)
+
+    def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        from wfgov.hosts.taskflow import grants
+
+        return grants.analyse(view, path, content)
+
+    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+        from wfgov.hosts.taskflow.runs import recorded
+
+        return recorded(View(tree, machine))

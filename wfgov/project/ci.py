@@ -1,0 +1,130 @@
+"""What a CI system says about the change that it is running for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wfgov.support.errors import WfgovError
+from wfgov.tree.git import Git
+
+
+class Event(NamedTuple):
+    in_ci: bool = False
+    branch: str | None = None
+    """The target branch. Its tip is the base, since the commit that an event names goes stale."""
+    commit: str | None = None
+    """The base, where there is no branch to follow."""
+    head: str | None = None
+    """The change, where it is not what the CI checks out."""
+    author: str | None = None
+    sign_with: str = ""
+
+    def fetch(self, git: Git) -> None:
+        """Get the base's tip, and the history that tells what merging would give."""
+        fetch = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules"
+        wanted = (
+            [f"+refs/heads/{self.branch}:refs/remotes/origin/{self.branch}"] if self.branch else []
+        )
+        wanted += (x for x in (self.commit, self.head) if x and x.strip("0") and not git.commit(x))
+        if git.is_shallow:
+            git.output(*fetch, "--unshallow", "origin", "--", *wanted, git.require_commit("HEAD"))
+            del git.is_shallow
+        elif wanted:
+            git.output(*fetch, "origin", "--", *wanted)
+
+    def base_commit(self, git: Git) -> str | None:
+        """None for the first push of all, which has no base."""
+        if self.commit:
+            return git.require_commit(self.commit) if self.commit.strip("0") else None
+        if not self.branch:
+            raise WfgovError(
+                "this is CI, and its variables name no base; HEAD would let a change judge itself",
+                "Run: git fetch origin main && wfgov check --base origin/main (with your "
+                "target branch)",
+            )
+        remote = f"refs/remotes/origin/{self.branch}"
+        # In a pull request from a fork, a local branch of that name could be the change itself.
+        local = git.commit(f"refs/heads/{self.branch}")
+        return (
+            git.commit(remote)
+            or (local if local != git.commit("HEAD") else None)
+            or git.require_commit(remote)
+        )
+
+
+def in_ci(environment: Mapping[str, str]) -> bool:
+    return (environment.get("CI") or "false").lower() not in ("0", "false") or any(
+        map(environment.get, ("GITHUB_ACTIONS", "GITLAB_CI"))
+    )
+
+
+def current_event(environment: Mapping[str, str]) -> Event:
+    if not in_ci(environment):
+        return Event()
+    variables = {key: value for key, value in environment.items() if value}
+    if variables.keys() & {"GITHUB_EVENT_PATH", "GITHUB_BASE_REF"}:
+        return _github(variables)
+    if "GITLAB_CI" in variables or variables.keys() & {
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+        "CI_DEFAULT_BRANCH",
+    }:
+        return _gitlab(variables)
+    targets = (
+        "BUILDKITE_PULL_REQUEST_BASE_BRANCH BITBUCKET_PR_DESTINATION_BRANCH CHANGE_TARGET".split()
+    )
+    return Event(True, next(filter(None, map(variables.get, targets)), None))
+
+
+def _push(branch: str | None, default: str | None, before: str | None) -> Event:
+    """Another branch's earlier commit is its author's own work, so it is no base."""
+    if branch and branch == default and before:
+        return Event(True, commit=before)
+    return Event(True, default)
+
+
+def _github(variables: dict[str, str]) -> Event:
+    path = variables.get("GITHUB_EVENT_PATH")
+    try:
+        payload: Any = json.loads(Path(path).read_bytes()) if path else {}
+        if "merge_group" in payload:
+            return Event(True, commit=payload["merge_group"]["base_sha"])
+        request = payload.get("pull_request", {})
+        target = variables.get("GITHUB_BASE_REF") or request.get("base", {}).get("ref")
+        if not (target or request):
+            branch = (payload.get("ref") or variables.get("GITHUB_REF", "")).removeprefix(
+                "refs/heads/"
+            )
+            return _push(
+                branch, payload.get("repository", {}).get("default_branch"), payload.get("before")
+            )
+        on_base = variables.get("GITHUB_EVENT_NAME") == "pull_request_target"
+        number = request.get("number")
+        return Event(
+            in_ci=True,
+            branch=target,
+            commit=None if target else request["base"]["sha"],
+            head=request["head"]["sha"] if on_base else None,
+            author=request.get("user", {}).get("login"),
+            sign_with=f" --pr {int(number)}" if number else "",
+        )
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise WfgovError(
+            f"{path} is not an event of GitHub's", "Name the base with --base."
+        ) from None
+
+
+def _gitlab(variables: dict[str, str]) -> Event:
+    target = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    tip = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
+    if not (target or tip):
+        return _push(
+            *map(variables.get, ("CI_COMMIT_BRANCH", "CI_DEFAULT_BRANCH", "CI_COMMIT_BEFORE_SHA"))
+        )
+    number = variables.get("CI_MERGE_REQUEST_IID", "")
+    # In a merge train the pipeline is started by whoever merges, not by the author.
+    merging = variables.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"
+    author = None if merging else variables.get("GITLAB_USER_LOGIN")
+    return Event(True, target, tip, None, author, f" --pr {number}" if number.isdigit() else "")

@@ -1,0 +1,190 @@
+"""The workflows of one tree, each analysed when it is first needed."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+
+from wfgov.hosts.base import Fault, Machine, View
+from wfgov.hosts.known import HOSTS
+from wfgov.support.grouping import grouped
+from wfgov.support.patterns import folder_of, matching
+from wfgov.tree import Obstacle, Tree, UnreadableError
+from wfgov.tree.attributes import Attributes
+from wfgov.workflows import registry
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision, build, file_digest, titles
+
+Key = tuple[str, str, str]
+"""Host, name and place."""
+Revisions = tuple[dict[Key, Revision], list[Candidate]]
+_LOADED = (".md", ".json", ".toml", ".rhai")
+
+
+class Inventory:
+    def __init__(
+        self, tree: Tree, machine: Machine | None = None, seen_as: Tree | None = None
+    ) -> None:
+        """`seen_as` is the same tree as the hosts are to be given it."""
+        self.tree = tree
+        self.view = View(seen_as or tree, machine)
+        # A machine's hosts read the disk, where git has already done its rewriting.
+        self._attributes = None if machine else Attributes(self.view.tree)
+        self._digests: dict[str, str | None] = {}
+        self._pinned: dict[tuple[str, ...], list[str]] = {}
+        self._revisions: dict[tuple[str, ...], Revisions] = {}
+        # Workflows that run each other would be analysed once for every pair.
+        self._built = cache(self._build)
+        self._matched = cache(self._match)
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return registry.resolve(self.view)
+
+    def called(self, name: str) -> list[Candidate]:
+        return self._by_name.get(name, [])
+
+    def at(self, path: str | None) -> list[Candidate]:
+        return self._by_path.get(path, []) if path else []
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.name)
+
+    @cached_property
+    def _by_path(self) -> dict[str | None, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.path)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each of the project's workflows, by its path."""
+        own = (x for x in self.candidates if self.owns(x) and not x.is_stray)
+        return titles((x.host, x.name, x.path or "") for x in own)
+
+    def title(self, revision: Revision) -> str:
+        return self.titles.get(revision.path, revision.name)
+
+    def owns(self, candidate: Candidate) -> bool:
+        """Whether a file is the repository's own, as a project's or a plugin's workflow."""
+        return candidate.tree is self.view.tree
+
+    def digest_of(self, path: str) -> str | None:
+        if path not in self._digests:
+            inside = (
+                not path.startswith("/") and ".." not in path.split("/") and self.tree.kind(path)
+            )
+            self._digests[path] = file_digest(self.tree, path) if inside else None
+        return self._digests[path]
+
+    def matching(self, patterns: tuple[str, ...]) -> list[str]:
+        if patterns not in self._pinned:
+            found = self._matched(patterns)
+            # Attestations cannot be subjects of attestations.
+            self._pinned[patterns] = [
+                x for x in found if self.tree.kind(x) and not x.startswith(".wfgov/")
+            ]
+        return self._pinned[patterns]
+
+    def _match(self, patterns: tuple[str, ...]) -> list[str]:
+        """Signing asks for each workflow's own files, so a folder is searched for only once."""
+        folders = set(map(folder_of, patterns))
+        if "" in folders:
+            return matching(self.tree.paths, patterns)
+        return matching({path for x in folders for path in self._matched((x,))}, patterns)
+
+    def _build(
+        self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
+    ) -> Revision | Fault:
+        return build(host, name, path, content, self.view, self.matching(pins))
+
+    def revision(
+        self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
+    ) -> Revision | Fault:
+        built = self._built(host, name, path, content, pins)
+        if isinstance(built, Fault):
+            return built
+        reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
+        children = (
+            self._built(host, self._names[host, x], x, self.view.tree.read(x), pins)
+            for x in reached
+            if (host, x) in self._names
+        )
+        return built._replace(
+            obstacles=(*built.obstacles, *self._rewritten(built)),
+            children=tuple(x for x in children if isinstance(x, Revision)),
+        )
+
+    @cached_property
+    def _names(self) -> dict[tuple[str, str | None], str]:
+        """The project's workflows, by host and path."""
+        return {
+            (x.host, x.path): x.name for x in self.candidates if self.owns(x) and not x.is_stray
+        }
+
+    def _rewritten(self, revision: Revision) -> list[Obstacle]:
+        """Its own files, and those that another encoding could turn into definitions."""
+        if self._attributes is None:
+            return []
+        own = self._attributes.rewriting([file.path for file in revision.files])
+        return [Obstacle(x, "rewritten") for x in sorted({*own, *self._recoded[revision.host]})]
+
+    @cached_property
+    def _recoded(self) -> dict[str, list[str]]:
+        """By host."""
+        found = self._attributes.rewriting(self.view.tree.hidden) if self._attributes else {}
+        paths = [
+            path
+            for path, names in found.items()
+            if names & {"working-tree-encoding", "ident"} and path.lower().endswith(_LOADED)
+        ]
+        return {
+            name: [x for x in paths if any(f"/{y}/" in f"/{x.casefold()}/" for y in host.folders)]
+            for name, host in HOSTS.items()
+        }
+
+    def revision_of(self, candidate: Candidate, pins: tuple[str, ...]) -> Revision | Fault:
+        if not (candidate.tree and candidate.file and candidate.path):
+            return Fault(None, "is part of the host, so there is no file to read")
+        try:
+            content = (self.tree if self.owns(candidate) else candidate.tree).read(candidate.file)
+        except UnreadableError as error:
+            return Fault("unloadable-workflow", str(error))
+        return self.revision(candidate.host, candidate.name, candidate.path, content, pins)
+
+    def _revisions_of(
+        self, candidates: list[Candidate], pins: tuple[str, ...]
+    ) -> list[Revision | Fault]:
+        return [self.revision_of(candidate, pins) for candidate in candidates]
+
+    def revisions(self, pins: tuple[str, ...] = ()) -> Revisions:
+        """The project's workflows that would run, and the files that something is wrong with."""
+        if pins not in self._revisions:
+            self._revisions[pins] = self._sorted_out(pins)
+        found, faulty = self._revisions[pins]
+        return found.copy(), faulty.copy()
+
+    def _sorted_out(self, pins: tuple[str, ...]) -> Revisions:
+        found: dict[Key, Revision] = {}
+        faulty: list[Candidate] = []
+        own = [x for x in self.candidates if self.owns(x)]
+        running = [x for x in own if x.fault is None or x.may_run]
+        results = dict(zip(running, self._revisions_of(running, pins), strict=True))
+        for candidate in own:
+            result = results.get(candidate)
+            if isinstance(result, Revision):
+                # Of two files that may run under one name, neither goes unjudged.
+                taken = (*result.key, candidate.place) in found
+                found[*result.key, result.path if taken else candidate.place] = result
+            fault = result if isinstance(result, Fault) else candidate.fault
+            if fault and fault.rule:
+                faulty.append(candidate._replace(fault=fault))
+        return found, faulty
+
+    def uncovered(self, revision: Revision) -> list[str]:
+        """Files that the agents take in or are told of, and that no approval covers."""
+        if (mentions := revision.mentions) is None:
+            return []
+        files = {*self.matching(HOSTS[revision.host].setup), *mentions}
+        return sorted(filter(self.holds, files - {file.path for file in revision.files}))
+
+    def holds(self, path: str) -> bool:
+        return path in self.tree.paths and self.tree.kind(path) is not None

@@ -1,0 +1,106 @@
+"""A revision: a workflow's file, with the repository's files that decide what it may do."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from wfgov.hosts.base import Fault, View
+from wfgov.hosts.known import HOSTS
+from wfgov.model.digests import File, content_digest, manifest_digest
+from wfgov.model.permissions import Permissions, Remark
+from wfgov.tree import Obstacle, Tree, UnreadableError
+
+_PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]*[./][\w-]+")
+
+
+class Revision(NamedTuple):
+    host: str
+    name: str
+    description: str
+    digest: str
+    files: tuple[File, ...]
+    """The workflow's own file first."""
+    pinned: frozenset[str]
+    """The paths among them that only a policy's `pin` brought in."""
+    permissions: Permissions
+    obstacles: tuple[Obstacle, ...]
+    remarks: tuple[Remark, ...]
+    content: bytes
+    notes: tuple[str, ...] = ()
+    children: tuple[Revision, ...] = ()
+    """The repository's other workflows that it runs."""
+
+    @property
+    def path(self) -> str:
+        return self.files[0].path
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.host, self.name
+
+    @property
+    def mentions(self) -> frozenset[str] | None:
+        """What looks like a path in its agents' instructions; None if it has no agents."""
+        texts = {text for g in self.permissions.grants for text in (g.instructions, g.briefing)}
+        return _paths_in(" ".join(texts)) if texts else None
+
+
+def _paths_in(text: str) -> frozenset[str]:
+    words = (x for x in set(text.split()) if "/" in x or "." in x)
+    return frozenset(x.removeprefix("./") for x in _PATH_LIKE.findall(" ".join(words)))
+
+
+def file_digest(tree: Tree, path: str) -> str | None:
+    """None for a file that is absent or cannot be read."""
+    try:
+        return content_digest(tree.read(path))
+    except UnreadableError:
+        return None
+
+
+def build(
+    host: str, name: str | None, path: str, content: bytes, view: View, pins: Iterable[str] = ()
+) -> Revision | Fault:
+    """A loose file is given no name, and goes by its own."""
+    analysis = HOSTS[host].analyse(view, path, content)
+    if isinstance(analysis, Fault):
+        return analysis
+    pinned = frozenset(pins) - {path, *analysis.files}
+    files, obstacles = (
+        [File(path, content_digest(analysis.canonical or content))],
+        analysis.obstacles,
+    )
+    for other in sorted({*analysis.files, *pinned} - {path}):
+        if digest := file_digest(view.tree, other):
+            files.append(File(other, digest))
+        elif not (obstacle := view.tree.obstacle(other)):
+            return Fault("unloadable-workflow", f"depends on {other}, which cannot be read")
+        elif obstacle not in obstacles:
+            obstacles.append(obstacle)
+    return Revision(
+        host,
+        name or analysis.name or PurePosixPath(path).stem,
+        analysis.description,
+        manifest_digest("wfgov-revision-v1", files),
+        tuple(files),
+        pinned,
+        analysis.permissions,
+        tuple(obstacles),
+        tuple(analysis.remarks),
+        content,
+        analysis.notes,
+    )
+
+
+def titles(workflows: Iterable[tuple[str, str, str]]) -> dict[str, str]:
+    """From hosts, names and paths: for each path, the shortest thing that tells it apart."""
+    given = set(workflows)
+    names, keys = Counter(x[1] for x in given), Counter(x[:2] for x in given)
+    return {
+        path: name if names[name] == 1 else f"{host}:{name}" if keys[host, name] == 1 else path
+        for host, name, path in given
+    }
