@@ -49,30 +49,30 @@ def expansions(repo):
 
 
 def lay_out(case, root, cache):
-    machine = Repo(root, root / "home", cache)
+    computer = Repo(root, root / "home", cache)
     for path, text in case["files"].items():
-        machine.write(path, text)
+        computer.write(path, text)
     for path, target in case.get("symlinks", {}).items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).symlink_to(target)
-    machine.env |= {key: x.replace("$ROOT", str(root)) for key, x in case.get("env", {}).items()}
-    return machine
+    computer.env |= {key: x.replace("$ROOT", str(root)) for key, x in case.get("env", {}).items()}
+    return computer
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_recorded_answers(case, tmp_path, cache):
     root = tmp_path.resolve()
-    machine, several = lay_out(case, root, cache), isinstance(case["cwd"], list)
+    computer, several = lay_out(case, root, cache), isinstance(case["cwd"], list)
     for cwd in case["cwd"] if several else [case["cwd"]]:
         observed = case["observed"][cwd] if several else case["observed"]
-        listed = machine.ok("list", "--format", "json", cwd=cwd).json["workflows"]
+        listed = computer.ok("list", "--format", "json", cwd=cwd).json["workflows"]
         assert {
             x["name"]: (x["scope"].replace("personal", "user"), root / cwd / x["path"])
             for x in listed
             if (x["host"], x["status"]) == ("taskflow", "active")
         } == {name: (x["scope"], root / x["file"]) for name, x in observed["flows"].items()}
         for run in (x for x in observed.get("runs", []) if x["calls"]):
-            assert_covered(run["calls"], machine.permissions(run["name"], cwd=cwd)["grants"])
+            assert_covered(run["calls"], computer.permissions(run["name"], cwd=cwd)["grants"])
 
 
 def assert_covered(calls, grants):

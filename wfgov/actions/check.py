@@ -11,7 +11,7 @@ from wfgov.support.errors import WfgovError
 from wfgov.tree import Tree
 
 
-class Outcome(NamedTuple):
+class Checked(NamedTuple):
     verdicts: Verdicts
     tree: Tree
     """The one that was judged. It can be read while the workspace is open."""
@@ -27,7 +27,7 @@ def check_change(
     head: str | None = None,
     author: str | None = None,
     fetch: bool = False,
-) -> Outcome:
+) -> Checked:
     """In a CI, its variables in `environment` name whatever is not given."""
     if staged and (base or head):
         raise WfgovError("--staged is always judged against HEAD", "Leave out --base and --head.")
@@ -42,7 +42,7 @@ def check_change(
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
     if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
         notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
-    return Outcome(verdicts, situation.head.tree, notes)
+    return Checked(verdicts, situation.head.tree, notes)
 
 
 def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wfgov.policy.verify import State, state_of
+from wfgov.policy.verify import Clearance, state_of
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -17,7 +17,7 @@ class Surveyed(NamedTuple):
     revision: Revision
     candidate: Candidate | None
     """None for a file that was given by its path."""
-    state: State
+    state: Clearance
     uncovered: list[str]
 
 
@@ -46,7 +46,7 @@ def survey(workspace: Workspace, wanted: Sequence[str]) -> Survey:
         trust = workspace.trust(here)
         states = [state_of(revision, trust, here.digest_of) for revision, _ in found]
     except WfgovError as error:
-        states, trust_error = [State("approval unknown", [], None)] * len(found), error
+        states, trust_error = [Clearance("approval unknown", [], None)] * len(found), error
     workflows = [
         Surveyed(revision, candidate, state, here.uncovered(revision))
         for (revision, candidate), state in zip(found, states, strict=True)

@@ -8,7 +8,7 @@ from wfgov.actions.evaluation.inputs import read_defects, read_findings
 from wfgov.actions.evaluation.score import Score, score
 from wfgov.attest.statements import Evaluation
 from wfgov.cli import FINDINGS, options
-from wfgov.cli.signers import Signer, now
+from wfgov.cli.signers import Signatory, now
 from wfgov.cli.workspace import Workspace
 from wfgov.model.digests import content_digest
 from wfgov.model.permissions.wording import counted, shortened
@@ -63,7 +63,7 @@ def command(
     )
     paths: list[str] = []
     if sign and trust:
-        signer = Signer(
+        signer = Signatory(
             workspace,
             [x for x in trust.credentials if trust.can_sign(x)],
             key,

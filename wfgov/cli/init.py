@@ -12,7 +12,7 @@ import click
 from wfgov.attest import signing
 from wfgov.cli import approving, options
 from wfgov.cli.sign import report_signed
-from wfgov.cli.signers import Signer, ask_passphrase
+from wfgov.cli.signers import Signatory, ask_passphrase
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted
 from wfgov.policy.editing import new_policy
@@ -129,7 +129,7 @@ def _approve_what_is_here(
     work = workspace.work
     policy = valid(work.policy)
     assert policy
-    signer = Signer(workspace, policy.credentials, key)
+    signer = Signatory(workspace, policy.credentials, key)
     revisions = (
         _unsigned(workspace) if resuming else list(work.revisions(workspace.pins)[0].values())
     )

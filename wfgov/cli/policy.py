@@ -15,7 +15,7 @@ from wfgov.attest.signing import read_public_key
 from wfgov.attest.statements import PolicyChange
 from wfgov.cli import options
 from wfgov.cli.sign import report_signed
-from wfgov.cli.signers import Signer, now
+from wfgov.cli.signers import Signatory, now
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted
 from wfgov.policy import describe, editing
@@ -252,7 +252,7 @@ def sign(
         return
     commit, old, trust = steps[0]
     admins = [x for x in trust.credentials if x.admin and trust.can_sign(x)]
-    signer = Signer(
+    signer = Signatory(
         workspace,
         admins,
         key,

@@ -12,7 +12,7 @@ from wfgov.actions.receipt.joining import receipt_of
 from wfgov.actions.receipt.matching import Match, Places, match
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.sign import report_signed
-from wfgov.cli.signers import Signer, now
+from wfgov.cli.signers import Signatory, now
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.known import HOSTS
 from wfgov.hosts.records import digest
@@ -101,7 +101,7 @@ def command(
     paths: list[str] = []
     if sign and trust:
         able = [x for x in trust.credentials if trust.can_sign(x)]
-        signer = Signer(workspace, able, key, keyless, trust_config)
+        signer = Signatory(workspace, able, key, keyless, trust_config)
         if not keyless or _may_publish(signer, yes):
             paths = signer.sign([(_subjects(receipt, matched), receipt)])
         if not as_json:
@@ -129,9 +129,9 @@ def _outcomes(report: Path) -> Outcomes:
 def _choose(
     workspace: Workspace, host: str | None, target: str | None
 ) -> tuple[str, Recorded, Run]:
-    tree, machine = workspace.here.view
-    assert machine
-    found = [(x, run) for x in ([host] if host else HOSTS) for run in HOSTS[x].runs(tree, machine)]
+    tree, computer = workspace.here.view
+    assert computer
+    found = [(x, run) for x in ([host] if host else HOSTS) for run in HOSTS[x].runs(tree, computer)]
     if not found:
         raise WfgovError(
             "no run of this project is recorded on this machine",
@@ -152,7 +152,7 @@ def _choose(
     )
 
 
-def _may_publish(signer: Signer, yes: bool) -> bool:
+def _may_publish(signer: Signatory, yes: bool) -> bool:
     signer.disclose()
     echo(wrapped(_ALSO_PUBLIC, "", ""), err=True)
     return options.confirmed("Sign it?", yes)

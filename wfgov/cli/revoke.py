@@ -13,7 +13,7 @@ from wfgov.attest.statements import Revocation
 from wfgov.cli import options
 from wfgov.cli.policy import public_key
 from wfgov.cli.sign import report_signed, workflows
-from wfgov.cli.signers import Signer, Unsigned, now
+from wfgov.cli.signers import Signatory, Unsigned, now
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File
@@ -77,7 +77,7 @@ def command(
     revoked_key = getattr(statement[1], "key", None)
     needs_admin = whole_name or revoked_key is not None
     able = [x for x in trust.credentials if trust.can_sign(x) and (x.admin or not needs_admin)]
-    signer = Signer(
+    signer = Signatory(
         workspace, able, key, keyless, trust_config, "an admin" if needs_admin else "a signer"
     )
     if revoked_key and not freeze_policy:

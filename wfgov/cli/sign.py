@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from wfgov.cli import approving, options
-from wfgov.cli.signers import Signer
+from wfgov.cli.signers import Signatory
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.policy.snapshot import Snapshot
@@ -69,7 +69,7 @@ def command(
         for x in each.credentials
         if all(t.can_sign(x) for t in trusts)
     ]
-    signer = Signer(workspace, credentials, key, keyless, trust_config)
+    signer = Signatory(workspace, credentials, key, keyless, trust_config)
     signer.disclose()
     statements, approved, standing = [], [], []
     for snapshot, revision in _wanted(workspace, proposed, names):
@@ -113,7 +113,7 @@ def workflows(titles: list[str]) -> str:
     return listed(titles) if len(titles) <= _NAMED else counted(len(titles), "workflow")
 
 
-def report_signed(paths: list[str], what: str, signer: Signer, as_json: bool) -> None:
+def report_signed(paths: list[str], what: str, signer: Signatory, as_json: bool) -> None:
     from wfgov.report.data import dumps
 
     name = signer.credential and signer.credential.signer
@@ -185,7 +185,7 @@ def _already_approved(
     trusts: list[Trust],
     snapshot: Snapshot,
     revision: Revision,
-    signer: Signer,
+    signer: Signatory,
 ) -> bool:
     """An approval from before the workflow last changed may be spent, so it is made again."""
     history, committed = (

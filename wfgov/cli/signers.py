@@ -52,7 +52,7 @@ def ask_passphrase(path: Path) -> str:
     return str(click.prompt(f"Passphrase for {clean(str(path))}", hide_input=True, err=True))
 
 
-class Signer:
+class Signatory:
     """Someone who holds one of the given credentials."""
 
     def __init__(

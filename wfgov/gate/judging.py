@@ -13,7 +13,7 @@ import click
 
 from wfgov.actions.launch import passes
 from wfgov.actions.launch.decision import BY_STRICTNESS, Ruling, decide, is_enforced
-from wfgov.actions.launch.subject import Subject, identify
+from wfgov.actions.launch.subject import Launching, identify
 from wfgov.hosts.hooks import Answer, Call, Json
 from wfgov.policy.trust import Trust
 from wfgov.project.workspace import Workspace
@@ -50,7 +50,7 @@ def _answer(host: str, call: Call, organisation: str | None) -> Answer:
             subject = identify(host, call, workspace.here, trust, workspace.pins)
             ruling = ruling_on(workspace, trust, host, subject)
         except WfgovError as error:
-            subject = Subject(call.source if call.by == "name" else "this workflow")
+            subject = Launching(call.source if call.by == "name" else "this workflow")
             ruling = Ruling("refuse", f"it could not be checked: {error.message}")
         entry = identity(workspace, host, subject)
         if not (trust and enforced):
@@ -68,7 +68,7 @@ def _answer(host: str, call: Call, organisation: str | None) -> Answer:
         return Answer(ruling.decision, "\n".join(lines))
 
 
-def ruling_on(workspace: Workspace, trust: Trust | None, host: str, subject: Subject) -> Ruling:
+def ruling_on(workspace: Workspace, trust: Trust | None, host: str, subject: Launching) -> Ruling:
     here, now = workspace.here, datetime.now(UTC)
 
     def is_taken(name: str) -> bool:
@@ -84,7 +84,7 @@ def ruling_on(workspace: Workspace, trust: Trust | None, host: str, subject: Sub
     )
 
 
-def _for_the_run(call: Call, script: str, subject: Subject, ruling: Ruling) -> Ruling:
+def _for_the_run(call: Call, script: str, subject: Launching, ruling: Ruling) -> Ruling:
     """Nobody is asked about each call of an agent: the answer at the launch stands, if any."""
     if call.by != "agent":
         if ruling.decision != "refuse":
@@ -101,7 +101,7 @@ def _for_the_run(call: Call, script: str, subject: Subject, ruling: Ruling) -> R
     return ruling._replace(decision="refuse")
 
 
-def identity(workspace: Workspace, host: str, subject: Subject) -> Json:
+def identity(workspace: Workspace, host: str, subject: Launching) -> Json:
     revision = subject.revision
     return {
         "host": host,

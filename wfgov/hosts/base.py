@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
 
 
-class Machine(NamedTuple):
+class Computer(NamedTuple):
     """The facts of one computer, which a check of the repository leaves out."""
 
     cwd: Path
@@ -35,18 +35,18 @@ class View(NamedTuple):
     """A project's files, as this machine's hosts see them or, with no machine, as anyone's may."""
 
     tree: Tree
-    machine: Machine | None = None
+    computer: Computer | None = None
 
 
 class Survey:
     """What a host works out about a view once, for all its workflows."""
 
     def __init__(self, view: View) -> None:
-        self.tree, self.machine = view
+        self.tree, self.computer = view
 
     @classmethod
     def of(cls, view: View) -> Self:
-        found: Self = view.tree.derived.setdefault((cls, view.machine is None), cls(view))
+        found: Self = view.tree.derived.setdefault((cls, view.computer is None), cls(view))
         return found
 
 
@@ -116,7 +116,7 @@ class Host(Protocol):
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault: ...
 
-    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+    def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         """The runs of this project that it has records of, in any order."""
 
 

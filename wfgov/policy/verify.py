@@ -13,7 +13,7 @@ from wfgov.policy.trust import DigestOf, Trust
 from wfgov.workflows.revision import Revision
 
 
-class State(NamedTuple):
+class Clearance(NamedTuple):
     summary: str
     approvers: list[str]
     objection: Finding | None
@@ -25,10 +25,10 @@ class State(NamedTuple):
 
 def state_of(
     revision: Revision, trust: Trust | None, digest_of: DigestOf, title: str = ""
-) -> State:
+) -> Clearance:
     if trust is None:
         message = "this revision is not approved: there is no policy"
-        return State(
+        return Clearance(
             "no policy",
             [],
             about(revision, "unapproved-revision", message, None, "run: wfgov init"),
@@ -36,7 +36,7 @@ def state_of(
     standings = [(x, trust.standing(x, revision, digest_of)) for x in trust.policies]
     approvers = standings[0][1].approvers
     if revoked := trust.revocation_of(revision, digest_of):
-        return State("revoked", approvers, revoked_finding(revision, revoked))
+        return Clearance("revoked", approvers, revoked_finding(revision, revoked))
     for policy, standing in standings:
         if standing.approved or policy.require == "nothing":
             continue
@@ -46,8 +46,8 @@ def state_of(
         finding = about(
             revision, "unapproved-revision", "this revision is not approved", None, *notes
         )
-        return State("not approved", approvers, finding)
-    return State(
+        return Clearance("not approved", approvers, finding)
+    return Clearance(
         f"approved by {', '.join(approvers)}" if approvers else "needs no approval", approvers, None
     )
 

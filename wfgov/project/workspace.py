@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from wfgov.hosts.base import Machine
+from wfgov.hosts.base import Computer
 from wfgov.hosts.known import HOSTS
 from wfgov.policy.check import Organisation, Situation, pins_of, policies_of, trust_of
 from wfgov.policy.model import Policy, valid
@@ -92,12 +92,12 @@ class Workspace:
             ).resolve()
             main_root = common.parent if common.name == ".git" else self.root
         cwd = self.cwd if self.cwd.is_relative_to(self.root) else self.root
-        machine = Machine(
+        computer = Computer(
             cwd, self.root, main_root, self.git is not None, Path.home().resolve(), os.environ
         )
-        watched = self._watched(machine.start)
+        watched = self._watched(computer.start)
         tree: Tree = WorkTree(self._listing, watched) if self.git else DiskTree(self.root, watched)
-        return Snapshot(tree, machine)
+        return Snapshot(tree, computer)
 
     def merged(self, base: str, head: Snapshot, head_commit: str | None) -> Snapshot | None:
         """What merging would give. None if the clone does not hold a common ancestor."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 
-from wfgov.hosts.base import Fault, Machine, View
+from wfgov.hosts.base import Computer, Fault, View
 from wfgov.hosts.known import HOSTS
 from wfgov.support.grouping import grouped
 from wfgov.support.patterns import folder_of, matching
@@ -22,13 +22,13 @@ _LOADED = (".md", ".json", ".toml", ".rhai")
 
 class Inventory:
     def __init__(
-        self, tree: Tree, machine: Machine | None = None, seen_as: Tree | None = None
+        self, tree: Tree, computer: Computer | None = None, seen_as: Tree | None = None
     ) -> None:
         """`seen_as` is the same tree as the hosts are to be given it."""
         self.tree = tree
-        self.view = View(seen_as or tree, machine)
+        self.view = View(seen_as or tree, computer)
         # A machine's hosts read the disk, where git has already done its rewriting.
-        self._attributes = None if machine else Attributes(self.view.tree)
+        self._attributes = None if computer else Attributes(self.view.tree)
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
         self._revisions: dict[tuple[str, ...], Revisions] = {}

@@ -20,7 +20,7 @@ _POLICY_FILES = frozenset({".wfgov", POLICY_PATH, TRUSTED_ROOT_PATH})
 _KEPT = 16
 
 
-class State(NamedTuple):
+class Moment(NamedTuple):
     node: Node
     reading: Reading
     policy_files: dict[str, str]
@@ -36,7 +36,7 @@ class States:
         self._source, self._settings = source, settings
         self.reader = Reader(source, settings.include)
         self._held: dict[int, dict[str, Bundle]] = {}
-        self.all: list[State] = []
+        self.all: list[Moment] = []
         patterns, paths, specs = set(settings.include), set[str](), list[str]()
         # What is read shows where else to look: plugins, links, sub-workflows, pinned files.
         while specs != (wider := self._specs(patterns, paths)):
@@ -52,10 +52,10 @@ class States:
         folders = (f"{x.rstrip('/')}/**" for x in patterns)
         return pathspecs([*host_patterns(), *patterns, *folders], (x or "." for x in outermost))
 
-    def _read(self, nodes: list[Node]) -> Iterator[tuple[State, tuple[str, ...]]]:
+    def _read(self, nodes: list[Node]) -> Iterator[tuple[Moment, tuple[str, ...]]]:
         for node in nodes:
             first = node.parents[0]
-            before = State(node, NOTHING, {}, None) if first is None else self.all[first]
+            before = Moment(node, NOTHING, {}, None) if first is None else self.all[first]
             _, reading, files, policy = before
             if edits := {x: y for x, y in node.changes.items() if x in _POLICY_FILES}:
                 files = _applied(files, edits)
@@ -64,7 +64,7 @@ class States:
             pins = pins_of(policies_of(own, self._settings.organisation))
             if not all(path.startswith(f"{FOLDER}/") for path in node.changes):
                 reading = self.reader.reading(node.commit, pins)
-            yield State(node, reading, files, policy), pins
+            yield Moment(node, reading, files, policy), pins
 
     def bundles(self, at: int | None) -> dict[str, Bundle]:
         """By path. Only the latest few are kept; the rest are rebuilt from their changes."""

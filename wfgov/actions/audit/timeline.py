@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from wfgov.actions.audit.people import signers_behind
 from wfgov.actions.audit.policies import Policies
-from wfgov.actions.audit.states import State, States
+from wfgov.actions.audit.states import Moment, States
 from wfgov.actions.audit.walk import Node
 from wfgov.attest.bundles import FOLDER
 from wfgov.attest.kinds import predicate_type
@@ -58,7 +58,7 @@ class Timeline:
     def digests_at(self, node: Node) -> DigestOf:
         return lambda path: self._states.reader.snapshot(node.commit).digest_of(path)
 
-    def _advance(self, state: State) -> dict[Key, Entry]:
+    def _advance(self, state: Moment) -> dict[Key, Entry]:
         node, reading = state.node, state.reading
         parents = [x for x in node.parents if x is not None]
         earlier = [self._states.all[x].reading for x in parents]
@@ -82,7 +82,7 @@ class Timeline:
                 self.events.setdefault(key, []).append((node, last[key].revision.path, ""))
         return found
 
-    def _judge(self, at: int, state: State) -> None:
+    def _judge(self, at: int, state: Moment) -> None:
         node, first = state.node, state.node.parents[0]
         before, now = self.present(first), self.present(at)
         if node.on_main:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from typing import NamedTuple
 
-from wfgov.actions.launch.subject import Subject
+from wfgov.actions.launch.subject import Launching
 from wfgov.hosts.hooks import Decision
 from wfgov.policy.findings import Finding
 from wfgov.policy.rules.files import registry_faults
@@ -30,7 +30,7 @@ def is_enforced(trust: Trust | None) -> bool:
 
 
 def decide(
-    subject: Subject,
+    subject: Launching,
     here: Snapshot,
     trust: Trust | None,
     today: date,

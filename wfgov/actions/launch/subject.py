@@ -18,7 +18,7 @@ from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
 
-class Subject(NamedTuple):
+class Launching(NamedTuple):
     name: str
     revision: Revision | None = None
     """None where there is no file to read."""
@@ -32,7 +32,7 @@ class Subject(NamedTuple):
 
 def identify(
     host: str, call: Call, here: Snapshot, trust: Trust | None, pins: tuple[str, ...]
-) -> Subject:
+) -> Launching:
     if call.by == "unknown":
         raise WfgovError(call.source)
     listed = [x for x in here.candidates if x.host == host and not x.is_stray]
@@ -40,7 +40,7 @@ def identify(
         name, candidate = call.source, _winner(listed, call.source)
         content = candidate and _content(candidate)
         if content is None:
-            return Subject(name, None, candidate, (), _displaced(here, listed, name, candidate))
+            return Launching(name, None, candidate, (), _displaced(here, listed, name, candidate))
     else:
         content = (call.content or call.source.encode()) if call.by == "text" else _read(call)
         candidate = _twin(here, listed, call, content_digest(content))
@@ -76,7 +76,7 @@ def identify(
     }
     aliases = tuple(revision(found.name, path) for path in sorted(revoked_at - {found.path}))
     displaced = _displaced(here, listed, found.name, candidate) if candidate else None
-    return Subject(found.name, found, candidate, aliases, displaced)
+    return Launching(found.name, found, candidate, aliases, displaced)
 
 
 def _read(call: Call) -> bytes:
@@ -103,7 +103,7 @@ def _twin(here: Snapshot, listed: list[Candidate], call: Call, sha256: str) -> C
             content = _content(candidate)
             if content is not None and content_digest(content) == sha256:
                 twins.append(candidate)
-    root = here.view.machine.root if here.view.machine else Path()
+    root = here.view.computer.root if here.view.computer else Path()
     named = Path(call.cwd, call.source).resolve() if call.by == "path" else None
 
     def rank(x: Candidate) -> tuple[bool, bool, bool]:

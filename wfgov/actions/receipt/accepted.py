@@ -34,15 +34,15 @@ def last_accepted(receipts: Iterable[Signed[Receipt]]) -> Signed[Receipt] | None
 
 
 def since_accepted(
-    trust: Trust, places: Places, after: Snapshot, machine: Snapshot | None
+    trust: Trust, places: Places, after: Snapshot, here: Snapshot | None
 ) -> list[Since]:
     """`machine` adds the workflows that are state which git ignores."""
     revisions, faulty = after.revisions(places.pins)
     current: dict[tuple[str, str], dict[str, Revision]] = {}
     for revision in revisions.values():
         current.setdefault(revision.key, {})[revision.path] = revision
-    for candidate in machine.candidates if machine else ():
-        found = machine.revision_of(candidate, places.pins) if machine and candidate.local else None
+    for candidate in here.candidates if here else ():
+        found = here.revision_of(candidate, places.pins) if here and candidate.local else None
         if isinstance(found, Revision):
             current.setdefault(found.key, {}).setdefault(found.path, found)
     broken = {(x.host, x.name): x.fault.reason for x in faulty if x.fault and not x.is_stray}

@@ -48,11 +48,11 @@ class Agents:
                     seen.update(fresh)
 
     def _child(self, agent: Agent, start: str, source: Source, unresolved: bool) -> Child:
-        (definition, path), machine = source, self._types.machine
+        (definition, path), computer = source, self._types.computer
         preloaded = self._preloaded(source)
         extras = {"host-process"} if definition.commands or preloaded.starts_commands else set()
         extras |= {"unattended"} if definition.skips_prompts else set()
-        isolated = (agent.isolated or definition.isolated) and (machine is None or machine.in_git)
+        isolated = (agent.isolated or definition.isolated) and (computer is None or computer.in_git)
 
         actions = (*preloaded.actions, *_started(source))
         self.actions += actions

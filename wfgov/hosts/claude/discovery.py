@@ -19,20 +19,20 @@ _LINKED = Fault("linked-file", "is behind a symlink, which Claude Code is taken 
 
 
 def scopes(view: View) -> list[Scope]:
-    tree, machine = view
+    tree, computer = view
     found = [Scope("bundled", None, [Found(name, None) for name in BUNDLED])]
-    in_reach = upwards(machine.start) if machine else []
+    in_reach = upwards(computer.start) if computer else []
     for folder in dict.fromkeys([*in_reach, *places.project_folders(tree)]):
         files = list(_project_files(view, folder))
         if folder not in in_reach:
-            doubt = f"runs where Claude Code is started in {folder}" if machine else None
+            doubt = f"runs where Claude Code is started in {folder}" if computer else None
             files = [x._replace(place=folder, doubt=x.doubt or doubt) for x in files]
         found.append(Scope("project", tree, files))
-    if machine:
-        own = places.personal_tree(machine)
+    if computer:
+        own = places.personal_tree(computer)
         found.append(Scope("personal", own, _files(own, "workflows")))
         found += (
-            Scope("plugin", x, _plugin_files(x, plugin)) for x, plugin in places.installed(machine)
+            Scope("plugin", x, _plugin_files(x, plugin)) for x, plugin in places.installed(computer)
         )
     for plugin in places.published(tree):
         doubt, place = "runs where this plugin is installed", f"plugin {plugin.root}"
@@ -57,7 +57,7 @@ def _project_files(view: View, folder: str) -> Iterator[Found]:
             else "loads where the file system ignores case, as on macOS and Windows"
         )
         yield from (x._replace(doubt=x.doubt or doubt) for x in _files(tree, spelling))
-    if view.machine is None:
+    if view.computer is None:
         yield from _links(tree, tree.spellings(".claude", folder) + spellings)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 from wfgov.hosts.claude import discovery
 from wfgov.hosts.claude.facts import script_facts
 
@@ -39,7 +39,7 @@ class Claude:
 
         return analyse(view, path, content)
 
-    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+    def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.claude.runs import recorded
 
-        return recorded(machine)
+        return recorded(computer)

@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wfgov.hosts.base import Machine
+from wfgov.hosts.base import Computer
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
@@ -35,9 +35,9 @@ def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
-def personal_tree(machine: Machine) -> DiskTree:
+def personal_tree(computer: Computer) -> DiskTree:
     return outside_tree(
-        Path(machine.environment.get("CLAUDE_CONFIG_DIR") or machine.home / ".claude").absolute()
+        Path(computer.environment.get("CLAUDE_CONFIG_DIR") or computer.home / ".claude").absolute()
     )
 
 
@@ -141,12 +141,12 @@ def published(tree: Tree) -> list[Plugin]:
     ]
 
 
-def installed(machine: Machine) -> Iterator[tuple[Tree, Plugin]]:
-    plugins = _object(personal_tree(machine), "plugins/installed_plugins.json").get("plugins")
+def installed(computer: Computer) -> Iterator[tuple[Tree, Plugin]]:
+    plugins = _object(personal_tree(computer), "plugins/installed_plugins.json").get("plugins")
     for name, installs in plugins.items() if isinstance(plugins, dict) else ():
         for install in _listed(installs):
             path = install.get("installPath") if isinstance(install, dict) else None
-            if isinstance(path, str) and install.get("projectPath") in (None, str(machine.root)):
+            if isinstance(path, str) and install.get("projectPath") in (None, str(computer.root)):
                 tree = outside_tree(Path(path))
                 yield (
                     tree,

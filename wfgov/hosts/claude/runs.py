@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from wfgov.hosts.base import Machine
+from wfgov.hosts.base import Computer
 from wfgov.hosts.claude.places import personal_tree
 from wfgov.hosts.records import Fields, Reader, known, last_written, moment
 from wfgov.model.digests import content_digest
@@ -31,24 +31,24 @@ _CAPABILITIES = {
 }
 
 
-def recorded(machine: Machine) -> Iterator[Recorded]:
-    root = re.sub(r"[^A-Za-z0-9]", "-", str(machine.root))
-    projects = personal_tree(machine).root / "projects"
+def recorded(computer: Computer) -> Iterator[Recorded]:
+    root = re.sub(r"[^A-Za-z0-9]", "-", str(computer.root))
+    projects = personal_tree(computer).root / "projects"
     for session in projects.glob(f"{root[:_LONGEST_NAME]}*/*/"):
         # The summary is written at the end, so a run that is under way has only its folder.
         runs = {x.name: x for x in session.glob("subagents/workflows/wf_*/")}
         runs |= {x.stem: x for x in session.glob("workflows/wf_*.json")}
-        if runs and _is_ours(session, machine, root):
+        if runs and _is_ours(session, computer, root):
             for name, path in runs.items():
                 started = moment(Reader().object(path).get("startTime"))
                 yield Recorded(name, started, partial(_read, session, name), last_written(path))
 
 
-def _is_ours(session: Path, machine: Machine, root: str) -> bool:
+def _is_ours(session: Path, computer: Computer, root: str) -> bool:
     """A folder's name cannot tell app/web from app-web, and the transcript can."""
     lines = islice(Reader().lines(session.with_name(f"{session.name}.jsonl")), 100)
     cwd = next(filter(None, (x.text("cwd") for x in lines)), None)
-    return Path(cwd).is_relative_to(machine.root) if cwd else session.parent.name == root
+    return Path(cwd).is_relative_to(computer.root) if cwd else session.parent.name == root
 
 
 def _read(session: Path, run_id: str) -> Run:

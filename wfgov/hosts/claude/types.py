@@ -124,7 +124,7 @@ class Types(Survey):
     @cached_property
     def _personal(self) -> _Level:
         return _Level(
-            _sources(places.personal_tree(self.machine), "agents") if self.machine else ()
+            _sources(places.personal_tree(self.computer), "agents") if self.computer else ()
         )
 
     @cached_property
@@ -164,13 +164,13 @@ class Types(Survey):
         self, name: str | None, place: str, plugin: places.Plugin | None
     ) -> dict[str, Meaning]:
         """By starting folder, for a workflow of a project's folder or of a plugin."""
-        starts = [self.machine.start] if self.machine else sorted({"", place, *self.tops})
+        starts = [self.computer.start] if self.computer else sorted({"", place, *self.tops})
         found = {start: self._meaning(name, start, plugin) for start in starts}
         # From elsewhere the workflow runs only by its path, and an unknown type throws.
         return {
             start: meaning
             for start, meaning in found.items()
-            if self.machine or places.is_within(start, place) or not meaning.unresolved
+            if self.computer or places.is_within(start, place) or not meaning.unresolved
         }
 
     def _meaning(self, name: str | None, start: str, plugin: places.Plugin | None) -> Meaning:

@@ -19,20 +19,20 @@ _BUILT_IN = Scope("builtin", None, [Found("deep-research", None)])
 
 
 def scopes(view: View) -> list[Scope]:
-    tree, machine = view
+    tree, computer = view
     project = Scope("project", tree, _project_files(view))
-    if machine is None:
+    if computer is None:
         return [_BUILT_IN, project]
-    if project.found and not home.is_trusted(machine):
+    if project.found and not home.is_trusted(computer):
         project = project._replace(untrusted="Grok does not trust this folder; run `grok --trust`")
-    own = outside_tree(home.grok_home(machine))
+    own = outside_tree(home.grok_home(computer))
     found = [
         Scope("bundled", own, _files(own, "bundled/workflows")),
         _BUILT_IN,
         project,
         Scope("personal", own, _files(own, "workflows")),
     ]
-    if home.workflows_enabled(machine):
+    if home.workflows_enabled(computer):
         return found
     off = Fault(
         "displaced-workflow",
@@ -45,12 +45,12 @@ def _project_files(view: View) -> list[Found]:
     tree, found = view.tree, []
     for folder in tree.spellings(_FOLDER):
         files = _files(tree, folder)
-        if folder != _FOLDER and not (view.machine and tree.kind(_FOLDER)):
+        if folder != _FOLDER and not (view.computer and tree.kind(_FOLDER)):
             doubt = "loads where the file system ignores case, as on macOS and Windows"
             files = [file._replace(doubt=doubt) for file in files]
         found += files
     # Behind such a link there may be workflows that this tree does not show.
-    for folder in () if view.machine else tree.spellings(".grok") + tree.spellings(_FOLDER):
+    for folder in () if view.computer else tree.spellings(".grok") + tree.spellings(_FOLDER):
         if (kind := tree.kind(folder)) in ("symlink", "submodule"):
             found.append(Found(folder, folder, Fault("linked-file", f"is a {kind}")))
     lost = Fault(

@@ -71,7 +71,7 @@ def _remarks(types: Types, name: str) -> Iterator[Remark]:
 
 def _children(launch: Launch, agent: Agent, types: Types) -> Iterator[Child]:
     # Outside git, Grok silently runs an isolated child in the shared folder.
-    can_isolate = types.machine is None or types.machine.in_git
+    can_isolate = types.computer is None or types.computer.in_git
     for name in types.names if agent.type is None else [agent.type]:
         for start, meaning in types.meanings(name).items():
             role = meaning.role.definition if meaning.role else None

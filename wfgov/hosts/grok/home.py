@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from wfgov.hosts.base import Machine
+from wfgov.hosts.base import Computer
 from wfgov.tree import UnreadableError
 from wfgov.tree.disk import read_file
 
@@ -14,8 +14,8 @@ _SWITCH = dict.fromkeys(("1", "true", "yes", "on", "enabled"), True) | dict.from
 )
 
 
-def grok_home(machine: Machine) -> Path:
-    return Path(machine.environment.get("GROK_HOME") or machine.home / ".grok").absolute()
+def grok_home(computer: Computer) -> Path:
+    return Path(computer.environment.get("GROK_HOME") or computer.home / ".grok").absolute()
 
 
 def _text(path: Path) -> str:
@@ -37,31 +37,31 @@ def _settings(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _enabled(machine: Machine, variable: str, table: str) -> bool:
-    switch = _SWITCH.get(machine.environment.get(variable, "").strip().lower())
+def _enabled(computer: Computer, variable: str, table: str) -> bool:
+    switch = _SWITCH.get(computer.environment.get(variable, "").strip().lower())
     if switch is not None:
         return switch
-    section = _settings(grok_home(machine) / "config.toml").get(table)
+    section = _settings(grok_home(computer) / "config.toml").get(table)
     return not isinstance(section, dict) or section.get("enabled") is not False
 
 
-def workflows_enabled(machine: Machine) -> bool:
-    return _enabled(machine, "GROK_WORKFLOWS", "workflows")
+def workflows_enabled(computer: Computer) -> bool:
+    return _enabled(computer, "GROK_WORKFLOWS", "workflows")
 
 
-def is_trusted(machine: Machine) -> bool:
-    if not _enabled(machine, "GROK_FOLDER_TRUST", "folder_trust"):
+def is_trusted(computer: Computer) -> bool:
+    if not _enabled(computer, "GROK_FOLDER_TRUST", "folder_trust"):
         return True
-    if machine.main_root == machine.home:
-        return machine.cwd == machine.home
-    folders = _settings(grok_home(machine) / "trusted_folders.toml").get("folders", {})
+    if computer.main_root == computer.home:
+        return computer.cwd == computer.home
+    folders = _settings(grok_home(computer) / "trusted_folders.toml").get("folders", {})
     if not isinstance(folders, dict) or not all(map(_is_record, folders.values())):
         folders = {}
-    decisions = [x["trusted"] for key, x in folders.items() if Path(key) == machine.main_root]
+    decisions = [x["trusted"] for key, x in folders.items() if Path(key) == computer.main_root]
     if decisions:
         return all(decisions)
-    older = _text(grok_home(machine) / "trusted-hook-projects").splitlines()
-    return any(Path(line.strip()) == machine.main_root for line in older)
+    older = _text(grok_home(computer) / "trusted-hook-projects").splitlines()
+    return any(Path(line.strip()) == computer.main_root for line in older)
 
 
 def _is_record(record: object) -> bool:

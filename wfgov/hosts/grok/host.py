@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 from wfgov.hosts.grok import discovery
 from wfgov.hosts.grok.facts import script_facts
 
@@ -45,7 +45,7 @@ class Grok:
         facts = script_facts(content)
         return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
 
-    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+    def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.grok.runs import recorded
 
-        return recorded(machine)
+        return recorded(computer)

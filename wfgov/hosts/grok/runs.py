@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wfgov.hosts.base import Fault, Machine
+from wfgov.hosts.base import Computer, Fault
 from wfgov.hosts.grok.facts import script_facts
 from wfgov.hosts.grok.home import grok_home
 from wfgov.hosts.grok.tools import capabilities
@@ -56,15 +56,15 @@ class _Child(NamedTuple):
         return self.spawned.text("resumed_from") or self.meta.text("resumed_from")
 
 
-def recorded(machine: Machine) -> Iterator[Recorded]:
-    home = grok_home(machine)
+def recorded(computer: Computer) -> Iterator[Recorded]:
+    home = grok_home(computer)
     for place in home.glob("sessions/*/"):
         # A long path is shortened, and kept whole in a file.
         kept = Reader().content(place / ".cwd")
         cwd = os.fsdecode(kept).strip() if kept else unquote(place.name)
         if "\0" in cwd or not os.path.isabs(cwd):
             continue
-        if Path(os.path.realpath(cwd)).is_relative_to(machine.root):
+        if Path(os.path.realpath(cwd)).is_relative_to(computer.root):
             for folder in place.glob("*/workflows/wf_*/"):
                 time = _RUN_ID.fullmatch(folder.name)
                 started = moment(int(time[1], 16)) if time else None

@@ -152,9 +152,9 @@ class Types(Survey):
     def meanings(self, name: str) -> dict[str, Meaning]:
         """By the folder in which Grok is started."""
         if name not in self._meanings:
-            starts = [self.machine.start] if self.machine else self._folders
+            starts = [self.computer.start] if self.computer else self._folders
             found = {start: self._meaning(name, start) for start in starts}
-            if self.machine is None:
+            if self.computer is None:
                 for start, meaning in list(found.items()):
                     found[posixpath.join(start, ANY_OTHER_FOLDER)] = meaning._replace(role=None)
             self._meanings[name] = found
@@ -162,7 +162,7 @@ class Types(Survey):
 
     @cached_property
     def _loads_roles(self) -> bool:
-        return self.machine is None or home.is_trusted(self.machine)
+        return self.computer is None or home.is_trusted(self.computer)
 
     def _meaning(self, name: str, start: str) -> Meaning:
         role = None
@@ -187,7 +187,7 @@ class Types(Survey):
                 sources.append(Source(definition, tree.prefix + path, tree is not self.tree))
             return definition is not None and definition.sure
 
-        if self.machine is None and any(self._is_opaque(o) for o in self.obstacles):
+        if self.computer is None and any(self._is_opaque(o) for o in self.obstacles):
             sources.append(Source(UNREADABLE, self.obstacles[0].path))
         for folder in [*reversed(list(steps(start))), ""] if start else [""]:
             for kind in _AGENTS:
@@ -198,9 +198,9 @@ class Types(Survey):
                     return sources
         if name in BUILT_IN_TYPES:
             return [*sources, Source(Definition(BUILT_IN_TYPES[name]))]
-        if self.machine:
-            grok = home.grok_home(self.machine)
-            for place in (grok, self.machine.home / ".claude", grok / "bundled"):
+        if self.computer:
+            grok = home.grok_home(self.computer)
+            for place in (grok, self.computer.home / ".claude", grok / "bundled"):
                 tree, path = outside_tree(place), f"agents/{name}.md"
                 if tree.kind(path) and settled(tree, path):
                     break

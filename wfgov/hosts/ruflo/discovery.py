@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from wfgov.hosts.base import Fault, Found, Machine, Scope, View
+from wfgov.hosts.base import Computer, Fault, Found, Scope, View
 from wfgov.hosts.ruflo import team
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
@@ -22,18 +22,18 @@ def locate(path: str) -> tuple[str, str] | None:
 
 
 def scopes(view: View) -> list[Scope]:
-    tree, machine = view
+    tree, computer = view
     roots = {match[1] or "" for match in map(_STATE.fullmatch, tree.hidden) if match}
-    current = _root(machine) if machine else ""
+    current = _root(computer) if computer else ""
     ordered = sorted(roots, key=lambda root: (root != current, root))
     return [Scope("project", tree, [x for root in ordered for x in _teams(view, root)], local=True)]
 
 
-def _root(machine: Machine) -> str | None:
-    variables = map(machine.environment.get, ("CLAUDE_PROJECT_DIR", "GROK_WORKSPACE_ROOT"))
-    root = (machine.cwd / next(filter(None, variables), "")).resolve()
-    inside = root.is_relative_to(machine.root)
-    return "/".join(root.relative_to(machine.root).parts) if inside else None
+def _root(computer: Computer) -> str | None:
+    variables = map(computer.environment.get, ("CLAUDE_PROJECT_DIR", "GROK_WORKSPACE_ROOT"))
+    root = (computer.cwd / next(filter(None, variables), "")).resolve()
+    inside = root.is_relative_to(computer.root)
+    return "/".join(root.relative_to(computer.root).parts) if inside else None
 
 
 def _teams(view: View, root: str) -> Iterator[Found]:
@@ -41,13 +41,15 @@ def _teams(view: View, root: str) -> Iterator[Found]:
     parents = tree.spellings(".claude-flow/teams", root)
     folders = [folder for parent in parents for folder in tree.children(parent)]
     # Behind such a link there may be teams that this tree does not show.
-    for path in () if view.machine else (*tree.spellings(".claude-flow", root), *parents, *folders):
+    for path in (
+        () if view.computer else (*tree.spellings(".claude-flow", root), *parents, *folders)
+    ):
         if (kind := tree.kind(path)) in ("symlink", "submodule"):
             yield Found(path, path, Fault("linked-file", f"is a {kind}"), place=root)
     for folder in folders:
         for path in tree.spellings("team.json", folder):
             # The disk also shows pipes and folders that git ignores, which must fail no commit.
-            if view.machine or path in tree.paths or tree.kind(path) in ("file", None):
+            if view.computer or path in tree.paths or tree.kind(path) in ("file", None):
                 yield Found(posixpath.basename(folder), path, _fault(tree, path), place=root)
 
 

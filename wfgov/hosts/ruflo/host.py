@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -46,7 +46,7 @@ class Ruflo:
 
         return grants.analyse(view, path, content)
 
-    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+    def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.ruflo.runs import recorded
 
-        return recorded(View(tree, machine))
+        return recorded(View(tree, computer))

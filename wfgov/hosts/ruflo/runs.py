@@ -16,9 +16,9 @@ from wfgov.model.runs import Recorded, Run
 
 
 def recorded(view: View) -> Iterator[Recorded]:
-    assert view.machine
+    assert view.computer
     for found in (x for scope in discovery.scopes(view) for x in scope.found):
-        file = view.machine.root / (found.path or "")
+        file = view.computer.root / (found.path or "")
         started = moment(Reader().object(file).get("createdAt"))
         # A team can be made again under its name, and is then another run.
         name = f"{found.name}-{re.sub('[^0-9]', '', started[:23])}" if started else found.name

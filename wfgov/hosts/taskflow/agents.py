@@ -182,15 +182,15 @@ def _layer(folder: Folder, own: bool, on_machine: bool) -> _Layer:
 
 class Agents:
     def __init__(self, view: View, place: str | None) -> None:
-        machine = view.machine
-        self._mirrors = machine is not None
+        computer = view.computer
+        self._mirrors = computer is not None
         folders = places.agent_folders(view, place)
         self._project = [_layer(x, x.tree is view.tree, self._mirrors) for x in folders]
-        own = [places.personal(view, machine, "agents")] if machine else []
+        own = [places.personal(view, computer, "agents")] if computer else []
         self._personal = [_layer(x, own=False, on_machine=True) for x in own]
-        settings = _settings(places.personal(view, machine, "settings.json")) if machine else None
+        settings = _settings(places.personal(view, computer, "settings.json")) if computer else None
         self._roles = settings.child("modelRoles") if settings else jsonc.Object()
-        replaced = machine and "PI_TASKFLOW_BUILTIN_AGENTS_DIR" in machine.environment
+        replaced = computer and "PI_TASKFLOW_BUILTIN_AGENTS_DIR" in computer.environment
         off = settings and settings.child("taskflow").get("builtInAgents") is False
         self._built_in = {} if replaced or off else BUILT_IN
         self.obstacles = [x for layer in self._project for x in layer.obstacles]

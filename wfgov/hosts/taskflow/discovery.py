@@ -51,10 +51,10 @@ def load(content: bytes) -> Object | Fault:
 
 
 def scopes(view: View) -> list[Scope]:
-    tree, machine = view
-    if machine is None:
+    tree, computer = view
+    if computer is None:
         return [Scope("project", tree, [x for p in places.places(tree) for x in _place(tree, p)])]
-    nearest, own = places.flow_folders(view, None), places.personal(view, machine, "taskflows")
+    nearest, own = places.flow_folders(view, None), places.personal(view, computer, "taskflows")
     in_use = {places.place_of(x.path) for x in nearest if x.tree is tree}
     elsewhere = [
         Found(x.name, x.path, Fault(None, f"is read only where {place or '.'}/.pi is the nearest"))

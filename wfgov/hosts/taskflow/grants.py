@@ -95,7 +95,9 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
 def _saved(view: View, project: list[Entry]) -> dict[str, list[Entry]]:
     """For each name, every file that `use` may lead to."""
     personal = (
-        discovery.entries(places.personal(view, view.machine, "taskflows")) if view.machine else []
+        discovery.entries(places.personal(view, view.computer, "taskflows"))
+        if view.computer
+        else []
     )
     found: dict[str, list[Entry]] = {}
     for entries in (project, personal):

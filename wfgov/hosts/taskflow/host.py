@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Fault, Machine, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -31,7 +31,7 @@ class Taskflow:
     call_budget = sys.maxsize
 
     def scopes(self, view: View) -> list[Scope]:
-        if not (view.machine or any(".pi" in path.lower() for path in view.tree.hidden)):
+        if not (view.computer or any(".pi" in path.lower() for path in view.tree.hidden)):
             return []
         from wfgov.hosts.taskflow import discovery
 
@@ -47,7 +47,7 @@ class Taskflow:
 
         return grants.analyse(view, path, content)
 
-    def runs(self, tree: Tree, machine: Machine) -> Iterable[Recorded]:
+    def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.taskflow.runs import recorded
 
-        return recorded(View(tree, machine))
+        return recorded(View(tree, computer))

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from wfgov.hosts.base import Machine, View
+from wfgov.hosts.base import Computer, View
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, upwards
 from wfgov.tree.disk import outside_tree
@@ -55,45 +55,45 @@ def _outside(_project: Tree, folder: Path) -> Tree:
     return outside_tree(folder)
 
 
-def _on_machine(view: View, machine: Machine, holder: Path, name: str) -> Folder:
-    if holder.is_relative_to(machine.root):
-        return Folder(view.tree, "/".join([*holder.relative_to(machine.root).parts, ".pi", name]))
+def _on_machine(view: View, computer: Computer, holder: Path, name: str) -> Folder:
+    if holder.is_relative_to(computer.root):
+        return Folder(view.tree, "/".join([*holder.relative_to(computer.root).parts, ".pi", name]))
     return Folder(_outside(view.tree, holder), f".pi/{name}")
 
 
-def personal(view: View, machine: Machine, name: str) -> Folder:
-    given = machine.environment.get("TASKFLOW_AGENT_DIR") or machine.environment.get(
+def personal(view: View, computer: Computer, name: str) -> Folder:
+    given = computer.environment.get("TASKFLOW_AGENT_DIR") or computer.environment.get(
         "PI_CODING_AGENT_DIR"
     )
     if given and (given == "~" or given.startswith("~/")):
-        given = f"{machine.home}{given[1:]}"
-    return Folder(_outside(view.tree, machine.cwd / (given or machine.home / ".pi/agent")), name)
+        given = f"{computer.home}{given[1:]}"
+    return Folder(_outside(view.tree, computer.cwd / (given or computer.home / ".pi/agent")), name)
 
 
-def _nearest(machine: Machine, start: Path) -> Path | None:
+def _nearest(computer: Computer, start: Path) -> Path | None:
     """The walk passes the git root, and an empty `.pi` ends it."""
-    holders = (x for x in (start, *start.parents) if x != machine.home)
+    holders = (x for x in (start, *start.parents) if x != computer.home)
     return next((x for x in holders if os.path.exists(x / ".pi")), None)
 
 
 def flow_folders(view: View, place: str | None) -> list[Folder]:
     """The project's, for a flow of this place; with none, for the current folder."""
-    tree, machine = view
-    if machine is None:
+    tree, computer = view
+    if computer is None:
         return spelt(tree, place or "", "taskflows")
-    holder = _nearest(machine, machine.cwd if place is None else machine.root / place)
-    return [_on_machine(view, machine, holder, "taskflows")] if holder else []
+    holder = _nearest(computer, computer.cwd if place is None else computer.root / place)
+    return [_on_machine(view, computer, holder, "taskflows")] if holder else []
 
 
 def agent_folders(view: View, place: str | None) -> Iterator[Folder]:
     """The nearest `.pi/agents`. Later releases look only in the flows' own `.pi`."""
-    tree, machine = view
-    if machine:
-        start = machine.cwd if place is None else machine.root / place
-        own = _nearest(machine, start)
+    tree, computer = view
+    if computer:
+        start = computer.cwd if place is None else computer.root / place
+        own = _nearest(computer, start)
         for holder in (start, *start.parents):
             if os.path.isdir(holder / ".pi/agents"):
-                yield _on_machine(view, machine, holder, "agents")._replace(certain=holder == own)
+                yield _on_machine(view, computer, holder, "agents")._replace(certain=holder == own)
                 return
         return
     for holder_path in upwards(place or ""):

@@ -19,11 +19,11 @@ _NO_AGENT = ("approval", "script", "flow", "expand")
 
 
 def recorded(view: View) -> Iterator[Recorded]:
-    assert view.machine
+    assert view.computer
     nearest = (x.path for x in flow_folders(view, None) if x.tree is view.tree)
     others = (Path(place, ".pi/taskflows").as_posix() for place in places(view.tree))
     for folder in {*nearest, *others}:
-        for file in (view.machine.root / folder).glob("runs/*/*.json"):
+        for file in (view.computer.root / folder).glob("runs/*/*.json"):
             started = moment(Reader().object(file).get("createdAt"))
             yield Recorded(file.stem, started, partial(_read, file), last_written(file))
 
