@@ -29,7 +29,7 @@ from wfgov.model.permissions import Deciders, exceeds, total
 Runs = list[dict[str, Any]]
 _PER_PROCESS = 200
 _NO_NAME = "(not a string)"
-_TRACER = Path(__file__).resolve().parents[1] / "tests/oracles/claude_trace.mjs"
+_TRACER = Path(__file__).resolve().parents[1] / "tests/support/claude_trace.mjs"
 
 
 def trace(sources: Sequence[str], node: str = "node") -> list[Runs]:

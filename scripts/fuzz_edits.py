@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from scripts.edited_programs import INPUTS, RHAI_HELPERS, pair
 from scripts.fuzz_grok import run_all
 from scripts.rhai_programs import HEADER
-from tests.oracles import grok_oracle
+from tests.support import grok_oracle
 from wfgov.hosts.base import View
 from wfgov.tree.disk import DiskTree
 from wfgov.workflows.changes import difference

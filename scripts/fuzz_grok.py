@@ -3,7 +3,7 @@
 
 Every child must be covered by a grant of its own step, within that grant's bounds, and wfgov
 must agree with Grok on which programs compile. Exits with 1 otherwise. Linux only: Grok runs
-through tests/oracles/grok_oracle.py, with a mock model and no network.
+through tests/support/grok_oracle.py, with a mock model and no network.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from unittest.mock import patch
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.rhai_programs import HEADER, mutant, program
-from tests.oracles import grok_oracle as oracle
+from tests.support import grok_oracle as oracle
 from wfgov.hosts.base import Fault, View
 from wfgov.hosts.grok.grants import analyse
 from wfgov.hosts.grok.script import read_script

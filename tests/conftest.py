@@ -1,6 +1,7 @@
 import pytest
 
-from tests.scenario import Repo
+from tests.support.differences import editor
+from tests.support.scenario import Repo
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,3 +27,8 @@ def repo(folder):
 @pytest.fixture
 def governed(repo):
     return repo.adopt()
+
+
+@pytest.fixture
+def edit(folder):
+    return editor(folder)

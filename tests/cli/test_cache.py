@@ -1,0 +1,316 @@
+"""Whatever the cache holds, and whatever state it is in, every answer is that of an empty one."""
+
+import json
+import os
+import random
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support import edits
+from tests.support.answers import timeless
+from tests.support.scenario import POLICY, definition, offline, script, step
+from wfgov.policy.snapshot import Snapshot
+from wfgov.project.workspace import Workspace
+from wfgov.support import cache as store
+from wfgov.workflows.revision import Revision
+
+PATH = ".grok/workflows/review.rhai"
+SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", 1)))
+STAGED = "check", "--staged", "--format", "json"
+
+
+def said(repo, folder, *args, **env):
+    return timeless(repo.wfgov(*args, env={"XDG_CACHE_HOME": str(folder), **env}))
+
+
+def entries(folder):
+    return [x for x in folder.rglob("*") if x.is_file()]
+
+
+def whole(revision):
+    fetched = {name: getattr(revision, name) for name in (*revision._fields, "mentions")}
+    return fetched | {"children": [whole(x) for x in revision.children]}
+
+
+def everything(snapshot, pins):
+    revisions, faulty = snapshot.revisions(pins)
+    return (
+        {key: whole(x) for key, x in revisions.items()},
+        [x._replace(tree=None) for x in (*snapshot.candidates, *faulty)],
+    )
+
+
+@pytest.fixture
+def compare(repo, monkeypatch):
+    """Holds HEAD and the work tree, once staged, against a fresh reading. Counts what is reused."""
+    for name, value in repo.env.items():
+        monkeypatch.setenv(name, value)
+
+    def compare(pins=()):
+        repo.git("add", "--all")
+        store.hand_over()
+        reused = 0
+        with Workspace(folder=repo.root) as workspace:
+            for snapshot in (workspace.at(workspace.head), workspace.index):
+                assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
+                reused += sum(type(x) is not Revision for x in snapshot.revisions(pins)[0].values())
+        return reused
+
+    return compare
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_recalled_tree_is_the_tree_read_afresh(repo, compare, seed):
+    chance, reused = random.Random(seed), 0
+    edits.begin(repo, chance)
+    for turn in range(60):
+        print(edits.edit(repo, chance))
+        reused += compare(edits.PINS[turn // 20])
+        if chance.random() < 0.5:
+            repo.commit()
+    assert reused > 60
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (".grok/agents/helper.md", definition("tools: Read"), definition("tools: Bash")),
+        ("lib/.grok", edits.Link("../absent"), edits.Link("../..")),
+        ("tools/loose.js", None, edits.VERSIONS["tools/loose.js"][0]),
+    ],
+    ids=["content", "link", "presence"],
+)
+def test_each_thing_that_a_host_can_ask_of_a_tree_counts(
+    repo, compare, monkeypatch, path, old, new, forgets
+):
+    repo.write(PATH, edits.VERSIONS[PATH][0])
+    repo.write(".claude/workflows/parent.js", edits.VERSIONS[".claude/workflows/parent.js"][1])
+    repo.write("tools/other.txt", "")
+    edits.put(repo, path, old)
+    compare()
+    assert compare() == 2
+    if forgets:
+        recall = store.recall
+        monkeypatch.setattr(
+            store, "recall", lambda x, y: None if x == "questions" else recall(x, y)
+        )
+    edits.put(repo, path, new)
+    compare()
+
+
+def _govern(repo, chance, kind):
+    """One change to the policy or the attestations."""
+    files = repo.attestations()
+    key = "--key", repo.key(chance.choice(["ana", "bo"])), "--yes"
+    if kind == "sign":
+        repo.wfgov("sign", "--all", *key)
+    elif kind == "revoke":
+        repo.wfgov("revoke", "kept", "--reason", "It leaks", *key)
+    elif kind == "policy":
+        repo.policy(top=f"pin = {json.dumps(chance.choice(edits.PINS[1:]))}")
+        repo.wfgov("policy", "sign", *key)
+    elif kind == "signer":
+        repo.write(POLICY, repo.read(POLICY).replace(repo.public("ana"), repo.public("cy")))
+    elif kind == "remove":
+        chance.choice(files).unlink()
+    elif kind == "rename":
+        chance.choice(files).rename(files[0].with_name("revocation.sigstore.json"))
+    else:
+        file = chance.choice(files)
+        file.write_text(file.read_text().replace('"sig": "', '"sig": "AAAA'))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_commands_answer_alike_with_a_warm_and_an_empty_cache(repo, tmp_path, seed):
+    chance, statuses = random.Random(seed), set()
+    repo.trust_folder()
+    repo.workflow(step(), "kept")
+    repo.adopt()
+    edits.begin(repo, chance)
+    repo.commit()
+    kinds = ["revoke", "policy", "signer", "remove", "rename", "damage"]
+    others = ["diff", "HEAD~"], ["verify"], ["check", "--base", "HEAD~"], ["audit"], ["show"]
+    for turn, kind in enumerate(["sign", *chance.sample(kinds, len(kinds))]):
+        done = kind, edits.edit(repo, chance)
+        _govern(repo, chance, kind)
+        repo.git("add", "--all")
+        for args in (STAGED, (*others[turn % len(others)], "--format", "json")):
+            shutil.rmtree(tmp_path / "empty", ignore_errors=True)
+            expected = said(repo, tmp_path / "empty", *args)
+            assert said(repo, repo.env["XDG_CACHE_HOME"], *args) == expected, done
+            assert said(repo, tmp_path / "empty", *args) == expected, done
+            statuses.add(expected[0])
+        repo.commit()
+    assert 1 in statuses
+
+
+@pytest.fixture
+def widened(governed):
+    governed.write(".grok/agents/helper.md", definition("tools: Read"))
+    governed.workflow(step("all", more=' agent_type: "helper",'), "other")
+    governed.sign("ana", "other")
+    governed.commit()
+    governed.write(".grok/agents/helper.md", definition("tools: Read, Bash"))
+    governed.git("add", "--all")
+    assert "permission-expansion" in governed.errors("--staged")
+    return governed
+
+
+def test_a_damaged_cache_changes_no_answer(widened, tmp_path):
+    own, chance = tmp_path / "own", random.Random(0)
+    expected = said(widened, own, *STAGED)
+
+    def flipped(data):
+        at = chance.randrange(len(data))
+        return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+    others = [x.read_bytes() for x in entries(own)]
+    for damage in (
+        flipped,
+        lambda x: x[: len(x) // 2],
+        lambda _: b"",
+        lambda _: chance.choice(others),
+    ):
+        for entry in entries(own):
+            entry.write_bytes(damage(entry.read_bytes()))
+        assert said(widened, own, *STAGED) == expected
+    for entry in entries(own):
+        entry.unlink()
+        entry.mkdir()
+    assert said(widened, own, *STAGED) == expected
+
+
+def test_a_cache_that_lost_some_entries_changes_no_answer(widened, tmp_path):
+    own = tmp_path / "own"
+    expected = said(widened, own, *STAGED)
+    for mark in (b"Grant", b"Facts", b"Approval", b"sigstore.json", b"spellings"):
+        lost = [x for x in entries(own) if mark in x.read_bytes()]
+        for entry in lost:
+            entry.unlink()
+        assert said(widened, own, *STAGED) == expected
+        assert lost or mark == b"Approval"
+
+
+def test_a_cache_that_cannot_be_written_changes_no_answer(widened, tmp_path):
+    own = tmp_path / "own"
+    expected = said(widened, own, *STAGED)
+    assert said(widened, widened.key("ana"), *STAGED) == expected
+    # Root ignores modes, so the folder is mounted read-only.
+    for entry in entries(own)[::2]:
+        entry.unlink()
+    before = entries(own)
+    mount = 'mount --bind -o ro "$0" "$0" && exec "$@"'
+    widened.prefix = [*offline(), "-m", "sh", "-c", mount, own]
+    assert said(widened, own, *STAGED) == expected
+    assert entries(own) == before
+
+
+def test_a_cache_inside_the_repository_is_not_used(governed):
+    assert said(governed, governed.root / "cache", "show") == timeless(governed.wfgov("show"))
+    assert not (governed.root / "cache").exists()
+
+
+def test_concurrent_runs_share_a_cache(widened, tmp_path):
+    commands = [STAGED, ("diff",), ("check", "--head", "HEAD", "--base", "HEAD~")]
+    expected = [said(widened, tmp_path / f"own{at}", *x) for at, x in enumerate(commands)]
+    with ThreadPoolExecutor(6) as pool:
+        found = pool.map(lambda x: said(widened, tmp_path / "shared", *x), commands * 3)
+    assert list(found) == expected * 3
+
+
+def test_no_verdict_on_a_signature_is_remembered(governed, tmp_path):
+    own = tmp_path / "own"
+    assert said(governed, own, "verify", PATH)[0] == 0
+    distrustful = (
+        "from wfgov.attest.keys import PublicKey; PublicKey.verifies = lambda *_: False\n"
+        "from wfgov.__main__ import main; main()"
+    )
+    env = {"XDG_CACHE_HOME": str(own)}
+    for args in (["verify", PATH], ["check"]):
+        assert said(governed, own, *args)[0] == 0
+        result = governed.run(sys.executable, "-c", distrustful, *args, env=env)
+        assert (result.code, "not approved" in result.out) == (1, True)
+
+
+def test_what_a_partial_clone_lacks_is_not_remembered(widened, tmp_path):
+    widened.revoke("review")
+    widened.commit()
+    widened.git("config", "uploadpack.allowFilter", "true")
+    clone = widened.clone("partial", "--filter=blob:none", "--no-checkout")
+    clone.git("cat-file", "blob", f"HEAD:{POLICY}")
+    args = "check", "--base", "HEAD~", "--head", "HEAD", "--format", "json"
+    clone.git("config", "remote.origin.promisor", "false")
+    clone.git("config", "--unset", "remote.origin.partialclonefilter")
+    lacking = said(clone, tmp_path / "own", *args)
+    assert "missing from this clone" in lacking[1]
+    clone.git("config", "remote.origin.promisor", "true")
+    assert said(clone, tmp_path / "own", *args) == said(widened, tmp_path / "empty", *args)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        ".wfgov/attestations/deep.sigstore.json",
+        "x/.claude-plugin/plugin.json",
+        ".grok/roles/helper.toml",
+    ],
+)
+def test_deep_nesting_is_read_alike_whether_or_not_a_script_was_analysed(widened, tmp_path, path):
+    """An analysis needs a deeper stack than Python allows by default."""
+    own, deep = tmp_path / "own", "[" * 3000 + "]" * 3000
+    said(widened, own, *STAGED)
+    if path.endswith(".toml"):
+        content = f'default_capability_mode = "read-only"\ndeep = {deep}'
+    elif "plugin" in path:
+        widened.write("x/own/a.js", 'export const meta = {name: "a", description: "d"}\nagent("A")')
+        content = f'{{"deep": {deep}, "workflows": "own"}}'
+    else:
+        content = widened.attestations()[0].read_text().replace("{", f'{{"deep": {deep},', 1)
+    said(widened, own, "show", "x/own/a.js")
+    widened.write(path, content)
+    widened.git("add", "--all")
+    assert said(widened, own, *STAGED) == said(widened, tmp_path / "empty", *STAGED)
+
+
+@pytest.mark.parametrize(
+    "extra", [b"[" * 100_000 + b"]" * 100_000, b"1" * 5000, b'"\xff"'], ids=len
+)
+def test_no_manifest_hides_its_workflows_behind_what_python_refuses(governed, extra):
+    governed.write("x/own/a.js", 'export const meta = {name: "a", description: "d"}\nagent("A")')
+    governed.write("x/.claude-plugin/plugin.json", b'{"a": %b, "workflows": "own"}' % extra)
+    assert governed.errors() == ["unloadable-workflow" if b"[" in extra else "permission-expansion"]
+
+
+def test_the_order_of_sets_changes_no_answer(repo, tmp_path):
+    for name in "abcd":
+        keys = f"mcpServers:\n  - {name}:\n      command: {name}"
+        for host in (".claude", ".grok"):
+            repo.write(f"{host}/agents/{name}.md", definition(keys).replace(": n", f": {name}"))
+    kind = 'args.a ? "a" : args.b ? "b" : args.c ? "c" : "d"'
+    meta = 'export const meta = {name: "many", description: "d"}'
+    repo.write(".claude/workflows/many.js", f'{meta}\nawait agent("A", {{agentType: {kind}}})')
+    kind = 'if args.a { "a" } else if args.b { "b" } else if args.c { "c" } else { "d" }'
+    repo.write(PATH, script(f'agent("A", #{{ agent_type: {kind} }});'))
+    args = "show", "--format", "json"
+    found = {said(repo, tmp_path / x, *args, PYTHONHASHSEED=x) for x in "123"}
+    assert len(found) == 1
+    assert found.pop()[1].count("starts hooks or servers") >= 4
+
+
+def test_the_cache_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "_folder", lambda: str(tmp_path))
+    monkeypatch.setattr(store, "_SHARDS", 2)
+    monkeypatch.setattr(store, "_SHARD_BYTES", 256 << 10)
+    for size, count in ((1, 200), (50 << 10, 40), (200 << 10, 3)):
+        for number in range(count):
+            store.keep("test", b"%d %d" % (size, number), bytes(size))
+            held = [x.stat().st_size for x in entries(tmp_path)]
+            assert 0 < len(held) <= 64
+            assert sum(held) <= 512 << 10
+    store.hand_over()
+    assert store.recall("test", b"%d 39" % (50 << 10)) == bytes(50 << 10)
+    assert store.recall("test", b"1 0") is None

@@ -1,0 +1,211 @@
+"""Random pull requests against a base that takes whatever `check` passes.
+
+The trees are in memory, so that thousands of changes can be tried. A separate record of who
+really signed what says whether each accepted change deserved it.
+"""
+
+import json
+import random
+from datetime import date
+from itertools import count
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from tests.support.scenario import POLICY, script, step
+from wfgov.attest.keys import public_key
+from wfgov.attest.signing import SigningKey
+from wfgov.attest.statements import PolicyChange, Revocation, encode
+from wfgov.cli.approving import statement
+from wfgov.policy.check import Situation, check
+from wfgov.policy.snapshot import Snapshot
+from wfgov.project.history import GitHistory
+from wfgov.tree import UnreadableError
+from wfgov.tree.git import Git
+from wfgov.tree.stored import ListedTree
+
+PATH = ".grok/workflows/review.rhai"
+MODES = ["read-only", "execute", "all"]
+ACTIONS = "edit edit sign sign sign sign sign policy admin admin revoke drop replay rename".split()
+PEOPLE = ["ana", "bo", "chen", "eve"]
+PRIVATE = {(who, n): Ed25519PrivateKey.generate() for who in PEOPLE for n in (1, 2)}
+KEYS = {
+    name: SigningKey(public_key(key.public_key()), "", key.sign) for name, key in PRIVATE.items()
+}
+
+
+class MemoryTree(ListedTree):
+    def __init__(self, files):
+        super().__init__()
+        self.files = files
+
+    @property
+    def paths(self):
+        return self.files
+
+    def kind(self, path):
+        return "file" if path in self.files else "folder" if self._has_folder(path) else None
+
+    def read(self, path):
+        if path not in self.files:
+            raise UnreadableError("is absent")
+        return self.files[path]
+
+    def link_target(self, path):
+        raise AssertionError(path)
+
+
+class NoHistory:
+    def former_credentials(self):
+        return None
+
+    def is_waiting(self, attestation, files):
+        return False
+
+
+class World:
+    """One tree, described twice: as files, and as the plain facts that they stand for."""
+
+    def __init__(self, mode=0, words=0, signers=None, threshold=1, signed=None):
+        self.mode, self.words, self.threshold = mode, words, threshold
+        self.signers = dict(signers or {"ana": True, "bo": False, "chen": True})
+        self.signed = dict(signed or {})
+
+    def copy(self):
+        return World(self.mode, self.words, self.signers, self.threshold, self.signed)
+
+    @property
+    def revision(self):
+        return self.mode, self.words
+
+    @property
+    def rules(self):
+        return tuple(sorted(self.signers.items())), self.threshold
+
+    def snapshot(self):
+        policy = f'version = 1\nproject = "p"\n[approval]\nthreshold = {self.threshold}\n'
+        for who, admin in sorted(self.signers.items()):
+            keys = [KEYS[who, n].public.openssh for n in (1, 2)]
+            policy += f"[signers.{who}]\nkeys = {keys}\nadmin = {str(admin).lower()}\n"
+        files = {
+            PATH: script(step(MODES[self.mode], f"Say {self.words}.")).encode(),
+            POLICY: policy.encode(),
+        }
+        return Snapshot(MemoryTree(files | {path: made[-1] for path, made in self.signed.items()}))
+
+    def who(self, kind, about, but=None):
+        old = {made[-1] for made in but.signed.values()} if but else set()
+        return {
+            who
+            for k, a, who, content in self.signed.values()
+            if (k, a) == (kind, about) and content not in old
+        }
+
+
+def act(rng, base, head, serial, seen):
+    who, action = (
+        rng.choice(PEOPLE),
+        rng.choice(ACTIONS),
+    )
+    if action == "edit":
+        head.mode, head.words = rng.randrange(3), rng.randrange(3)
+    elif action == "policy":
+        head.threshold = rng.choice([1, 2])
+        head.signers[who] = who == "ana" or rng.random() < 0.5
+        head.signers.pop(rng.choice(["bo", "chen", "eve", ""]), None)
+    elif action == "drop" and head.signed:
+        del head.signed[rng.choice(sorted(head.signed))]
+    elif action == "rename" and head.signed:
+        moved = head.signed.pop(rng.choice(sorted(head.signed)))
+        head.signed[f".wfgov/attestations/{serial}.json"] = moved
+    elif action == "replay" and seen:
+        head.signed[f".wfgov/attestations/{serial}.json"] = rng.choice(seen)
+    elif action in ("sign", "admin") or (action == "revoke" and rng.random() < 0.1):
+        snapshot = head.snapshot()
+        revision = snapshot.revisions()[0]["grok", "review", ""]
+        about, (subjects, predicate) = head.revision, statement("p", revision)
+        if action == "revoke":
+            predicate = Revocation(
+                "p", "revision", "r", str(serial), "grok", "review", revision.digest
+            )
+        elif action == "admin":
+            about, subjects = (base.rules, head.rules), snapshot.policy.files
+            predicate = PolicyChange(
+                "p", base.snapshot().policy.digest, snapshot.policy.digest, str(serial)
+            )
+        seen.append(
+            (action, about, who, KEYS[who, rng.choice([1, 2])].bundle(encode(subjects, predicate)))
+        )
+        head.signed[f".wfgov/attestations/{serial}.json"] = seen[-1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
+    rng, serials, seen = random.Random(seed), count(), []
+    base, revoked, merged = World(), set(), {"edits": 0, "policies": 0, "refused": 0}
+    for _ in range(400):
+        head = base.copy()
+        for _ in range(rng.randint(1, 6)):
+            act(rng, base, head, next(serials), seen)
+        if check(Situation(base.snapshot(), head.snapshot(), NoHistory(), date(2030, 1, 1))).failed:
+            merged["refused"] += 1
+            continue
+        if head.revision != base.revision:
+            approvers = head.who("sign", head.revision, but=base if head.mode > base.mode else None)
+            assert len(approvers & set(base.signers)) >= base.threshold
+            assert head.revision not in revoked
+            merged["edits"] += 1
+        if head.rules != base.rules:
+            admins = {who for who, admin in base.signers.items() if admin}
+            steps = {
+                about
+                for kind, about, *_ in head.signed.values()
+                if kind == "admin" and about[1] == head.rules
+            }
+            signers = max((head.who("admin", about, but=base) & admins for about in steps), key=len)
+            assert len(signers) >= min(base.threshold, len(admins))
+            merged["policies"] += 1
+        revoked |= {
+            about
+            for kind, about, who, _ in head.signed.values()
+            if kind == "revoke" and who in base.signers
+        }
+        base = head
+    assert all(merged.values()), merged
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nothing_done_to_its_file_makes_a_spent_approval_wait_again(governed, seed):
+    """On real history: an approval waits until the workflow first changes, and never after."""
+    rng, repo = random.Random(seed), governed
+    repo.workflow(step("all"))
+    repo.sign("bo")
+    repo.git("checkout", "--", PATH)
+    repo.commit()
+    (file,), waiting = repo.attestations("approval-review-bo"), True
+    actions = ["mode", "rename", "layout", "again", "other"] * 2
+    rng.shuffle(actions)
+    actions.insert(rng.randint(2, 5), "edit")
+    for serial, action in enumerate(actions):
+        repo.branch()
+        content = file.read_bytes()
+        if action == "mode":
+            file.chmod(file.stat().st_mode ^ 0o111)
+        elif action == "rename":
+            file = file.rename(file.with_name(f"{serial}.json"))
+        elif action == "layout":
+            file.write_text(json.dumps(json.loads(content), indent=serial))
+        elif action == "again":
+            file.unlink()
+            repo.commit()
+            file.write_bytes(content)
+        elif action == "edit":
+            repo.workflow(step(prompt="Read."))
+            waiting = False
+        repo.commit()
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "-q", "--no-edit", rng.choice(["--ff", "--no-ff"]), "change")
+        git = Git(repo.root, repo.env)
+        history = GitHistory(git, git.commit("main"))
+        assert history.is_waiting(file.relative_to(repo.root).as_posix(), [PATH]) == waiting
+        git.close()

@@ -1,0 +1,44 @@
+"""Asks the gate about a launch, as a host would."""
+
+import json
+import subprocess
+import sys
+
+from tests.support.scenario import Result
+
+
+def feed(repo, command, payload):
+    text = payload if isinstance(payload, str) else json.dumps(payload, separators=(",", ":"))
+    options = {"cwd": repo.home, "env": repo.env, "capture_output": True, "text": True}
+    return Result(subprocess.run(command, input=text, **options))
+
+
+def gate(repo, payload, host="grok", *more):
+    """The decision and its reason, as the host would read them."""
+    result = feed(repo, [sys.executable, "-m", "wfgov", "gate", "--host", host, *more], payload)
+    assert result.code == 0, result
+    if not result.out:
+        return "allow", ""
+    if host == "grok":
+        return result.json["decision"], result.json["reason"]
+    output = result.json["hookSpecificOutput"]
+    return output["permissionDecision"], output["permissionDecisionReason"]
+
+
+def session(repo, name="parent"):
+    return repo.home / ".grok/sessions/project" / name
+
+
+def event(repo, tool="workflow", given=None, **more):
+    return {
+        "hook_event_name": "PreToolUse",
+        "sessionId": "parent",
+        "cwd": str(repo.root),
+        "transcriptPath": str(session(repo) / "updates.jsonl"),
+        "toolName": tool,
+        "toolInput": given,
+    } | more
+
+
+def launch(repo, **given):
+    return gate(repo, event(repo, given=given or {"name": "review"}))
