@@ -242,15 +242,19 @@ STATED = {
     "Nesting in JavaScript": ["lang.javascript.lowering._MAX_FRAMES"],
     "Work on one script": ["hosts.scripts.reading.WORK_BUDGET"],
     "Steps of a script": ["hosts.claude.grants._MAX_STEPS"],
-    "A flow, a team": ["jsonc._MAX_BYTES", "jsonc._MAX_VALUES", "jsonc._MAX_DEPTH"],
+    "A flow, a team": [
+        "formats.jsonc._MAX_BYTES",
+        "formats.jsonc._MAX_VALUES",
+        "formats.jsonc._MAX_DEPTH",
+    ],
     "A flow with": ["hosts.taskflow.steps._MAX_VISITS", "hosts.taskflow.steps._MAX_DEPTH"],
     "Folders under": ["hosts.taskflow.discovery._MAX_LEVELS"],
     "A Taskflow agent": ["hosts.taskflow.agents._MAX_TOOLS_LENGTH"],
     "A team": ["hosts.ruflo.team._MAX_MEMBERS"],
-    "YAML": ["frontmatter._MAX_LENGTH", "frontmatter._MAX_DEPTH"],
-    "A role": ["toml._MAX_LENGTH", "toml._MAX_DOTS"],
+    "YAML": ["formats.frontmatter._MAX_LENGTH", "formats.frontmatter._MAX_DEPTH"],
+    "A role": ["formats.toml._MAX_LENGTH", "formats.toml._MAX_DOTS"],
     "A bound": ["hosts.scripts.reading._MAX_BOUND", "hosts.taskflow.graph._MAX_BOUND"],
-    "Seeded defects": ["evaluation.inputs.MAX_ENTRIES"],
+    "Seeded defects": ["actions.evaluation.inputs.MAX_ENTRIES"],
 }
 
 
