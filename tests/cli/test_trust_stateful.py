@@ -13,10 +13,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.support.scenario import POLICY, script, step
+from wfgov.actions.approval import approval_of
 from wfgov.attest.keys import public_key
 from wfgov.attest.signing import SigningKey
 from wfgov.attest.statements import PolicyChange, Revocation, encode
-from wfgov.cli.approving import statement
 from wfgov.policy.check import Situation, check
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.history import GitHistory
@@ -123,7 +123,7 @@ def act(rng, base, head, serial, seen):
     elif action in ("sign", "admin") or (action == "revoke" and rng.random() < 0.1):
         snapshot = head.snapshot()
         revision = snapshot.revisions()[0]["grok", "review", ""]
-        about, (subjects, predicate) = head.revision, statement("p", revision)
+        about, (subjects, predicate) = head.revision, approval_of("p", revision)
         if action == "revoke":
             predicate = Revocation(
                 "p", "revision", "r", str(serial), "grok", "review", revision.digest

@@ -6,7 +6,6 @@ import click
 
 from wfgov.actions.launch import passes
 from wfgov.actions.launch.subject import identify
-from wfgov.attest.statements import Approval
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.gate.judging import identity, ruling_on, shown
@@ -39,7 +38,7 @@ def command(context: click.Context, host: str | None, organisation: str | None) 
 @click.pass_obj
 def allow(inherited: str | None, name: str, organisation: str | None, yes: bool) -> None:
     """Let a draft run in this clone for a day, while it stays within the grants shown."""
-    from wfgov.cli.approving import statement
+    from wfgov.actions.approval import approval_of
 
     workspace = Workspace(organisation or inherited)
     here = workspace.here
@@ -68,7 +67,6 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
         echo("No pass was given.")
         return
     notes.log({"event": "pass", **identity(workspace, found.host, subject)})
-    _, approval = statement(trust.project or "", revision)
-    assert isinstance(approval, Approval)
+    _, approval = approval_of(trust.project or "", revision)
     end = passes.give(workspace.root, revision, approval, datetime.now(UTC))
     echo(clean(f"{revision.name} may run here, within these grants, until {end:%F %H:%M} UTC."))

@@ -9,8 +9,9 @@ from typing import get_args
 
 import click
 
+from wfgov.actions.approval import approval_of, propose
 from wfgov.attest import signing
-from wfgov.cli import approving, options
+from wfgov.cli import options
 from wfgov.cli.sign import report_signed
 from wfgov.cli.signers import Signatory, ask_passphrase
 from wfgov.cli.workspace import Workspace
@@ -137,9 +138,9 @@ def _approve_what_is_here(
     paths = []
     if revisions and (yes or options.has_terminal()):
         for revision in revisions:
-            echo(presentation(workspace, work, revision, None), as_json)
+            echo(presentation(propose(workspace, work, revision, None)), as_json)
         if options.confirmed(f"Approve {workflows}, as shown?", yes):
-            paths = signer.sign([approving.statement(policy.project or "", x) for x in revisions])
+            paths = signer.sign([approval_of(policy.project or "", x) for x in revisions])
     if paths or as_json:
         report_signed(paths, f"Approved {workflows}", signer, as_json)
     else:

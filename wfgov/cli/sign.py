@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from wfgov.cli import approving, options
+from wfgov.actions.approval import approval_of, propose
+from wfgov.cli import options
 from wfgov.cli.signers import Signatory
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted, listed
@@ -12,7 +13,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project import targets
 from wfgov.project.history import GitHistory
-from wfgov.report.approval import last_approved, presentation
+from wfgov.report.approval import presentation
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
 from wfgov.workflows.revision import Revision
@@ -85,11 +86,11 @@ def command(
         if _already_approved(workspace, trusts, snapshot, revision, signer):
             standing.append(snapshot.title(revision))
             continue
-        last = last_approved(trust, revision)
-        echo(presentation(workspace, snapshot, revision, last), err=as_json)
+        proposal = propose(workspace, snapshot, revision, trust)
+        echo(presentation(proposal), err=as_json)
         if options.confirmed(f"Approve {clean(snapshot.title(revision))}?", yes):
             statements.append(
-                approving.statement(trust.project or "", revision, last, authoring_model, note)
+                approval_of(trust.project or "", revision, proposal.last, authoring_model, note)
             )
             approved.append(snapshot.title(revision))
     paths = signer.sign(statements) if statements else []

@@ -127,6 +127,8 @@ def _log(call: Call, about: Json, ruling: Ruling, enforced: bool) -> None:
 
 
 def shown(workspace: Workspace, trust: Trust, revision: Revision) -> Iterator[str]:
-    from wfgov.report.approval import last_approved, presentation
+    # A launch that passes shows nothing, and need not load the diff or the renderers.
+    from wfgov.actions.approval import propose
+    from wfgov.report.approval import presentation
 
-    return presentation(workspace, workspace.here, revision, last_approved(trust, revision))
+    return presentation(propose(workspace, workspace.here, revision, trust))
