@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wfgov.project import remotes
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git
 
@@ -22,18 +23,17 @@ class Event(NamedTuple):
     author: str | None = None
     sign_with: str = ""
 
-    def fetch(self, git: Git) -> None:
+    def fetch(self, git: Git, progress: remotes.Progress | None = None) -> None:
         """Get the base's tip, and the history that tells what merging would give."""
-        fetch = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules"
         wanted = (
             [f"+refs/heads/{self.branch}:refs/remotes/origin/{self.branch}"] if self.branch else []
         )
         wanted += (x for x in (self.commit, self.head) if x and x.strip("0") and not git.commit(x))
         if git.is_shallow:
-            git.output(*fetch, "--unshallow", "origin", "--", *wanted, git.require_commit("HEAD"))
-            del git.is_shallow
+            head = git.require_commit("HEAD")
+            remotes.fetch(git, *wanted, head, unshallow=True, progress=progress)
         elif wanted:
-            git.output(*fetch, "origin", "--", *wanted)
+            remotes.fetch(git, *wanted, progress=progress)
 
     def base_commit(self, git: Git) -> str | None:
         """None for the first push of all, which has no base."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from wfgov.actions.audit import Json, Settings, blank
 from wfgov.actions.audit.repository import audit
-from wfgov.actions.audit.source import label_of
+from wfgov.project.remotes import label_of
 from wfgov.support.errors import WfgovError
 from wfgov.support.parallel import away_from_repository
 

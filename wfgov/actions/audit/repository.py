@@ -10,7 +10,7 @@ from wfgov.actions.audit import Json, Settings, blank
 from wfgov.actions.audit.answers import answers
 from wfgov.actions.audit.people import claimed_model
 from wfgov.actions.audit.policies import Policies
-from wfgov.actions.audit.source import label_of, opened
+from wfgov.actions.audit.source import opened
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.timeline import Entry, Timeline
 from wfgov.actions.audit.walk import Node
@@ -20,6 +20,7 @@ from wfgov.model.receipts import Receipt
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
 from wfgov.policy.verify import state_of
+from wfgov.project.remotes import label_of
 from wfgov.support.cache import remembered
 from wfgov.support.errors import WfgovError
 from wfgov.workflows.changes import difference
