@@ -135,7 +135,10 @@ def seeds(suffix: str, more: list[Path]) -> list[bytes]:
 
 def _dictionary(contents: list[bytes]) -> str:
     """The seeds' signs, and the quoted words of the code, which name what it knows."""
-    code = b"".join(x.read_bytes() for x in ROOT.glob("wfgov/[hla]*/**/*.py"))
+    files = (
+        x for part in ("hosts", "lang", "attest") for x in (ROOT / "wfgov" / part).rglob("*.py")
+    )
+    code = b"".join(x.read_bytes() for x in files)
     tokens = set(b" ".join(re.findall(rb'"([\w ]+)"', code)).split())
     tokens |= set(re.findall(rb"[^\w\s]{2,3}", b" ".join(contents)))
     tokens |= {x.encode() for x in _RARE_TOKENS}

@@ -27,7 +27,7 @@ COMMANDS = {
 # Counts each line that a lasting write runs, and kills the process at the chosen one.
 KILLED = """
 import os, signal, sys
-from wfgov import files
+from wfgov.support import files
 from wfgov.__main__ import main
 target, seen = int(sys.argv.pop(1)), 0
 def line(frame, event, _):

@@ -22,7 +22,7 @@ _HOOKS = (
 ).split()
 # As the installed command starts: with its own folder on the path, and not the current one.
 _EAGER = """
-from wfgov import parallel
+from wfgov.support import parallel
 from wfgov.__main__ import main
 
 parallel._SAMPLE, parallel._SHARE, parallel.cores = 0, 1e-9, lambda: 2
