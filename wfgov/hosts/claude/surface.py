@@ -137,6 +137,9 @@ def _panel(
 
     def turn(index: Value) -> Value:
         value = item(items, *numbers(index))
+        if numbers(index)[1] >= items.lo:
+            # An item that a task has removed is looked up in the prototypes.
+            value = join(value, m.recall_under(Note.IN_LIBRARY, Bucket.ITEM))
         result = m.task(partial(work, UNDEFINED if value is BOTTOM else value, index), joined=True)
         gather(m, results, join(result, NULL))
         return UNDEFINED

@@ -308,8 +308,8 @@ class Methods:
                 value, at = self._pairs(1), self._pairs(0)
             elif self.shape is Shape.SET:
                 at = value
-            elif now is not array:
-                value = join(value, UNDEFINED if numbers(at)[1] >= now.lo else BOTTOM)
+            elif now is not array and numbers(at)[1] >= now.lo:
+                value = join(value, m.missing(Bucket.ITEM))
             value = UNDEFINED if value is BOTTOM else value
             given = (m.read(out),) * reducing + (value, at, self.receiver)
 
