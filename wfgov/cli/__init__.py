@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import io
 import os
@@ -108,18 +107,8 @@ def main() -> None:
 
         sys.exit(completion.answer(cli, instruction))
     parallel.progress = _show_progress
-    statuses: list[int] = []
-    atexit.register(_leave, statuses)
     try:
         cli(prog_name="wfgov")
-    except SystemExit as end:
-        statuses += [end.code] if isinstance(end.code, int) else []
-        raise
-
-
-def _leave(statuses: list[int]) -> None:
-    """The last step of exiting. Freeing every object first would cost half a Python start."""
-    for status in statuses:
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(status)
+    finally:
+        # The collection at exit would cost half a Python start, and free nothing that matters.
+        gc.freeze()

@@ -22,8 +22,3 @@ def deeply(frames: int, work: Callable[[], T]) -> T:
         return work()
     finally:
         sys.setrecursionlimit(limit)
-
-
-# CPython maps and unmaps a chunk of its stack each time a call crosses the end of one, which took
-# a tenth of an analysis. A huge frame gets a chunk of twice its size, and the rest is left to use.
-deeply.__code__ = deeply.__code__.replace(co_stacksize=1 << 16)
