@@ -12,7 +12,6 @@ from typing import TypeVar, cast
 from wfgov.actions import survey
 from wfgov.actions.check import check_change
 from wfgov.actions.diff import compare
-from wfgov.attest.bundles import read_bundle
 from wfgov.model.results import (
     Action,
     Analysis,
@@ -62,7 +61,8 @@ __all__ = [
 _Path = str | os.PathLike[str]
 _T = TypeVar("_T")
 _turn = threading.Lock()
-"""The recursion limit and the cache belong to the whole process."""
+"""An analysis raises the recursion limit of the whole process, which would change how another
+call reads deeply nested files."""
 
 
 def resolve(folder: _Path) -> Resolution:
@@ -125,7 +125,8 @@ def check(
 def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
     start = Path(_text("folder", folder))
     organisation = _optional("policy", policy) or os.environ.get("WFGOV_POLICY")
-    with _turn:
+    # With a cache of its own, a call leaves nothing behind in a service.
+    with _turn, cache.using(cache.Cache()):
         try:
             if not start.is_dir():
                 raise WfgovError(f"{start} is not a folder", "Give one in the project.")
@@ -133,10 +134,6 @@ def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
                 yield workspace
         except OSError as error:
             raise from_system(error) from error
-        finally:
-            # A service would otherwise hold everything that it has ever read.
-            cache.hand_over()
-            read_bundle.cache_clear()
 
 
 def _text(what: str, value: _Path) -> str:

@@ -6,16 +6,16 @@ import random
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
 from tests.support import edits
 from tests.support.answers import timeless
-from tests.support.scenario import POLICY, definition, offline, script, step
+from tests.support.scenario import POLICY, ROOT, definition, offline, script, step
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.workspace import Workspace
 from wfgov.support import cache as store
-from wfgov.workflows.revision import Revision
 
 PATH = ".grok/workflows/review.rhai"
 SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", 1)))
@@ -30,15 +30,10 @@ def entries(folder):
     return [x for x in folder.rglob("*") if x.is_file()]
 
 
-def whole(revision):
-    fetched = {name: getattr(revision, name) for name in (*revision._fields, "mentions")}
-    return fetched | {"children": [whole(x) for x in revision.children]}
-
-
 def everything(snapshot, pins):
     revisions, faulty = snapshot.revisions(pins)
     return (
-        {key: whole(x) for key, x in revisions.items()},
+        revisions,
         [x._replace(tree=None) for x in (*snapshot.candidates, *faulty)],
     )
 
@@ -51,12 +46,14 @@ def compare(repo, monkeypatch):
 
     def compare(pins=()):
         repo.git("add", "--all")
-        store.hand_over()
         reused = 0
-        with Workspace(folder=repo.root) as workspace:
+        with store.using(store.Cache()), Workspace(folder=repo.root) as workspace:
             for snapshot in (workspace.at(workspace.head), workspace.index):
+                with patch.object(snapshot, "revision_of", wraps=snapshot.revision_of) as reading:
+                    found = snapshot.revisions(pins)[0].values()
+                read = {call.args[0].path for call in reading.call_args_list}
+                reused += sum(x.path not in read for x in found)
                 assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
-                reused += sum(type(x) is not Revision for x in snapshot.revisions(pins)[0].values())
         return reused
 
     return compare
@@ -94,9 +91,9 @@ def test_each_thing_that_a_host_can_ask_of_a_tree_counts(
     compare()
     assert compare() == 2
     if forgets:
-        recall = store.recall
+        recall = store.Cache.recall
         monkeypatch.setattr(
-            store, "recall", lambda x, y: None if x == "questions" else recall(x, y)
+            store.Cache, "recall", lambda own, x, y: None if x == "questions" else recall(own, x, y)
         )
     edits.put(repo, path, new)
     compare()
@@ -302,15 +299,44 @@ def test_the_order_of_sets_changes_no_answer(repo, tmp_path):
 
 
 def test_the_cache_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "_folder", lambda: str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    own = store.Cache()
     monkeypatch.setattr(store, "_SHARDS", 2)
     monkeypatch.setattr(store, "_SHARD_BYTES", 256 << 10)
     for size, count in ((1, 200), (50 << 10, 40), (200 << 10, 3)):
         for number in range(count):
-            store.keep("test", b"%d %d" % (size, number), bytes(size))
+            own.keep("test", b"%d %d" % (size, number), bytes(size))
             held = [x.stat().st_size for x in entries(tmp_path)]
             assert 0 < len(held) <= 64
             assert sum(held) <= 512 << 10
-    store.hand_over()
-    assert store.recall("test", b"%d 39" % (50 << 10)) == bytes(50 << 10)
-    assert store.recall("test", b"1 0") is None
+    later = store.Cache()
+    assert later.recall("test", b"%d 39" % (50 << 10)) == bytes(50 << 10)
+    assert later.recall("test", b"1 0") is None
+
+
+def test_a_recalled_record_is_the_same_however_it_is_read(governed, monkeypatch):
+    for name, value in governed.env.items():
+        monkeypatch.setenv(name, value)
+    for _cold_then_warm in range(2):
+        with store.using(store.Cache()), Workspace(folder=governed.root) as workspace:
+            recalled = workspace.at(workspace.head)
+            fresh = Snapshot(recalled.tree)
+            (old,), (new,) = (x.revisions()[0].values() for x in (recalled, fresh))
+            assert old._asdict() == new._asdict()
+            assert old._replace(name="other").content == new.content != b""
+            assert [*map(tuple, recalled.bundles)] == [*map(tuple, fresh.bundles)] != []
+
+
+def test_an_edited_preset_is_seen_in_a_checkout(governed, tmp_path):
+    checkout = tmp_path / "checkout"
+    for name in ("wfgov", "policies"):
+        shutil.copytree(ROOT / name, checkout / name)
+
+    def shown():
+        command = sys.executable, "-P", "-m", "wfgov", "policy", "show", "--format", "json"
+        return governed.run(*command, env={"PYTHONPATH": str(checkout)}).json["approval"]["require"]
+
+    assert shown() == "every-revision"
+    preset = checkout / "policies/baseline.toml"
+    preset.write_text(preset.read_text().replace('"every-revision"', '"expansions"'))
+    assert shown() == "expansions"

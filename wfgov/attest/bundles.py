@@ -6,13 +6,14 @@ import base64
 import hashlib
 import json
 import re
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wfgov.attest.kinds import kind_name
 from wfgov.formats import conflicts
+from wfgov.support import cache
 from wfgov.support.files import write_atomically
+from wfgov.support.lazy import Lazy
 from wfgov.tree import Tree, UnreadableError
 
 if TYPE_CHECKING:
@@ -23,18 +24,35 @@ MEDIA_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
 
-class Bundle(NamedTuple):
-    """Read, but not yet verified."""
-
-    path: str
+class Envelope(NamedTuple):
     payload: bytes
     signature: bytes
+    content: bytes
+    """The whole file."""
+
+
+class Bundle(NamedTuple):
+    """An attestation's file, not yet verified. A hook needs only the heading of most."""
+
+    path: str
     hint: str | None
     """The id of the key that it claims; None if it holds a certificate."""
     predicate_type: str
     name: str | None
     """The workflow that it is about."""
-    content: bytes
+    envelope: Lazy[Envelope]
+
+    @property
+    def payload(self) -> bytes:
+        return self.envelope.value.payload
+
+    @property
+    def signature(self) -> bytes:
+        return self.envelope.value.signature
+
+    @property
+    def content(self) -> bytes:
+        return self.envelope.value.content
 
 
 class BadBundle(NamedTuple):
@@ -59,8 +77,12 @@ def key_bundle(payload: bytes, signature: bytes, key_id: str) -> bytes:
     return json.dumps(bundle, indent=2).encode() + b"\n"
 
 
-@cache
 def read_bundle(path: str, content: bytes) -> Bundle | BadBundle:
+    """Gives the same object for the same file, by which two trees are quickly compared."""
+    return cache.current().held(f"bundle {path}", content, lambda: _parsed(path, content))
+
+
+def _parsed(path: str, content: bytes) -> Bundle | BadBundle:
     try:
         data: Any = json.loads(content)
         envelope, material = data["dsseEnvelope"], data["verificationMaterial"]
@@ -75,7 +97,8 @@ def read_bundle(path: str, content: bytes) -> Bundle | BadBundle:
             isinstance(kind, str) and isinstance(hint, str | None) and isinstance(name, str | None)
         ):
             raise TypeError
-        return Bundle(path, payload, base64.b64decode(signature["sig"]), hint, kind, name, content)
+        signed = Envelope(payload, base64.b64decode(signature["sig"]), content)
+        return Bundle(path, hint, kind, name, Lazy.of(signed))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         conflicted = conflicts.conflict_line(content.decode(errors="replace"))
         return BadBundle(path, conflicts.REASON if conflicted else "is not a well-formed bundle")

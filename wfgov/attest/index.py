@@ -3,43 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
-from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, read_bundle, read_bundles
-from wfgov.support.cache import keep, recall
+from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, Envelope, read_bundle, read_bundles
+from wfgov.support.cache import current
 from wfgov.support.errors import WfgovError
+from wfgov.support.lazy import Lazy
 from wfgov.tree import UnreadableError
 from wfgov.tree.stored import StoredTree
-
-
-class _Unread(Bundle):
-    """As a tuple it holds its entry in place of its bytes, and so equals no other content."""
-
-    fetched: Callable[[], StoredTree]
-
-    @cached_property
-    def _whole(self) -> Bundle:
-        try:
-            found = read_bundle(self.path, self.fetched().read(self.path))
-        except UnreadableError as error:
-            found = BadBundle(self.path, str(error))
-        if isinstance(found, BadBundle):
-            raise WfgovError(f"{self.path} {found.reason}", "Run: git fsck")
-        return found
-
-    @property
-    def payload(self) -> bytes:
-        return self._whole.payload
-
-    @property
-    def signature(self) -> bytes:
-        return self._whole.signature
-
-    @property
-    def content(self) -> bytes:
-        return self._whole.content
 
 
 def indexed_bundles(tree: StoredTree, shared: dict[bytes, Any]) -> list[Bundle | BadBundle]:
@@ -65,11 +38,13 @@ def _batches(tree: StoredTree) -> Iterator[dict[str, str]]:
 
 
 def _batch(tree: StoredTree, key: bytes) -> list[Bundle | BadBundle]:
-    headings = recall("headings", key)
+    headings = current().recall("headings", key)
     if headings is None:
         found = read_bundles(tree)
         if not tree.git.lacks_blobs:
-            keep("headings", key, [_heading(x) if isinstance(x, Bundle) else x for x in found])
+            current().keep(
+                "headings", key, [_heading(x) if isinstance(x, Bundle) else x for x in found]
+            )
         return found
 
     @cache
@@ -77,11 +52,17 @@ def _batch(tree: StoredTree, key: bytes) -> list[Bundle | BadBundle]:
         tree.prefetch(tree.paths)
         return tree
 
+    def envelope(path: str) -> Envelope:
+        try:
+            found = read_bundle(path, fetched().read(path))
+        except UnreadableError as error:
+            found = BadBundle(path, str(error))
+        if isinstance(found, BadBundle):
+            raise WfgovError(f"{path} {found.reason}", "Run: git fsck")
+        return found.envelope.value
+
     def unread(path: str, hint: str | None, kind: str, name: str | None) -> Bundle:
-        entry = tree.entries[path].encode()
-        bundle = _Unread(path, entry, entry, hint, kind, name, entry)
-        bundle.fetched = fetched
-        return bundle
+        return Bundle(path, hint, kind, name, Lazy(partial(envelope, path)))
 
     return [x if isinstance(x, BadBundle) else unread(*x) for x in headings]
 

@@ -41,7 +41,7 @@ class Workspace:
         self._shared: dict[bytes, Any] = {}
         self._open = ExitStack()
         if self.git:
-            cache.keep_out_of(self.root)
+            cache.current().keep_out_of(self.root)
             self._open.callback(self.git.close)
 
     def __enter__(self) -> Self:

@@ -46,9 +46,9 @@ def spread(read: Callable[[bytes], T], contents: Sequence[bytes]) -> list[T]:
     for at, content in enumerate(contents):
         if at in results:
             continue
-        start, computed = time.process_time(), cache.computed
+        start, computed = time.process_time(), cache.current().computed
         results[at] = read(content)
-        spent += time.process_time() - start if cache.computed > computed else 0
+        spent += time.process_time() - start if cache.current().computed > computed else 0
         done, left = done + len(content), left - len(content)
         if progress and spent > _SAMPLE:
             progress(len(results), len(contents))
@@ -70,13 +70,13 @@ def _in_workers(
 
     largest_first = sorted(range(first, len(contents)), key=lambda at: -len(contents[at]))
     with suppress(OSError, NotImplementedError, BrokenExecutor), away_from_repository() as folder:
-        settings = folder, cache.repositories, gc.get_threshold()
+        settings = folder, cache.current().repositories, gc.get_threshold()
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _begin, settings)
         try:
             futures = {pool.submit(_work, read, contents[at]): at for at in largest_first}
             for future in as_completed(futures):
                 result, learnt = future.result()
-                cache.take_over(learnt)
+                cache.current().take_over(learnt)
                 yield futures[future], result
         finally:
             pool.shutdown(cancel_futures=True)
@@ -98,8 +98,8 @@ def _begin(folder: str, repositories: list[Path], thresholds: tuple[int, int, in
     gc.set_threshold(*thresholds)
     os.chdir(folder)
     for repository in repositories:
-        cache.keep_out_of(repository)
+        cache.current().keep_out_of(repository)
 
 
 def _work(read: Callable[[bytes], T], content: bytes) -> tuple[T, Any]:
-    return read(content), cache.hand_over()
+    return read(content), cache.current().hand_over()

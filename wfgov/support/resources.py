@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+PACKAGE = Path(__file__).parents[1]
+
+
+def shipped(path: str) -> Path:
+    return PACKAGE / path if (PACKAGE / path).exists() else PACKAGE.parent / path
+
 
 def shipped_text(path: str) -> str:
-    package = Path(__file__).parents[1]
-    return (package / path if (package / path).exists() else package.parent / path).read_text(
-        "utf-8"
-    )
+    return shipped(path).read_text("utf-8")

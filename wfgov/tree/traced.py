@@ -103,11 +103,11 @@ class TracedTree(Tree):
         """Only the summary is an answer, so an edit that leaves it alone changes none."""
         kind = f"{read.__module__}.{read.__name__}"
         keys = {path: self._key(self._tree.content_id(path)) for path in paths}
-        found = {path: cache.recall(kind, key) for path, key in keys.items()}
+        found = {path: cache.current().recall(kind, key) for path, key in keys.items()}
         new = [path for path in paths if found[path] is None]
         for path, summary in zip(new, self._tree.summaries(read, new), strict=True):
             found[path] = summary
             if not isinstance(summary, UnreadableError):
-                cache.keep(kind, keys[path], summary)
+                cache.current().keep(kind, keys[path], summary)
         self._answers |= {(kind, path): summary for path, summary in found.items()}
         return found

@@ -181,7 +181,7 @@ class Inventory:
 
     def uncovered(self, revision: Revision) -> list[str]:
         """Files that the agents take in or are told of, and that no approval covers."""
-        if (mentions := revision.mentions) is None:
+        if (mentions := revision.mentions.value) is None:
             return []
         files = {*self.matching(HOSTS[revision.host].setup), *mentions}
         return sorted(filter(self.holds, files - {file.path for file in revision.files}))

@@ -12,9 +12,17 @@ from wfgov.hosts.base import Fault, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
+from wfgov.support.lazy import Lazy
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
 _PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]*[./][\w-]+")
+
+
+class Substance(NamedTuple):
+    """Most of a revision's bytes. A hook does not load them for a workflow that is unchanged."""
+
+    permissions: Permissions
+    content: bytes
 
 
 class Revision(NamedTuple):
@@ -26,10 +34,11 @@ class Revision(NamedTuple):
     """The workflow's own file first."""
     pinned: frozenset[str]
     """The paths among them that only a policy's `pin` brought in."""
-    permissions: Permissions
+    substance: Lazy[Substance]
+    mentions: Lazy[frozenset[str] | None]
+    """What looks like a path in its agents' instructions; None if it has no agents."""
     obstacles: tuple[Obstacle, ...]
     remarks: tuple[Remark, ...]
-    content: bytes
     notes: tuple[str, ...] = ()
     children: tuple[Revision, ...] = ()
     """The repository's other workflows that it runs."""
@@ -43,14 +52,22 @@ class Revision(NamedTuple):
         return self.host, self.name
 
     @property
-    def mentions(self) -> frozenset[str] | None:
-        """What looks like a path in its agents' instructions; None if it has no agents."""
-        texts = {text for g in self.permissions.grants for text in (g.instructions, g.briefing)}
-        return _paths_in(" ".join(texts)) if texts else None
+    def permissions(self) -> Permissions:
+        return self.substance.value.permissions
+
+    @property
+    def content(self) -> bytes:
+        return self.substance.value.content
+
+    def without_content(self) -> Revision:
+        return self._replace(substance=Lazy.of(Substance(self.permissions, b"")))
 
 
-def _paths_in(text: str) -> frozenset[str]:
-    words = (x for x in set(text.split()) if "/" in x or "." in x)
+def _paths_in(permissions: Permissions) -> frozenset[str] | None:
+    texts = {text for g in permissions.grants for text in (g.instructions, g.briefing)}
+    if not texts:
+        return None
+    words = (x for x in set(" ".join(texts).split()) if "/" in x or "." in x)
     return frozenset(x.removeprefix("./") for x in _PATH_LIKE.findall(" ".join(words)))
 
 
@@ -88,10 +105,10 @@ def build(
         manifest_digest("wfgov-revision-v1", files),
         tuple(files),
         pinned,
-        analysis.permissions,
+        Lazy.of(Substance(analysis.permissions, content)),
+        Lazy(lambda: _paths_in(analysis.permissions)),
         tuple(obstacles),
         tuple(analysis.remarks),
-        content,
         analysis.notes,
     )
 

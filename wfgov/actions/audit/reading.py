@@ -119,7 +119,7 @@ class Reader:
         self._revisions[mark] = remembered(
             "audit-revision",
             repr((self._source.label, mark)).encode(),
-            lambda: (known or self._analyse(commit, pins)[0][key])._replace(content=b""),
+            lambda: (known or self._analyse(commit, pins)[0][key]).without_content(),
         )
 
     def _read(self, commit: str, pins: tuple[str, ...]) -> Reading:

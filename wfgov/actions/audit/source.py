@@ -54,7 +54,9 @@ def opened(given: str, main: str | None, progress: Progress | None = None) -> It
         bare, _, prefix = os.fsdecode(done.stdout).removesuffix("\n").partition("\n")
         if prefix and given != ".":
             raise WfgovError("it is a folder inside a repository", "Give the repository's root.")
-        cache.keep_out_of(Path(git.answer("rev-parse", "--show-toplevel") or folder).resolve())
+        cache.current().keep_out_of(
+            Path(git.answer("rev-parse", "--show-toplevel") or folder).resolve()
+        )
         rows = git.output("for-each-ref", "--format=%(objectname) %(refname)").split("\n")[:-1]
         refs = {name: oid for oid, _, name in (row.partition(" ") for row in rows)}
         refs |= {"HEAD": head} if (head := git.commit("HEAD")) else {}

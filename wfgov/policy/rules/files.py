@@ -83,7 +83,7 @@ def _followed(
     found: set[str] = set()
     covered: dict[str, set[str]] = {}
     for revision in revisions:
-        if (mentions := revision.mentions) is not None:
+        if (mentions := revision.mentions.value) is not None:
             own = {file.path for file in revision.files}
             found |= mentions - own
             covered[revision.host] = own & covered.get(revision.host, own)
