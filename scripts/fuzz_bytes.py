@@ -86,7 +86,8 @@ def readers(empty: Path) -> dict[str, Reader]:
         # No mutation gets through base64, so each input also serves as a payload.
         for whole in (content, bundles.key_bundle(content, b"", "key")):
             found = bundles.read_bundle.__wrapped__("", whole)
-            for kind in statements.kinds() if isinstance(found, bundles.Bundle) else ():
+            kinds = statements.predicate_classes().values()
+            for kind in kinds if isinstance(found, bundles.Bundle) else ():
                 statements.decode(found.payload, kind)
 
     def flow(content: bytes) -> None:

@@ -17,7 +17,8 @@ from wfgov.actions.approval import approval_of
 from wfgov.attest.keys import public_key
 from wfgov.attest.signing import SigningKey
 from wfgov.attest.statements import PolicyChange, Revocation, encode
-from wfgov.policy.check import Situation, check
+from wfgov.policy.check import check
+from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.history import GitHistory
 from wfgov.tree import UnreadableError

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wfgov.attest.bundles import FOLDER
-from wfgov.policy.check import Situation, Verdicts, check
+from wfgov.policy.check import Verdicts, check
+from wfgov.policy.situation import Situation
 from wfgov.project.ci import Event, current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError

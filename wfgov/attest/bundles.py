@@ -9,7 +9,6 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wfgov.attest.kinds import kind_name
 from wfgov.formats import conflicts
 from wfgov.support import cache
 from wfgov.support.files import write_atomically
@@ -124,7 +123,7 @@ def read_bundles(tree: Tree) -> list[Bundle | BadBundle]:
 
 def store(root: Path, predicate: Predicate, signer: str, content: bytes) -> str:
     """Add a bundle and return its path. The name is for people: only the content counts."""
-    words = kind_name(type(predicate)), getattr(predicate, "name", None), signer
+    words = predicate.KIND.word, getattr(predicate, "name", None), signer
     stem = "-".join(re.sub(r"[^a-z0-9]+", "-", word.lower())[:64] for word in words if word)
     path = f"{FOLDER}/{stem}-{hashlib.sha256(content).hexdigest()[:12]}.sigstore.json"
     write_atomically(root / path, content)

@@ -5,11 +5,21 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    TypeAlias,
+    TypeVar,
+    cast,
+)
 
-from wfgov.attest.kinds import kind_name, predicate_type
 from wfgov.attest.outlines import Outline
 from wfgov.model.digests import File
+from wfgov.model.kinds import Kind
 from wfgov.model.permissions import Action, Grant, Permissions, Spot, ordered
 from wfgov.support.cache import remembered
 
@@ -33,6 +43,10 @@ class ShownGrant:
 
 @dataclass(frozen=True)
 class Approval:
+    """A signer accepts a revision, with the permissions that they were shown."""
+
+    KIND: ClassVar[Kind] = Kind.APPROVAL
+
     project: str
     host: str
     name: str
@@ -49,7 +63,7 @@ class Approval:
 
     @property
     def permissions(self) -> Permissions:
-        """As far as an approval records them: it holds no prompt and no command."""
+        """What was approved, as far as it is recorded: with no prompt and no command."""
         grants = (
             Grant(
                 Spot(shown.line),
@@ -71,6 +85,10 @@ class Approval:
 
 @dataclass(frozen=True)
 class Revocation:
+    """Withdraws a revision, every revision of a name, or a key."""
+
+    KIND: ClassVar[Kind] = Kind.REVOCATION
+
     project: str
     target: Literal["revision", "name", "key"]
     reason: str
@@ -83,6 +101,10 @@ class Revocation:
 
 @dataclass(frozen=True)
 class PolicyChange:
+    """An admin accepts the step from one policy to the next, each given by its digest."""
+
+    KIND: ClassVar[Kind] = Kind.POLICY_CHANGE
+
     project: str
     previous: str
     policy: str
@@ -92,6 +114,8 @@ class PolicyChange:
 @dataclass(frozen=True)
 class Evaluation:
     """How a revision did on a set of seeded defects."""
+
+    KIND: ClassVar[Kind] = Kind.EVALUATION
 
     project: str
     host: str
@@ -113,10 +137,12 @@ Predicate: TypeAlias = "Approval | Revocation | PolicyChange | Receipt | Evaluat
 P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
 
 
-def kinds() -> tuple[type, ...]:
+def predicate_classes() -> dict[str, type]:
+    """The record of each kind, by its predicate type."""
+    # Slow to import, and judging a change seldom needs it.
     from wfgov.model.receipts import Receipt
 
-    return Approval, Revocation, PolicyChange, Receipt, Evaluation
+    return {x.KIND: x for x in (Approval, Revocation, PolicyChange, Receipt, Evaluation)}
 
 
 class Statement(NamedTuple, Generic[P]):
@@ -144,7 +170,7 @@ def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
     statement = {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": path, "digest": {"sha256": sha256}} for path, sha256 in subjects],
-        "predicateType": predicate_type(type(predicate)),
+        "predicateType": predicate.KIND,
         "predicate": asdict(predicate),
     }
     return json.dumps(statement, separators=(",", ":")).encode()
@@ -152,15 +178,16 @@ def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
 
 def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
     """None unless the payload is a well-formed statement of this kind."""
-    return remembered(kind_name(kind), payload, lambda: _decode(payload, kind))
+    return remembered(kind.KIND, payload, lambda: _decode(payload, kind))
 
 
 def _decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
+    # It loads pydantic, which only a miss of the cache needs.
     from wfgov.support.validation import adapter
 
     try:
         data: Any = json.loads(payload)
-        if (data["_type"], data["predicateType"]) != (STATEMENT_TYPE, predicate_type(kind)):
+        if (data["_type"], data["predicateType"]) != (STATEMENT_TYPE, kind.KIND):
             return None
         subjects = tuple(File(item["name"], item["digest"]["sha256"]) for item in data["subject"])
         predicate = adapter(cast(Any, kind)).validate_json(

@@ -19,11 +19,11 @@ from wfgov.cli.signers import Signatory, now
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted
 from wfgov.policy import describe, editing
-from wfgov.policy.check import policies_of, trust_of
 from wfgov.policy.file import PolicyFile
 from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError, valid
 from wfgov.policy.parse import parse_policy
 from wfgov.policy.rules.approval import admins_missing
+from wfgov.policy.situation import policies_of, trust_of
 from wfgov.policy.trust import Trust, admins_needed
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo, wrapped

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
+
+from wfgov.model.kinds import Kind
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Outcomes:
 @dataclass(frozen=True)
 class Receipt:
     """None stands for what the records do not say."""
+
+    KIND: ClassVar[Kind] = Kind.RECEIPT
 
     project: str
     host: str

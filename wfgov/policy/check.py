@@ -1,36 +1,16 @@
 """Judges a change: the policy of the base, applied to what merging would give."""
 
-from collections.abc import Iterable, Iterator
-from datetime import date
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfgov.attest.bundles import Bundle
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, errors, fits, graded
-from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, under
+from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
 from wfgov.policy.rules import approval, attestations, files, limits, recall
 from wfgov.policy.rules.approval import Case
 from wfgov.policy.schema import Waiver
-from wfgov.policy.snapshot import Snapshot
-from wfgov.policy.trust import History, Record, Trust
+from wfgov.policy.situation import Situation, pins_of, trust_of
 from wfgov.workflows.changes import Difference, differences
-
-
-class Organisation(NamedTuple):
-    policy: Policy
-    record: Record
-
-
-class Situation(NamedTuple):
-    base: Snapshot
-    head: Snapshot
-    history: History
-    today: date
-    organisation: Organisation | None = None
-    staged: bool = False
-    author: str | None = None
-    sign_with: str = ""
-    """What a signer adds to `wfgov sign` to reach this change from their own clone."""
 
 
 class Verdicts(NamedTuple):
@@ -46,27 +26,6 @@ class Verdicts(NamedTuple):
     @property
     def failed(self) -> bool:
         return any(finding.severity == "error" for finding in self.findings)
-
-
-def policies_of(
-    own: Policy | None, organisation: Organisation | None, merged: bool = True
-) -> list[Policy]:
-    return under(organisation.policy, own, merged) if organisation else [own] if own else []
-
-
-def pins_of(policies: list[Policy]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(pattern for policy in policies for pattern in policy.pins))
-
-
-def trust_of(situation: Situation, own: Policy | None, also: Iterable[Bundle] = ()) -> Trust | None:
-    organisation = situation.organisation
-    policies = policies_of(own, organisation, merged=situation.base.policy is not None)
-    if not policies:
-        return None
-    record = Record(situation.base.bundles, situation.history)
-    return Trust(
-        policies, record, [*situation.head.bundles, *also], organisation and organisation.record
-    )
 
 
 def check(situation: Situation) -> Verdicts:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from wfgov.attest.bundles import Bundle, signed_bytes
-from wfgov.attest.kinds import predicate_type
 from wfgov.model.digests import File
+from wfgov.model.kinds import Kind
 from wfgov.policy.model import Credential
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ class Signed(NamedTuple, Generic[T]):
 
 
 class Keyring:
+    """Tells which of some credentials signed a bundle."""
+
     def __init__(self, credentials: Iterable[Credential]) -> None:
         self._keys: dict[str | None, Credential] = {}
         self._by_root: dict[bytes, dict[tuple[str, str], Credential]] = {}
@@ -58,6 +60,7 @@ class Keyring:
                 else None
             )
         for root, identities in self._by_root.items():
+            # It loads sigstore, which only a keyless bundle needs.
             from wfgov.attest.keyless import identify
 
             if identity := identify(bundle.content, bundle.payload, root, list(identities)):
@@ -66,6 +69,8 @@ class Keyring:
 
 
 class Ledger:
+    """Bundles by kind and name. A signature is checked only when its statement is asked for."""
+
     def __init__(self, bundles: Iterable[Bundle], keyring: Keyring) -> None:
         self.keyring = keyring
         self._by_type: dict[str, list[Bundle]] = {}
@@ -74,21 +79,22 @@ class Ledger:
             self._by_type.setdefault(bundle.predicate_type, []).append(bundle)
             self._by_name.setdefault((bundle.predicate_type, bundle.name), []).append(bundle)
 
-    def bundles(
-        self, kind: type | str, name: str | None = None, containing: str = ""
-    ) -> list[Bundle]:
-        """`containing` is text that the payload must hold, which spares checking old signatures."""
-        key = predicate_type(kind)
-        found = self._by_type.get(key, []) if name is None else self._by_name.get((key, name), [])
+    def bundles(self, kind: Kind, name: str | None = None, containing: str = "") -> list[Bundle]:
+        """The bundles that claim a kind, and a workflow's name if one is given.
+
+        `containing` is text that the payload must hold, which spares checking old signatures.
+        """
+        found = self._by_type.get(kind, []) if name is None else self._by_name.get((kind, name), [])
         return [x for x in found if containing.encode() in x.payload] if containing else found
 
     def signed(
         self, kind: type[P], name: str | None = None, containing: str = ""
     ) -> Iterator[Signed[P]]:
         """The well-formed statements of a kind that a known credential signed."""
+        # Slow to import; see model/kinds.py.
         from wfgov.attest.statements import decode
 
-        for bundle in self.bundles(kind, name, containing):
+        for bundle in self.bundles(kind.KIND, name, containing):
             if credential := self.keyring.signer(bundle):
                 statement = decode(bundle.payload, kind)
                 if statement:

@@ -9,26 +9,25 @@ These hold throughout:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from wfgov.attest.bundles import Bundle
-from wfgov.attest.kinds import APPROVAL, REVOCATION
 from wfgov.model.digests import File
-from wfgov.model.permissions import Grant, Permissions
+from wfgov.model.kinds import Kind
+from wfgov.policy.covering import DigestOf, covers, is_within
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
+from wfgov.policy.revocations import RevocationIndex, Revoked, arriving, keys_revoked_by, settled
 from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
 if TYPE_CHECKING:
-    from wfgov.attest.statements import Approval, Evaluation, Revocation
+    from wfgov.attest.statements import Approval, Evaluation
     from wfgov.model.receipts import Receipt
 
 E = TypeVar("E", "Receipt", "Evaluation")
-DigestOf = Callable[[str], str | None]
-"""The digest of the file at a path, in the tree that is being judged."""
 
 
 class History(Protocol):
@@ -48,16 +47,9 @@ class Record(NamedTuple):
     history: History
 
 
-class Revoked(NamedTuple):
-    subjects: tuple[File, ...]
-    revocation: Revocation
-    by: str
-    path: str
-    everywhere: bool = False
-    is_new: bool = False
-
-
 class Standing(NamedTuple):
+    """How many approvals something needs, and who has given one."""
+
     needed: int
     approvers: list[str]
     others: list[str]
@@ -71,6 +63,8 @@ class Standing(NamedTuple):
 
 
 class Trust:
+    """What the attestations of a base and a change say, given the base's signers."""
+
     def __init__(
         self,
         policies: list[Policy],
@@ -88,53 +82,21 @@ class Trust:
         self._old = Ledger(base.bundles, self.keyring)
         self._new = Ledger(self.added, self.keyring)
 
-    def _settled(self, record: Record, everywhere: bool) -> Iterator[Revoked]:
-        from wfgov.attest.statements import Revocation, decode
-
-        former: Keyring | None = None
-        for bundle in (Ledger(record.bundles, self.keyring) if everywhere else self._old).bundles(
-            Revocation
-        ):
-            statement = decode(bundle.payload, Revocation)
-            if statement is None:
-                continue
-            signer = self.keyring.signer(bundle)
-            if signer is None or not _may_revoke(signer, statement.predicate):
-                past = record.history.former_credentials()
-                if past is None:
-                    # It passed a check on its way in, and there is no telling otherwise now.
-                    yield Revoked(*statement, "a former signer", bundle.path, everywhere)
-                    continue
-                former = former or Keyring(sorted(past, key=lambda credential: credential.admin))
-                signer = former.signer(bundle)
-            if signer and _may_revoke(signer, statement.predicate):
-                yield Revoked(*statement, signer.signer, bundle.path, everywhere)
-
     @cached_property
     def revocations(self) -> list[Revoked]:
-        if not (
-            self._organisation or self._old.bundles(REVOCATION) or self._new.bundles(REVOCATION)
-        ):
+        """Those that stand: the base's, then the organisation's, then the change's."""
+        organisation = self._organisation
+        if not (organisation or any(x.bundles(Kind.REVOCATION) for x in (self._old, self._new))):
             return []
-        from wfgov.attest.statements import Revocation
-
-        found = list(self._settled(self._base, everywhere=False))
-        if self._organisation:
-            found += self._settled(self._organisation, everywhere=True)
-        dead = {x.revocation.key for x in found if x.revocation.target == "key"}
-        old = {signed.id for signed in self._old.signed(Revocation)} if self.added else set()
-        return found + [
-            Revoked(x.subjects, x.predicate, x.credential.signer, x.path, is_new=x.id not in old)
-            for x in self._new.signed(Revocation)
-            if x.predicate.project == self.project
-            and _may_revoke(x.credential, x.predicate)
-            and not x.credential.retired
-            and x.credential.id not in dead
-        ]
+        found = list(settled(self._old, self._base.history.former_credentials))
+        if organisation:
+            ledger = Ledger(organisation.bundles, self.keyring)
+            found += settled(ledger, organisation.history.former_credentials, everywhere=True)
+        return found + arriving(self._new, self._old, self.project, keys_revoked_by(found))
 
     @cached_property
     def revoked_keys(self) -> set[str | None]:
-        return {x.revocation.key for x in self.revocations if x.revocation.target == "key"}
+        return keys_revoked_by(self.revocations)
 
     @property
     def has_admins(self) -> bool:
@@ -149,26 +111,12 @@ class Trust:
         return len({x.signer for x in keys if self.can_sign(x)}) >= admins_needed(policies)
 
     def revocation_of(self, revision: Revision, digest_of: DigestOf) -> Revoked | None:
-        """One from before the change, if there is one."""
-        runs = (revision, *revision.children)
-        places = (
-            at
-            for each in runs
-            for clue in (each.key, each.digest, each.files[0].sha256)
-            for at in self._revocations_by_clue.get(clue, ())
-            if _revokes(self.revocations[at], each, digest_of)
-        )
-        first = min(places, default=None)
-        return None if first is None else self.revocations[first]
+        """The revocation that reaches a revision: one from before the change, if there is one."""
+        return self._revocation_index.first_for(revision, digest_of)
 
     @cached_property
-    def _revocations_by_clue(self) -> dict[object, list[int]]:
-        """Their places in the list, under each name and digest by which they could apply."""
-        found: dict[object, list[int]] = {}
-        for at, (subjects, x, *_) in enumerate(self.revocations):
-            for clue in ((x.host, x.name), x.revision, *(file.sha256 for file in subjects)):
-                found.setdefault(clue, []).append(at)
-        return found
+    def _revocation_index(self) -> RevocationIndex:
+        return RevocationIndex(self.revocations)
 
     @cached_property
     def _revoked_revisions(self) -> set[str | None]:
@@ -178,8 +126,9 @@ class Trust:
         self, key: tuple[str, str], containing: str = ""
     ) -> list[tuple[Signed[Approval], bool]]:
         """A workflow's approvals that stand, each with whether the base holds it."""
-        if not any(x.bundles(APPROVAL, key[1], containing) for x in (self._old, self._new)):
+        if not any(x.bundles(Kind.APPROVAL, key[1], containing) for x in (self._old, self._new)):
             return []
+        # Slow to import; see model/kinds.py.
         from wfgov.attest.statements import Approval
 
         old = list(self._old.signed(Approval, key[1], containing))
@@ -196,10 +145,11 @@ class Trust:
     def approvals_of(
         self, revision: Revision, digest_of: DigestOf
     ) -> list[tuple[Signed[Approval], bool]]:
+        """Those of `approvals` that cover this revision's files and what it may do."""
         return [
             (signed, in_base)
             for signed, in_base in self.approvals(revision.key, revision.files[0].sha256)
-            if _covers(signed.subjects, revision.files, digest_of)
+            if covers(signed.subjects, revision.files, digest_of)
             and is_within(revision.permissions, signed.predicate.permissions)
         ]
 
@@ -211,23 +161,17 @@ class Trust:
         widens: Iterable[str] | None = None,
         author: str | None = None,
     ) -> Standing:
-        """`widens` is given for a revision that can do more than the base's: both ones' files."""
+        """Whose approvals of a revision count, against the number that a policy wants.
+
+        `widens` is given for a revision that can do more than the base's: both ones' files.
+        """
         found = self.approvals_of(revision, digest_of)
-        discounted = []
-        if widens is not None:
-            paths = sorted(widens)
-            spent = {
-                signed.id: signed.credential.signer
-                for signed, in_base in found
-                if in_base and not self._base.history.is_waiting(signed.path, paths)
-            }
-            found = [pair for pair in found if pair[0].id not in spent]
-            discounted = [
-                f"{name} approved this before, but going back to a wider revision takes a "
-                "new approval"
-                for name in sorted({*spent.values()} - {x.credential.signer for x, _ in found})
-            ]
-        signers = {signed.credential.signer for signed, _ in found}
+        spent = set() if widens is None else self._spent(found, sorted(widens))
+        signers = {x.credential.signer for x, _ in found if x.id not in spent}
+        discounted = [
+            f"{name} approved this before, but going back to a wider revision takes a new approval"
+            for name in sorted({x.credential.signer for x, _ in found} - signers)
+        ]
         barred = self.named(author) if policy.not_author else set()
         discounted += (
             f"{name} wrote this change, and so cannot approve it"
@@ -239,7 +183,18 @@ class Trust:
             needed, sorted(signers - barred), sorted(able - signers - barred), discounted
         )
 
+    def _spent(
+        self, approvals: list[tuple[Signed[Approval], bool]], paths: list[str]
+    ) -> set[tuple[bytes, str]]:
+        """The ids of the base's approvals since which one of these files has changed there."""
+        return {
+            signed.id
+            for signed, in_base in approvals
+            if in_base and not self._base.history.is_waiting(signed.path, paths)
+        }
+
     def named(self, account: str | None) -> set[str]:
+        """The signers whom a CI knows by this account."""
         accounts = self.policies[0].accounts
         return {name for name in accounts if account and account.casefold() in accounts[name]}
 
@@ -272,6 +227,7 @@ class Trust:
 
     def known_revisions(self) -> dict[str, tuple[tuple[str, str], tuple[File, ...]]]:
         """Every revision that a signer approved, by its digest."""
+        # Slow to import; see model/kinds.py.
         from wfgov.attest.statements import Approval
 
         approvals = (x for ledger in (self._old, self._new) for x in ledger.signed(Approval))
@@ -282,20 +238,7 @@ class Trust:
 
     def policy_standing(self, old: Policy | None, new: Policy) -> Standing:
         """Whether the base's admins approved the step from one policy to the other."""
-        from wfgov.attest.statements import PolicyChange
-
-        needed = admins_needed(self.policies)
-        replayed = {signed.id for signed in self._old.signed(PolicyChange)}
-        steps: dict[tuple[str, str], set[str]] = {}
-        for signed in self._new.signed(PolicyChange):
-            credential, step = signed.credential, signed.predicate
-            if (
-                credential.admin
-                and self.can_sign(credential)
-                and signed.id not in replayed
-                and step.project == (self.project or "")
-            ):
-                steps.setdefault((step.previous, step.policy), set()).add(credential.signer)
+        needed, steps = admins_needed(self.policies), self._policy_steps()
         # A branch may have changed the policy in several signed steps.
         reached = [old.digest if old else NO_POLICY]
         for digest in reached:
@@ -309,9 +252,27 @@ class Trust:
         able = {x.signer for x in self.credentials if x.admin and self.can_sign(x)}
         return Standing(needed, sorted(signers), sorted(able - signers), [])
 
+    def _policy_steps(self) -> dict[tuple[str, str], set[str]]:
+        """The admins who sign each step in this change, by the digests before and after it."""
+        # Slow to import; see model/kinds.py.
+        from wfgov.attest.statements import PolicyChange
+
+        replayed = {signed.id for signed in self._old.signed(PolicyChange)}
+        steps: dict[tuple[str, str], set[str]] = {}
+        for signed in self._new.signed(PolicyChange):
+            credential, step = signed.credential, signed.predicate
+            if (
+                credential.admin
+                and self.can_sign(credential)
+                and signed.id not in replayed
+                and step.project == (self.project or "")
+            ):
+                steps.setdefault((step.previous, step.policy), set()).add(credential.signer)
+        return steps
+
 
 def _added(base: list[Bundle], change: list[Bundle]) -> list[Bundle]:
-    """By content, which is slow to get and so is compared only where it could be the same."""
+    """The bundles whose content the base lacks. Getting it is slow, so headings go first."""
     shared = set(map(id, base))
     others = [bundle for bundle in change if id(bundle) not in shared]
     headings = {(x.predicate_type, x.name) for x in others}
@@ -320,52 +281,7 @@ def _added(base: list[Bundle], change: list[Bundle]) -> list[Bundle]:
 
 
 def admins_needed(policies: list[Policy]) -> int:
+    """How many admins must sign a change of policy."""
     # An admin whose key is revoked still counts here, or one admin could outvote the rest.
     admins = {x.signer for x in policies[0].credentials if x.admin}
     return max(1, min(max(x.highest_threshold for x in policies), len(admins)))
-
-
-def _may_revoke(credential: Credential, revocation: Revocation) -> bool:
-    return credential.admin or revocation.target == "revision"
-
-
-def _covers(subjects: tuple[File, ...], files: Iterable[File], digest_of: DigestOf) -> bool:
-    """Every file that matters is a subject, and no subject has changed."""
-    required = set(files)
-    return required <= set(subjects) and all(
-        digest_of(subject.path) == subject.sha256 for subject in subjects if subject not in required
-    )
-
-
-def _revokes(revoked: Revoked, revision: Revision, digest_of: DigestOf) -> bool:
-    revocation, script = revoked.revocation, revision.files[0]
-    if revocation.target != "revision":
-        return revocation.target == "name" and (revocation.host, revocation.name) == revision.key
-    if revocation.revision in (revision.digest, script.sha256):
-        return True
-    if revoked.everywhere:
-        return revoked.subjects[0].sha256 == script.sha256
-    # A change of `pin` changes the digest, and must not bring a revision back.
-    own = (file for file in revision.files if file.path not in revision.pinned)
-    return _covers(revoked.subjects, own, digest_of)
-
-
-def is_within(now: Permissions, shown: Permissions) -> bool:
-    """Whether each step's capabilities and isolation are within what a signer was shown."""
-
-    def keys(grant: Grant) -> list[object]:
-        """The closest match first. Lines move in a file that also records progress."""
-        line, label = grant.spot.line, grant.label
-        return [*([(line, label), label] if label else []), line, None]
-
-    alike: dict[object, set[tuple[frozenset[str], bool]]] = {None: set()}
-    for grant in shown.grants:
-        for key in keys(grant):
-            alike.setdefault(key, set()).add((grant.capabilities, grant.isolated))
-    return all(
-        any(
-            grant.capabilities <= capabilities and (grant.isolated or not isolated)
-            for capabilities, isolated in next(alike[x] for x in keys(grant) if x in alike)
-        )
-        for grant in now.grants
-    )

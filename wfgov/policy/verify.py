@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from wfgov.model.permissions.diff import compare, verdict
 from wfgov.model.permissions.pairing import pairs_without_words
+from wfgov.policy.covering import DigestOf
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
 from wfgov.policy.rules import limits, recall
 from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
-from wfgov.policy.trust import DigestOf, Trust
+from wfgov.policy.trust import Trust
 from wfgov.workflows.revision import Revision
 
 

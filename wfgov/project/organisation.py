@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wfgov.attest.bundles import BadBundle
-from wfgov.policy.check import Organisation
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError, valid
+from wfgov.policy.situation import Organisation
 from wfgov.policy.snapshot import Snapshot, read_policy
 from wfgov.policy.trust import Record
 from wfgov.project.history import GitHistory

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from wfgov.hosts.base import Computer
 from wfgov.hosts.known import HOSTS
-from wfgov.policy.check import Organisation, Situation, pins_of, policies_of, trust_of
 from wfgov.policy.model import Policy, valid
+from wfgov.policy.situation import Organisation, Situation, pins_of, policies_of, trust_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.history import GitHistory

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from wfgov.policy.check import Organisation
+from wfgov.policy.situation import Organisation
 
 Json = dict[str, Any]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.walk import Node
-from wfgov.policy.check import Organisation, policies_of
 from wfgov.policy.model import Credential, Policy, PolicyError
+from wfgov.policy.situation import Organisation, policies_of
 from wfgov.policy.trust import Record, Trust
 from wfgov.project.history import GitHistory
 

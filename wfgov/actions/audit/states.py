@@ -10,8 +10,8 @@ from wfgov.actions.audit.reading import NOTHING, Reader, Reading
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.walk import Node, host_patterns, pathspecs, walk
 from wfgov.attest.bundles import FOLDER, Bundle
-from wfgov.policy.check import pins_of, policies_of
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
+from wfgov.policy.situation import pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.tree import steps
 from wfgov.tree.stored import StoredTree

@@ -9,9 +9,9 @@ from wfgov.actions.audit.policies import Policies
 from wfgov.actions.audit.states import Moment, States
 from wfgov.actions.audit.walk import Node
 from wfgov.attest.bundles import FOLDER
-from wfgov.attest.kinds import predicate_type
 from wfgov.attest.statements import Revocation
-from wfgov.policy.trust import DigestOf, Trust
+from wfgov.policy.covering import DigestOf
+from wfgov.policy.trust import Trust
 from wfgov.policy.verify import state_of
 from wfgov.workflows.inventory import Key
 from wfgov.workflows.revision import Revision
@@ -112,7 +112,7 @@ class Timeline:
         old, new = self._states.bundles(first), self._states.bundles(at)
         touched = [held[x] for held in (old, new) for x in paths if x in held]
         # A revocation goes by content or by key, whichever name it gives.
-        if any(x.predicate_type == predicate_type(Revocation) for x in touched):
+        if any(x.predicate_type == Revocation.KIND for x in touched):
             return None
         return {x.name for x in touched}
 

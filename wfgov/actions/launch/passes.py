@@ -8,7 +8,7 @@ from pathlib import Path
 from wfgov.attest.outlines import scopes_are_within
 from wfgov.attest.statements import Approval, decode, encode
 from wfgov.model.permissions import exceeds
-from wfgov.policy.trust import is_within
+from wfgov.policy.covering import is_within
 from wfgov.support import notes
 from wfgov.workflows.revision import Revision
 

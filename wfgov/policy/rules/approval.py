@@ -7,9 +7,11 @@ from wfgov.model.choices import Severity
 from wfgov.model.permissions import Remark
 from wfgov.model.permissions.diff import Change
 from wfgov.model.permissions.wording import counted, listed, step_name
+from wfgov.policy.covering import DigestOf
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
-from wfgov.policy.trust import DigestOf, Revoked, Standing, Trust
+from wfgov.policy.revocations import Revoked
+from wfgov.policy.trust import Standing, Trust
 from wfgov.support.shell import suggested
 from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.attest.bundles import BadBundle, Bundle
-from wfgov.attest.kinds import REVOCATION, predicate_type
+from wfgov.model.kinds import Kind
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
@@ -81,7 +81,7 @@ def _is_same(old: Bundle, new: Bundle, keyring: Keyring) -> bool:
 def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
     """A bad bundle spoils no good one. But one that was a revocation cannot be passed over."""
     for bad in {x for each in snapshots for x in each.all_bundles if isinstance(x, BadBundle)}:
-        if bad.path.rpartition("/")[2].startswith(REVOCATION):
+        if bad.path.rpartition("/")[2].startswith(Kind.REVOCATION.word):
             message = f"this file {bad.reason}, so what it revokes is not known"
             yield Finding(
                 "improper-attestation", message, bad.path, notes=("restore or remove it",)
@@ -95,7 +95,7 @@ def _problem(
 ) -> tuple[str, str] | None:
     signer = trust.keyring.signer(bundle)
     # Either of these would gain force merely by being in the base.
-    if bundle.predicate_type == predicate_type(REVOCATION) and bundle.path not in revocations:
+    if bundle.predicate_type == Kind.REVOCATION and bundle.path not in revocations:
         return (
             "improper-attestation",
             "this revocation is not by someone who may make it in this project",
@@ -103,9 +103,10 @@ def _problem(
     if signer and signer.retired:
         return "improper-attestation", f"this is signed with a retired key of {signer.signer}"
     if signer:
-        from wfgov.attest.statements import decode, kinds
+        # Slow to import; see model/kinds.py.
+        from wfgov.attest.statements import decode, predicate_classes
 
-        kind = next((x for x in kinds() if predicate_type(x) == bundle.predicate_type), None)
+        kind = predicate_classes().get(bundle.predicate_type)
         malformed = kind is not None and decode(bundle.payload, kind) is None
         return ("ignored-attestation", "its statement is malformed") if malformed else None
     if newcomer := newcomers.signer(bundle):
