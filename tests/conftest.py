@@ -1,7 +1,12 @@
 import pytest
 
+from tests.support import processes
 from tests.support.differences import editor
 from tests.support.scenario import Repo
+
+
+def pytest_sessionfinish():
+    processes.stop()
 
 
 @pytest.fixture(scope="session", autouse=True)

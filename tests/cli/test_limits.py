@@ -54,7 +54,7 @@ def named_by_a_step(path, text):
 def repo(repo):
     """Its commands have 1 GiB."""
     if sys.platform == "linux":
-        repo.prefix = ["sh", "-c", 'ulimit -d 1048576 && exec "$@"', "sh"]
+        repo.memory = 1 << 30
     return repo
 
 

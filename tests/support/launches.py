@@ -1,21 +1,19 @@
 """Asks the gate about a launch, as a host would."""
 
 import json
-import subprocess
-import sys
 
+from tests.support import processes
 from tests.support.scenario import Result
 
 
 def feed(repo, command, payload):
     text = payload if isinstance(payload, str) else json.dumps(payload, separators=(",", ":"))
-    options = {"cwd": repo.home, "env": repo.env, "capture_output": True, "text": True}
-    return Result(subprocess.run(command, input=text, **options))
+    return Result(processes.run([*map(str, command)], repo.home, repo.env, text))
 
 
 def gate(repo, payload, host="grok", *more):
     """The decision and its reason, as the host would read them."""
-    result = feed(repo, [sys.executable, "-m", "wfgov", "gate", "--host", host, *more], payload)
+    result = feed(repo, [*processes.WFGOV, "gate", "--host", host, *more], payload)
     assert result.code == 0, result
     if not result.out:
         return "allow", ""

@@ -12,6 +12,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
+from tests.support import processes
 from wfgov.attest import bundles
 from wfgov.attest.signing import load_key
 
@@ -80,6 +81,8 @@ class Result:
 class Repo:
     def __init__(self, root, home, cache):
         self.root, self.home, self.prefix = Path(root), Path(home), []
+        self.memory = None
+        """The bytes of data that a command may have."""
         self.root.mkdir(parents=True, exist_ok=True)
         self.home.mkdir(parents=True, exist_ok=True)
         self.env = {
@@ -96,17 +99,10 @@ class Repo:
     def at(self, root):
         return Repo(root, self.home, self.env["XDG_CACHE_HOME"])
 
-    def run(self, *command, cwd="", env=None):
-        done = subprocess.run(
-            [*self.prefix, *map(str, command)],
-            cwd=self.root / cwd,
-            env=self.env | (env or {}),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=240,
-        )
-        return Result(done)
+    def run(self, *command, cwd="", env=None, text=""):
+        command = [str(x) for x in (*self.prefix, *command)]
+        env = self.env | (env or {})
+        return Result(processes.run(command, self.root / cwd, env, text, self.memory))
 
     def git(self, *args):
         result = self.run("git", *args)
@@ -114,7 +110,7 @@ class Repo:
         return result.out.strip()
 
     def wfgov(self, *args, **options):
-        return self.run(sys.executable, "-P", "-m", "wfgov", *args, **options)
+        return self.run(*processes.WFGOV, *args, **options)
 
     def ok(self, *args, **options):
         result = self.wfgov(*args, **options)
