@@ -62,6 +62,15 @@ def test_every_form_of_launch_is_judged_by_its_content(project):
     assert (decision, "It leaks" in reason) == ("deny", True)
 
 
+def test_a_revocation_that_cannot_be_read_stops_the_gate_as_it_does_verify(project):
+    project.revoke()
+    project.attestations("revocation")[0].write_text("<<<<<<< ours\n")
+    assert project.wfgov("verify").code == 1
+    decision, reason = launch(project)
+    assert (decision, "what it revokes is not known" in reason) == ("ask", True)
+    assert "no pass can cover" in project.wfgov("gate", "allow", "review", "--yes").err
+
+
 def test_a_draft_is_asked_about_with_its_diff(project):
     project.workflow(step("execute", prompt="Review\\x1b[2J it."))
     decision, reason = launch(project)

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -114,6 +115,7 @@ def test_a_terminal_shows_progress_and_is_left_clean(crowded):
     with suppress(OSError), open(screen, "rb", 0) as stream:
         while part := stream.read(4096):
             shown += part
-    *lines, last, end = shown.decode().split("\r")
-    assert lines == [f"Analysing {x} of 7" for x in range(1, 7)]
-    assert (last, end) == (" " * len(lines[-1]), "")
+    assert re.search(rb"Analysing.*[1-6] of 7", shown)
+    # The cursor is back, and the bar's line is erased.
+    after = shown.rpartition(b"of 7")[2]
+    assert b"\x1b[?25h" in after and b"\x1b[2K" in after

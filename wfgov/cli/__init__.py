@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from wfgov import __version__
+from wfgov.report.progress import Progress
 from wfgov.report.terminal import bold, clean, echo
 from wfgov.support import parallel
 from wfgov.support.errors import WfgovError, from_system
@@ -90,12 +91,6 @@ def cli() -> None:
     """
 
 
-def _show_progress(done: int, total: int) -> None:
-    if sys.stderr and sys.stderr.isatty():
-        line = f"Analysing {done} of {total}"
-        print(line if done < total else " " * len(line), end="\r", file=sys.stderr, flush=True)
-
-
 def main() -> None:
     # A short run makes many objects and few cycles, so frequent collection only costs time.
     gc.set_threshold(200_000, 20)
@@ -106,7 +101,7 @@ def main() -> None:
         from wfgov.cli import completion
 
         sys.exit(completion.answer(cli, instruction))
-    parallel.progress = _show_progress
+    parallel.progress = Progress("Analysing").count
     try:
         cli(prog_name="wfgov")
     finally:

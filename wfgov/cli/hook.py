@@ -1,25 +1,12 @@
 from __future__ import annotations
 
-import shlex
-import sys
-
 import click
 
+from wfgov.actions.hook import install_hook
 from wfgov.cli.workspace import Workspace
 from wfgov.gate import settings
 from wfgov.hosts.hooks import HOOKED
 from wfgov.report.terminal import clean, echo
-from wfgov.support.errors import WfgovError
-from wfgov.support.files import write_atomically
-
-# -P keeps a `wfgov` folder in the repository from being imported instead.
-_HOOK = """\
-#!/bin/sh
-# Written by `wfgov hook install`. Delete this file to remove the hook.
-python={python}
-if [ -x "$python" ]; then exec "$python" -P -m wfgov check --staged; fi
-exec wfgov check --staged
-"""
 
 
 @click.group("hook")
@@ -36,27 +23,5 @@ def install(host: str | None) -> None:
     if host:
         echo(clean(f"Installed the gate in {settings.install(host)}, for new sessions."))
         return
-    workspace = Workspace()
-    git = workspace.require_git("a hook")
-    path = (
-        workspace.root
-        / git.output("rev-parse", "--git-path", "hooks").removesuffix("\n")
-        / "pre-commit"
-    )
-    text = _HOOK.format(python=shlex.quote(sys.executable.replace("\\", "/")))
-    old = path.read_text("utf-8", "replace") if path.is_file() else None
-    if path.is_symlink() or (old is not None and _without_python(old) != _without_python(text)):
-        if old and "wfgov check" in old:
-            echo(clean(f"{path} already runs wfgov."))
-            return
-        raise WfgovError(
-            f"{path} is someone else's hook, and was left alone",
-            "Add the line `wfgov check --staged || exit` to it. With pre-commit or prek, "
-            "add wfgov to their configuration.",
-        )
-    write_atomically(path, text.encode(), 0o777)
-    echo(clean(f"Installed {path}."))
-
-
-def _without_python(text: str) -> list[str]:
-    return [line for line in text.splitlines() if not line.startswith("python=")]
+    path, written = install_hook(Workspace())
+    echo(clean(f"Installed {path}." if written else f"{path} already runs wfgov."))

@@ -44,7 +44,8 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
     # No Python thread runs while a parser in C is busy. The hook's command blocks on any failure.
     faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True)
     try:
-        from wfgov.gate.judging import answer
+        # Most calls launch nothing, and are answered before any of this is loaded.
+        from wfgov.gate.wording import answer
 
         return answer(host, call, organisation)
     finally:

@@ -1,18 +1,16 @@
-"""Whether a launch goes ahead. The policy, the pass and the date are inputs."""
+"""Whether a launch goes ahead. It adds to the judgement what only a launch knows."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import date
 from typing import NamedTuple
 
+from wfgov.actions.judgement import Judge, Judgement
 from wfgov.actions.launch.subject import Launching
 from wfgov.hosts.hooks import Decision
 from wfgov.policy.findings import Finding
-from wfgov.policy.rules.files import registry_faults
-from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
-from wfgov.policy.verify import breaches, state_of
+from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
 BY_STRICTNESS: tuple[Decision, ...] = ("allow", "ask", "refuse")
@@ -29,51 +27,59 @@ def is_enforced(trust: Trust | None) -> bool:
     return trust is not None and any(x.extends != "advisory" for x in trust.policies)
 
 
-def decide(
-    subject: Launching,
-    here: Snapshot,
-    trust: Trust | None,
-    today: date,
-    is_taken: Callable[[str], bool],
-    has_pass: Callable[[Revision], bool],
-) -> Ruling:
-    """`is_taken` tells whether the repository has a workflow of some name, here or in its base."""
+def decide(judge: Judge, launching: Launching, has_pass: Callable[[Revision], bool]) -> Ruling:
+    trust, revision, candidate = judge.trust, launching.revision, launching.candidate
     if trust is None:
         return Ruling("allow", "there is no policy")
-    revision, candidate = subject.revision, subject.candidate
-    states = [state_of(x, trust, here.digest_of) for x in (revision, *subject.aliases) if x]
-    for state in states:
-        if state.revoked and state.objection:
-            return Ruling("refuse", _worded([state.objection]))
-    if own := subject.displaced:
+    is_own = candidate is not None and judge.here.owns(candidate)
+    # By its path or its text, a shadowed file runs like any other.
+    listed = candidate if candidate and is_own and candidate.status != "shadowed" else None
+    judgement = judge.judgement(revision, listed)
+    for each in (judgement, *map(judge.judgement, launching.aliases)):
+        if each.clearance and each.clearance.revoked:
+            return Ruling("refuse", _worded([each.clearance.objection]))
+    if own := launching.displaced:
         return Ruling("refuse", f"the repository's {own.path} is not what would run: {own.reason}")
-    is_outside = candidate is not None and not here.owns(candidate)
-    if candidate and is_outside and not is_taken(subject.name):
-        outside = max((x.gate.outside for x in trust.policies), key=BY_STRICTNESS.index)
-        for child in revision.children if revision and outside == "allow" else ():
-            objection = state_of(child, trust, here.digest_of).objection
-            if found := [*filter(None, [objection]), *breaches(child, trust, today)]:
-                return Ruling("ask", f"it runs the repository's {child.name}: {_worded(found)}")
-        return Ruling(
-            outside, f'it is a {candidate.scope} workflow, and gate.outside = "{outside}"'
-        )
+    if candidate and not is_own and not _is_taken(judge, candidate.host, launching.name):
+        return _from_outside(judge, trust, candidate, revision)
     if revision is None:
         return Ruling("ask", "no file of that name was found, so what it may do is unknown")
-    # By its path or its text, a shadowed file runs like any other.
-    own_files = (
-        [candidate] if candidate and not is_outside and candidate.status != "shadowed" else []
+    return _from_inside(trust, judgement, lambda: has_pass(revision))
+
+
+def _is_taken(judge: Judge, host: str, name: str) -> bool:
+    """Whether the repository has a workflow of this name, here or in its base."""
+    return any(
+        x.host == host and snapshot.owns(x) and not x.is_stray
+        for snapshot in (judge.here, judge.base)
+        for x in snapshot.called(name)
     )
-    faults = [*registry_faults(own_files, [revision]), *breaches(revision, trust, today)]
-    missing = states[0].objection
-    if faults:
-        return Ruling("ask", _worded([missing, *faults] if missing else faults))
-    if missing is None:
-        return Ruling("allow", states[0].summary)
+
+
+def _from_outside(
+    judge: Judge, trust: Trust, candidate: Candidate, revision: Revision | None
+) -> Ruling:
+    """Rule on a personal, plugin's or built-in workflow. It may run the repository's own."""
+    outside = max((x.gate.outside for x in trust.policies), key=BY_STRICTNESS.index)
+    for child in revision.children if revision and outside == "allow" else ():
+        if not (judgement := judge.judgement(child)).may_run:
+            found = _worded([*judgement.objections, *judgement.doubts])
+            return Ruling("ask", f"it runs the repository's {child.name}: {found}")
+    return Ruling(outside, f'it is a {candidate.scope} workflow, and gate.outside = "{outside}"')
+
+
+def _from_inside(trust: Trust, judgement: Judgement, has_pass: Callable[[], bool]) -> Ruling:
+    clearance = judgement.clearance
+    assert clearance
+    if judgement.may_run:
+        return Ruling("allow", clearance.summary)
+    if judgement.hindrances:
+        return Ruling("ask", _worded([clearance.objection, *judgement.hindrances]))
     drafts = all(x.gate.drafts for x in trust.policies)
-    if drafts and has_pass(revision):
+    if drafts and has_pass():
         return Ruling("allow", "a draft with a pass", True)
-    return Ruling("ask", _worded([missing]), drafts)
+    return Ruling("ask", _worded([clearance.objection]), drafts)
 
 
-def _worded(findings: list[Finding]) -> str:
-    return "; ".join(text for x in findings for text in (x.message, *x.notes))
+def _worded(findings: list[Finding | None]) -> str:
+    return "; ".join(text for x in findings if x for text in (x.message, *x.notes))

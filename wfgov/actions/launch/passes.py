@@ -16,7 +16,7 @@ _LIFE = timedelta(days=1)
 
 
 def can_be_kept(root: Path) -> bool:
-    """Inside the repository, a pull request could write one."""
+    """Whether passes lie outside the repository, where no pull request can write one."""
     folder = Path(notes.folder())
     return not any(x.is_relative_to(root) for x in (folder, folder.resolve()))
 
@@ -26,7 +26,7 @@ def _actions(revision: Revision) -> set[str]:
 
 
 def give(root: Path, revision: Revision, shown: Approval, now: datetime) -> datetime:
-    """Returns when it ends."""
+    """Store a pass, and return when it ends."""
     note = {
         "expires": (now + _LIFE).timestamp(),
         "shown": encode(revision.files, shown).decode(),

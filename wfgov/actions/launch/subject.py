@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from wfgov.hosts.base import Fault
 from wfgov.hosts.hooks import Call, hook_of
@@ -33,50 +33,86 @@ class Launching(NamedTuple):
 def identify(
     host: str, call: Call, here: Snapshot, trust: Trust | None, pins: tuple[str, ...]
 ) -> Launching:
-    if call.by == "unknown":
-        raise WfgovError(call.source)
+    """What a call would run. Raises WfgovError if that cannot be read."""
     listed = [x for x in here.candidates if x.host == host and not x.is_stray]
-    if call.by == "name":
-        name, candidate = call.source, _winner(listed, call.source)
-        content = candidate and _content(candidate)
-        if content is None:
-            return Launching(name, None, candidate, (), _displaced(here, listed, name, candidate))
-    else:
-        content = (call.content or call.source.encode()) if call.by == "text" else _read(call)
-        candidate = _twin(here, listed, call, content_digest(content))
-
-    def revision(name: str | None, path: str) -> Revision:
-        result = here.revision(host, name, path, content, pins)
-        if isinstance(result, Fault):
-            raise WfgovError(f"the script {result.reason}", "Fix it first.")
-        return result
-
-    sha256 = content_digest(content)
+    content, candidate = _script_of(call, here, listed)
+    if content is None:
+        displaced = _displaced(here, listed, call.source, candidate)
+        return Launching(call.source, None, candidate, (), displaced)
+    script = _Script(host, content, here, pins)
     if candidate and candidate.path:
-        found = revision(candidate.name, candidate.path)
+        found = script.at(candidate.name, candidate.path)
     else:
-        path = call.source if call.by == "path" else "inline"
-        found = revision(hook_of(host).name_in(content), path)
-        # An approval names a path, and a run outlives an edit of its file.
-        places = [
-            (key[1], files[0].path)
-            for key, files in (trust.known_revisions().values() if trust else ())
-            if key[0] == host and files[0].sha256 == sha256
-        ]
-        places += ((x.name, x.path or "") for x in listed if here.owns(x) and x.name == found.name)
-        found = revision(*places[0]) if places else found
+        found = _unlisted(script, call, listed, trust)
         winner = _winner(listed, found.name)
         if call.by == "agent" and winner and winner.file is None:
             # Inline text passed the hook at its launch; otherwise this name ran the host's own.
             candidate = winner
+    displaced = _displaced(here, listed, found.name, candidate) if candidate else None
+    return Launching(found.name, found, candidate, _aliases(script, found, trust), displaced)
+
+
+class _Script(NamedTuple):
+    """A script's text, which is a revision only once it has a name and a path."""
+
+    host: str
+    content: bytes
+    here: Snapshot
+    pins: tuple[str, ...]
+
+    def at(self, name: str | None, path: str) -> Revision:
+        result = self.here.revision(self.host, name, path, self.content, self.pins)
+        if isinstance(result, Fault):
+            raise WfgovError(f"the script {result.reason}", "Fix it first.")
+        return result
+
+
+def _script_of(
+    call: Call, here: Snapshot, listed: list[Candidate]
+) -> tuple[bytes | None, Candidate | None]:
+    """The text that a call runs, if there is a file, and the listed workflow that has it."""
+    match call.by:
+        case "unknown":
+            raise WfgovError(call.source)
+        case "name":
+            winner = _winner(listed, call.source)
+            return (_content(winner) if winner else None), winner
+        case "text":
+            content = call.content or call.source.encode()
+        case "path" | "resume" | "agent":
+            content = _read(call)
+        case _:
+            assert_never(call.by)
+    return content, _twin(here, listed, call, content_digest(content))
+
+
+def _unlisted(
+    script: _Script, call: Call, listed: list[Candidate], trust: Trust | None
+) -> Revision:
+    """A text that no listed file has, at the path where it was approved or its name belongs."""
+    path = call.source if call.by == "path" else "inline"
+    found = script.at(hook_of(script.host).name_in(script.content), path)
+    sha256 = content_digest(script.content)
+    # An approval names a path, and a run outlives an edit of its file.
+    places = [
+        (name, files[0].path)
+        for (host, name), files in (trust.known_revisions().values() if trust else ())
+        if host == script.host and files[0].sha256 == sha256
+    ]
+    places += (
+        (x.name, x.path or "") for x in listed if script.here.owns(x) and x.name == found.name
+    )
+    return script.at(*places[0]) if places else found
+
+
+def _aliases(script: _Script, found: Revision, trust: Trust | None) -> tuple[Revision, ...]:
+    sha256 = content_digest(script.content)
     revoked_at = {
         x.subjects[0].path
         for x in (trust.revocations if trust else ())
         if x.revocation.target == "revision" and x.subjects[0].sha256 == sha256
     }
-    aliases = tuple(revision(found.name, path) for path in sorted(revoked_at - {found.path}))
-    displaced = _displaced(here, listed, found.name, candidate) if candidate else None
-    return Launching(found.name, found, candidate, aliases, displaced)
+    return tuple(script.at(found.name, path) for path in sorted(revoked_at - {found.path}))
 
 
 def _read(call: Call) -> bytes:
@@ -96,7 +132,7 @@ def _winner(listed: list[Candidate], name: str) -> Candidate | None:
 
 
 def _twin(here: Snapshot, listed: list[Candidate], call: Call, sha256: str) -> Candidate | None:
-    """The file that the call names comes first, then the repository's."""
+    """The listed workflow with this content: the repository's first, then the one that is named."""
     twins = []
     for candidate in listed:
         with suppress(UnreadableError):

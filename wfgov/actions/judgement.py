@@ -1,0 +1,68 @@
+"""Whether a revision may run. `verify` and the gate both answer from this."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from wfgov.policy.findings import Finding
+from wfgov.policy.rules.attestations import unreadable
+from wfgov.policy.rules.files import registry_faults
+from wfgov.policy.snapshot import Snapshot
+from wfgov.policy.verify import Clearance, breaches, state_of
+from wfgov.project.workspace import Workspace
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
+
+
+class Judgement(NamedTuple):
+    clearance: Clearance | None
+    """None for a file that does not load."""
+    faults: list[Finding]
+    """What is wrong with its files."""
+    breaches: list[Finding]
+    """The limits that it breaks."""
+    doubts: list[Finding]
+    """Revocations that cannot be read, any of which may be its own."""
+
+    @property
+    def objections(self) -> list[Finding]:
+        """What is held against this revision in particular."""
+        missing = self.clearance and self.clearance.objection
+        return [*self.faults, *filter(None, [missing]), *self.breaches]
+
+    @property
+    def may_run(self) -> bool:
+        return self.clearance is not None and not (self.objections or self.doubts)
+
+    @property
+    def hindrances(self) -> list[Finding]:
+        """What stands in its way even with an approval."""
+        return [*self.faults, *self.breaches, *self.doubts]
+
+
+class Judge:
+    """Holds revisions against the policy of the default branch, whatever is checked out."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.here = workspace.here
+        self.base = workspace.at(workspace.trusted_commit) if workspace.git else self.here
+        self.trust = workspace.trust(self.here)
+        self.now = datetime.now(UTC)
+        found = unreadable(self.base, self.here)
+        self.doubts = [x for x in found if x.rule == "improper-attestation"]
+
+    def judgement(
+        self,
+        revision: Revision | None,
+        listed: Candidate | None = None,
+        snapshot: Snapshot | None = None,
+        title: str = "",
+    ) -> Judgement:
+        """Judge a revision, and the listed file that it is from. `snapshot` holds its files."""
+        faults = [*registry_faults([listed] if listed else [], [revision] if revision else [])]
+        if revision is None:
+            return Judgement(None, faults, [], self.doubts)
+        clearance = state_of(revision, self.trust, (snapshot or self.here).digest_of, title)
+        broken = breaches(revision, self.trust, self.now.date()) if self.trust else []
+        return Judgement(clearance, faults, broken, self.doubts)

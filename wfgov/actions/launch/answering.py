@@ -1,0 +1,112 @@
+"""Rules on one call of a host in its repository, and logs the ruling."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from wfgov.actions.approval import Proposal, propose
+from wfgov.actions.judgement import Judge
+from wfgov.actions.launch import passes
+from wfgov.actions.launch.decision import BY_STRICTNESS, Ruling, decide, is_enforced
+from wfgov.actions.launch.subject import Launching, identify
+from wfgov.hosts.hooks import Call, Json
+from wfgov.project.workspace import Workspace
+from wfgov.support import notes
+from wfgov.support.errors import WfgovError
+from wfgov.tree.git import Git
+
+_PATIENCE = 5
+"""Seconds to wait for the host's word that a launch went ahead, which its agents can outrun."""
+
+
+class Ruled(NamedTuple):
+    name: str
+    ruling: Ruling
+    proposal: Proposal | None = None
+    """What someone who is asked must see."""
+
+
+def rule_on(host: str, call: Call, organisation: str | None) -> Ruled:
+    """The strictest ruling of the repositories that have a say on a call."""
+    organisation = os.path.abspath(organisation) if organisation else None
+    calls = [call]
+    if call.by == "path" and (file := Path(call.cwd, call.source).resolve()).is_file():
+        # The repository that holds the file has a say, wherever the host was started.
+        home, own = Git.discover(file.parent), Git.discover(Path(call.cwd))
+        if home and not (own and own.root == home.root):
+            calls.append(Call(str(home.root), call.session, "path", str(file)))
+    rulings = [_in_its_repository(host, each, organisation) for each in calls]
+    return max(rulings, key=lambda x: BY_STRICTNESS.index(x.ruling.decision))
+
+
+def _in_its_repository(host: str, call: Call, organisation: str | None) -> Ruled:
+    os.chdir(call.cwd)
+    with Workspace(organisation) as workspace:
+        judge = Judge(workspace)
+        try:
+            launching = identify(host, call, judge.here, judge.trust, workspace.pins)
+            ruling = ruling_on(workspace, judge, launching)
+        except WfgovError as error:
+            launching = Launching(call.source if call.by == "name" else "this workflow")
+            ruling = Ruling("refuse", f"it could not be checked: {error.message}")
+        entry = identity(workspace, host, launching)
+        if not is_enforced(judge.trust):
+            with suppress(OSError):
+                _log(call, entry, ruling, enforced=False)
+            return Ruled(launching.name, Ruling("allow", ruling.reason))
+        ruling = _for_the_run(call, entry["script_sha256"] or launching.name, launching, ruling)
+        _log(call, entry, ruling, enforced=True)
+        if ruling.decision != "ask" or launching.revision is None:
+            return Ruled(launching.name, ruling)
+        proposal = propose(workspace, judge.here, launching.revision, judge.trust)
+        return Ruled(launching.name, ruling, proposal)
+
+
+def ruling_on(workspace: Workspace, judge: Judge, launching: Launching) -> Ruling:
+    return decide(judge, launching, lambda x: passes.covers(workspace.root, x, judge.now))
+
+
+def _for_the_run(call: Call, script: str, launching: Launching, ruling: Ruling) -> Ruling:
+    """Apply the answer at a launch to its agents' calls, since nobody is asked about those."""
+    if call.by != "agent":
+        if ruling.decision != "refuse":
+            notes.keep("offered", call.session, script)
+        return ruling
+    if ruling.decision != "ask":
+        return ruling
+    if any(notes.recall("offered", call.session, x) is not None for x in (script, launching.name)):
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            if notes.recall("started", call.run or "") is not None:
+                return Ruling("allow", "it was accepted at its launch")
+            time.sleep(0.05)
+    return ruling._replace(decision="refuse")
+
+
+def identity(workspace: Workspace, host: str, launching: Launching) -> Json:
+    revision = launching.revision
+    return {
+        "host": host,
+        "root": str(workspace.root),
+        "commit": workspace.head,
+        "name": launching.name,
+        "path": revision and revision.path,
+        "digest": revision and revision.digest,
+        "script_sha256": revision and revision.files[0].sha256,
+    }
+
+
+def _log(call: Call, about: Json, ruling: Ruling, enforced: bool) -> None:
+    """An agent's call is logged only when its run is new or its standing changed."""
+    standing = {"decision": ruling.decision, "digest": about["digest"]}
+    if call.by == "agent" and notes.recall("logged", call.run or "") == standing:
+        return
+    how = {"by": call.by, "session": call.session, "run": call.run}
+    verdict = {"decision": ruling.decision, "reason": ruling.reason, "enforced": enforced}
+    notes.log({"event": "launch", **about, **how, **verdict})
+    if call.by == "agent":
+        notes.keep("logged", call.run or "", note=standing)
