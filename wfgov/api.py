@@ -7,33 +7,27 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar, cast
 
 from wfgov.actions import survey
 from wfgov.actions.check import check_change
 from wfgov.actions.diff import compare
-from wfgov.model.results import (
+from wfgov.actions.resolution import resolution
+from wfgov.model.results.analysis import (
     Action,
     Analysis,
     Approval,
-    Candidate,
-    Change,
-    Comparison,
-    Difference,
-    File,
-    Finding,
     Grant,
     Permissions,
-    Report,
-    Resolution,
     Scope,
     Workflow,
 )
+from wfgov.model.results.comparison import Change, Comparison, Difference
+from wfgov.model.results.findings import Excerpt, Finding, Report
+from wfgov.model.results.identity import File
+from wfgov.model.results.resolution import Candidate, Resolution
 from wfgov.project.workspace import Workspace
-from wfgov.report import data
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError, from_system
-from wfgov.support.validation import adapter
 
 __all__ = [
     "Action",
@@ -43,6 +37,7 @@ __all__ = [
     "Change",
     "Comparison",
     "Difference",
+    "Excerpt",
     "File",
     "Finding",
     "Grant",
@@ -59,7 +54,6 @@ __all__ = [
 ]
 
 _Path = str | os.PathLike[str]
-_T = TypeVar("_T")
 _turn = threading.Lock()
 """An analysis raises the recursion limit of the whole process, which would change how another
 call reads deeply nested files."""
@@ -68,7 +62,7 @@ call reads deeply nested files."""
 def resolve(folder: _Path) -> Resolution:
     """Every candidate file on this machine, which one wins, and why: `wfgov list`."""
     with _opened(folder) as workspace:
-        return _typed(Resolution, data.listing(survey.candidates(workspace)))
+        return resolution(workspace)
 
 
 def analyse(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Analysis:
@@ -78,7 +72,7 @@ def analyse(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Anal
         found = survey.survey(workspace, wanted)
         if wanted and found.errors:
             raise found.errors[0]
-        return _typed(Analysis, data.survey(found))
+        return found.analysis
 
 
 def diff(
@@ -90,8 +84,7 @@ def diff(
 ) -> Comparison:
     """Between two git revisions or two files; by default HEAD and the work tree: `wfgov diff`."""
     with _opened(folder, policy) as workspace:
-        found = compare(workspace, _optional("old", old), _optional("new", new))
-        return _typed(Comparison, data.comparison(found.differences))
+        return compare(workspace, _optional("old", old), _optional("new", new)).comparison
 
 
 def check(
@@ -110,15 +103,14 @@ def check(
     give `base`, or `ci=os.environ` to take it from the CI's variables.
     """
     with _opened(folder, policy) as workspace:
-        verdicts, _, notes = check_change(
+        return check_change(
             workspace,
             ci or {},
             staged=staged,
             base=_optional("base", base),
             head=_optional("head", head),
             author=_optional("author", author),
-        )
-        return _typed(Report, data.report(verdicts, notes))
+        ).report
 
 
 @contextmanager
@@ -146,7 +138,3 @@ def _text(what: str, value: _Path) -> str:
 
 def _optional(what: str, value: _Path | None) -> str | None:
     return None if value is None else _text(what, value)
-
-
-def _typed(kind: type[_T], output: data.Json) -> _T:
-    return cast(_T, adapter(cast(type, kind)).validate_python(output))

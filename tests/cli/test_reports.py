@@ -30,13 +30,14 @@ def widened(governed):
 def test_show_draws_phases_and_steps(repo):
     repo.workflow(TREE)
     assert repo.ok("show", "review").out.partition("\n\n")[2] == (
-        "  ├─ Scan\n"
-        "  │  └─ scan-…  read only                         ×2 in parallel  line 3\n"
-        "  └─ Fix\n"
-        "     ├─ fixer   execute write mcp, in a worktree  ×1              line 5\n"
-        "     │  · model big\n"
-        "     └─ extra   execute write mcp                 ×∞              line 6\n"
-        "        · not exact: its mode depends on args\n"
+        "  steps\n"
+        "  ├── Scan\n"
+        "  │   └── scan-…  read only                         ×2 in parallel  line 3\n"
+        "  └── Fix\n"
+        "      ├── fixer   execute write mcp, in a worktree  ×1              line 5\n"
+        "      │   · model big\n"
+        "      └── extra   execute write mcp                 ×∞              line 6\n"
+        "          · not exact: its mode depends on args\n"
         "  Every step also has read, web and mcp-by-name.\n"
     )
 

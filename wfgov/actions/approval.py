@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from wfgov.actions.diff import difference_record
+from wfgov.actions.survey import workflow_record
 from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, Statement, shown_grants
 from wfgov.model.permissions.diff import compare
+from wfgov.model.results import analysis, comparison
 from wfgov.policy.ledger import Signed
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
@@ -23,13 +26,13 @@ _NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "re
 class FullChanges(NamedTuple):
     """The approved revision is in a commit, so everything was compared."""
 
-    difference: Difference
+    difference: comparison.Difference
 
 
 class RecordedChanges(NamedTuple):
     """The approved revision is in no commit, so only what its approval records was compared."""
 
-    difference: Difference
+    difference: comparison.Difference
 
 
 class AddedFiles(NamedTuple):
@@ -48,7 +51,8 @@ class Proposal(NamedTuple):
 
     revision: Revision
     title: str
-    uncovered: list[str]
+    workflow: analysis.Workflow
+    """The revision as `show` gives it."""
     last: LastApproved | None
 
 
@@ -59,7 +63,9 @@ def propose(
     approved = trust.approved_before(revision.key) if trust else []
     signed = next((x for x in approved if x.subjects != revision.files), None)
     last = signed and LastApproved(signed.predicate.revision, _since(workspace, signed, revision))
-    return Proposal(revision, snapshot.title(revision), snapshot.uncovered(revision), last)
+    pending = analysis.Approval(state="to be approved", approved_by=(), revoked=False)
+    workflow = workflow_record(revision, pending, snapshot.uncovered(revision))
+    return Proposal(revision, snapshot.title(revision), workflow, last)
 
 
 def approval_of(
@@ -92,7 +98,7 @@ def _since(
     workspace: Workspace, last: Signed[Approval], revision: Revision
 ) -> FullChanges | RecordedChanges | AddedFiles:
     if old := _from_history(workspace, last):
-        return FullChanges(difference(revision.key, old, revision))
+        return FullChanges(difference_record(difference(revision.key, old, revision)))
     if set(last.subjects) < set(revision.files):
         return AddedFiles([x.path for x in revision.files if x not in last.subjects])
     # An approval records an action's kind, and not its target.
@@ -100,7 +106,7 @@ def _since(
     current = revision.permissions._replace(actions=tuple(dict.fromkeys(actions)))
     changes = compare(last.predicate.permissions, current)
     recorded = [change for change in changes if change.kind not in _NOT_RECORDED]
-    return RecordedChanges(Difference(*revision.key, None, revision, recorded))
+    return RecordedChanges(difference_record(Difference(*revision.key, None, revision, recorded)))
 
 
 def _from_history(workspace: Workspace, approval: Signed[Approval]) -> Revision | None:

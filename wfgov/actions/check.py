@@ -1,22 +1,34 @@
 """Picks the two sides of a change in a workspace, and judges it."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from wfgov.actions.findings import finding_records
 from wfgov.attest.bundles import FOLDER
+from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, check
 from wfgov.policy.situation import Situation
 from wfgov.project.ci import Event, current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
-from wfgov.tree import Tree
+from wfgov.workflows.changes import Difference
+
+if TYPE_CHECKING:
+    from wfgov.model.results.comparison import Comparison
 
 
 class Checked(NamedTuple):
-    verdicts: Verdicts
-    tree: Tree
-    """The one that was judged. It can be read while the workspace is open."""
-    notes: list[str]
+    report: Report
+    differences: list[Difference]
+
+    def comparison(self) -> Comparison:
+        """What the change does to each workflow."""
+        # Only the Markdown summary asks, so the hook need not define these records.
+        from wfgov.actions.diff import comparison
+
+        return comparison(self.differences)
 
 
 def check_change(
@@ -29,7 +41,7 @@ def check_change(
     author: str | None = None,
     fetch: bool = False,
 ) -> Checked:
-    """In a CI, its variables in `environment` name whatever is not given."""
+    """Judge a change. In a CI, the variables in `environment` name whatever is not given."""
     if staged and (base or head):
         raise WfgovError("--staged is always judged against HEAD", "Leave out --base and --head.")
     if fetch:
@@ -43,11 +55,18 @@ def check_change(
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
     if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
         notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
-    return Checked(verdicts, situation.head.tree, notes)
+    report = Report(
+        findings=finding_records(verdicts.findings, situation.head.tree),
+        passed=not verdicts.failed,
+        analysed=verdicts.analysed,
+        not_analysed=verdicts.unreadable,
+        notes=tuple(notes),
+    )
+    return Checked(report, verdicts.differences)
 
 
 def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:
-    """None where a CI runs the hook on a checkout: the change is in the commits there."""
+    """The index against HEAD. None on a CI's checkout, where the change is in the commits."""
     index = workspace.index
     if in_ci(environment) and not index.tree.differing(workspace.at(workspace.head).tree):
         return None
@@ -61,7 +80,7 @@ def _has_unstaged_attestations(workspace: Workspace) -> bool:
 def _spare_what_is_merged(
     workspace: Workspace, situation: Situation, verdicts: Verdicts
 ) -> Verdicts:
-    """A merge commit is not at fault for what the other branch already holds."""
+    """Drop the errors that the other branch already holds: a merge commit is not at fault."""
     other = workspace.require_git("--staged").commit("MERGE_HEAD")
     if other is None:
         return verdicts

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
+from wfgov.model.permissions.diff import Change
+from wfgov.model.results import comparison as records
+from wfgov.model.results.comparison import Comparison
+from wfgov.model.word_diff import word_diff
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -13,14 +18,14 @@ from wfgov.workflows.changes import Difference, difference, differences
 
 
 class Compared(NamedTuple):
-    differences: list[Difference]
+    comparison: Comparison
     old_error: WfgovError | None = None
     """Why the old file counts as absent."""
 
 
 def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
     if not any(x and _is_file(workspace, x) for x in (old, new)):
-        return Compared(_revisions(workspace, old, new))
+        return Compared(comparison(_revisions(workspace, old, new)))
     if not (old and new):
         raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
     host = targets.host_of_file(new) or targets.host_of_file(old)
@@ -35,8 +40,40 @@ def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
     )
     if isinstance(before, Fault):
         message = f"{old_path} {before.reason}"
-        return Compared([found], WfgovError(message, "It is compared as if it were absent."))
-    return Compared([found])
+        return Compared(
+            comparison([found]), WfgovError(message, "It is compared as if it were absent.")
+        )
+    return Compared(comparison([found]))
+
+
+def comparison(found: Iterable[Difference]) -> Comparison:
+    return Comparison(workflows=tuple(map(difference_record, found)))
+
+
+def difference_record(found: Difference) -> records.Difference:
+    return records.Difference(
+        host=found.host,
+        name=found.name,
+        verdict=found.verdict,
+        old_digest=found.old.digest if found.old else None,
+        new_digest=found.new.digest if found.new else None,
+        changes=tuple(_change(change, found.path) for change in found.changes),
+        path=found.path,
+        new_paths=tuple(file.path for file in found.new.files) if found.new else (),
+    )
+
+
+def _change(change: Change, own_path: str) -> records.Change:
+    return records.Change(
+        kind=change.kind,
+        effect=change.effect,
+        message=f"{change.message}: {change.detail}" if change.detail else change.message,
+        path=change.spot.path if change.spot and change.spot.path else own_path,
+        line=change.spot.line if change.spot else None,
+        word_diff=word_diff(*change.texts) if change.texts else None,
+        summary=change.message,
+        detail=change.detail,
+    )
 
 
 def _revisions(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from wfgov.actions.digests import identity
+from wfgov.model.choices import Status
+from wfgov.model.permissions import CAPABILITIES, UNKNOWN_TEXT, Capability, Grant, Permissions
+from wfgov.model.permissions.wording import shortened
+from wfgov.model.results import analysis as records
 from wfgov.policy.verify import Clearance, state_of
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
@@ -12,25 +17,15 @@ from wfgov.support.errors import WfgovError
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
-
-class Surveyed(NamedTuple):
-    revision: Revision
-    candidate: Candidate | None
-    """None for a file that was given by its path."""
-    state: Clearance
-    uncovered: list[str]
+_CAPTION = 80
 
 
 class Survey(NamedTuple):
-    workflows: list[Surveyed]
+    analysis: records.Analysis
     errors: list[WfgovError]
     """One for each workflow that could not be analysed."""
     trust_error: WfgovError | None
     """Why no approval is known."""
-
-
-def candidates(workspace: Workspace) -> list[Candidate]:
-    return sorted(workspace.here.candidates, key=lambda x: (x.host, x.name))
 
 
 def survey(workspace: Workspace, wanted: Sequence[str]) -> Survey:
@@ -47,8 +42,104 @@ def survey(workspace: Workspace, wanted: Sequence[str]) -> Survey:
         states = [state_of(revision, trust, here.digest_of) for revision, _ in found]
     except WfgovError as error:
         states, trust_error = [Clearance("approval unknown", [], None)] * len(found), error
-    workflows = [
-        Surveyed(revision, candidate, state, here.uncovered(revision))
+    workflows = tuple(
+        workflow_record(
+            revision,
+            records.Approval(
+                state=state.summary, approved_by=tuple(state.approvers), revoked=state.revoked
+            ),
+            here.uncovered(revision),
+            candidate.status if candidate else None,
+            _local_notes(workspace, revision, candidate),
+        )
         for (revision, candidate), state in zip(found, states, strict=True)
-    ]
-    return Survey(workflows, errors, trust_error)
+    )
+    analysis = records.Analysis(workflows=workflows, errors=tuple(x.message for x in errors))
+    return Survey(analysis, errors, trust_error)
+
+
+def _local_notes(
+    workspace: Workspace, revision: Revision, candidate: Candidate | None
+) -> Iterator[str]:
+    if candidate and candidate.status != "active":
+        yield f"{candidate.status}: {candidate.reason}"
+    elif candidate and not workspace.here.owns(candidate):
+        yield f"this name runs a {candidate.scope} file, not one of the project's"
+    settings = (x for grant in revision.permissions.grants for x in grant.settings)
+    if workspace.git is None and any(x.key == "isolation" and x.value == "true" for x in settings):
+        yield "outside a git repository, no step gets a worktree"
+
+
+def workflow_record(
+    revision: Revision,
+    approval: records.Approval,
+    not_covered: Iterable[str],
+    status: Status | None = None,
+    local_notes: Iterable[str] = (),
+) -> records.Workflow:
+    return records.Workflow(
+        **vars(identity(revision)),
+        description=revision.description,
+        notes=tuple(revision.notes),
+        permissions=_permissions(revision.permissions),
+        status=status,
+        approval=approval,
+        not_covered=tuple(not_covered),
+        local_notes=tuple(local_notes),
+    )
+
+
+def _permissions(permissions: Permissions) -> records.Permissions:
+    return records.Permissions(
+        capabilities=_in_order(permissions.capabilities),
+        exact=permissions.exact,
+        max_calls=permissions.max_calls,
+        grants=tuple(map(_grant, permissions.grants)),
+        actions=tuple(
+            records.Action(kind=x.kind, target=x.target, line=x.spot.line)
+            for x in permissions.actions
+        ),
+    )
+
+
+def _grant(grant: Grant) -> records.Grant:
+    scopes = {(_sorted(x.tools), _sorted(x.denied), _sorted(x.guards)) for x in grant.scopes}
+    return records.Grant(
+        line=grant.spot.line,
+        label=grant.label,
+        capabilities=_in_order(grant.capabilities),
+        isolation=grant.isolation,
+        agent_type=_only(grant.agent_types),
+        model=_only(grant.models),
+        max_calls=grant.max_calls,
+        exact=grant.exact,
+        reason=grant.inexact,
+        path=grant.spot.path or None,
+        column=grant.spot.column,
+        called_from=grant.called_from,
+        phase=grant.phase,
+        title=grant.title,
+        agent_types=grant.agent_types,
+        models=grant.models,
+        unresolved=grant.unresolved,
+        scopes=tuple(
+            records.Scope(tools=tools, denied=denied, guards=guards)
+            for tools, denied, guards in sorted(scopes)
+        ),
+        caption=shortened(grant.title or grant.instructions or "agent", _CAPTION),
+        parallel=grant.panel is not None,
+        typed=any(setting.key in ("type", "definition") for setting in grant.settings),
+    )
+
+
+def _in_order(capabilities: frozenset[str]) -> tuple[Capability, ...]:
+    return tuple(name for name in CAPABILITIES if name in capabilities)
+
+
+def _sorted(rules: frozenset[str]) -> tuple[str, ...]:
+    return tuple(sorted(rules))
+
+
+def _only(values: tuple[str | None, ...]) -> str | None:
+    """The value, if there is just one and all of it is known."""
+    return values[0] if len(values) == 1 and UNKNOWN_TEXT not in (values[0] or "") else None

@@ -8,21 +8,22 @@ import click
 from wfgov.actions.check import check_change
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
-from wfgov.model.permissions.wording import counted
-from wfgov.policy.check import Verdicts
-from wfgov.report.findings import folded, render, tally
-from wfgov.report.terminal import bold, clean, echo, wrapped
+from wfgov.report.check import FORMATS, Format, formatted
+from wfgov.report.terminal import echo
 from wfgov.support.files import write_report
-from wfgov.tree import Tree
 
-FORMATS = ("text", "json", "sarif", "markdown", "github", "gitlab")
-Output = tuple[str, str]
+Output = tuple[Format, str]
+"""A format and its file, which is empty for standard output."""
 
 
 def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[Output]:
-    outputs = [(kind.lower(), file) for kind, _, file in (value.partition("=") for value in values)]
-    if unknown := [kind for kind, _ in outputs if kind not in FORMATS]:
-        raise click.BadParameter(f"{unknown[0]} is not one of {', '.join(FORMATS)}")
+    outputs: list[Output] = []
+    for value in values:
+        name, _equals, file = value.partition("=")
+        kind = next((x for x in FORMATS if x == name.lower()), None)
+        if kind is None:
+            raise click.BadParameter(f"{name.lower()} is not one of {', '.join(FORMATS)}")
+        outputs.append((kind, file))
     printed = {kind for kind, file in outputs if not file}
     if len(printed) > 1 and not printed <= {"text", "github"}:
         raise click.BadParameter("send all but one to files, as in --format sarif=wfgov.sarif")
@@ -66,7 +67,7 @@ def command(
     exit_zero: bool,
 ) -> None:
     """Judge a change by the policy of its base. This is the hook and the CI check."""
-    verdicts, tree, notes = check_change(
+    checked = check_change(
         Workspace(organisation),
         os.environ,
         staged=staged,
@@ -77,32 +78,9 @@ def command(
     )
     # Files first: no verdict is printed by a run that then fails to write one.
     for kind, file in sorted(outputs, key=lambda output: not output[1]):
-        text = _formatted(kind, verdicts, tree, notes)
+        text = formatted(kind, checked)
         if file:
             write_report(Path(file), click.unstyle(text) + "\n")
         elif text:
             echo(text)
-    raise click.exceptions.Exit(FINDINGS if verdicts.failed and not exit_zero else 0)
-
-
-def _formatted(kind: str, verdicts: Verdicts, tree: Tree, notes: list[str]) -> str:
-    findings = verdicts.findings
-    if kind == "text":
-        unreadable = (
-            f", {counted(verdicts.unreadable, 'file')} not loadable" if verdicts.unreadable else ""
-        )
-        outcome, colour = ("Failed", "red") if verdicts.failed else ("Passed", "green")
-        lines = [line for finding in folded(findings) for line in render(finding, tree)]
-        lines += (line for note in notes for line in wrapped(clean(note), "", ""))
-        analysed = counted(verdicts.analysed, "workflow")
-        summary = f"{analysed} checked{unreadable}; {tally(findings)}."
-        return "\n".join([*lines, *wrapped(summary, f"{bold(outcome, colour)}: ", " " * 8)])
-    from wfgov.report import ci, data, markdown
-
-    if kind == "markdown":
-        return markdown.render(verdicts, notes)
-    if kind == "github":
-        return "\n".join(ci.github(findings))
-    if kind != "json":
-        return data.dumps((ci.sarif if kind == "sarif" else ci.gitlab)(findings, tree))
-    return data.dumps(data.report(verdicts, notes))
+    raise click.exceptions.Exit(0 if checked.report.passed or exit_zero else FINDINGS)

@@ -104,7 +104,7 @@ def _conditions() -> Iterable[str]:
 
 
 def _formats() -> Iterable[str]:
-    from wfgov.cli.check import FORMATS
+    from wfgov.report.check import FORMATS
 
     return FORMATS
 

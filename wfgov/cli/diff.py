@@ -6,7 +6,7 @@ from wfgov.actions.diff import compare
 from wfgov.cli import complain, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report import data
-from wfgov.report.differences import render
+from wfgov.report.differences import render_all
 from wfgov.report.terminal import echo
 from wfgov.support.errors import WfgovError
 
@@ -36,11 +36,7 @@ def command(
     found, old_error = compare(workspace, old, new)
     if old_error:
         complain(old_error)
-    if as_json:
-        echo(data.dumps(data.comparison(found)))
-    else:
-        pages = ("\n".join(render(x)) for x in found if x.changes)
-        echo("\n\n".join(pages) or "No workflow changed.")
+    echo(data.dumps(found) if as_json else render_all(found))
 
 
 def _since_accepted(workspace: Workspace, new: str | None, as_json: bool) -> None:

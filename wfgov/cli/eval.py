@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from wfgov.actions.digests import identity
 from wfgov.actions.evaluation.inputs import read_defects, read_findings
 from wfgov.actions.evaluation.score import Score, score
 from wfgov.attest.statements import Evaluation
@@ -81,7 +82,9 @@ def command(
             "recall": evaluation.recall,
             "min_recall": least or None,
         }
-        echo(data.dumps({"evaluations": [data.identity(revision) | scored], "attestations": paths}))
+        echo(
+            data.dumps({"evaluations": [vars(identity(revision)) | scored], "attestations": paths})
+        )
     else:
         echo(_lines(result, evaluation, least, paths))
     raise click.exceptions.Exit(FINDINGS if evaluation.recall < least else 0)

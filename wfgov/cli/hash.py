@@ -2,11 +2,10 @@ from __future__ import annotations
 
 import click
 
+from wfgov.actions.digests import digests
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
-from wfgov.policy.model import valid
-from wfgov.project import targets
-from wfgov.report import data
+from wfgov.report.data import dumps
 from wfgov.report.terminal import clean, echo
 
 
@@ -16,13 +15,8 @@ from wfgov.report.terminal import clean, echo
 @options.as_json
 def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:
     """Digests of revisions: a workflow with the definitions that it reaches."""
-    workspace = Workspace(organisation)
-    work = workspace.work
-    valid(work.policy)
-    targets.prepare(workspace, wanted)
-    revisions = [targets.find(workspace, targets.holder(workspace, x), x)[0] for x in wanted]
-    revisions = revisions or list(work.revisions(workspace.pins)[0].values())
+    found = digests(Workspace(organisation), wanted)
     if as_json:
-        echo(data.dumps({"workflows": [data.identity(revision) for revision in revisions]}))
-    for revision in () if as_json else revisions:
-        echo(f"{revision.digest}  {clean(work.title(revision))}")
+        echo(dumps(found))
+    elif found.workflows:
+        echo(f"{x.digest}  {clean(x.title)}" for x in found.workflows)

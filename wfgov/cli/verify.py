@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import click
 
+from wfgov.actions.digests import identity
+from wfgov.actions.findings import finding_records
 from wfgov.cli import FINDINGS, options
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.base import Fault
@@ -57,9 +59,9 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
             objections += breaches(revision, trust, datetime.now(UTC).date())
         findings += objections
         passed = not objections and not doubtful
-        identity = data.identity(revision) if revision else {"host": found.host, "name": found.name}
+        named = vars(identity(revision)) if revision else {"host": found.host, "name": found.name}
         entries.append(
-            identity
+            named
             | {
                 "verified": passed,
                 "approved_by": state.approvers if state else [],
@@ -71,12 +73,13 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
                 f"{bold('verified', 'green')}  {clean(title)}  "
                 f"{dim(revision.digest[:12])}  {clean(state.summary)}"
             )
+    shown = finding_records(findings, here.tree)
     if as_json:
-        echo(data.dumps({"workflows": entries, "findings": [data.finding(x) for x in findings]}))
+        echo(data.dumps({"workflows": entries, "findings": shown}))
     else:
         echo(
             [
-                *(line for x in findings for line in render(x, here.tree)),
+                *(line for x in shown for line in render(x)),
                 *lines,
                 _tally(len(lines), len(entries)),
             ]

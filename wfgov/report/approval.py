@@ -17,7 +17,7 @@ _NO_COMMIT = (
 
 
 def presentation(proposal: Proposal) -> Iterator[str]:
-    yield from workflow.render(proposal.revision, "to be approved", proposal.uncovered, [])
+    yield from workflow.render(proposal.workflow)
     yield ""
     if proposal.last is None:
         return

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from wfgov import __version__
+from wfgov.model.results.findings import Finding
 from wfgov.policy.catalogue import RULES
-from wfgov.policy.findings import Finding
 from wfgov.report.data import Json
-from wfgov.report.findings import headline, source_line
+from wfgov.report.findings import headline
 from wfgov.report.terminal import clean
-from wfgov.tree import Tree
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -27,23 +24,13 @@ def _text(finding: Finding) -> list[str]:
     return [clean(part) for part in (headline(finding), *finding.notes)]
 
 
-def _fingerprinted(findings: list[Finding], tree: Tree) -> Iterator[tuple[Finding, str]]:
-    """A fingerprint follows a finding when lines are added above it."""
-    seen: Counter[str] = Counter()
-    for finding in findings:
-        facts = finding.rule, finding.workflow, finding.path, source_line(tree, finding).strip()
-        digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
-        seen[digest] += 1
-        yield finding, f"{digest}:{seen[digest]}"
-
-
 def _sarif_message(finding: Finding) -> str:
-    """In SARIF's plain text, brackets make links and braces make placeholders."""
+    """The text, escaped: in SARIF, brackets make links and braces make placeholders."""
     text = "\n".join(_text(finding))[: _MAX_MESSAGE // 2]
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")
 
 
-def sarif(findings: list[Finding], tree: Tree) -> Json:
+def sarif(findings: Sequence[Finding]) -> Json:
     ids = sorted({finding.rule for finding in findings})
     rules = [
         {
@@ -70,9 +57,9 @@ def sarif(findings: list[Finding], tree: Tree) -> Json:
                     }
                 }
             ],
-            "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+            "partialFingerprints": {"primaryLocationLineHash": finding.fingerprint},
         }
-        for finding, fingerprint in _fingerprinted(findings, tree)
+        for finding in findings
     ]
     driver = {
         "name": "wfgov",
@@ -84,7 +71,7 @@ def sarif(findings: list[Finding], tree: Tree) -> Json:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def github(findings: list[Finding]) -> Iterator[str]:
+def github(findings: Sequence[Finding]) -> Iterator[str]:
     def data(text: str) -> str:
         return text.replace("%", "%25").replace("\n", "%0A")
 
@@ -99,14 +86,14 @@ def github(findings: list[Finding]) -> Iterator[str]:
         yield f"::{level} {where},title={field(f'wfgov {finding.rule}')}::{message}"
 
 
-def gitlab(findings: list[Finding], tree: Tree) -> list[Json]:
+def gitlab(findings: Sequence[Finding]) -> list[Json]:
     return [
         {
             "description": "; ".join(_text(finding))[:_MAX_MESSAGE],
             "check_name": finding.rule,
-            "fingerprint": fingerprint,
+            "fingerprint": finding.fingerprint,
             "severity": _GITLAB[finding.severity],
             "location": {"path": finding.path, "lines": {"begin": finding.line}},
         }
-        for finding, fingerprint in _fingerprinted(findings, tree)
+        for finding in findings
     ]

@@ -4,70 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import click
+from rich.console import RenderableType
+from rich.text import Text
 
-from wfgov.report.terminal import bold, clean, dim, heading, wrapped
-from wfgov.workflows.changes import Difference
+from wfgov.model.permissions.diff import Verdict
+from wfgov.model.permissions.wording import VERDICTS
+from wfgov.model.results.comparison import Change, Comparison, Difference
+from wfgov.report.layout import aside, drawn, heading, indented, marked, spaced, text
 
-_CONTEXT = 6
-_MAX_WORDS = 3000
-"""Aligning costs the square of this. More is shown as replaced whole."""
-_MARKS = {"expanded": ("+", "red"), "narrowed": ("-", "green"), "unchanged": ("~", "yellow")}
-VERDICTS = {"expanded": "expanded", "narrowed": "narrowed", "unchanged": "unchanged permissions"}
-
-
-def word_diff(old: str, new: str) -> str:
-    """In the manner of `git diff --word-diff`: [-removed-] and {+added+}."""
-    from difflib import SequenceMatcher
-
-    a, b = old.split(), new.split()
-    shared = next(
-        (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
-    )
-    skipped = max(0, shared - _CONTEXT)
-    a, b, parts = a[skipped:], b[skipped:], ["…"] if skipped else []
-    if max(len(a), len(b)) > _MAX_WORDS:
-        return " ".join([*parts, f"[-{' '.join(a)}-]", f"{{+{' '.join(b)}+}}"])
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, a, b).get_opcodes():
-        if tag == "equal":
-            same = a[i:i_end]
-            parts += (
-                same if len(same) <= 2 * _CONTEXT else [*same[:_CONTEXT], "…", *same[-_CONTEXT:]]
-            )
-            continue
-        parts += [f"[-{' '.join(a[i:i_end])}-]"] if i < i_end else []
-        parts += [f"{{+{' '.join(b[j:j_end])}+}}"] if j < j_end else []
-    return " ".join(parts)
+_MARKS: dict[Verdict, tuple[str, str]] = {
+    "expanded": ("+", "bold red"),
+    "narrowed": ("-", "bold green"),
+    "unchanged": ("~", "bold yellow"),
+}
+_EDITS = r"(?<!\S)(?:(?P<red>\[-.*?(?:-\](?!\S)|$))|(?P<green>\{\+.*?(?:\+\}(?!\S)|$)))"
+"""What a word diff removes and adds. Each group's name is its style."""
 
 
-def _coloured(lines: list[str], prefix: str) -> Iterator[str]:
-    colour = None
-    for line in lines:
-        words = []
-        for word in line.removeprefix(prefix).split(" "):
-            colour = {"[-": "red", "{+": "green"}.get(word[:2], colour)
-            words.append(click.style(word, fg=colour) if colour else word)
-            colour = None if word.endswith(("-]", "+}")) else colour
-        yield prefix + " ".join(words)
+def render_all(comparison: Comparison) -> str:
+    pages = ("\n".join(render(x)) for x in comparison.workflows if x.changes)
+    return "\n\n".join(pages) or "No workflow changed."
 
 
 def render(found: Difference) -> Iterator[str]:
-    verdict = bold(VERDICTS[found.verdict], _MARKS[found.verdict][1])
-    yield from heading(f"{bold(clean(found.name))}  {verdict}", found.path)
-    gutter = f"  {dim('│')} "
-    for change in sorted(found.changes, key=lambda x: list(_MARKS).index(x.effect)):
-        mark, colour = _MARKS[change.effect]
-        spot = change.spot
-        where = (
-            f" ({spot.path}:{spot.line})"
-            if spot and spot.path
-            else f" (line {spot.line})"
-            if spot
-            else ""
-        )
-        where = "" if change.message.endswith(where) else where
-        yield from wrapped(clean(change.message + where), f"  {bold(mark, colour)} ", gutter)
-        if change.detail:
-            yield from wrapped(clean(change.detail), gutter, gutter)
-        if change.texts and any(change.texts):
-            yield from _coloured(wrapped(clean(word_diff(*change.texts)), gutter, gutter), gutter)
+    verdict = text(VERDICTS[found.verdict], _MARKS[found.verdict][1])
+    changes = sorted(found.changes, key=lambda x: list(_MARKS).index(x.effect))
+    return drawn(
+        heading(spaced(text(found.name, "bold"), verdict), found.path),
+        *(indented(_change(change, found.path)) for change in changes),
+    )
+
+
+def _change(change: Change, own_path: str) -> RenderableType:
+    where = ""
+    if change.line is not None:
+        file = "line " if change.path == own_path else f"{change.path}:"
+        where = f" ({file}{change.line})"
+    summary = change.summary.removesuffix(where) + where
+    more = [text(change.detail)] if change.detail else []
+    more += [_coloured(change.word_diff)] if change.word_diff else []
+    return marked(text(*_MARKS[change.effect]), text(summary), *map(aside, more))
+
+
+def _coloured(word_diff: str) -> Text:
+    words = text(word_diff)
+    words.highlight_regex(_EDITS)
+    return words

@@ -82,7 +82,7 @@ def render(receipt: Receipt) -> Iterator[str]:
 
 def since_data(since: Since) -> data.Json:
     unknown: data.Json = {"host": since.host, "name": since.name, "verdict": None, "changes": []}
-    return (data.difference(since.difference) if since.difference else unknown) | {
+    return (unknown if since.difference is None else vars(since.difference)) | {
         "accepted_run": since.accepted and since.accepted.run_id,
         "reason": since.reason,
     }

@@ -1,118 +1,124 @@
-"""A workflow as a tree of phases and steps."""
+"""A workflow as a table of facts, and a tree of phases and steps."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
-import click
+from rich.console import Group, RenderableType
+from rich.text import Text
+from rich.tree import Tree
 
-from wfgov.model.permissions import EVERYDAY, Grant, Permissions, gravest, ordered
+from wfgov.model.permissions import EVERYDAY, Scope, gravest, ordered
 from wfgov.model.permissions.wording import alternatives, calls, limits, listed, shortened
-from wfgov.report.terminal import bold, clean, dim, heading, width, wrapped
-from wfgov.workflows.revision import Revision
+from wfgov.model.results.analysis import Analysis, Grant, Workflow
+from wfgov.report.layout import GAP, aside, drawn, heading, indented, spaced, table, text
+from wfgov.report.terminal import width
 
 _TITLE_WIDTH = 32
+_GUIDES = 8
+"""The width of a tree's guides before a step in a phase."""
 
 
-def render(revision: Revision, state: str, uncovered: list[str], notes: list[str]) -> Iterator[str]:
-    permissions = revision.permissions
-    yield from heading(bold(clean(revision.name)), revision.path)
-    facts = [
-        ("about", shortened(revision.description, 200)),
-        ("revision", f"{revision.digest[:12]}, {state}"),
-        ("can", ", ".join(gravest(permissions.capabilities)) or "start no agent"),
-        ("calls", calls(permissions.max_calls) if permissions.grants else ""),
-        (
-            "itself",
-            listed([f"{x.kind} {x.target}".strip() for x in permissions.actions])
-            if permissions.actions
-            else "",
-        ),
-        ("includes", ", ".join(file.path for file in revision.files[1:])),
-        ("not covered", ", ".join(uncovered)),
-        *(("note", note) for note in (*revision.notes, *notes)),
-    ]
-    for name, value in facts:
-        if value:
-            yield from wrapped(
-                clean(value), f"  {dim(name.ljust(11))} ", f"  {dim('│'.ljust(11))} "
-            )
-    yield from _tree(permissions)
+class _Cells(NamedTuple):
+    title: Text
+    power: Text
+    calls: Text
+    place: Text
 
 
-def _tree(permissions: Permissions) -> Iterator[str]:
-    grants = permissions.grants
-    if not grants:
-        return
-    common = EVERYDAY.intersection(*(grant.capabilities for grant in grants))
-    rows = {id(grant): _columns(grant, common) for grant in grants}
-    widths = [max(len(row[index]) for row in rows.values()) for index in range(4)]
-    stacked = sum(widths) + 14 > width()
-    phases = [(phase, list(group)) for phase, group in groupby(grants, key=lambda x: x.phase)]
-    yield ""
-    for index, (phase, members) in enumerate(phases):
-        trunk = "  "
-        if len(phases) > 1 or phase:
-            last = index == len(phases) - 1
-            yield (
-                f"  {dim('└─' if last else '├─')} "
-                f"{bold(clean(shortened(phase or 'no phase', width() - 6)))}"
-            )
-            trunk = "     " if last else f"  {dim('│')}  "
-        for grant in members:
-            branch, below = ("└─", "   ") if grant is members[-1] else ("├─", "│  ")
-            title, power, count, line = rows[id(grant)]
-            colour = (
-                "red"
-                if grant.capabilities & {"execute", "host-process"}
-                else "yellow"
-                if "write" in grant.capabilities
-                else "green"
-            )
-            under = f"{trunk}{dim(below)}{dim('·')} "
-            if stacked:
-                yield f"{trunk}{dim(branch)} {title}  {dim(line)}"
-                yield from wrapped(f"{power}, {count}", under, under)
-            else:
-                power = click.style(power.ljust(widths[1]), fg=colour)
-                yield (
-                    f"{trunk}{dim(branch)} {title.ljust(widths[0])}  {power}  "
-                    f"{count.ljust(widths[2])}  {dim(line)}"
-                )
-            for detail in _details(grant):
-                yield from wrapped(clean(detail), under, under)
-    if common:
-        yield from wrapped(f"Every step also has {listed(ordered(common))}.", "  ", "  ")
+def render_all(analysis: Analysis) -> str:
+    pages = ("\n".join(render(x)) for x in analysis.workflows)
+    return "\n\n".join(pages) or "This project has no workflows."
 
 
-def _columns(grant: Grant, common: frozenset[str]) -> tuple[str, str, str, str]:
-    power = " ".join(gravest(grant.capabilities - common)) or "read only"
+def render(workflow: Workflow) -> Iterator[str]:
+    facts = table((text(name, "dim"), text(value)) for name, value in _facts(workflow) if value)
+    yield from drawn(heading(text(workflow.name, "bold"), workflow.path), indented(facts))
+    if grants := workflow.permissions.grants:
+        common = EVERYDAY.intersection(*(grant.capabilities for grant in grants))
+        yield ""
+        yield from drawn(indented(_tree(grants, common)))
+        if common:
+            yield from drawn(indented(text(f"Every step also has {listed(ordered(common))}.")))
+
+
+def _facts(workflow: Workflow) -> Iterator[tuple[str, str]]:
+    permissions = workflow.permissions
+    yield "about", shortened(workflow.description, 200)
+    yield "revision", f"{workflow.digest[:12]}, {workflow.approval.state}"
+    yield "can", ", ".join(gravest(permissions.capabilities)) or "start no agent"
+    if permissions.grants:
+        yield "calls", calls(permissions.max_calls)
+    if permissions.actions:
+        yield "itself", listed([f"{x.kind} {x.target}".strip() for x in permissions.actions])
+    yield "includes", ", ".join(file.path for file in workflow.files[1:])
+    yield "not covered", ", ".join(workflow.not_covered)
+    for note in (*workflow.notes, *workflow.local_notes):
+        yield "note", note
+
+
+def _tree(grants: tuple[Grant, ...], common: frozenset[str]) -> Tree:
+    tree = Tree(text("steps", "dim"), guide_style="dim")
+    has_phases = any(grant.phase for grant in grants)
+    steps = zip(grants, _rows([_cells(grant, common) for grant in grants]), strict=True)
+    for phase, members in groupby(steps, key=lambda step: step[0].phase):
+        name = text(shortened(phase or "no phase", width() - _GUIDES), "bold")
+        branch = tree.add(name) if has_phases else tree
+        for grant, row in members:
+            branch.add(Group(row, *(aside(text(x)) for x in _details(grant))))
+    return tree
+
+
+def _rows(steps: list[_Cells]) -> Iterator[RenderableType]:
+    """Each step on one line, in columns that all share; or on two, if that does not fit."""
+    widths = [max(cell.cell_len for cell in column) for column in zip(*steps, strict=True)]
+    fits = _GUIDES + sum(size + GAP for size in widths) <= width()
+    for cells in steps:
+        if fits:
+            for cell, size in zip(cells, widths, strict=True):
+                cell.align("left", size)
+            yield spaced(*cells)
+        else:
+            grant = Text(", ", overflow="fold").join((cells.power, cells.calls))
+            yield Group(spaced(cells.title, cells.place), aside(grant))
+
+
+def _cells(grant: Grant, common: frozenset[str]) -> _Cells:
+    power = " ".join(gravest(set(grant.capabilities) - common)) or "read only"
     count = "×∞" if grant.max_calls is None else f"×{grant.max_calls}"
     via = f" from {grant.called_from}" if grant.called_from else ""
-    file = f"{clean(grant.spot.path.rpartition('/')[2])}:" if grant.spot.path else "line "
-    return (
-        clean(
-            shortened(grant.title or grant.instructions or "agent", min(_TITLE_WIDTH, width() - 22))
-        ),
-        power + (", in a worktree" if grant.isolated else ""),
-        count + (" in parallel" if grant.panel else ""),
-        f"{file}{grant.spot.line}{via}",
+    file = f"{grant.path.rpartition('/')[2]}:" if grant.path else "line "
+    return _Cells(
+        text(shortened(grant.caption, min(_TITLE_WIDTH, width() - 22))),
+        text(power + (", in a worktree" if grant.isolation == "worktree" else ""), _colour(grant)),
+        text(count + (" in parallel" if grant.parallel else "")),
+        text(f"{file}{grant.line}{via}", "dim"),
     )
+
+
+def _colour(grant: Grant) -> str:
+    if "execute" in grant.capabilities or "host-process" in grant.capabilities:
+        return "red"
+    return "yellow" if "write" in grant.capabilities else "green"
 
 
 def _details(grant: Grant) -> Iterator[str]:
     facts = []
-    if any(setting.key in ("type", "definition") for setting in grant.settings):
+    if grant.typed:
         unresolved = " (not defined here)" if grant.unresolved else ""
         facts.append(f"type {alternatives(grant.agent_types, 'unknown')}{unresolved}")
-    if grant.inexact is None and any(grant.models):
+    if grant.exact and any(grant.models):
         facts.append("model " + alternatives(grant.models, "the session's"))
     if facts:
         yield ", ".join(facts)
-    scopes = sorted({tuple(limits(scope)) for scope in grant.scopes})
-    for scope in scopes:
-        if scope:
-            yield f"{'tools' if len(scopes) == 1 else 'in some calls'}: {'; '.join(scope)}"
-    if grant.inexact:
-        yield f"not exact: {grant.inexact}"
+    scopes = (
+        Scope(tools=frozenset(x.tools), denied=frozenset(x.denied), guards=frozenset(x.guards))
+        for x in grant.scopes
+    )
+    wordings = sorted({tuple(limits(scope)) for scope in scopes})
+    for wording in filter(None, wordings):
+        yield f"{'tools' if len(wordings) == 1 else 'in some calls'}: {'; '.join(wording)}"
+    if grant.reason:
+        yield f"not exact: {grant.reason}"

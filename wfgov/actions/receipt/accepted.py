@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wfgov.actions.diff import difference_record
 from wfgov.actions.receipt.matching import Places, revision_of
 from wfgov.model.receipts import Receipt
+from wfgov.model.results.comparison import Difference
 from wfgov.policy.ledger import Signed
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
-from wfgov.workflows.changes import Difference, difference
+from wfgov.workflows.changes import difference
 from wfgov.workflows.revision import Revision
 
 
@@ -69,4 +71,5 @@ def _compared(
         reason = f"revision {receipt.revision[:12]} is in no commit here; try: git fetch"
         return [Since(*key, receipt, None, reason)]
     found = [difference(key, old, new) for new in current.values()]
-    return [Since(*key, receipt, x) for x in found or [difference(key, old, None, broken)]]
+    found = found or [difference(key, old, None, broken)]
+    return [Since(*key, receipt, difference_record(x)) for x in found]

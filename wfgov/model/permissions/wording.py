@@ -8,6 +8,8 @@ from itertools import takewhile
 
 from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Scope
 
+VERDICTS = {"expanded": "expanded", "narrowed": "narrowed", "unchanged": "unchanged permissions"}
+
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
     if len(items) < 2:

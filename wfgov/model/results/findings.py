@@ -1,0 +1,45 @@
+"""What the rules found: `wfgov check`."""
+
+from dataclasses import dataclass
+
+from wfgov.model.choices import Severity
+from wfgov.model.results import Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(Record):
+    """A finding's line in three parts. Each is cut short if it is long."""
+
+    before: str
+    marked: str
+    after: str
+    label: str
+    """Goes beside the marked text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Record):
+    rule: str
+    severity: Severity
+    workflow: str | None
+    host: str | None
+    path: str
+    line: int
+    message: str
+    notes: tuple[str, ...]
+    column: int | None
+    """None if it is about the file or the line as a whole."""
+    excerpt: Excerpt | None
+    fingerprint: str
+    """Stays the same when lines are added above the finding."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Record):
+    findings: tuple[Finding, ...]
+    """Errors first."""
+    passed: bool
+    """Whether no finding is an error."""
+    analysed: int
+    not_analysed: int
+    notes: tuple[str, ...]
