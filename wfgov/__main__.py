@@ -1,4 +1,7 @@
-"""The entry point. A host runs the gate on every tool call, so that starts without click."""
+"""The entry point. It imports one front end alone.
+
+A host runs the gate on every tool call, and the command line takes several Python starts to load.
+"""
 
 import gc
 import os

@@ -127,3 +127,6 @@ class Scripted(Protocol):
     @staticmethod
     def facts(content: bytes) -> object:
         """Works out and remembers what depends on a file alone."""
+
+    def name_in(self, content: bytes) -> str | None:
+        """What a script calls itself, if that can be worked out."""

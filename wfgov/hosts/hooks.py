@@ -35,9 +35,6 @@ class Hook(Protocol):
     def read(self, payload: Json) -> Call | None:
         """None for an event that needs no judging."""
 
-    def name_in(self, script: bytes) -> str | None:
-        """What a script calls itself, if that can be worked out."""
-
     def reply(self, answer: Answer) -> Json:
         """For a question or a refusal. Allowing is silence, so the host's own rules still apply."""
 

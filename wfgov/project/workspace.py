@@ -17,12 +17,15 @@ from wfgov.policy.situation import Organisation, Situation, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.history import GitHistory
+from wfgov.project.organisation import read_organisation
 from wfgov.project.recalled import RecalledSnapshot
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.tree import Tree, steps
 from wfgov.tree.disk import DiskTree, Listing, WorkTree
 from wfgov.tree.git import Git
+from wfgov.tree.merged import merge
+from wfgov.tree.scratch import scratch
 from wfgov.tree.stored import StoredTree
 
 _DEFAULT_BRANCHES = ("HEAD", "main", "master")
@@ -109,9 +112,6 @@ class Workspace:
         )
         if ancestor is None or ancestor == base:
             return head if ancestor else None
-        from wfgov.tree.merged import merge
-        from wfgov.tree.scratch import scratch
-
         assert head_commit
         room = self._open.enter_context(scratch(git))
         return Snapshot(merge(git, room, ancestor, base, head_commit, head.tree))
@@ -189,6 +189,4 @@ class Workspace:
             return None
         if self.git and not isinstance(base.tree, StoredTree):
             base = self.at(self.trusted_commit or self.head)
-        from wfgov.project.organisation import read_organisation
-
         return read_organisation(given, self.git, base.tree, (head or base).tree)

@@ -38,7 +38,8 @@ def recall(kind: str, *key: str) -> Json | None:
 
 
 def keep(kind: str, *key: str, note: Json | None = None) -> None:
-    """Old notes are dropped from the one shard that is written to, so the cost stays flat."""
+    """Store a note, and drop the old ones of its shard alone, so that the cost stays flat."""
+    # Most calls of the gate store nothing, and pathlib would cost them half a Python start.
     from pathlib import Path
 
     from wfgov.support.files import write_atomically

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from wfgov.tree import Tree, UnreadableError
+from wfgov.tree.scratch import scratch
 
 _NAME = ".gitattributes"
 _ATTRIBUTES = ("working-tree-encoding", "ident", "filter", "merge")
@@ -50,8 +51,6 @@ class Attributes:
         return {path: self._known[path] for path in paths if self._known[path]}
 
     def _ask(self, paths: list[str]) -> None:
-        from wfgov.tree.scratch import scratch
-
         with scratch() as git:
             # Git may read them from the index and mind case, or from a disk that ignores it.
             for on_disk in (False, True):

@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, assert_never
 
-from wfgov.hosts.base import Fault
-from wfgov.hosts.hooks import Call, hook_of
+from wfgov.hosts.base import Fault, Scripted
+from wfgov.hosts.hooks import Call
+from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import content_digest
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
@@ -91,12 +92,14 @@ def _unlisted(
 ) -> Revision:
     """A text that no listed file has, at the path where it was approved or its name belongs."""
     path = call.source if call.by == "path" else "inline"
-    found = script.at(hook_of(script.host).name_in(script.content), path)
+    program = HOSTS[script.host]
+    name = program.name_in(script.content) if isinstance(program, Scripted) else None
+    found = script.at(name, path)
     sha256 = content_digest(script.content)
     # An approval names a path, and a run outlives an edit of its file.
     places = [
-        (name, files[0].path)
-        for (host, name), files in (trust.known_revisions().values() if trust else ())
+        (approved_as, files[0].path)
+        for (host, approved_as), files in (trust.known_revisions().values() if trust else ())
         if host == script.host and files[0].sha256 == sha256
     ]
     places += (

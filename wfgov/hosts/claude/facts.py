@@ -24,6 +24,7 @@ def script_facts(content: bytes) -> Facts | Fault:
         )
 
     def read() -> Facts | Fault:
+        # The parser and the interpreter load only when the cache misses.
         from wfgov.hosts.claude.script import read_script
 
         return read_script(content)

@@ -87,6 +87,7 @@ def _times(bound: int | None, times: int | None) -> int | None:
 
 def _endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
     def read() -> dict[str, tuple[Decider, ...]]:
+        # The parser and the slicer load only when the cache misses.
         from wfgov.hosts.claude.endings import read_endings
 
         return read_endings(content)

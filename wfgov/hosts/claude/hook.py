@@ -33,15 +33,6 @@ def _stored_script(transcript: str, run: str) -> str | None:
     return os.path.join(folder, found[0]) if len(found) == 1 else None
 
 
-def name_in(script: bytes) -> str | None:
-    from wfgov.hosts.base import Fault
-    from wfgov.hosts.claude.facts import script_facts
-
-    facts = script_facts(script)
-    meta = facts if isinstance(facts, Fault) else facts.meta
-    return None if isinstance(meta, Fault) else meta.name
-
-
 def reply(answer: Answer) -> Json:
     return {
         "hookSpecificOutput": {

@@ -233,6 +233,7 @@ def _tools(fields: dict[str, Field]) -> tuple[frozenset[str], list[tuple[str, st
 
 
 def read_role(content: bytes) -> Definition | None:
+    # tomllib takes 4 ms to load, and few repositories have a role.
     from wfgov.formats import toml
 
     try:

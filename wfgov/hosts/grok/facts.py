@@ -16,6 +16,7 @@ def script_facts(content: bytes) -> Facts | Fault:
         return Fault("unloadable-workflow", f"is larger than Grok's limit of {MAX_BYTES:,} bytes")
 
     def read() -> Facts | Fault:
+        # The parser and the interpreter load only when the cache misses.
         from wfgov.hosts.grok.script import read_script
 
         return read_script(content)

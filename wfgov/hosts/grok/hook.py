@@ -123,15 +123,6 @@ def _run_of(session: str, child: str) -> str | None:
     return None
 
 
-def name_in(script: bytes) -> str | None:
-    from wfgov.hosts.base import Fault
-    from wfgov.hosts.grok.facts import script_facts
-
-    facts = script_facts(script)
-    meta = facts if isinstance(facts, Fault) else facts.meta
-    return None if isinstance(meta, Fault) else meta.name
-
-
 def reply(answer: Answer) -> Json:
     return {"decision": "ask" if answer.decision == "ask" else "deny", "reason": answer.reason}
 

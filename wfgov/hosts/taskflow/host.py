@@ -1,4 +1,7 @@
-"""The host, as the rest of wfgov sees it."""
+"""The host, as the rest of wfgov sees it.
+
+Every hook loads this module. Each import inside a method spares it 3 to 9 ms.
+"""
 
 from __future__ import annotations
 
