@@ -181,15 +181,19 @@ def test_a_damaged_cache_changes_no_answer(widened, tmp_path):
     assert said(widened, own, *STAGED) == expected
 
 
-def test_a_cache_that_lost_some_entries_changes_no_answer(widened, tmp_path):
+@pytest.mark.parametrize("mark", [b"Grant", b"Facts", b"Approval", b"sigstore.json", b"spellings"])
+def test_a_cache_that_lost_some_entries_changes_no_answer(widened, tmp_path, mark):
+    # The hook decodes an approval only if it may cover a revision that has changed.
+    widened.workflow(step("execute"))
+    widened.sign("ana", "review")
+    widened.git("add", "--all")
     own = tmp_path / "own"
     expected = said(widened, own, *STAGED)
-    for mark in (b"Grant", b"Facts", b"Approval", b"sigstore.json", b"spellings"):
-        lost = [x for x in entries(own) if mark in x.read_bytes()]
-        for entry in lost:
-            entry.unlink()
-        assert said(widened, own, *STAGED) == expected
-        assert lost or mark == b"Approval"
+    lost = [x for x in entries(own) if mark in x.read_bytes()]
+    assert lost
+    for entry in lost:
+        entry.unlink()
+    assert said(widened, own, *STAGED) == expected
 
 
 def test_a_cache_that_cannot_be_written_changes_no_answer(widened, tmp_path):

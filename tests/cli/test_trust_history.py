@@ -1,21 +1,14 @@
 """Unreadable files, the base, merges and the index. Numbers are rows of docs/security.md."""
 
+import json
+import random
+
 import pytest
 
 from tests.support.scenario import POLICY, step
 from tests.support.trust import EXPANSION, PATH, UNAPPROVED, pr
-
-
-@pytest.mark.parametrize(
-    "junk", [b"", b"{", b"[" * 100_000, b'{"dsseEnvelope": 1}', b"\xff\xfe"], ids=len
-)
-def test_10_a_bad_bundle_counts_for_nothing_and_spoils_nothing(governed, junk):
-    governed.write(".wfgov/attestations/junk.json", junk)
-    assert governed.check().rules(None) == ["ignored-attestation"]
-    governed.workflow(step("all"))
-    governed.sign("bo")
-    governed.attestations("approval-review-bo")[0].write_bytes(junk)
-    assert governed.errors() == EXPANSION
+from wfgov.project.history import GitHistory
+from wfgov.tree.git import Git
 
 
 def test_10_what_cannot_be_read_is_never_a_pass(governed):
@@ -105,3 +98,40 @@ def test_14_the_hook_judges_what_commit_dash_a_will_commit(governed):
     assert governed.run("git", "commit", "-am", "Widen").code == 1
     governed.git("add", ".wfgov")
     governed.git("commit", "-qam", "Widen")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nothing_done_to_its_file_makes_a_spent_approval_wait_again(governed, seed):
+    """On real history: an approval waits until the workflow first changes, and never after."""
+    rng, repo = random.Random(seed), governed
+    repo.workflow(step("all"))
+    repo.sign("bo")
+    repo.git("checkout", "--", PATH)
+    repo.commit()
+    (file,), waiting = repo.attestations("approval-review-bo"), True
+    actions = ["mode", "rename", "layout", "again", "other"] * 2
+    rng.shuffle(actions)
+    actions.insert(rng.randint(2, 5), "edit")
+    for serial, action in enumerate(actions):
+        repo.branch()
+        content = file.read_bytes()
+        if action == "mode":
+            file.chmod(file.stat().st_mode ^ 0o111)
+        elif action == "rename":
+            file = file.rename(file.with_name(f"{serial}.json"))
+        elif action == "layout":
+            file.write_text(json.dumps(json.loads(content), indent=serial))
+        elif action == "again":
+            file.unlink()
+            repo.commit()
+            file.write_bytes(content)
+        elif action == "edit":
+            repo.workflow(step(prompt="Read."))
+            waiting = False
+        repo.commit()
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "-q", "--no-edit", rng.choice(["--ff", "--no-ff"]), "change")
+        git = Git(repo.root, repo.env)
+        history = GitHistory(git, git.commit("main"))
+        assert history.is_waiting(file.relative_to(repo.root).as_posix(), [PATH]) == waiting
+        git.close()

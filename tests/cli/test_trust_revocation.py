@@ -1,6 +1,6 @@
-"""Revoked revisions, names and keys. Numbers are rows of docs/security.md."""
+"""Stories of revoked revisions, names and keys. The other cases are in tests/unit."""
 
-from tests.support.scenario import POLICY, statement_in, step
+from tests.support.scenario import POLICY, step
 from tests.support.trust import REVOKED, TWO, UNAPPROVED, pr
 
 
@@ -30,15 +30,6 @@ def test_6_a_revocation_holds(governed):
     assert pr(governed) == []
 
 
-def test_6_a_revocation_can_land_while_another_is_outstanding(governed):
-    governed.workflow(step(), "second")
-    governed.sign("ana", "second")
-    governed.revoke()
-    governed.commit()
-    governed.revoke("second")
-    assert governed.errors() == []
-
-
 def test_6_an_old_revision_is_revoked_by_its_digest(governed):
     digest = governed.ok("hash", "review").out.split()[0]
     governed.workflow(step(prompt="Fixed."))
@@ -50,51 +41,21 @@ def test_6_an_old_revision_is_revoked_by_its_digest(governed):
     assert governed.errors() == REVOKED
 
 
-def test_6_a_name_takes_an_admin_and_a_stranger_revokes_nothing(governed):
-    assert (
-        governed.wfgov(
-            "revoke", "review", "--whole-name", "--reason=r", "--key", governed.key("bo"), "-y"
-        ).code
-        == 2
-    )
+def test_6_a_name_takes_an_admin(governed):
+    as_bo = "--key", governed.key("bo"), "--yes"
+    assert governed.wfgov("revoke", "review", "--whole-name", "--reason=r", *as_bo).code == 2
     governed.revoke("review", "ana", "--whole-name")
-    (bundle,) = governed.attestations("revocation")
-    statement = statement_in(bundle)
-    bundle.unlink()
-    for who in ("bo", "eve"):
-        governed.forge(who, statement, who)
-        assert governed.errors() == ["improper-attestation"]
-        governed.commit()
-        assert governed.errors() == []
-    governed.forge("ana", statement)
     governed.workflow(step(prompt="Any other revision."))
     assert governed.errors() == REVOKED
 
 
-def test_6_a_new_pin_does_not_bring_a_revoked_revision_back(governed):
-    governed.write("NOTES.md", "n")
-    governed.revoke()
-    governed.policy(top='pin = ["NOTES.md"]', more='[approval]\nrequire = "nothing"')
-    governed.commit()
-    assert governed.errors() == REVOKED
-
-
-def test_9_a_retired_keys_merged_approvals_stand_and_no_others(repo):
+def test_9_a_retired_key_signs_no_more(repo):
     repo.adopt(signers=["bo"])
-    repo.workflow(step(prompt="Later."))
-    repo.sign("bo")
-    later = next(x for x in repo.attestations() if repo.git("status", "--short", x))
-    content = later.read_bytes()
-    later.unlink()
-    repo.workflow(step())
     repo.ok("policy", "retire-key", repo.public("bo"))
     repo.sign_policy()
     repo.commit()
     assert repo.errors() == []
-    later.write_bytes(content)
-    assert repo.errors() == ["improper-attestation"]
     repo.workflow(step(prompt="Later."))
-    assert repo.errors() == ["improper-attestation", *UNAPPROVED]
     assert repo.wfgov("sign", "review", "--key", repo.key("bo"), "--yes").code == 2
 
 

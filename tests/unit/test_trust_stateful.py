@@ -4,7 +4,6 @@ The trees are in memory, so that thousands of changes can be tried. A separate r
 really signed what says whether each accepted change deserved it.
 """
 
-import json
 import random
 from datetime import date
 from itertools import count
@@ -12,6 +11,7 @@ from itertools import count
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.support.memory import MemoryTree
 from tests.support.scenario import POLICY, script, step
 from wfgov.actions.approval import approval_of
 from wfgov.attest.keys import public_key
@@ -20,10 +20,6 @@ from wfgov.attest.statements import PolicyChange, Revocation, encode
 from wfgov.policy.check import check
 from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
-from wfgov.project.history import GitHistory
-from wfgov.tree import UnreadableError
-from wfgov.tree.git import Git
-from wfgov.tree.stored import ListedTree
 
 PATH = ".grok/workflows/review.rhai"
 MODES = ["read-only", "execute", "all"]
@@ -33,27 +29,6 @@ PRIVATE = {(who, n): Ed25519PrivateKey.generate() for who in PEOPLE for n in (1,
 KEYS = {
     name: SigningKey(public_key(key.public_key()), "", key.sign) for name, key in PRIVATE.items()
 }
-
-
-class MemoryTree(ListedTree):
-    def __init__(self, files):
-        super().__init__()
-        self.files = files
-
-    @property
-    def paths(self):
-        return self.files
-
-    def kind(self, path):
-        return "file" if path in self.files else "folder" if self._has_folder(path) else None
-
-    def read(self, path):
-        if path not in self.files:
-            raise UnreadableError("is absent")
-        return self.files[path]
-
-    def link_target(self, path):
-        raise AssertionError(path)
 
 
 class NoHistory:
@@ -173,40 +148,3 @@ def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
         }
         base = head
     assert all(merged.values()), merged
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_nothing_done_to_its_file_makes_a_spent_approval_wait_again(governed, seed):
-    """On real history: an approval waits until the workflow first changes, and never after."""
-    rng, repo = random.Random(seed), governed
-    repo.workflow(step("all"))
-    repo.sign("bo")
-    repo.git("checkout", "--", PATH)
-    repo.commit()
-    (file,), waiting = repo.attestations("approval-review-bo"), True
-    actions = ["mode", "rename", "layout", "again", "other"] * 2
-    rng.shuffle(actions)
-    actions.insert(rng.randint(2, 5), "edit")
-    for serial, action in enumerate(actions):
-        repo.branch()
-        content = file.read_bytes()
-        if action == "mode":
-            file.chmod(file.stat().st_mode ^ 0o111)
-        elif action == "rename":
-            file = file.rename(file.with_name(f"{serial}.json"))
-        elif action == "layout":
-            file.write_text(json.dumps(json.loads(content), indent=serial))
-        elif action == "again":
-            file.unlink()
-            repo.commit()
-            file.write_bytes(content)
-        elif action == "edit":
-            repo.workflow(step(prompt="Read."))
-            waiting = False
-        repo.commit()
-        repo.git("switch", "-q", "main")
-        repo.git("merge", "-q", "--no-edit", rng.choice(["--ff", "--no-ff"]), "change")
-        git = Git(repo.root, repo.env)
-        history = GitHistory(git, git.commit("main"))
-        assert history.is_waiting(file.relative_to(repo.root).as_posix(), [PATH]) == waiting
-        git.close()
