@@ -6,7 +6,6 @@ from wfgov.actions.resolution import resolution
 from wfgov.cli import options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.data import dumps
-from wfgov.report.resolution import render
 from wfgov.report.terminal import echo
 
 
@@ -15,4 +14,10 @@ from wfgov.report.terminal import echo
 def command(as_json: bool) -> None:
     """Every candidate file on this machine, which one wins, and why."""
     found = resolution(Workspace())
-    echo(dumps(found) if as_json else render(found))
+    if as_json:
+        echo(dumps(found))
+    else:
+        # rich is heavy, and JSON does without it.
+        from wfgov.report.resolution import render
+
+        echo(render(found))

@@ -7,7 +7,6 @@ from wfgov.cli import COULD_NOT_CHECK, complain, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.data import dumps
 from wfgov.report.terminal import echo
-from wfgov.report.workflow import render_all
 
 
 @click.command("show")
@@ -22,6 +21,9 @@ def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) ->
     if as_json:
         echo(dumps(analysis))
     elif analysis.workflows or not errors:
+        # rich is heavy, and JSON does without it.
+        from wfgov.report.workflow import render_all
+
         echo(render_all(analysis))
     for problem in errors:
         complain(problem)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from wfgov.model.permissions.diff import Verdict
 from wfgov.model.permissions.wording import VERDICTS
+from wfgov.model.results.accepted import Since, SinceAccepted
 from wfgov.model.results.comparison import Change, Comparison, Difference
 from wfgov.report.layout import aside, drawn, heading, indented, marked, spaced, text
 
@@ -27,12 +28,31 @@ def render_all(comparison: Comparison) -> str:
 
 
 def render(found: Difference) -> Iterator[str]:
-    verdict = text(VERDICTS[found.verdict], _MARKS[found.verdict][1])
-    changes = sorted(found.changes, key=lambda x: list(_MARKS).index(x.effect))
-    return drawn(
-        heading(spaced(text(found.name, "bold"), verdict), found.path),
-        *(indented(_change(change, found.path)) for change in changes),
-    )
+    return drawn(*_page(found, found.verdict))
+
+
+def render_since(found: SinceAccepted) -> str:
+    pages = ("\n".join(drawn(*_since(x))) for x in found.workflows)
+    return "\n\n".join(pages) or "There is no workflow."
+
+
+def _since(since: Since) -> Iterator[RenderableType]:
+    if since.verdict is None:
+        yield spaced(text(since.name, "bold"), text(f"unknown: {since.reason}"))
+    elif since.changes:
+        yield from _page(since, since.verdict)
+    else:
+        yield spaced(text(since.name, "bold"), text("the same revision"))
+    if since.accepted_run is not None:
+        when = f" of {since.run_started_at[:10]}" if since.run_started_at else ""
+        yield indented(aside(text(f"last accepted run: {since.accepted_run}{when}", "dim")))
+
+
+def _page(found: Difference | Since, verdict: Verdict) -> Iterator[RenderableType]:
+    title = spaced(text(found.name, "bold"), text(VERDICTS[verdict], _MARKS[verdict][1]))
+    yield heading(title, found.path)
+    for change in sorted(found.changes, key=lambda x: list(_MARKS).index(x.effect)):
+        yield indented(_change(change, found.path))
 
 
 def _change(change: Change, own_path: str) -> RenderableType:

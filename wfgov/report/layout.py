@@ -14,6 +14,7 @@ from rich.padding import Padding
 from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
+from rich.theme import Theme
 
 from wfgov.report.terminal import clean, width
 
@@ -73,6 +74,7 @@ def drawn(*parts: RenderableType) -> Iterator[str]:
         markup=False,
         emoji=False,
         highlight=False,
+        theme=Theme({"markdown.code": "cyan"}),
     )
     for segments in Segment.split_lines(console.render(Group(*parts))):
         yield _line(segments)

@@ -44,7 +44,10 @@ class Progress:
             if self not in _shown:
                 _shown[self] = display.add_task(label, total=None, detail=detail)
             display.update(_shown[self], completed=done, total=total or None, detail=detail)
-            display.start()
+            if not display.live.is_started:
+                display.start()
+                # A program that is killed could not give the cursor back.
+                display.console.show_cursor()
 
     def count(self, done: int, total: int) -> None:
         """Update the bar, and clear it after the last item, so that results can be printed."""

@@ -1,15 +1,14 @@
-"""A receipt, and the changes since an accepted one, as text and as JSON."""
+"""A receipt as text and as JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from wfgov.actions.receipt.accepted import Since
 from wfgov.hosts.known import HOSTS
 from wfgov.model.permissions.wording import counted
 from wfgov.model.receipts import Agent, Receipt
-from wfgov.report import data, differences
+from wfgov.report import data
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
 
 
@@ -78,23 +77,3 @@ def render(receipt: Receipt) -> Iterator[str]:
     for text in receipt.missing:
         yield from wrapped(clean(text), f"{bold('missing', 'yellow')}: ", " " * 9)
     yield dim("Self-reported: read from the host's unsigned records on this machine.")
-
-
-def since_data(since: Since) -> data.Json:
-    unknown: data.Json = {"host": since.host, "name": since.name, "verdict": None, "changes": []}
-    return (unknown if since.difference is None else vars(since.difference)) | {
-        "accepted_run": since.accepted and since.accepted.run_id,
-        "reason": since.reason,
-    }
-
-
-def render_since(since: Since) -> Iterator[str]:
-    if since.difference is None:
-        yield f"{bold(clean(since.name))}  unknown: {clean(since.reason or '')}"
-    elif since.difference.changes:
-        yield from differences.render(since.difference)
-    else:
-        yield f"{bold(clean(since.name))}  the same revision"
-    if receipt := since.accepted:
-        when = f" of {receipt.started_at[:10]}" if receipt.started_at else ""
-        yield dim(clean(f"  · last accepted run: {receipt.run_id}{when}"))

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from wfgov.actions.diff import difference_record
 from wfgov.actions.receipt.matching import Places, revision_of
 from wfgov.model.receipts import Receipt
-from wfgov.model.results.comparison import Difference
+from wfgov.model.results.accepted import Since, SinceAccepted
 from wfgov.policy.ledger import Signed
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
+from wfgov.project.workspace import Workspace
+from wfgov.support.errors import WfgovError
 from wfgov.workflows.changes import difference
 from wfgov.workflows.revision import Revision
-
-
-class Since(NamedTuple):
-    host: str
-    name: str
-    accepted: Receipt | None
-    difference: Difference | None
-    reason: str | None = None
-    """Why there is nothing to compare with."""
 
 
 def last_accepted(receipts: Iterable[Signed[Receipt]]) -> Signed[Receipt] | None:
@@ -35,10 +27,22 @@ def last_accepted(receipts: Iterable[Signed[Receipt]]) -> Signed[Receipt] | None
     )
 
 
-def since_accepted(
+def since_accepted(workspace: Workspace, new: str | None) -> SinceAccepted:
+    """Compare the git revision `new`, or else the work tree, with each last accepted run."""
+    git = workspace.require_git("--since-accepted")
+    trust = workspace.trust(workspace.work)
+    if trust is None:
+        raise WfgovError("there is no policy, so no receipt can be trusted", "Run: wfgov init")
+    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    places = Places(git, workspace.at, (workspace.work, workspace.here), workspace.pins)
+    found = _each_workflow(trust, places, after, None if new else workspace.here)
+    return SinceAccepted(workflows=tuple(found))
+
+
+def _each_workflow(
     trust: Trust, places: Places, after: Snapshot, here: Snapshot | None
 ) -> list[Since]:
-    """`machine` adds the workflows that are state which git ignores."""
+    """One result for each workflow. `here` adds the workflows that are state which git ignores."""
     revisions, faulty = after.revisions(places.pins)
     current: dict[tuple[str, str], dict[str, Revision]] = {}
     for revision in revisions.values():
@@ -55,7 +59,7 @@ def since_accepted(
         if signed:
             results += _compared(signed, places, current.get(key, {}), broken.get(key))
         elif key in current or key in broken:
-            results.append(Since(*key, None, None, "no run of it has been accepted"))
+            results.append(_unknown(key, None, "no run of it has been accepted"))
     return results
 
 
@@ -65,11 +69,29 @@ def _compared(
     receipt = signed.predicate
     key = receipt.host, receipt.name
     if receipt.revision is None:
-        return [Since(*key, receipt, None, "its last accepted run matched no revision")]
+        return [_unknown(key, receipt, "its last accepted run matched no revision")]
     old = revision_of(signed, places)
     if old is None:
         reason = f"revision {receipt.revision[:12]} is in no commit here; try: git fetch"
-        return [Since(*key, receipt, None, reason)]
+        return [_unknown(key, receipt, reason)]
     found = [difference(key, old, new) for new in current.values()]
     found = found or [difference(key, old, None, broken)]
-    return [Since(*key, receipt, difference_record(x)) for x in found]
+    return [
+        Since(
+            **vars(difference_record(x)),
+            accepted_run=receipt.run_id,
+            run_started_at=receipt.started_at,
+            reason=None,
+        )
+        for x in found
+    ]
+
+
+def _unknown(key: tuple[str, str], receipt: Receipt | None, reason: str) -> Since:
+    return Since(
+        host=key[0],
+        name=key[1],
+        accepted_run=receipt.run_id if receipt else None,
+        run_started_at=receipt.started_at if receipt else None,
+        reason=reason,
+    )
