@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wfgov.actions import survey
+from wfgov.actions import verify as verifying
 from wfgov.actions.check import check_change
 from wfgov.actions.diff import compare
 from wfgov.actions.resolution import resolution
@@ -25,6 +26,7 @@ from wfgov.model.results.comparison import Change, Comparison, Difference
 from wfgov.model.results.findings import Excerpt, Finding, Report
 from wfgov.model.results.identity import File
 from wfgov.model.results.resolution import Candidate, Resolution
+from wfgov.model.results.verification import Verification, Verified
 from wfgov.project.workspace import Workspace
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError, from_system
@@ -45,12 +47,15 @@ __all__ = [
     "Report",
     "Resolution",
     "Scope",
+    "Verification",
+    "Verified",
     "WfgovError",
     "Workflow",
     "analyse",
     "check",
     "diff",
     "resolve",
+    "verify",
 ]
 
 _Path = str | os.PathLike[str]
@@ -111,6 +116,13 @@ def check(
             head=_optional("head", head),
             author=_optional("author", author),
         ).report
+
+
+def verify(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Verification:
+    """Whether these names or files may run, or with none the project's own: `wfgov verify`."""
+    wanted = [_text("a target", target) for target in targets]
+    with _opened(folder, policy) as workspace:
+        return verifying.verify(workspace, wanted)
 
 
 @contextmanager

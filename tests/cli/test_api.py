@@ -54,14 +54,25 @@ def test_it_answers_as_the_commands_do(repo, host):
     approve_example(repo, host, name)
     assert api.analyse(repo.root, name).workflows[0].approval.approved_by == ("ana",)
     assert api.check(repo.root).passed
+    assert api.verify(repo.root, name).passed
 
     repo.write(path, repo.read(path).replace(narrow, wide))
     assert_same(api.resolve(repo.root), printed(repo, "list"))
     assert_same(api.analyse(repo.root), printed(repo, "show"))
     assert_same(comparison := api.diff(repo.root), printed(repo, "diff"))
     assert_same(report := api.check(repo.root), printed(repo, "check"))
+    assert_same(verification := api.verify(repo.root, name), printed(repo, "verify", name))
+    assert (verification.passed, verification.workflows[0].state) == (False, "not approved")
     assert [x.verdict for x in comparison.workflows] == ["expanded"]
     assert (report.passed, {*errors(report)}) == (False, {"permission-expansion"})
+
+
+def test_a_file_that_is_no_workflow_is_not_verified(governed):
+    helper = ".claude/workflows/helper.js"
+    governed.write(helper, "const x = 1")
+    assert governed.wfgov("verify", helper).code == 2
+    with pytest.raises(api.WfgovError, match="exports no meta"):
+        api.verify(governed.root, helper)
 
 
 def test_each_way_to_name_a_change(governed):
