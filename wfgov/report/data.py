@@ -6,14 +6,14 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from wfgov.report.terminal import RUNNER_COMMAND
+from wfgov.support.runners import inert_json
 
 Json = dict[str, Any]
 
 
 def dumps(data: object, indent: int | None = 2) -> str:
     """A record as JSON, field for field. Plain dicts and lists may hold records too."""
-    return RUNNER_COMMAND.sub(r"\\u0023", json.dumps(data, indent=indent, default=_fields))
+    return inert_json(json.dumps(data, indent=indent, default=_fields))
 
 
 def _fields(record: Any) -> Json:

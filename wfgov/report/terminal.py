@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 import click
 
-RUNNER_COMMAND = re.compile(r"#(?=#(?:vso)?\[)")
-"""Some CI runners obey "##[command]" wherever it stands in a log."""
+from wfgov.support.runners import RUNNER_COMMAND
+
 _UNSAFE = re.compile(rf"[^ -~]|{RUNNER_COMMAND.pattern}")
 SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 

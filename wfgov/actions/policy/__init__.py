@@ -1,0 +1,1 @@
+"""Shows the policy, edits it, and approves an edit."""

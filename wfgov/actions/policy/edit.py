@@ -1,0 +1,121 @@
+"""Edits the work tree's policy. An edit counts only once admins approve it."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wfgov.actions.policy.show import own_policy
+from wfgov.actions.signers import given_public_key
+from wfgov.attest.keys import parse_public_key
+from wfgov.policy import editing
+from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, PolicyError
+from wfgov.policy.parse import parse_policy
+from wfgov.project.workspace import Workspace
+from wfgov.support.errors import WfgovError
+from wfgov.support.files import locked, utf8, write_atomically
+from wfgov.support.runners import inert_json
+from wfgov.support.shell import suggested
+
+
+class SignerAdded(NamedTuple):
+    name: str
+    """As the policy spells it."""
+    was_known: bool
+    pinned_root: bool
+    """Whether the public Sigstore root was pinned too, for the first identity."""
+
+
+class KeyRetired(NamedTuple):
+    signer: str
+    was_retired: bool
+
+
+def add_signer(
+    workspace: Workspace,
+    name: str,
+    keys: Sequence[str] = (),
+    identity: tuple[str, str] | None = None,
+    accounts: Sequence[str] = (),
+    admin: bool = False,
+) -> SignerAdded:
+    """Add a signer, or add to one. An identity is an issuer and a subject."""
+    with _held(workspace) as text:
+        signers = own_policy(workspace).accounts
+        name = editing.as_listed(name, signers)
+        is_known = name in signers
+        if not (keys or identity or (is_known and (admin or accounts))):
+            raise WfgovError(
+                f"no key was given for {name}",
+                f"Run: {suggested('policy add-signer', name, 'KEY.pub')}",
+            )
+        additions: dict[str, list[Any]] = {
+            "keys": [given_public_key(key).openssh for key in keys],
+            "identities": [{"issuer": identity[0], "subject": identity[1]}] if identity else [],
+            "accounts": list(accounts),
+        }
+        edited = editing.with_signer(text, name, additions, admin)
+        needs_root = identity is not None and not (workspace.root / TRUSTED_ROOT_PATH).exists()
+        _save(workspace, edited, _trusted_root(None, offline=True) if needs_root else None)
+    return SignerAdded(name, is_known, needs_root)
+
+
+def retire_key(workspace: Workspace, key: str) -> KeyRetired:
+    """Stop a key from signing. It is given as a fingerprint, a public key, or a file of one."""
+    with _held(workspace) as text:
+        wanted = key if key.startswith("SHA256:") else given_public_key(key).fingerprint
+        for name, signer in tomllib.loads(text).get("signers", {}).items():
+            current = [parse_public_key(x).fingerprint for x in signer.get("keys", ())]
+            if wanted in current:
+                _save(workspace, editing.with_retired(text, name, current.index(wanted)))
+                return KeyRetired(name, was_retired=False)
+            if wanted in (parse_public_key(x).fingerprint for x in signer.get("retired_keys", ())):
+                return KeyRetired(name, was_retired=True)
+    raise WfgovError(f"no signer has the key {wanted}", "See: wfgov policy show")
+
+
+def pin_root(workspace: Workspace, file: Path | None, offline: bool) -> None:
+    """Pin the Sigstore trust root that a file holds, or else the public one."""
+    write_atomically(workspace.root / TRUSTED_ROOT_PATH, _trusted_root(file, offline))
+
+
+@contextmanager
+def _held(workspace: Workspace) -> Iterator[str]:
+    """The text of a valid policy, which no other wfgov edits meanwhile."""
+    with locked(workspace.root):
+        own_policy(workspace)
+        yield (workspace.root / POLICY_PATH).read_bytes().decode("utf-8-sig")
+
+
+def _save(workspace: Workspace, text: str, new_root: bytes | None = None) -> None:
+    """Write the policy and any new trust root, unless the two would be invalid."""
+    root_file = workspace.root / TRUSTED_ROOT_PATH
+    root = root_file.read_bytes() if root_file.exists() else new_root
+    if "\r\n" in text:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    content = utf8(text)
+    result = parse_policy(content, root, ())
+    if isinstance(result, PolicyError):
+        raise WfgovError(f"the policy would be invalid: {result.message}", "Nothing was changed.")
+    if new_root:
+        write_atomically(root_file, new_root)
+    write_atomically(workspace.root / POLICY_PATH, content)
+
+
+def _trusted_root(file: Path | None, offline: bool) -> bytes:
+    """A trust root as it is stored, once the Sigstore client has accepted it."""
+    # sigstore is heavy.
+    from wfgov.attest import keyless
+
+    try:
+        data = json.loads(file.read_bytes() if file else keyless.public_trusted_root(offline))
+        text = json.dumps(data.get("trustedRoot", data), indent=2)
+        content = f"{inert_json(text)}\n".encode()
+    except (ValueError, AttributeError):
+        raise WfgovError(f"{file} is not a JSON object", "Give a trusted_root.json.") from None
+    keyless.verifier(content)
+    return content

@@ -1,0 +1,208 @@
+"""Approving workflows: `begin` finds the signer, `review` what to show, and `approve` signs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from wfgov.actions.approval import Proposal, approval_of, propose
+from wfgov.actions.signers import Means, Signatory
+from wfgov.model.results.signing import Stored
+from wfgov.policy.snapshot import Snapshot
+from wfgov.policy.trust import Trust
+from wfgov.project import remotes, targets
+from wfgov.project.history import GitHistory
+from wfgov.project.workspace import Workspace
+from wfgov.support.errors import WfgovError
+from wfgov.tree.git import Git
+from wfgov.workflows.revision import Revision
+
+
+class Sitting(NamedTuple):
+    """One signer, and the tree whose workflows they are looking at."""
+
+    workspace: Workspace
+    proposed: Snapshot
+    trusts: list[Trust]
+    """By the policy that will judge the approvals, then by the work tree's own."""
+    signatory: Signatory
+
+
+class Unloadable(NamedTuple):
+    """A file that its host would not load, so that there is no revision to approve."""
+
+    path: str | None
+    reason: str
+
+
+class Barred(NamedTuple):
+    """A workflow whose revision or name is revoked."""
+
+    name: str
+
+
+class AlreadyApproved(NamedTuple):
+    """A workflow that has this signer's approval, which is not spent."""
+
+    title: str
+
+
+class Approved(NamedTuple):
+    stored: Stored
+    awaits_policy: bool
+    """Whether the approvals count only once the signer's key is merged."""
+
+
+def begin(
+    workspace: Workspace,
+    means: Means,
+    rev: str | None = None,
+    pr: int | None = None,
+    progress: remotes.Progress | None = None,
+) -> Sitting:
+    """Find the work tree, a commit or a pull request, and a signer who may approve it."""
+    proposed = _proposed(workspace, rev, pr, progress)
+    trusts = workspace.trusts_for_signing()
+    # A key that either policy retires or revokes signs nothing. The judging policy's name for a
+    # key comes last, and so wins.
+    credentials = [
+        credential
+        for trust in reversed(trusts)
+        for credential in trust.credentials
+        if all(each.can_sign(credential) for each in trusts)
+    ]
+    return Sitting(workspace, proposed, trusts, Signatory(workspace, credentials, means))
+
+
+def review(
+    sitting: Sitting, names: Sequence[str]
+) -> Iterator[Proposal | AlreadyApproved | Barred | Unloadable]:
+    """How each named workflow stands, or with no names, every one.
+
+    A named workflow that cannot be approved is an error.
+    """
+    workspace, proposed, trust = sitting.workspace, sitting.proposed, sitting.trusts[0]
+    if names:
+        wanted = _named(workspace, proposed, names)
+    else:
+        revisions, faulty = proposed.revisions(workspace.pins)
+        yield from (Unloadable(x.path, x.reason) for x in faulty if not (x.is_stray or x.may_run))
+        wanted = [(proposed, revision) for revision in revisions.values()]
+    for snapshot, revision in wanted:
+        revoked = trust.revocation_of(revision, snapshot.digest_of)
+        if revoked and names:
+            raise WfgovError(
+                f"{revision.name} was revoked by {revoked.by}: {revoked.revocation.reason}",
+                "No approval outweighs that. Fix the workflow, and sign the new revision.",
+            )
+        if revoked:
+            yield Barred(revision.name)
+        elif _has_unspent_approval(sitting, snapshot, revision):
+            yield AlreadyApproved(snapshot.title(revision))
+        else:
+            yield propose(workspace, snapshot, revision, trust)
+
+
+def approve(
+    sitting: Sitting,
+    proposals: Sequence[Proposal],
+    authoring_model: str | None = None,
+    note: str | None = None,
+) -> Approved:
+    """Sign and store an approval of each proposal."""
+    trust, signatory = sitting.trusts[0], sitting.signatory
+    project = trust.project or ""
+    stored = signatory.sign(
+        [approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals]
+    )
+    used = signatory.credential if stored.attestations else None
+    return Approved(stored, used is not None and all(x.id != used.id for x in trust.credentials))
+
+
+def _proposed(
+    workspace: Workspace, rev: str | None, pr: int | None, progress: remotes.Progress | None
+) -> Snapshot:
+    if not (rev or pr):
+        return workspace.work
+    git = workspace.require_git("--rev")
+    commit = _fetch_request(git, pr, progress) if pr else _commit_of(git, rev or "")
+    base, change = workspace.trusted_commit, workspace.at(commit)
+    # `check` will judge what merging gives, so that is what is approved.
+    is_behind = base and git.answer("merge-base", base, commit) != commit
+    return (workspace.merged(base, change, commit) if base and is_behind else None) or change
+
+
+def _fetch_request(git: Git, number: int, progress: remotes.Progress | None) -> str:
+    """Fetch a pull or merge request from origin, and return its commit."""
+    # The signers, the revocations and the merge are those of the base as it is now.
+    with suppress(remotes.FetchError):
+        remotes.fetch(git, progress=progress)
+    for ref in (f"refs/pull/{number}/head", f"refs/merge-requests/{number}/head"):
+        with suppress(remotes.FetchError):
+            remotes.fetch(git, ref, progress=progress)
+            return git.require_commit("FETCH_HEAD")
+    raise WfgovError(
+        f"origin has no request {number}", "Fetch its branch yourself, and give it with --rev."
+    )
+
+
+def _commit_of(git: Git, rev: str) -> str:
+    """The commit that a name stands for here, or else among origin's branches."""
+    remote = f"refs/remotes/origin/{rev}"
+    return git.require_commit(remote if not git.commit(rev) and git.commit(remote) else rev)
+
+
+def _named(
+    workspace: Workspace, proposed: Snapshot, names: Sequence[str]
+) -> list[tuple[Snapshot, Revision]]:
+    """The revisions that names or paths stand for, each once, with the tree that holds it."""
+    groups: dict[Snapshot, list[str]] = {}
+    for name in names:
+        snapshot = targets.holder(workspace, name) if proposed is workspace.work else proposed
+        groups.setdefault(snapshot, []).append(name)
+    return [(x, found) for x in groups for found in _revisions(workspace, x, groups[x])]
+
+
+def _revisions(workspace: Workspace, snapshot: Snapshot, names: Sequence[str]) -> list[Revision]:
+    found = {}
+    for name in names:
+        path = workspace.relative(Path(name)) if targets.host_of_file(name) else None
+        at_path = [x for x in snapshot.candidates if path and x.path == path]
+        meant = at_path or targets.named(snapshot, name)
+        own = [x for x in meant if snapshot.owns(x)] or meant
+        # Folders may each have a workflow of one name.
+        for candidate in [x for x in own if x.may_run or not x.fault] or own[:1]:
+            skipped = None if candidate.may_run else candidate.fault
+            result = skipped or snapshot.revision_of(candidate, workspace.pins)
+            found[candidate.path] = targets.analysed(result, candidate.path or name)
+    return list(found.values())
+
+
+def _has_unspent_approval(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> bool:
+    """Whether the signer has approved this revision, in a way that is sure to count."""
+    credential = sitting.signatory.credential
+    return any(
+        not _may_be_spent(sitting.workspace, revision, signed.path, in_base)
+        for trust in sitting.trusts
+        for signed, in_base in trust.approvals_of(revision, snapshot.digest_of)
+        if credential and signed.credential.id == credential.id
+    )
+
+
+def _may_be_spent(
+    workspace: Workspace, revision: Revision, attestation: str, in_base: bool
+) -> bool:
+    """Whether an approval may be from before the workflow last changed."""
+    if workspace.git is None:
+        return False
+    committed = workspace.at(workspace.head)
+    if attestation not in committed.tree.paths:
+        # One that is merged, but not pulled, may be of any age.
+        return in_base
+    if all(x.digest != revision.digest for x in committed.revisions(workspace.pins)[0].values()):
+        return True
+    history = GitHistory(workspace.git, workspace.head)
+    paths = [file.path for file in revision.files]
+    return history.last_change([attestation, *paths]) != history.last_change([attestation])
