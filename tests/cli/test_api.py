@@ -25,14 +25,17 @@ def same_machine(folder, monkeypatch):
 
 
 def assert_same(result, output):
-    """Every field of a result has the value that the JSON output gives it."""
+    """A result and the JSON output have the same fields, with the same values."""
     if dataclasses.is_dataclass(result):
-        for field in dataclasses.fields(result):
-            assert_same(getattr(result, field.name), output[field.name])
+        assert type(result) is getattr(api, type(result).__name__)
+        assert [x.name for x in dataclasses.fields(result)] == list(output)
+        for name, value in output.items():
+            assert_same(getattr(result, name), value)
     elif isinstance(result, tuple):
         for pair in zip(result, output, strict=True):
             assert_same(*pair)
     else:
+        assert not isinstance(result, list | dict), "a result is made of tuples and records"
         assert (type(result), result) == (type(output), output)
 
 
@@ -249,3 +252,12 @@ def test_a_damaged_repository_prints_nothing(governed, capfd):
     governed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "damaged")
     assert not api.check(governed.root, staged=True).passed
     assert capfd.readouterr() == ("", "")
+
+
+def test_the_manual_names_every_field():
+    manual = (FIXTURES.parent / "docs/api.md").read_text()
+    kinds = [x for x in map(vars(api).get, api.__all__) if dataclasses.is_dataclass(x)]
+    assert api.Report in kinds
+    for kind in kinds:
+        (row,) = (x for x in manual.splitlines() if x.startswith(f"| `{kind.__name__}` |"))
+        assert [x.name for x in dataclasses.fields(kind) if f"`{x.name}`" not in row] == []

@@ -105,6 +105,9 @@ def test_heavy_packages_stay_off_the_hooks_path(governed, tmp_path, warm):
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert (result.code, "click" in imported) == (0, True)
     assert not imported & {"sigstore", *(["pydantic", "yaml", "tomlkit", "wfgov.lang"] * warm)}
+    assert "rich" not in imported
+    records = {x for x in imported if x.startswith("wfgov.model.results.")}
+    assert records == {"wfgov.model.results.findings"}
 
 
 def test_a_truncated_object_is_no_shorter_file(governed):
