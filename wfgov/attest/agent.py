@@ -6,6 +6,9 @@ import base64
 import os
 import socket
 from contextlib import suppress
+from typing import assert_never
+
+from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key
 from wfgov.support.errors import WfgovError
@@ -55,13 +58,15 @@ def held_keys() -> list[PublicKey]:
 
 
 def sign(key: PublicKey, message: bytes) -> bytes:
-    from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
-
     flags = _RSA_SHA256 if key.algorithm == "rsa" else 0
     reply = _ask(bytes([_SIGN]) + _string(key.blob) + _string(message) + flags.to_bytes(4), _SIGNED)
     if reply is None:
         raise WfgovError("ssh-agent did not sign", "Unlock it, or give the key's file with --key.")
     signature = _strings(_strings(reply)[0])[1]
-    if key.algorithm == "p256":
-        return encode_dss_signature(*map(int.from_bytes, _strings(signature)))
-    return signature
+    match key.algorithm:
+        case "p256":
+            return encode_dss_signature(*map(int.from_bytes, _strings(signature)))
+        case "ed25519" | "rsa":
+            return signature
+        case _:
+            assert_never(key.algorithm)

@@ -1,9 +1,13 @@
-"""Public keys: Ed25519, P-256 and RSA. `cryptography` is imported only when one is used."""
+"""Public keys: Ed25519, P-256 and RSA.
+
+A passing hook holds keys and uses none, so each function imports what it needs of `cryptography`.
+"""
 
 import base64
 import hashlib
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
+Algorithm = Literal["ed25519", "p256", "rsa"]
 _MIN_RSA_BITS = 2048
 
 
@@ -15,7 +19,7 @@ class PublicKey(NamedTuple):
     id: str
     """Base64 of the SHA-256 of its DER form: the hint in a bundle, however the key is spelt."""
     openssh: str
-    algorithm: Literal["ed25519", "p256", "rsa"]
+    algorithm: Algorithm
     material: bytes
     exponent: int = 0
 
@@ -29,28 +33,41 @@ class PublicKey(NamedTuple):
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
     def verifies(self, signature: bytes, message: bytes) -> bool:
+        # A heavy library: only the part for this algorithm is loaded.
         from cryptography.exceptions import InvalidSignature
 
         try:
-            if self.algorithm == "ed25519":
-                from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
-                Ed25519PublicKey.from_public_bytes(self.material).verify(signature, message)
-                return True
-            from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
-            from cryptography.hazmat.primitives.hashes import SHA256
-
-            if self.algorithm == "p256":
-                point = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), self.material)
-                point.verify(signature, message, ec.ECDSA(SHA256()))
-            else:
-                key = rsa.RSAPublicNumbers(
-                    self.exponent, int.from_bytes(self.material)
-                ).public_key()
-                key.verify(signature, message, padding.PKCS1v15(), SHA256())
+            match self.algorithm:
+                case "ed25519":
+                    self._verify_ed25519(signature, message)
+                case "p256":
+                    self._verify_p256(signature, message)
+                case "rsa":
+                    self._verify_rsa(signature, message)
+                case _:
+                    assert_never(self.algorithm)
         except InvalidSignature:
             return False
         return True
+
+    def _verify_ed25519(self, signature: bytes, message: bytes) -> None:
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+        Ed25519PublicKey.from_public_bytes(self.material).verify(signature, message)
+
+    def _verify_p256(self, signature: bytes, message: bytes) -> None:
+        from cryptography.hazmat.primitives.asymmetric import ec
+        from cryptography.hazmat.primitives.hashes import SHA256
+
+        point = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), self.material)
+        point.verify(signature, message, ec.ECDSA(SHA256()))
+
+    def _verify_rsa(self, signature: bytes, message: bytes) -> None:
+        from cryptography.hazmat.primitives.asymmetric import padding, rsa
+        from cryptography.hazmat.primitives.hashes import SHA256
+
+        key = rsa.RSAPublicNumbers(self.exponent, int.from_bytes(self.material)).public_key()
+        key.verify(signature, message, padding.PKCS1v15(), SHA256())
 
 
 def parse_public_key(text: str) -> PublicKey:
@@ -78,7 +95,7 @@ def public_key(key: Any) -> PublicKey:
     from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-    def described(algorithm: Literal["ed25519", "p256", "rsa"], material: bytes) -> PublicKey:
+    def described(algorithm: Algorithm, material: bytes) -> PublicKey:
         der = key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
         line = key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
         return PublicKey(

@@ -1,15 +1,13 @@
 """Judges a change: the policy of the base, applied to what merging would give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES, Check, T
 from wfgov.policy.findings import Finding
-from wfgov.policy.grading import ORDER, errors, fits, graded
-from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
-from wfgov.policy.rules import approval, attestations, files, limits, recall
-from wfgov.policy.rules.approval import Case
-from wfgov.policy.schema import Waiver
-from wfgov.policy.situation import Situation, pins_of, trust_of
+from wfgov.policy.grading import ORDER, graded
+from wfgov.policy.model import Policy
+from wfgov.policy.situation import Case, Situation, pins_of, trust_of
 from wfgov.workflows.changes import Difference, differences
 
 
@@ -29,72 +27,73 @@ class Verdicts(NamedTuple):
 
 
 def check(situation: Situation) -> Verdicts:
-    """The base's policy must be valid or absent."""
+    """Run every rule of the catalogue on a change. The base's policy must be valid or absent."""
+    case, compared = _case_of(situation)
+    common = _found_under_any_policy(case, compared)
+    findings: list[Finding] = []
+    for policy in case.trust.policies if case.trust else [None]:
+        findings += _judged_by(policy, case, compared, common)
+    if case.only_revokes:
+        findings = list(_sparing_what_the_base_holds(findings, situation))
+    unreadable = sum(not (x.is_stray or x.may_run) for x in case.faulty)
+    return Verdicts(_gravest_of_each(findings), compared, unreadable)
+
+
+def _case_of(situation: Situation) -> tuple[Case, list[Difference]]:
+    """What the rules are given, and each workflow's two sides."""
     base, head = situation.base, situation.head
-    assert not isinstance(base.policy, PolicyError)
-    proposed = head.policy if isinstance(head.policy, Policy) else None
-    trust = trust_of(situation, base.policy or proposed)
-    policies = trust.policies if trust else []
-    pins = pins_of(policies)
+    trust = trust_of(situation, situation.current or situation.proposed)
+    pins = pins_of(trust.policies if trust else [])
     before, _ = base.revisions(pins)
     after, faulty = head.revisions(pins)
     compared = differences(before, after, faulty)
     # A file that cannot be loaded on either side has a finding of its own.
     edited = any(x.changes for x in compared if x.old or x.new)
     changed = edited or base.policy != head.policy
-    revoking = bool(trust and not changed and any(x.is_new for x in trust.revocations))
-    adopting = bool(situation.organisation and proposed and not base.policy)
-    case = Case(
-        trust,
-        head.digest_of,
-        situation.staged,
-        revoking,
-        situation.author,
-        situation.sign_with,
-        adopting,
-        titles=head.titles,
-    )
+    only_revokes = bool(trust and not changed and any(x.is_new for x in trust.revocations))
+    return Case(situation, trust, after.values(), faulty, only_revokes, head.title), compared
 
-    common = [
-        *files.registry_faults(faulty, after.values()),
-        *attestations.policy_change(base.policy, head.policy, trust, situation.staged),
-        *files.uncovered_changes(base, head, after.values()),
-    ]
-    if trust:
-        common += attestations.integrity(base, head, trust, proposed)
-    if proposed and (base.policy or adopting) and base.policy != proposed:
-        common += _after_merge(situation, base.policy, proposed)
+
+def _found_under_any_policy(case: Case, compared: list[Difference]) -> list[Finding]:
+    """The findings of the rules that look at the tree or at a revision, not yet graded."""
+    situation = case.situation
     # A commit is not the moment to hear again about files that it leaves alone.
-    for revision in (x.new for x in compared if x.new and (x.changes or not situation.staged)):
-        from wfgov.policy.rules import prose, steps
+    revisions = [x.new for x in compared if x.new and (x.changes or not situation.staged)]
+    return [
+        *_run((rule.on_tree for rule in RULES.values()), [situation.head], case),
+        *_run((rule.on_revision for rule in RULES.values()), revisions, case),
+    ]
 
-        common += (*steps.findings(revision), *prose.findings(revision))
 
-    findings: list[Finding] = []
-    judges: list[Policy | None] = [*policies] or [None]
-    for policy in judges:
-        own = [*common]
-        for found in compared:
-            own += approval.findings(found, policy, case)
-            if found.new and policy:
-                own += limits.findings(found.new, policy)
-                own += recall.findings(found.new, policy, trust) if trust else ()
-        if proposed and policy and not (policy.is_organisations or situation.staged):
-            from wfgov.policy.rules import settings
+def _judged_by(
+    policy: Policy | None, case: Case, compared: list[Difference], common: list[Finding]
+) -> Iterator[Finding]:
+    """The common findings and those that depend on one policy, graded by it."""
+    case, today = case._replace(policy=policy), case.situation.today
+    found = [*common, *_run((rule.on_workflow for rule in RULES.values()), compared, case)]
+    if policy is None:
+        return graded(found, DEFAULT_LEVELS, (), today)
+    for each in _distinct(rule.on_policy for rule in RULES.values()):
+        found = [*found, *each(policy, case._replace(found=found))]
+    return graded(found, policy.severities, policy.waivers, today)
 
-            own += settings.unused(proposed, head)
-        findings += _graded(own, policy, situation)
-    if revoking:
-        findings = list(_sparing_what_the_base_holds(findings, situation))
-    return Verdicts(
-        _gravest_of_each(findings), compared, sum(not (x.is_stray or x.may_run) for x in faulty)
-    )
+
+def _distinct(checks: Iterable[Check[T] | None]) -> list[Check[T]]:
+    return [each for each in dict.fromkeys(checks) if each]
+
+
+def _run(checks: Iterable[Check[T] | None], things: Iterable[T], case: Case) -> list[Finding]:
+    distinct = _distinct(checks)
+    return [finding for thing in things for each in distinct for finding in each(thing, case)]
 
 
 def _sparing_what_the_base_holds(
     findings: list[Finding], situation: Situation
 ) -> Iterator[Finding]:
-    """A revocation must land whatever else is wrong, but must bring no fault in with it."""
+    """The findings, with the errors that the base already has turned into warnings.
+
+    A revocation must land whatever else is wrong, but must bring no fault in with it.
+    """
     held = set(map(_identity, check(situation._replace(head=situation.base)).findings))
     for finding in findings:
         # Revoking a revision can leave its exception with nothing to set aside.
@@ -106,54 +105,15 @@ def _sparing_what_the_base_holds(
         )
 
 
-def _after_merge(situation: Situation, old: Policy | None, proposed: Policy) -> Iterator[Finding]:
-    """What the new policy will hold against workflows, and the old one does not."""
-    merged = situation._replace(base=situation.head)
-    already = {(x.rule, x.workflow, x.path, x.line) for x in _standing_errors(merged, old)}
-    for finding in _standing_errors(merged, proposed):
-        if (finding.rule, finding.workflow, finding.path, finding.line) not in already:
-            message = f"under the new policy, {finding.message}"
-            yield finding._replace(rule="unapproved-after-merge", message=message)
-
-
-def _standing_errors(merged: Situation, own: Policy | None) -> Iterator[Finding]:
-    trust = trust_of(merged, own)
-    assert trust
-    case = Case(trust, merged.head.digest_of)
-    for revision in merged.head.revisions(pins_of(trust.policies))[0].values():
-        same = Difference(*revision.key, revision, revision, [])
-        for policy in trust.policies:
-            found = [*approval.findings(same, policy, case), *limits.findings(revision, policy)]
-            yield from errors(found, policy, merged.today)
-
-
-def _graded(
-    findings: list[Finding], policy: Policy | None, situation: Situation
-) -> Iterator[Finding]:
-    yield from graded(findings, policy, situation.today)
-    if policy and not policy.is_organisations:
-        for waiver in policy.waivers:
-            stale = _stale(waiver, any(fits(waiver, x) for x in findings), situation)
-            yield from graded(stale, policy._replace(waivers=()), situation.today)
-
-
-def _stale(waiver: Waiver, used: bool, situation: Situation) -> Iterator[Finding]:
-    what = f"the exception to {waiver.rule} for {waiver.workflow}"
-    proposed = situation.head.policy
-    if isinstance(proposed, Policy) and waiver not in proposed.waivers:
-        return
-    if waiver.expires < situation.today:
-        yield Finding("expired-exception", f"{what} ended on {waiver.expires}", POLICY_PATH)
-    elif not used and not situation.staged:
-        yield Finding("unused-exception", f"{what} sets nothing aside", POLICY_PATH)
-
-
 def _identity(finding: Finding) -> object:
     return finding.rule, finding.workflow, finding.path, finding.line, finding.message
 
 
 def _gravest_of_each(findings: list[Finding]) -> list[Finding]:
-    """Two policies may report the same thing, and an expansion implies an unapproved revision."""
+    """The findings in order of severity and place, each said once.
+
+    Two policies may report the same thing, and an expansion implies an unapproved revision.
+    """
     unique: dict[object, Finding] = {}
     expanded = {(x.host, x.workflow): x for x in findings if x.rule == "permission-expansion"}
     for finding in sorted(findings, key=lambda x: (ORDER.index(x.severity), x.path, x.line)):

@@ -61,6 +61,7 @@ def settings(data: Any, prefix: str = "") -> dict[str, str]:
 
 def in_brief(policy: Policy) -> dict[str, str]:
     """Its settings, without the severities that its preset gives."""
+    # It loads pydantic, which a passing hook must not.
     from wfgov.policy.parse import preset_severities
 
     usual = preset_severities(policy.extends)

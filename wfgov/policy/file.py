@@ -10,6 +10,7 @@ from wfgov.model.permissions import Capability
 from wfgov.policy.schema import (
     EvaluationTable,
     GateTable,
+    Level,
     LimitsTable,
     Preset,
     Require,
@@ -62,7 +63,7 @@ class PolicyFile(Table):
     signers: dict[str, Signer] = field(default_factory=dict)
     approval: ApprovalTable = ApprovalTable()
     limits: LimitsTable = LimitsTable()
-    rules: dict[str, Literal["error", "warning", "note", "off"]] = field(default_factory=dict)
+    rules: dict[str, Level] = field(default_factory=dict)
     exceptions: tuple[Waiver, ...] = ()
     gate: GateTable = GateTable()
     runs: RunsTable = RunsTable()

@@ -1,3 +1,5 @@
+"""What a rule reports."""
+
 from typing import NamedTuple
 
 from wfgov.model.choices import Severity
@@ -25,6 +27,7 @@ class Finding(NamedTuple):
 def about(
     revision: Revision, rule: str, message: str, spot: Spot | None = None, *notes: str
 ) -> Finding:
+    """A finding about a revision: at a spot, or else about its file as a whole."""
     line, column, path = spot or Spot(1, 0)
     return Finding(
         rule,

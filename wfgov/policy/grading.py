@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import cast, get_args
+from typing import get_args
 
 from wfgov.model.choices import Severity
-from wfgov.policy.catalogue import RULES
 from wfgov.policy.findings import Finding
 from wfgov.policy.model import Policy
-from wfgov.policy.schema import Waiver
+from wfgov.policy.schema import Level, Waiver
 
 ORDER: tuple[Severity, ...] = get_args(Severity)
+"""The gravest first."""
+_ABOUT_EXCEPTIONS = ("expired-exception", "unused-exception")
 
 
 def fits(waiver: Waiver, finding: Finding) -> bool:
-    return waiver.rule == finding.rule and fnmatchcase(finding.workflow or "", waiver.workflow)
+    """Whether an exception sets a finding aside, if it has not ended. None excuses another."""
+    return (
+        waiver.rule == finding.rule
+        and waiver.rule not in _ABOUT_EXCEPTIONS
+        and fnmatchcase(finding.workflow or "", waiver.workflow)
+    )
 
 
-def graded(findings: Iterable[Finding], policy: Policy | None, today: date) -> Iterator[Finding]:
-    waivers = [x for x in policy.waivers if x.expires >= today] if policy else []
+def graded(
+    findings: Iterable[Finding], levels: Mapping[str, Level], waivers: Iterable[Waiver], today: date
+) -> Iterator[Finding]:
+    """The findings that are neither off nor set aside, each with its severity."""
+    current = [x for x in waivers if x.expires >= today]
     for finding in findings:
-        level = policy.severities[finding.rule] if policy else RULES[finding.rule].default
-        if level != "off" and not any(fits(x, finding) for x in waivers):
-            yield finding._replace(
-                severity=max(cast(Severity, level), finding.ceiling, key=ORDER.index)
-            )
+        level = levels[finding.rule]
+        if level != "off" and not any(fits(x, finding) for x in current):
+            yield finding._replace(severity=max(level, finding.ceiling, key=ORDER.index))
 
 
 def errors(findings: Iterable[Finding], policy: Policy, today: date) -> list[Finding]:
-    return [x for x in graded(findings, policy, today) if x.severity == "error"]
+    found = graded(findings, policy.severities, policy.waivers, today)
+    return [x for x in found if x.severity == "error"]

@@ -8,6 +8,7 @@ from wfgov.model.digests import File, manifest_digest
 from wfgov.policy.schema import (
     EvaluationTable,
     GateTable,
+    Level,
     LimitsTable,
     Preset,
     Require,
@@ -49,7 +50,7 @@ class Policy(NamedTuple):
     capability_thresholds: dict[str, int]
     not_author: bool
     limits: LimitsTable
-    severities: dict[str, str]
+    severities: dict[str, Level]
     waivers: tuple[Waiver, ...]
     pins: tuple[str, ...]
     project_signers: bool
@@ -87,9 +88,10 @@ def valid(policy: Policy | PolicyError | None, where: str = "") -> Policy | None
 
 
 def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list[Policy]:
-    """Both policies judge every change, so the repository's can only tighten.
+    """An organisation's policy and a repository's, each given the signers and project that count.
 
-    Until it is `merged`, anyone may have written it, so it names neither signers nor the project.
+    Both judge every change, so the repository's can only tighten. Until it is `merged`, anyone may
+    have written it, so it names neither signers nor the project.
     """
     credentials, accounts = organisation.credentials, organisation.accounts
     if own and merged and organisation.project_signers:

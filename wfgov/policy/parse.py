@@ -16,10 +16,10 @@ from wfgov.attest.keys import UnusableKeyError, parse_public_key
 from wfgov.formats import conflicts, toml
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest
-from wfgov.policy.catalogue import RULES
+from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES
 from wfgov.policy.file import ApprovalTable, PolicyFile
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
-from wfgov.policy.schema import LimitsTable, Preset
+from wfgov.policy.schema import Level, LimitsTable, Preset
 from wfgov.support.resources import shipped_text
 from wfgov.support.validation import adapter
 
@@ -141,9 +141,9 @@ def _over(own: T, preset: T) -> T:
     return replace(preset, **merged)
 
 
-def preset_severities(name: Preset) -> dict[str, str]:
+def preset_severities(name: Preset) -> dict[str, Level]:
     preset = _validated(shipped_text(f"policies/{name}.toml"))
-    return {**{x.id: x.default for x in RULES.values()}, **preset.rules}
+    return DEFAULT_LEVELS | preset.rules
 
 
 def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File, ...]) -> Policy:

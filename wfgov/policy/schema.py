@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, ClassVar, Literal
 
+from wfgov.model.choices import Severity
 from wfgov.model.permissions import Capability
 
+Level = Literal[Severity, "off"]
 Require = Literal["every-revision", "expansions", "nothing"]
 Preset = Literal["advisory", "baseline", "strict", "read-only"]
 

@@ -1,13 +1,17 @@
 """What a change is judged from: its two sides, the policies over it, and the date."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
+from operator import attrgetter
 from typing import NamedTuple
 
 from wfgov.attest.bundles import Bundle
-from wfgov.policy.model import Policy, under
+from wfgov.policy.findings import Finding
+from wfgov.policy.model import Policy, PolicyError, under
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import History, Record, Trust
+from wfgov.workflows.registry import Candidate
+from wfgov.workflows.revision import Revision
 
 
 class Organisation(NamedTuple):
@@ -29,6 +33,42 @@ class Situation(NamedTuple):
     author: str | None = None
     sign_with: str = ""
     """What a signer adds to `wfgov sign` to reach this change from their own clone."""
+
+    @property
+    def current(self) -> Policy | None:
+        """The base's own policy, which must be valid or absent."""
+        assert not isinstance(self.base.policy, PolicyError)
+        return self.base.policy
+
+    @property
+    def proposed(self) -> Policy | None:
+        """The policy that merging would give, if there is a valid one."""
+        return self.head.policy if isinstance(self.head.policy, Policy) else None
+
+    @property
+    def adopting(self) -> bool:
+        """It brings a first policy under an organisation's, whose signers cannot approve yet."""
+        return bool(self.organisation and self.proposed and not self.current)
+
+
+class Case(NamedTuple):
+    """What every rule is given, besides the thing that it looks at."""
+
+    situation: Situation
+    trust: Trust | None
+    """None if there is no policy at all."""
+    revisions: Collection[Revision]
+    """The workflows that would run after merging."""
+    faulty: list[Candidate]
+    """The files that something would be wrong with."""
+    only_revokes: bool = False
+    """The change does nothing but add revocations, which must always be able to land."""
+    title_of: Callable[[Revision], str] = attrgetter("name")
+    """What to call a workflow on a command line."""
+    policy: Policy | None = None
+    """For `on_workflow` and `on_policy`: the one that judges now. An organisation adds a second."""
+    found: Sequence[Finding] = ()
+    """For `on_policy`: what has been found so far, before any exception is applied."""
 
 
 def policies_of(

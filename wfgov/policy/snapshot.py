@@ -15,7 +15,7 @@ from wfgov.workflows.inventory import Inventory
 def read_policy(
     tree: Tree, path: str = POLICY_PATH, root_path: str = TRUSTED_ROOT_PATH
 ) -> Policy | PolicyError | None:
-    """None if there is no policy. Its trust root is a part of it."""
+    """A tree's policy, of which its trust root is a part. None if there is none."""
     contents: dict[str, bytes] = {}
     for file in (path, root_path):
         if obstacle := tree.obstacle(file):
@@ -32,6 +32,7 @@ def read_policy(
     files = tuple(File(file, content_digest(content)) for file, content in contents.items())
 
     def parse() -> Policy | PolicyError:
+        # It loads pydantic, which only a miss of the cache needs.
         from wfgov.policy.parse import parse_policy
 
         return parse_policy(contents[path], contents.get(root_path), files)

@@ -1,13 +1,14 @@
 """Whether one revision may run: approved, not revoked, and within the limits."""
 
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from wfgov.model.permissions.diff import compare, verdict
 from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.policy.covering import DigestOf
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
+from wfgov.policy.model import Policy
 from wfgov.policy.rules import limits, recall
 from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_missing
 from wfgov.policy.trust import Trust
@@ -27,6 +28,7 @@ class Clearance(NamedTuple):
 def state_of(
     revision: Revision, trust: Trust | None, digest_of: DigestOf, title: str = ""
 ) -> Clearance:
+    """Whether a revision is approved and not revoked. `title` names it in the advice."""
     if trust is None:
         message = "this revision is not approved: there is no policy"
         return Clearance(
@@ -39,9 +41,7 @@ def state_of(
     if revoked := trust.revocation_of(revision, digest_of):
         return Clearance("revoked", approvers, revoked_finding(revision, revoked))
     for policy, standing in standings:
-        if standing.approved or policy.require == "nothing":
-            continue
-        if policy.require == "expansions" and _within_an_approval(revision, trust):
+        if standing.approved or _needs_no_approval(revision, policy, trust):
             continue
         notes = what_is_missing(standing, sign_command(title or revision.name))
         finding = about(
@@ -56,14 +56,27 @@ def state_of(
 def breaches(revision: Revision, trust: Trust, today: date) -> list[Finding]:
     """The limits that it breaks and that `check` would fail it for."""
     found = (
-        errors([*limits.findings(revision, x), *recall.findings(revision, x, trust)], x, today)
+        errors([*limits.exceeded(revision, x), *recall.shortfall(revision, x, trust)], x, today)
         for x in trust.policies
     )
     return list(dict.fromkeys(finding for each in found for finding in each))
 
 
+def _needs_no_approval(revision: Revision, policy: Policy, trust: Trust) -> bool:
+    match policy.require:
+        case "every-revision":
+            return False
+        case "expansions":
+            return _within_an_approval(revision, trust)
+        case "nothing":
+            return True
+        case _:
+            assert_never(policy.require)
+
+
 def _within_an_approval(revision: Revision, trust: Trust) -> bool:
     """Whether the outline in the last approval proves that the revision gains nothing."""
+    # Its records are slow to define; see model/kinds.py.
     from wfgov.attest.outlines import outline_of, with_outline
 
     last = next((x.predicate for x in trust.approved_before(revision.key)), None)

@@ -1,1 +1,1 @@
-"""The rules. Each only describes what it finds; the policy gives it a severity."""
+"""The checks that find what the rules report. Their table is policy/catalogue.py."""

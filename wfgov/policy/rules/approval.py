@@ -1,38 +1,25 @@
 """Whether a revision has the approvals that it needs, and is not revoked."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import assert_never
 
 from wfgov.model.choices import Severity
 from wfgov.model.permissions import Remark
 from wfgov.model.permissions.diff import Change
 from wfgov.model.permissions.wording import counted, listed, step_name
-from wfgov.policy.covering import DigestOf
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.revocations import Revoked
+from wfgov.policy.situation import Case
 from wfgov.policy.trust import Standing, Trust
 from wfgov.support.shell import suggested
 from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
+_NO_POLICY_YET = "there is no policy yet; to approve this, run: wfgov init"
 FOR_REVIEW = (
     "to commit it for review first: git commit --no-verify (with pre-commit: SKIP=wfgov git commit)"
 )
-
-
-class Case(NamedTuple):
-    trust: Trust | None
-    digest_of: DigestOf
-    staged: bool = False
-    only_revokes: bool = False
-    """The change does nothing but add revocations, which must always be able to land."""
-    author: str | None = None
-    sign_with: str = ""
-    adopting: bool = False
-    """It brings a first policy under an organisation's, whose signers cannot approve yet."""
-    titles: Mapping[str, str] = {}
-    """What to call each workflow on a command line, by its path."""
 
 
 def admins_missing(standing: Standing) -> tuple[str, ...]:
@@ -80,43 +67,78 @@ def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:
     return about(revision, "revoked-revision", message, None, fix)
 
 
-def findings(found: Difference, policy: Policy | None, case: Case) -> Iterator[Finding]:
-    revision, trust = found.new, case.trust
+def unapproved_or_revoked(found: Difference, case: Case) -> Iterator[Finding]:
+    """A revision that is revoked, or that lacks the approvals which `case.policy` wants."""
+    revision, trust, policy = found.new, case.trust, case.policy
     if revision is None:
         return
-    gains = [change for change in found.changes if change.effect == "expanded"]
     if trust is None or policy is None:
-        advice = "there is no policy yet; to approve this, run: wfgov init"
-        yield from _expansions(found, gains, (advice, FOR_REVIEW) if case.staged else (advice,))
-        return
-    if revoked := trust.revocation_of(revision, case.digest_of):
+        yield from _expansions(found, case, "error", _NO_POLICY_YET)
+    elif revoked := trust.revocation_of(revision, case.situation.head.digest_of):
         lands = case.only_revokes or (revoked.is_new and not found.changes)
         yield revoked_finding(revision, revoked)._replace(ceiling="warning" if lands else "error")
-        return
-    if not gains and (policy.require != "every-revision" or (case.staged and not found.changes)):
-        return
-    paths = {file.path for x in (found.old, revision) if x for file in x.files}
-    author = case.author if found.changes else None
-    standing = trust.standing(policy, revision, case.digest_of, paths if gains else None, author)
-    if standing.approved:
-        return
-    notes = what_is_missing(
-        standing,
-        sign_command(
-            case.titles.get(revision.path, revision.name), case.sign_with if found.changes else ""
-        ),
+    elif _needs_approval(found, policy, case):
+        standing = _standing(found, trust, policy, case)
+        if not standing.approved:
+            extra = case.situation.sign_with if found.changes else ""
+            notes = what_is_missing(standing, sign_command(case.title_of(revision), extra))
+            yield from _lacking_approval(found, policy, case, notes)
+
+
+def _gains(found: Difference) -> list[Change]:
+    return [change for change in found.changes if change.effect == "expanded"]
+
+
+def _needs_approval(found: Difference, policy: Policy, case: Case) -> bool:
+    match policy.require:
+        case "every-revision":
+            return bool(found.changes) or not case.situation.staged
+        case "expansions" | "nothing":
+            # Under "nothing", a gain is still reported, as a warning.
+            return bool(_gains(found))
+        case _:
+            assert_never(policy.require)
+
+
+def _standing(found: Difference, trust: Trust, policy: Policy, case: Case) -> Standing:
+    """Whose approvals count. A gain needs fresh ones, and an edit's author may be barred."""
+    assert found.new
+    paths = {file.path for side in (found.old, found.new) if side for file in side.files}
+    return trust.standing(
+        policy,
+        found.new,
+        case.situation.head.digest_of,
+        widens=paths if _gains(found) else None,
+        author=case.situation.author if found.changes else None,
     )
-    ceiling: Severity = "warning" if policy.require == "nothing" else "error"
-    for finding in _expansions(found, gains, (*notes, FOR_REVIEW) if case.staged else notes):
-        yield finding._replace(ceiling=ceiling)
-    if policy.require == "every-revision":
-        edit = _refusal(found) or next((change for change in found.changes if change.spot), None)
-        message = "this revision is not approved"
-        if found.changes:
-            message += f": {(edit or found.changes[0]).message}"
-        finding = about(revision, "unapproved-revision", message, edit and edit.spot, *notes)
-        lands = case.staged or case.only_revokes or (case.adopting and not found.changes)
-        yield finding._replace(ceiling="warning" if lands else "error")
+
+
+def _lacking_approval(
+    found: Difference, policy: Policy, case: Case, notes: tuple[str, ...]
+) -> Iterator[Finding]:
+    """What is reported of a revision that has too few approvals."""
+    match policy.require:
+        case "every-revision":
+            yield from _expansions(found, case, "error", *notes)
+            yield _unapproved_revision(found, case, notes)
+        case "expansions":
+            yield from _expansions(found, case, "error", *notes)
+        case "nothing":
+            yield from _expansions(found, case, "warning", *notes)
+        case _:
+            assert_never(policy.require)
+
+
+def _unapproved_revision(found: Difference, case: Case, notes: tuple[str, ...]) -> Finding:
+    assert found.new
+    edit = _refusal(found) or next((change for change in found.changes if change.spot), None)
+    message = "this revision is not approved"
+    if found.changes:
+        message += f": {(edit or found.changes[0]).message}"
+    finding = about(found.new, "unapproved-revision", message, edit and edit.spot, *notes)
+    situation = case.situation
+    lands = situation.staged or case.only_revokes or (situation.adopting and not found.changes)
+    return finding._replace(ceiling="warning" if lands else "error")
 
 
 def _refusal(found: Difference) -> Remark | None:
@@ -126,20 +148,22 @@ def _refusal(found: Difference) -> Remark | None:
     return next((x for x in remarks if x.rule == "refused-call" and x.message not in known), None)
 
 
-def _expansions(
-    found: Difference, gains: list[Change], notes: tuple[str, ...]
-) -> Iterator[Finding]:
-    revision = found.new
+def _expansions(found: Difference, case: Case, ceiling: Severity, *notes: str) -> Iterator[Finding]:
+    """One finding for each thing that the revision gains."""
+    revision, gains = found.new, _gains(found)
     assert revision
+    if case.situation.staged:
+        notes = *notes, FOR_REVIEW
     if found.old is None and len(gains) > 1:
         # One finding says enough about a workflow that is new as a whole.
         steps = [change for change in gains if change.grant] or gains
         worst = max(steps, key=lambda change: len(change.grant.capabilities) if change.grant else 0)
         message = f"this new workflow has {counted(len(revision.permissions.grants), 'step')}"
         detail = f"{step_name(worst.grant)} {worst.detail}" if worst.grant else worst.message
-        yield about(revision, "permission-expansion", message, worst.spot, detail, *notes)
+        finding = about(revision, "permission-expansion", message, worst.spot, detail, *notes)
+        yield finding._replace(ceiling=ceiling)
         return
     for change in gains:
         own = (change.detail,) if change.detail else ()
         finding = about(revision, "permission-expansion", change.message, change.spot, *own, *notes)
-        yield finding._replace(label=change.was)
+        yield finding._replace(label=change.was, ceiling=ceiling)

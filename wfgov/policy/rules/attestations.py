@@ -6,17 +6,19 @@ from collections.abc import Iterator
 
 from wfgov.attest.bundles import BadBundle, Bundle
 from wfgov.model.kinds import Kind
+from wfgov.policy.describe import policy_changes
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
 from wfgov.policy.rules.approval import FOR_REVIEW, admins_missing
+from wfgov.policy.situation import Case
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 
 
-def policy_change(
-    old: Policy | None, new: Policy | PolicyError | None, trust: Trust | None, staged: bool
-) -> Iterator[Finding]:
+def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
+    """A policy that is broken, new, deleted, or changed without its admins' approval."""
+    old, new, trust, staged = case.situation.current, head.policy, case.trust, case.situation.staged
     if isinstance(new, PolicyError):
         yield Finding("invalid-policy", new.message, new.path, new.line)
     elif old is None:
@@ -41,8 +43,6 @@ def policy_change(
 def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> Iterator[Finding]:
     standing = trust.policy_standing(old, new)
     if not standing.approved:
-        from wfgov.policy.describe import policy_changes
-
         message = (
             "the policy changed without approval"
             if old
@@ -52,9 +52,15 @@ def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> 
         yield Finding("policy-change", message, POLICY_PATH, notes=notes)
 
 
-def integrity(
-    base: Snapshot, head: Snapshot, trust: Trust, proposed: Policy | None
-) -> Iterator[Finding]:
+def integrity(head: Snapshot, case: Case) -> Iterator[Finding]:
+    """Attestations that the change removes, or adds though they cannot count."""
+    if case.trust:
+        yield from _removed(case.situation.base, head, case.trust)
+        yield from unreadable(head)
+        yield from _unfit(case.trust, case.situation.proposed)
+
+
+def _removed(base: Snapshot, head: Snapshot, trust: Trust) -> Iterator[Finding]:
     now = {bundle.path: bundle for bundle in head.all_bundles}
     revocations = {revoked.path for revoked in trust.revocations}
     for old in base.bundles:
@@ -64,7 +70,10 @@ def integrity(
             message = "this attestation was deleted or altered; valid ones are only ever added"
             advice = "restore it; to withdraw an approval, run: wfgov revoke"
             yield Finding("removed-attestation", message, old.path, notes=(advice,))
-    yield from unreadable(head)
+
+
+def _unfit(trust: Trust, proposed: Policy | None) -> Iterator[Finding]:
+    revocations = {revoked.path for revoked in trust.revocations}
     newcomers = Keyring(proposed.credentials if proposed else ())
     for bundle in trust.added:
         if problem := _problem(bundle, trust, newcomers, revocations):
@@ -79,7 +88,7 @@ def _is_same(old: Bundle, new: Bundle, keyring: Keyring) -> bool:
 
 
 def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
-    """A bad bundle spoils no good one. But one that was a revocation cannot be passed over."""
+    """Files that are no bundles. They spoil no good one, but a lost revocation is an error."""
     for bad in {x for each in snapshots for x in each.all_bundles if isinstance(x, BadBundle)}:
         if bad.path.rpartition("/")[2].startswith(Kind.REVOCATION.word):
             message = f"this file {bad.reason}, so what it revokes is not known"
@@ -93,6 +102,7 @@ def unreadable(*snapshots: Snapshot) -> Iterator[Finding]:
 def _problem(
     bundle: Bundle, trust: Trust, newcomers: Keyring, revocations: set[str]
 ) -> tuple[str, str] | None:
+    """The rule that an added bundle breaks, and the message."""
     signer = trust.keyring.signer(bundle)
     # Either of these would gain force merely by being in the base.
     if bundle.predicate_type == Kind.REVOCATION and bundle.path not in revocations:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from wfgov.hosts.known import HOSTS
 from wfgov.model.permissions.wording import listed
 from wfgov.policy.findings import Finding
+from wfgov.policy.situation import Case
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support.patterns import matching
 from wfgov.workflows.registry import Candidate
@@ -29,7 +30,12 @@ def _finding(
     return Finding(rule, message, path, line, column, of.name, of.host, notes=notes)
 
 
+def faults(head: Snapshot, case: Case) -> Iterator[Finding]:
+    return registry_faults(case.faulty, case.revisions)
+
+
 def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) -> Iterator[Finding]:
+    """Each `Fault` that a host found in a file, and what hides a file that a revision needs."""
     reported = set()
     for candidate in faulty:
         fault, path = candidate.fault, candidate.path or ""
@@ -52,9 +58,9 @@ def registry_faults(faulty: list[Candidate], revisions: Collection[Revision]) ->
                 )
 
 
-def uncovered_changes(
-    base: Snapshot, head: Snapshot, revisions: Collection[Revision]
-) -> Iterator[Finding]:
+def uncovered_changes(head: Snapshot, case: Case) -> Iterator[Finding]:
+    """Changed files that agents follow, and that are part of no revision."""
+    base, revisions = case.situation.base, case.revisions
     suspects = base.tree.differing(head.tree)
     if base is head or not base.tree.paths or suspects == set():
         return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
 
@@ -11,6 +11,8 @@ from wfgov.model.permissions.wording import calls, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.schema import Limits
+from wfgov.policy.situation import Case
+from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
 _KEYS = [field.name for field in fields(Limits)]
@@ -19,14 +21,19 @@ _BEYOND_DEFINITIONS = frozenset({"spawn"})
 
 
 def _applicable(name: str, policy: Policy) -> list[Limits]:
-    """Every pattern that matches applies, and replaces the general value of each key it sets."""
+    """A workflow's limits. Each pattern that matches replaces the general value of its keys."""
     own = [x for pattern, x in policy.limits.workflow.items() if fnmatchcase(name, pattern)]
     replaced = {key: None for x in own for key in _KEYS if getattr(x, key) is not None}
     general = replace(policy.limits, **replaced) if own else policy.limits  # type: ignore[arg-type]
     return [x for x in (general, *own) if any(getattr(x, key) is not None for key in _KEYS)]
 
 
-def findings(revision: Revision, policy: Policy) -> Iterator[Finding]:
+def over_the_limits(found: Difference, case: Case) -> Iterable[Finding]:
+    return exceeded(found.new, case.policy) if found.new and case.policy else ()
+
+
+def exceeded(revision: Revision, policy: Policy) -> Iterator[Finding]:
+    """The limits that a revision breaks. `verify` and the gate apply them too."""
     for limits in _applicable(revision.name, policy):
         permissions = revision.permissions
         if exceeds(permissions.max_calls, limits.max_calls) and permissions.grants:

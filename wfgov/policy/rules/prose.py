@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from wfgov.model.permissions import Grant, Spot
 from wfgov.model.permissions.wording import counted, shortened, step_name
 from wfgov.policy.findings import Finding, about
+from wfgov.policy.situation import Case
 from wfgov.workflows.revision import Revision
 
 _SUSPECT = (
@@ -40,12 +41,29 @@ _SIDE_EFFECT_CUES = "push|gh |glab|publish| apply|a comment|open a p|deploy"
 _NEGATION = r"\b(?:not|never|no|don't|without|avoid|forbidden|whether)\b[^.;\n]*$"
 
 
-def findings(revision: Revision) -> Iterator[Finding]:
-    yield from _hidden_text(revision)
+def hidden_text(revision: Revision, case: Case) -> Iterator[Finding]:
+    text = revision.content.decode(errors="replace")
+    first: dict[str, int] = {}
+    for match in re.finditer(_SUSPECT, text):
+        if not re.compile(_ORDINARY).match(text, match.start()):
+            first.setdefault(match[0], match.start())
+    for character, pos in list(first.items())[:8]:
+        spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos))
+        name = unicodedata.name(character, "a control character").lower()
+        message = f"U+{ord(character):04X} ({name}) makes this text read otherwise than it looks"
+        if character == "\r":
+            message = "a lone carriage return ends a comment, so code can hide behind it"
+        yield about(revision, "hidden-text", message, spot)
+
+
+def unenforced_read_only(revision: Revision, case: Case) -> Iterator[Finding]:
     # A helper that many steps go through is one place to fix.
     writers = (x for x in revision.permissions.grants if "write" in x.capabilities)
     unenforced = [finding for grant in writers for finding in _unenforced(revision, grant)]
     yield from {(x.path, x.line, x.column): x for x in reversed(unenforced)}.values()
+
+
+def repeatable_side_effect(revision: Revision, case: Case) -> Iterator[Finding]:
     acting = (x for x in revision.permissions.grants if x.capabilities & {"execute", "mcp"})
     if effects := [(grant, words) for grant in acting if (words := _side_effect(grant))]:
         (grant, words), *others = effects
@@ -61,21 +79,6 @@ def _near(text: str, pattern: str, cues: str) -> Iterator[re.Match[str]]:
         if cue.start() >= end:
             end = text.find("\n", cue.start() + 60) % (len(text) + 1)
             yield from re.compile(pattern, re.I).finditer(text, max(0, cue.start() - 20), end)
-
-
-def _hidden_text(revision: Revision) -> Iterator[Finding]:
-    text = revision.content.decode(errors="replace")
-    first: dict[str, int] = {}
-    for match in re.finditer(_SUSPECT, text):
-        if not re.compile(_ORDINARY).match(text, match.start()):
-            first.setdefault(match[0], match.start())
-    for character, pos in list(first.items())[:8]:
-        spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos))
-        name = unicodedata.name(character, "a control character").lower()
-        message = f"U+{ord(character):04X} ({name}) makes this text read otherwise than it looks"
-        if character == "\r":
-            message = "a lone carriage return ends a comment, so code can hide behind it"
-        yield about(revision, "hidden-text", message, spot)
 
 
 def _unenforced(revision: Revision, grant: Grant) -> Iterator[Finding]:

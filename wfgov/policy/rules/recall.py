@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
+from wfgov.policy.situation import Case
 from wfgov.policy.trust import Trust
 from wfgov.support.shell import suggested
+from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
 
@@ -17,9 +19,18 @@ def needed(revision: Revision, policy: Policy) -> float:
     return max((wanted[x] for x in wanted if fnmatchcase(revision.name, x)), default=0)
 
 
-def findings(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Finding]:
+def low_recall(found: Difference, case: Case) -> Iterable[Finding]:
+    policy, trust = case.policy, case.trust
+    if found.new and policy and trust and policy.evaluation.min_recall:
+        return shortfall(found.new, policy, trust)
+    return ()
+
+
+def shortfall(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Finding]:
+    """A finding if its evaluations fall short of the policy. `verify` and the gate ask too."""
     if not (least := needed(revision, policy)):
         return
+    # Slow to import; see model/kinds.py.
     from wfgov.attest.statements import Evaluation
 
     signed = (x.predicate for x in trust.evidence(Evaluation, revision.key))

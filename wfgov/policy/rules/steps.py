@@ -9,21 +9,12 @@ from wfgov.hosts.known import HOSTS
 from wfgov.model.permissions import DOUBTFUL_DEFINITION, Grant, Remark, total
 from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
+from wfgov.policy.situation import Case
 from wfgov.workflows.revision import Revision
 
 
-def findings(revision: Revision) -> Iterator[Finding]:
-    yield from _remarks(revision)
-    grants = revision.permissions.grants
-    for rule in (_inexact, _all_tools, _unresolved, _parallel_writers):
-        yield from (about(revision, *remark) for remark in rule(grants))
-    budget = HOSTS[revision.host].call_budget
-    for remark in (*_unbounded(grants, budget), *_over_budget(grants, budget)):
-        yield about(revision, *remark)
-
-
-def _remarks(revision: Revision) -> Iterator[Finding]:
-    """A habit that runs through a file is reported once."""
+def host_remarks(revision: Revision, case: Case) -> Iterator[Finding]:
+    """Each `Remark` of the host, under its rule. A habit that runs through a file is said once."""
     alike: dict[tuple[str, str, str], list[Remark]] = {}
     for remark in revision.remarks:
         alike.setdefault((remark.rule, remark.message, remark.spot.path), []).append(remark)
@@ -33,50 +24,54 @@ def _remarks(revision: Revision) -> Iterator[Finding]:
         yield about(revision, *first, *([also] if lines else []))
 
 
-def _inexact(grants: tuple[Grant, ...]) -> Iterator[Remark]:
-    for grant in grants:
+def inexact(revision: Revision, case: Case) -> Iterator[Finding]:
+    for grant in revision.permissions.grants:
         # A mode that is not fixed, and a definition in doubt, have rules of their own.
         if grant.inexact and not grant.inexact.startswith(("its mode", DOUBTFUL_DEFINITION)):
-            yield Remark(
+            yield about(
+                revision,
                 "inexact-step",
                 f"{step_name(grant)} is given the widest grant: {grant.inexact}",
                 grant.spot,
             )
 
 
-def _all_tools(grants: tuple[Grant, ...]) -> Iterator[Remark]:
-    for grant in grants:
+def all_tools(revision: Revision, case: Case) -> Iterator[Finding]:
+    for grant in revision.permissions.grants:
         if grant.capabilities >= {"execute", "mcp"}:
             spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
-            yield Remark("all-tools", f"{step_name(grant)} has a shell and every MCP tool", spot)
+            yield about(
+                revision, "all-tools", f"{step_name(grant)} has a shell and every MCP tool", spot
+            )
 
 
-def _unresolved(grants: tuple[Grant, ...]) -> Iterator[Remark]:
-    first_uses = {name: x for x in reversed(grants) for name in x.unresolved}
+def unresolved_types(revision: Revision, case: Case) -> Iterator[Finding]:
+    first_uses = {name: x for x in reversed(revision.permissions.grants) for name in x.unresolved}
     for name, grant in first_uses.items():
         message = f'the type "{name}" is not defined here, so each person\'s own definition applies'
-        yield Remark("unresolved-agent-type", message, grant.spot)
+        yield about(revision, "unresolved-agent-type", message, grant.spot)
 
 
-def _unbounded(grants: tuple[Grant, ...], budget: int) -> Iterator[Remark]:
-    if endless := [grant for grant in grants if grant.max_calls is None]:
+def unbounded_calls(revision: Revision, case: Case) -> Iterator[Finding]:
+    budget = HOSTS[revision.host].call_budget
+    if endless := [grant for grant in revision.permissions.grants if grant.max_calls is None]:
         more = f" and {counted(len(endless) - 1, 'other')}" if endless[1:] else ""
         limit = "nothing" if budget == sys.maxsize else "only the host's budget"
         message = f"{limit} limits the calls of {step_name(endless[0])}{more}"
-        yield Remark("unbounded-calls", message, endless[0].spot)
+        yield about(revision, "unbounded-calls", message, endless[0].spot)
 
 
-def _panels(grants: tuple[Grant, ...]) -> Iterator[list[Grant]]:
+def _panels(revision: Revision) -> Iterator[list[Grant]]:
     panels: dict[tuple[int, ...], list[Grant]] = {}
-    for grant in grants:
+    for grant in revision.permissions.grants:
         if grant.panel:
             panels.setdefault(grant.panel.key, []).append(grant)
     yield from panels.values()
 
 
-def _parallel_writers(grants: tuple[Grant, ...]) -> Iterator[Remark]:
-    """A step with only a shell mostly runs tests, so only steps with tools for editing count."""
-    for members in _panels(grants):
+def parallel_writers(revision: Revision, case: Case) -> Iterator[Finding]:
+    """Panels of steps with tools for editing. One with only a shell mostly runs tests."""
+    for members in _panels(revision):
         writers = [
             x
             for x in members
@@ -88,16 +83,20 @@ def _parallel_writers(grants: tuple[Grant, ...]) -> Iterator[Remark]:
         width = total(x.panel.width for x in writers if x.panel)
         if panel and panel.size != 1 and width not in (0, 1):
             many = "several" if width is None else f"up to {min(width, panel.size or width)}"
-            yield Remark(
-                "parallel-writers", f"{many} agents may edit the main work tree at once", panel.spot
+            yield about(
+                revision,
+                "parallel-writers",
+                f"{many} agents may edit the main work tree at once",
+                panel.spot,
             )
 
 
-def _over_budget(grants: tuple[Grant, ...], budget: int) -> Iterator[Remark]:
-    for first, *_ in _panels(grants):
+def over_budget(revision: Revision, case: Case) -> Iterator[Finding]:
+    budget = HOSTS[revision.host].call_budget
+    for first, *_ in _panels(revision):
         if first.panel and (first.panel.size or 0) > budget:
             message = (
                 f"this panel may hold {first.panel.size} agents; past {budget} the host ends "
                 "the run"
             )
-            yield Remark("panel-over-budget", message, first.panel.spot)
+            yield about(revision, "panel-over-budget", message, first.panel.spot)
