@@ -70,3 +70,12 @@ def test_an_ignored_option_comes_with_its_spelling_once(repo):
 def test_explain_suggests_a_rule(folder):
     assert "no-mode" in folder.wfgov("explain", "nomode").err
     assert all(rule in folder.ok("explain").out for rule in ("no-mode", "hidden-text"))
+
+
+def test_no_exception_excuses_a_stale_one(governed):
+    exception = '\n[[exceptions]]\nrule = "{}"\nworkflow = "*"\nreason = "why"\nexpires = {}\n'
+    governed.append(POLICY, exception.format("expired-exception", "2999-01-01"))
+    governed.append(POLICY, exception.format("no-mode", "2020-01-01"))
+    governed.commit()
+    found = [x["rule"] for x in governed.check().json["findings"]]
+    assert found == ["unused-exception", "expired-exception"]
