@@ -8,7 +8,7 @@ import click
 
 from wfgov.actions.audit import Json, Settings, fleet
 from wfgov.actions.audit.queries import CONDITIONS, Filter, failures
-from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, options
+from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, complete, options
 from wfgov.report import audit as report
 from wfgov.report.data import dumps
 from wfgov.report.terminal import bold, clean, echo
@@ -42,13 +42,31 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
 
 
 @click.command("audit")
-@click.argument("given", metavar="[REPO]...", nargs=-1)
-@click.option("--from", "listing", metavar="FILE", help="Repositories, one a line.")
-@click.option("--name", "names", metavar="PATTERN", multiple=True, help="Only these workflows.")
+@click.argument("given", metavar="[REPO]...", nargs=-1, shell_complete=complete.file)
+@click.option(
+    "--from",
+    "listing",
+    metavar="FILE",
+    shell_complete=complete.file,
+    help="Repositories, one a line.",
+)
+@click.option(
+    "--name",
+    "names",
+    metavar="PATTERN",
+    multiple=True,
+    shell_complete=complete.workflow,
+    help="Only these workflows.",
+)
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day, in UTC.")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to and with this day.")
 @click.option("--digest", callback=_digest, help="Where does this revision or script live?")
-@click.option("--main", metavar="REF", help="The main line. By default, the default branch.")
+@click.option(
+    "--main",
+    metavar="REF",
+    shell_complete=complete.ref,
+    help="The main line. By default, the default branch.",
+)
 @click.option(
     "--include",
     metavar="PATTERN",
@@ -61,6 +79,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     metavar="CONDITION,...",
     multiple=True,
     callback=_conditions,
+    shell_complete=complete.one_of(lambda: CONDITIONS),
     help=f"Exit 1 on any of: {', '.join(CONDITIONS)}.",
 )
 @click.option("--shard", metavar="I/N", callback=_shard, help="Audit only this share of them.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from wfgov.actions.check import check_change
-from wfgov.cli import FINDINGS, options
+from wfgov.cli import FINDINGS, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.check import FORMATS, Format, formatted
 from wfgov.report.terminal import echo
@@ -35,9 +35,15 @@ def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @click.option(
     "--base",
     metavar="REF",
+    shell_complete=complete.ref,
     help="The tip of the target branch. By default HEAD, or what the CI names.",
 )
-@click.option("--head", metavar="REF", help="Judge this commit, without checking it out.")
+@click.option(
+    "--head",
+    metavar="REF",
+    shell_complete=complete.ref,
+    help="Judge this commit, without checking it out.",
+)
 @click.option(
     "--fetch", is_flag=True, help="First fetch from origin what the CI names as the base."
 )
@@ -53,6 +59,7 @@ def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     metavar="FORMAT[=FILE]",
     multiple=True,
     callback=_outputs,
+    shell_complete=complete.one_of(lambda: FORMATS, or_file=True),
     help=f"One of {', '.join(FORMATS)}. Repeat it to write several.",
 )
 @click.option("--exit-zero", is_flag=True, help="Exit 0 on findings, for a job that only reports.")

@@ -4,7 +4,7 @@ import click
 
 from wfgov.actions.diff import compare
 from wfgov.actions.receipt.accepted import since_accepted
-from wfgov.cli import complain, options
+from wfgov.cli import complain, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.model.results.accepted import SinceAccepted
 from wfgov.model.results.comparison import Comparison
@@ -14,8 +14,8 @@ from wfgov.support.errors import WfgovError
 
 
 @click.command("diff")
-@click.argument("old", required=False)
-@click.argument("new", required=False)
+@click.argument("old", required=False, shell_complete=complete.ref_or_file)
+@click.argument("new", required=False, shell_complete=complete.ref_or_file)
 @click.option(
     "--since-accepted",
     "from_accepted",

@@ -6,7 +6,7 @@ import click
 
 from wfgov.actions.evaluation import evaluate
 from wfgov.actions.signers import signatory
-from wfgov.cli import FINDINGS, options, signers
+from wfgov.cli import FINDINGS, complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.model.results.signing import Stored
 from wfgov.report.data import dumps
@@ -17,7 +17,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("eval")
-@click.argument("target", metavar="NAME|FILE")
+@click.argument("target", metavar="NAME|FILE", shell_complete=complete.workflow_or_file)
 @click.option("--defects", required=True, type=_FILE, help="The seeded defects, as JSON.")
 @click.option("--findings", required=True, type=_FILE, help="What a run found, as JSON or SARIF.")
 @click.option("--sign", is_flag=True, help="Store the score as an attestation of this revision.")

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from wfgov.actions.launch.drafts import NeedsNoPass, find_draft, give_pass
-from wfgov.cli import options
+from wfgov.cli import complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.gate.serve import serve
 from wfgov.hosts.hooks import HOOKED
@@ -27,7 +27,7 @@ def command(context: click.Context, host: str | None, organisation: str | None) 
 
 
 @command.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete.workflow)
 @options.organisation
 @options.yes
 @click.pass_obj

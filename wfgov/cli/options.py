@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from wfgov.cli import complete
 from wfgov.support.errors import WfgovError
 
 as_json = click.option(
@@ -23,6 +24,7 @@ organisation = click.option(
     envvar="WFGOV_POLICY",
     show_envvar=True,
     metavar="PATH",
+    shell_complete=complete.file,
     help="An organisation's policy: a file, or a clone of its governance repository.",
 )
 key = click.option(

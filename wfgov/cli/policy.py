@@ -6,7 +6,7 @@ import click
 
 from wfgov.actions.policy import approve, edit
 from wfgov.actions.policy.show import effective, json_schema
-from wfgov.cli import options, signers
+from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.model.results.signing import Stored
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH
@@ -39,10 +39,15 @@ def schema() -> None:
 
 
 @command.command("add-signer")
-@click.argument("name")
-@click.argument("keys", metavar="[KEY]...", nargs=-1)
+@click.argument("name", shell_complete=complete.signer)
+@click.argument("keys", metavar="[KEY]...", nargs=-1, shell_complete=complete.file)
 @click.option(
-    "--key", "more_keys", metavar="KEY", multiple=True, help="The same as a KEY argument."
+    "--key",
+    "more_keys",
+    metavar="KEY",
+    multiple=True,
+    shell_complete=complete.file,
+    help="The same as a KEY argument.",
 )
 @click.option("--issuer", help="With --subject: a Sigstore identity.")
 @click.option("--subject")
@@ -69,7 +74,7 @@ def add_signer(
 
 
 @command.command("retire-key")
-@click.argument("key")
+@click.argument("key", shell_complete=complete.file)
 def retire_key(key: str) -> None:
     """Stop a key from signing. Its approvals that are already merged stand.
 
@@ -105,6 +110,7 @@ def _report_pinned(file: Path | None) -> None:
 @click.option(
     "--base",
     metavar="REF",
+    shell_complete=complete.ref,
     help="The branch whose policy is being changed. By default it is found.",
 )
 @options.key

@@ -6,7 +6,7 @@ import click
 
 from wfgov.actions.receipt import drafting
 from wfgov.actions.signers import Signatory, signatory
-from wfgov.cli import FINDINGS, options, signers
+from wfgov.cli import FINDINGS, complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.hosts.known import HOSTS
 from wfgov.model.results.signing import Stored
@@ -18,7 +18,7 @@ from wfgov.support.errors import WfgovError
 
 
 @click.command("receipt")
-@click.argument("target", metavar="[RUN]", required=False)
+@click.argument("target", metavar="[RUN]", required=False, shell_complete=complete.workflow)
 @click.option("--host", type=click.Choice(list(HOSTS)), help="Look only at this host's records.")
 @click.option("--accept", is_flag=True, help="You accept the run's result.")
 @click.option("--reject", is_flag=True, help="You reject the run's result.")

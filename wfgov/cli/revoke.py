@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from wfgov.actions import revoke
-from wfgov.cli import options, signers
+from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.model.results.signing import Stored
 from wfgov.report.signing import workflows
@@ -13,7 +13,7 @@ from wfgov.report.terminal import clean, echo
 
 
 @click.command("revoke")
-@click.argument("target", metavar="NAME|DIGEST|KEY")
+@click.argument("target", metavar="NAME|DIGEST|KEY", shell_complete=complete.workflow_or_file)
 @click.option("--reason", required=True, help="Why. Everyone who meets the revocation reads it.")
 @click.option(
     "--whole-name",

@@ -3,14 +3,16 @@ from __future__ import annotations
 import click
 
 from wfgov.actions.survey import survey
-from wfgov.cli import COULD_NOT_CHECK, complain, options
+from wfgov.cli import COULD_NOT_CHECK, complain, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.data import dumps
 from wfgov.report.terminal import echo
 
 
 @click.command("show")
-@click.argument("wanted", metavar="[NAME|FILE]...", nargs=-1)
+@click.argument(
+    "wanted", metavar="[NAME|FILE]...", nargs=-1, shell_complete=complete.workflow_or_file
+)
 @options.organisation
 @options.as_json
 def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:

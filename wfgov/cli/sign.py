@@ -8,7 +8,7 @@ import click
 
 from wfgov.actions import sign
 from wfgov.actions.approval import Proposal
-from wfgov.cli import options, signers
+from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.report import progress
 from wfgov.report.approval import presentation
@@ -18,12 +18,15 @@ from wfgov.support.errors import WfgovError
 
 
 @click.command("sign")
-@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.workflow)
 @click.option(
     "--all", "everything", is_flag=True, help="Every workflow that you have not approved yet."
 )
 @click.option(
-    "--rev", metavar="REF", help="Approve this branch or commit, without checking it out."
+    "--rev",
+    metavar="REF",
+    shell_complete=complete.ref,
+    help="Approve this branch or commit, without checking it out.",
 )
 @click.option(
     "--pr",

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from wfgov.actions.verify import verify
-from wfgov.cli import FINDINGS, options
+from wfgov.cli import FINDINGS, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.data import dumps
 from wfgov.report.terminal import echo
@@ -11,7 +11,9 @@ from wfgov.report.verification import render
 
 
 @click.command("verify")
-@click.argument("wanted", metavar="[NAME|FILE]...", nargs=-1)
+@click.argument(
+    "wanted", metavar="[NAME|FILE]...", nargs=-1, shell_complete=complete.workflow_or_file
+)
 @options.organisation
 @options.as_json
 def command(wanted: tuple[str, ...], organisation: str | None, as_json: bool) -> None:

@@ -19,6 +19,8 @@ class Excerpt(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Record):
+    """What one rule holds against one place."""
+
     rule: str
     severity: Severity
     workflow: str | None
@@ -36,6 +38,8 @@ class Finding(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Record):
+    """The judgement of a change."""
+
     findings: tuple[Finding, ...]
     """Errors first."""
     passed: bool
