@@ -52,6 +52,7 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path, installed):
     repo.adopt(top='extends = "read-only"').workflow(step("all"))
     assert "forbidden-capability" in repo.errors()
     assert "limits.forbid" in repo.ok("explain", "forbidden-capability").out
+    assert "<h2>review" in repo.ok("audit", "--format", "html").out
 
 
 def test_the_demo_prints_what_the_readme_shows(folder):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.findings import finding_records
@@ -17,6 +18,7 @@ from wfgov.workflows.changes import Difference
 
 if TYPE_CHECKING:
     from wfgov.model.results.comparison import Comparison
+    from wfgov.project.remotes import Listener
 
 
 class Checked(NamedTuple):
@@ -40,12 +42,17 @@ def check_change(
     head: str | None = None,
     author: str | None = None,
     fetch: bool = False,
+    fetching: AbstractContextManager[Listener | None] | None = None,
 ) -> Checked:
-    """Judge a change. In a CI, the variables in `environment` name whatever is not given."""
+    """Judge a change. In a CI, the variables in `environment` name whatever is not given.
+
+    `fetching` is entered for the time of a fetch, and gives what hears its progress.
+    """
     if staged and (base or head):
         raise WfgovError("--staged is always judged against HEAD", "Leave out --base and --head.")
     if fetch:
-        current_event(environment).fetch(workspace.require_git("--fetch"))
+        with fetching or nullcontext() as progress:
+            current_event(environment).fetch(workspace.require_git("--fetch"), progress)
     notes: list[str] = []
     situation = _staged(workspace, environment) if staged else None
     if situation is None:

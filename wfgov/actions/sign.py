@@ -60,7 +60,7 @@ def begin(
     means: Means,
     rev: str | None = None,
     pr: int | None = None,
-    progress: remotes.Progress | None = None,
+    progress: remotes.Listener | None = None,
 ) -> Sitting:
     """Find the work tree, a commit or a pull request, and a signer who may approve it."""
     proposed = _proposed(workspace, rev, pr, progress)
@@ -122,7 +122,7 @@ def approve(
 
 
 def _proposed(
-    workspace: Workspace, rev: str | None, pr: int | None, progress: remotes.Progress | None
+    workspace: Workspace, rev: str | None, pr: int | None, progress: remotes.Listener | None
 ) -> Snapshot:
     if not (rev or pr):
         return workspace.work
@@ -134,7 +134,7 @@ def _proposed(
     return (workspace.merged(base, change, commit) if base and is_behind else None) or change
 
 
-def _fetch_request(git: Git, number: int, progress: remotes.Progress | None) -> str:
+def _fetch_request(git: Git, number: int, progress: remotes.Listener | None) -> str:
     """Fetch a pull or merge request from origin, and return its commit."""
     # The signers, the revocations and the merge are those of the base as it is now.
     with suppress(remotes.FetchError):

@@ -1,21 +1,25 @@
 from __future__ import annotations
 
 import re
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
+from typing import Literal, assert_never, get_args
 
 import click
 
-from wfgov.actions.audit import Json, Settings, fleet
-from wfgov.actions.audit.queries import CONDITIONS, Filter, failures
+from wfgov.actions.audit import run, stored
+from wfgov.actions.audit.queries import CONDITIONS, Condition, Filter
+from wfgov.actions.audit.records import AuditedRepository
 from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, complete, options
+from wfgov.project import remotes
 from wfgov.report import audit as report
-from wfgov.report.data import dumps
+from wfgov.report import progress
 from wfgov.report.terminal import bold, clean, echo
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import write_report
-from wfgov.support.parallel import cores
 
+_Format = Literal["text", "json", "jsonl", "html"]
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -88,7 +92,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["text", "json", "jsonl", "html"], case_sensitive=False),
+    type=click.Choice(get_args(_Format), case_sensitive=False),
     default="text",
     help="Output format.",
 )
@@ -105,11 +109,11 @@ def command(
     main: str | None,
     include: tuple[str, ...],
     organisation: str | None,
-    fail_on: list[str],
+    fail_on: list[Condition],
     shard: tuple[int, int] | None,
     merge: bool,
     jobs: int | None,
-    kind: str,
+    kind: _Format,
     output: Path | None,
 ) -> None:
     """Every revision of every workflow: who wrote and approved it, what it added, and what ran."""
@@ -120,72 +124,61 @@ def command(
             "--merge takes files of results, and no --shard, --main or --include",
             "Run: wfgov audit --merge 1.jsonl 2.jsonl",
         )
-    if bad := [x for x in include if not x.strip("./") or ".." in x.split("/")]:
-        raise WfgovError(f"--include {bad[0]} is no pattern", "Give one such as 'flows/**'.")
-    wanted = list(dict.fromkeys([*given, *(_listed(listing) if listing else [])])) or ["."]
+    wanted = run.named(given, listing)
     if merge:
-        results = fleet.merge(wanted)
+        results = stored.merged(wanted)
     else:
-        wanted = fleet.shard(wanted, *shard) if shard else wanted
-        results = _audit(wanted, _settings(main, include, organisation), jobs)
+        with _Bars() as bars:
+            results = run.audit(
+                wanted,
+                bars,
+                main=main,
+                include=include,
+                organisation=organisation,
+                shard=shard,
+                jobs=jobs,
+            )
     first, last = (x.date().isoformat() if x else None for x in (since, until))
-    results = [Filter(names, first, last, digest).applied(x) for x in results]
+    audit = run.judged(results, Filter(names, first, last, digest), fail_on)
 
-    text = _formatted(kind, results, bool(digest))
+    text, errors = _formatted(kind, audit.results, bool(digest)), audit.errors
     if output:
         write_report(output, click.unstyle(text) + "\n" if text else "")
-    elif text and not (kind == "text" and results and all(x["error"] for x in results)):
+    elif text and not (kind == "text" and errors and len(errors) == len(audit.results)):
         echo(text)
-    errors = [x for x in results if x["error"]]
-    for result in errors:
-        complain(
-            WfgovError(f"{result['repository']}: {result['error']}", result["next_step"] or "")
-        )
-    failed = failures(results, fail_on)
-    for condition, where in failed.items():
+    for error in errors:
+        complain(error)
+    for condition, where in audit.failures.items():
         echo(f"{bold('Failed', 'red')} on {condition}: {clean(', '.join(where))}", err=True)
-    raise click.exceptions.Exit(COULD_NOT_CHECK if errors else FINDINGS if failed else 0)
+    raise click.exceptions.Exit(COULD_NOT_CHECK if errors else FINDINGS if audit.failures else 0)
 
 
-def _listed(file: str) -> list[str]:
-    lines = (x.strip() for x in Path(file).read_text("utf-8-sig", "surrogateescape").split("\n"))
-    found = [line for line in lines if line and not line.startswith("#")]
-    if not found or any("\0" in line for line in found):
-        raise WfgovError(
-            f"{file} is no list of repositories", "Write one path or URL a line, in UTF-8."
-        )
-    return found
+class _Bars(progress.Progress):
+    """A bar for all the repositories, one for each clone, and a line for each that is done."""
+
+    def __init__(self) -> None:
+        super().__init__("Repositories")
+
+    def cloning(self, repository: str) -> AbstractContextManager[remotes.Listener | None]:
+        return progress.transfer(repository)
+
+    def finished(self, result: AuditedRepository, done: int, total: int) -> None:
+        progress.say(f"[{done}/{total}] {result.repository}{' failed' if result.error else ''}")
+        self.count(done, total)
 
 
-def _settings(main: str | None, include: tuple[str, ...], organisation: str | None) -> Settings:
-    if organisation is None:
-        return Settings(main, include)
-    from wfgov.cli.workspace import Workspace
+def _formatted(kind: _Format, results: list[AuditedRepository], searching: bool) -> str:
+    match kind:
+        case "text":
+            return "\n".join((report.places if searching else report.render)(results))
+        case "json":
+            return report.as_json(results)
+        case "jsonl":
+            return report.as_jsonl(results)
+        case "html":
+            # It imports Jinja2, which is heavy.
+            from wfgov.report.html import page
 
-    workspace = Workspace(organisation)
-    base = (
-        workspace.at(workspace.trusted_commit or workspace.head)
-        if workspace.git
-        else workspace.work
-    )
-    return Settings(main, include, workspace.organisation(base))
-
-
-def _audit(repositories: list[str], settings: Settings, jobs: int | None) -> list[Json]:
-    def progress(count: int, result: Json) -> None:
-        outcome = " failed" if result["error"] else ""
-        echo(f"[{count}/{len(repositories)}] {clean(result['repository'])}{outcome}", err=True)
-
-    return fleet.audit_all(repositories, settings, jobs or cores(), progress)
-
-
-def _formatted(kind: str, results: list[Json], searching: bool) -> str:
-    if kind == "html":
-        from wfgov.report.html import page
-
-        return str(page(results))
-    if kind == "jsonl":
-        return "\n".join(dumps(result, None) for result in results)
-    if kind == "json":
-        return dumps(report.document(results))
-    return "\n".join((report.places if searching else report.render)(results))
+            return page(results)
+        case _:
+            assert_never(kind)

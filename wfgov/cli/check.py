@@ -9,6 +9,7 @@ from wfgov.actions.check import check_change
 from wfgov.cli import FINDINGS, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.check import FORMATS, Format, formatted
+from wfgov.report.progress import transfer
 from wfgov.report.terminal import echo
 from wfgov.support.files import write_report
 
@@ -82,6 +83,7 @@ def command(
         head=head,
         author=author,
         fetch=fetch,
+        fetching=transfer("Fetching origin"),
     )
     # Files first: no verdict is printed by a run that then fails to write one.
     for kind, file in sorted(outputs, key=lambda output: not output[1]):

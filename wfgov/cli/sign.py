@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 from typing import assert_never
 
@@ -59,8 +58,7 @@ def command(
     if bool(names) == everything:
         raise WfgovError("say what to approve", "Give workflows' names, or --all.")
     means = signers.means(key, keyless, trust_config)
-    with progress.Progress("Fetching origin") as bar:
-        fetching = partial(_show_fetch, bar) if progress.is_visible() else None
+    with progress.transfer("Fetching origin") as fetching:
         sitting = sign.begin(Workspace(organisation), means, rev, pr, fetching)
     signers.disclose(sitting.signatory)
     accepted, standing = [], []
@@ -90,11 +88,3 @@ def command(
         )
     if approved.awaits_policy:
         echo("Your key is not in the base's policy yet: these count once it is merged.", err=True)
-
-
-def _show_fetch(bar: progress.Progress, stage: str, done: int, total: int) -> None:
-    """Show a stage until it ends, so that no bar hides git's next prompt for a password."""
-    if done < total:
-        bar.update(done, total, stage)
-    else:
-        bar.clear()

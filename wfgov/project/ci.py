@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wfgov.project import remotes
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git
+
+if TYPE_CHECKING:
+    from wfgov.project.remotes import Listener
 
 
 class Event(NamedTuple):
@@ -23,8 +25,11 @@ class Event(NamedTuple):
     author: str | None = None
     sign_with: str = ""
 
-    def fetch(self, git: Git, progress: remotes.Progress | None = None) -> None:
+    def fetch(self, git: Git, progress: Listener | None = None) -> None:
         """Get the base's tip, and the history that tells what merging would give."""
+        # Importing it would cost every run of the hook 1.5 ms.
+        from wfgov.project import remotes
+
         wanted = (
             [f"+refs/heads/{self.branch}:refs/remotes/origin/{self.branch}"] if self.branch else []
         )

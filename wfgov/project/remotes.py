@@ -24,8 +24,11 @@ from wfgov.tree.git import Git, elsewhere
 if TYPE_CHECKING:
     import git as gitpython
 
-Progress: TypeAlias = Callable[[str, int, int], None]
-"""Hears a stage, such as `Receiving objects`, and how many of how many are done."""
+Listener: TypeAlias = Callable[[str, int, int], None]
+"""Hears a stage, such as `Receiving objects`, and how many of how many are done.
+
+A total of 0 is unknown.
+"""
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[^/\\]{2,}:", re.I)
 _ADDRESS = re.compile(r"([a-z][a-z0-9+.-]*://)(?:.*@)?([^?#]*).*", re.I | re.S)
@@ -65,7 +68,7 @@ def label_of(given: str) -> str:
     return re.sub(r"^[^@]*:[^@]*@", "", given)
 
 
-def clone(url: str, folder: Path, progress: Progress | None = None) -> None:
+def clone(url: str, folder: Path, progress: Listener | None = None) -> None:
     """Make a bare clone in an empty folder, with no prompt and within a deadline."""
     advice = "Check the URL, and that `git clone` works without a prompt."
     # Whoever lists the protocols may name a helper of their own, and git holds them to the list.
@@ -99,7 +102,7 @@ def clone(url: str, folder: Path, progress: Progress | None = None) -> None:
 
 
 def fetch(
-    git: Git, *refspecs: str, unshallow: bool = False, progress: Progress | None = None
+    git: Git, *refspecs: str, unshallow: bool = False, progress: Listener | None = None
 ) -> None:
     """Fetch from `origin`, or raise `FetchError`. With no refspec, its configured branches come.
 
@@ -143,7 +146,7 @@ def _is_unsafe(operands: Sequence[str], any_protocol: bool = False) -> bool:
     return False
 
 
-def _verbosity(progress: Progress | None) -> str:
+def _verbosity(progress: Listener | None) -> str:
     return "--progress" if progress else "--quiet"
 
 
@@ -176,7 +179,7 @@ def _start(
 
 
 def _follow(
-    process: gitpython.Git.AutoInterrupt, progress: Progress | None, seconds: float | None = None
+    process: gitpython.Git.AutoInterrupt, progress: Listener | None, seconds: float | None = None
 ) -> _Ended:
     """Wait for git, passing its progress on. Raises `TimeoutExpired` after so many seconds."""
     assert process.proc
@@ -198,7 +201,7 @@ def _follow(
     return _Ended(process.proc.wait(0 if reader.is_alive() else seconds), complaints)
 
 
-def _progress_parser(progress: Progress) -> Callable[[str], None]:
+def _progress_parser(progress: Listener) -> Callable[[str], None]:
     from git import RemoteProgress  # Heavy.
 
     stages = {

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from wfgov.actions.audit import Json
-from wfgov.actions.audit.queries import is_ungoverned, is_unsigned
+from wfgov.actions.audit.queries import Totals, totals
+from wfgov.actions.audit.records import (
+    AuditedRepository,
+    AuditedRevision,
+    AuditedWorkflow,
+    Commit,
+    PolicyEvent,
+)
 from wfgov.model.permissions.wording import counted, listed
+from wfgov.report.data import dumps, fields_of
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
 
 _COLOURS = {"expanded": "yellow", "narrowed": "green"}
@@ -14,116 +21,127 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _SHOWN = 3
 
 
-def document(results: list[Json]) -> Json:
-    return {
-        "workflows": [{"repository": r["repository"]} | x for r in results for x in r["workflows"]],
-        "repositories": [{k: v for k, v in r.items() if k != "workflows"} for r in results],
-        "without_policy": [r["repository"] for r in results if is_ungoverned(r)],
-    }
+def as_jsonl(results: Sequence[AuditedRepository]) -> str:
+    return "\n".join(dumps(result, None) for result in results)
 
 
-def _duration(seconds: int) -> str:
+def as_json(results: Sequence[AuditedRepository]) -> str:
+    repositories = [fields_of(result) for result in results]
+    workflows = [
+        {"repository": repository["repository"]} | fields_of(workflow)
+        for repository in repositories
+        for workflow in repository.pop("workflows")
+    ]
+    ungoverned = totals(results).ungoverned
+    return dumps(
+        {"workflows": workflows, "repositories": repositories, "without_policy": ungoverned}
+    )
+
+
+def duration(seconds: int) -> str:
     unit, size = next((x for x in _UNITS if seconds >= x[1]), ("second", 1))
     return counted(seconds // size, unit)
 
 
-def _when(row: Json) -> str:
-    return dim(clean(f"{row['date'][:10]} {row['commit'][:8]}"))
+def _when(row: Commit | AuditedRevision) -> str:
+    return dim(clean(f"{row.date[:10]} {row.commit[:8]}"))
 
 
-def _notes(revision: Json) -> Iterator[str]:
-    own = revision["self_approved_by"]
-    if names := [f"{x} (its author)" if x in own else x for x in revision["approved_by"]]:
+def _notes(revision: AuditedRevision) -> Iterator[str]:
+    own = revision.self_approved_by
+    if names := [f"{x} (its author)" if x in own else x for x in revision.approved_by]:
         yield f"signed by {listed(names)}"
-    if revision["revoked"]:
+    if revision.revoked:
         yield "revoked"
-    if not revision["on_main"]:
+    if not revision.on_main:
         yield "side branch"
-    if periods := revision["unapproved_periods"]:
-        still = " so far" if periods[-1]["until"] is None else ""
-        yield f"on main unapproved for {_duration(revision['unapproved_seconds'] or 0)}{still}"
-    if revision["authoring_model"]:
-        yield f"model {revision['authoring_model']} ({revision['authoring_model_source']})"
+    if periods := revision.unapproved_periods:
+        still = " so far" if periods[-1].until is None else ""
+        yield f"on main unapproved for {duration(revision.unapproved_seconds or 0)}{still}"
+    if revision.authoring_model:
+        yield f"model {revision.authoring_model} ({revision.authoring_model_source})"
 
 
-def _revision(revision: Json) -> Iterator[str]:
-    verdict = revision["verdict"] if revision["previous"] else "added"
+def _revision(revision: AuditedRevision) -> Iterator[str]:
+    verdict = revision.verdict if revision.previous else "added"
     word = bold(clean(verdict).ljust(10), _COLOURS.get(verdict))
-    notes = "; ".join([f"by {revision['author']}", *_notes(revision)])
-    yield f"  {_when(revision)} {word} {clean(revision['digest'][:12])}  {clean(notes)}"
-    gains = revision["expansions"] if revision["previous"] else []
+    notes = "; ".join([f"by {revision.author}", *_notes(revision)])
+    yield f"  {_when(revision)} {word} {clean(revision.digest[:12])}  {clean(notes)}"
+    gains = revision.expansions if revision.previous else []
     more = [f"and {len(gains) - _SHOWN} more"] if len(gains) > _SHOWN else []
     for gain in (*gains[:_SHOWN], *more):
         yield from wrapped(clean(gain), "      + ", "        ")
 
 
-def _workflow(workflow: Json) -> Iterator[str]:
-    title = f"{bold(clean(workflow['name']))} ({clean(workflow['host'])})"
-    yield from heading(f"{title}: {clean(workflow['state'])}", workflow["path"])
-    rows = [(x["question"], x["answer"]) for x in workflow["answers"]]
-    if (tokens := workflow["tokens_per_accepted"]) is not None:
+def _workflow(workflow: AuditedWorkflow) -> Iterator[str]:
+    title = f"{bold(clean(workflow.name))} ({clean(workflow.host)})"
+    yield from heading(f"{title}: {clean(workflow.state)}", workflow.path)
+    rows = [(x.question, x.answer) for x in workflow.answers]
+    if (tokens := workflow.tokens_per_accepted) is not None:
         rows.append(("Tokens for each accepted result:", f"{tokens:,.0f}"))
     for question, answer in rows:
         yield from wrapped(clean(f"{question} {answer}"), "  ", "    ")
     yield ""
     # Revisions keep their order of descent, which dates need not follow.
-    events = list(workflow["events"])
-    for revision in (*workflow["revisions"], None):
-        while events and (revision is None or events[0]["date"] < revision["date"]):
+    events = list(workflow.events)
+    for revision in (*workflow.revisions, None):
+        while events and (revision is None or events[0].date < revision.date):
             event = events.pop(0)
-            why = f"; the file {event['reason']}" if event["reason"] else ""
-            word = bold(clean(event["kind"]).ljust(10))
-            yield f"  {_when(event)} {word} by {clean(event['author'] + why)}"
+            why = f"; the file {event.reason}" if event.reason else ""
+            word = bold(clean(event.kind).ljust(10))
+            yield f"  {_when(event)} {word} by {clean(event.author + why)}"
         if revision:
             yield from _revision(revision)
     yield ""
 
 
-def _policy_change(change: Json) -> str:
-    state = f"; signed by {clean(listed(change['signed_by']))}" if change["signed"] else ""
-    state += ", in a later commit" if change["signed_late"] else ""
-    state += f"; {bold('not signed', 'red')}" if is_unsigned(change) else ""
-    return f"  {_when(change)} {clean(change['kind']):10} by {clean(change['author'])}{state}"
+def _policy_change(change: PolicyEvent) -> str:
+    state = f"; signed by {clean(listed(change.signed_by))}" if change.signed else ""
+    state += ", in a later commit" if change.signed_late else ""
+    state += f"; {bold('not signed', 'red')}" if change.is_unsigned else ""
+    return f"  {_when(change)} {clean(change.kind):10} by {clean(change.author)}{state}"
 
 
-def _summary(results: list[Json]) -> Iterator[str]:
-    workflows = [x for result in results for x in result["workflows"]]
-    revisions = [x for workflow in workflows for x in workflow["revisions"]]
-    unapproved = sum(bool(x["unapproved_periods"]) for x in revisions)
-    where = f" in {len(results):,} repositories" if len(results) != 1 else ""
-    yield (
-        f"{counted(len(workflows), 'workflow')} and {counted(len(revisions), 'revision')}{where}"
-        + (f"; {unapproved:,} stood on the main line unapproved." if unapproved else ".")
-    )
+def headline(total: Totals) -> str:
+    """The totals in one sentence, for the text and for the page."""
+    found = f"{counted(total.workflows, 'workflow')} and {counted(total.revisions, 'revision')}"
+    where = f" in {total.repositories:,} repositories" if total.repositories != 1 else ""
+    stood = f"; {total.unapproved:,} stood on the main line unapproved" if total.unapproved else ""
+    return f"{found}{where}{stood}."
+
+
+def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
+    total = totals(results)
+    yield headline(total)
     for title, names in (
-        ("Workflows and no policy", [x["repository"] for x in results if is_ungoverned(x)]),
-        ("Incomplete", [x["repository"] for x in results if x["incomplete"]]),
-        ("Not audited", [x["repository"] for x in results if x["error"]]),
+        ("Workflows and no policy", total.ungoverned),
+        ("Incomplete", total.incomplete),
+        ("Not audited", total.not_audited),
     ):
         if names:
             yield from wrapped(clean(f"{title}: {', '.join(names)}"), "", "  ")
 
 
-def render(results: list[Json]) -> Iterator[str]:
+def render(results: Sequence[AuditedRepository]) -> Iterator[str]:
     for result in results:
-        if len(results) > 1 and (result["workflows"] or result["policy_changes"]):
-            yield from (bold(f"== {clean(result['repository'])}", "cyan"), "")
-        for reason in result["incomplete_because"]:
-            yield f"{bold('incomplete', 'yellow')}: {clean(result['repository'])}: {clean(reason)}"
-        for workflow in result["workflows"]:
+        if len(results) > 1 and (result.workflows or result.policy_changes):
+            yield from (bold(f"== {clean(result.repository)}", "cyan"), "")
+        for reason in result.incomplete_because:
+            yield f"{bold('incomplete', 'yellow')}: {clean(result.repository)}: {clean(reason)}"
+        for workflow in result.workflows:
             yield from _workflow(workflow)
-        if result["policy_changes"]:
-            yield from (bold("Policy"), *map(_policy_change, result["policy_changes"]), "")
+        if result.policy_changes:
+            yield from (bold("Policy"), *map(_policy_change, result.policy_changes), "")
     yield from _summary(results)
 
 
-def places(results: list[Json]) -> Iterator[str]:
+def places(results: Sequence[AuditedRepository]) -> Iterator[str]:
     """One line for each place in which a digest was found."""
     for result in results:
-        for workflow in result["workflows"]:
-            for x in workflow["revisions"]:
-                where = "earlier on main" if x["on_main"] else "side branch"
-                where = "on main now" if x["digest"] == workflow["current"] else where
-                what = f"{result['repository']}  {workflow['path']}  {x['digest'][:12]}  {where}"
-                yield f"{_when(x)}  {clean(what)}{', revoked' if x['revoked'] else ''}"
+        for workflow in result.workflows:
+            for x in workflow.revisions:
+                where = "earlier on main" if x.on_main else "side branch"
+                where = "on main now" if x.digest == workflow.current else where
+                what = f"{result.repository}  {workflow.path}  {x.digest[:12]}  {where}"
+                yield f"{_when(x)}  {clean(what)}{', revoked' if x.revoked else ''}"
     yield from _summary(results)

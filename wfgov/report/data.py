@@ -13,8 +13,9 @@ Json = dict[str, Any]
 
 def dumps(data: object, indent: int | None = 2) -> str:
     """A record as JSON, field for field. Plain dicts and lists may hold records too."""
-    return inert_json(json.dumps(data, indent=indent, default=_fields))
+    return inert_json(json.dumps(data, indent=indent, default=fields_of))
 
 
-def _fields(record: Any) -> Json:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+def fields_of(record: Any) -> Json:
+    """A record's fields by their names in JSON. One that Python cannot spell has an alias."""
+    return {x.metadata.get("alias", x.name): getattr(record, x.name) for x in fields(record)}

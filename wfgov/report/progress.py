@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from _thread import allocate_lock
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Self
 
@@ -12,6 +14,8 @@ from wfgov.report.terminal import clean, echo
 
 if TYPE_CHECKING:
     import rich.progress
+
+    from wfgov.project.remotes import Listener
 
 _turn = allocate_lock()
 """Threads share the one display. This is `threading.Lock`, without that module's import."""
@@ -64,6 +68,21 @@ class Progress:
                 if not _shown:
                     _display().stop()
                     _display.cache_clear()
+
+
+@contextmanager
+def transfer(label: str) -> Iterator[Listener | None]:
+    """A bar for a clone or a fetch. Off a terminal there is none, and git is left quiet."""
+
+    def show(stage: str, done: int, total: int) -> None:
+        # A stage is shown until it ends, so that no bar hides git's next prompt for a password.
+        if total and done >= total:
+            bar.clear()
+        else:
+            bar.update(done, total, stage)
+
+    with Progress(label) as bar:
+        yield show if is_visible() else None
 
 
 def is_visible() -> bool:

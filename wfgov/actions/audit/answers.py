@@ -2,85 +2,97 @@
 
 from __future__ import annotations
 
-from wfgov.actions.audit import Json
+from wfgov.actions.audit.records import (
+    AnsweredQuestion,
+    AuditedEvaluation,
+    AuditedReceipt,
+    AuditedRevision,
+    AuditedWorkflow,
+)
 from wfgov.model.permissions.wording import counted, listed
 
 UNKNOWN = "unknown"
 
 
-def answers(workflow: Json, latest: Json | None, revokers: list[str] | None) -> list[Json]:
-    """`revokers` is None where there is no policy."""
-    run = workflow["receipts"][-1] if workflow["receipts"] else None
+def answers(
+    workflow: AuditedWorkflow, latest: AuditedRevision | None, revokers: list[str] | None
+) -> tuple[AnsweredQuestion, ...]:
+    """The questions with their answers. `revokers` is None where there is no policy."""
+    run = workflow.receipts[-1] if workflow.receipts else None
     found = {
-        "Who reviewed it?": latest and _reviewers(latest, workflow["state"]),
+        "Who reviewed it?": latest and _reviewers(latest, workflow.state),
         "Which revision ran?": run and _ran(run, latest),
         "Have its permissions grown since the last good result?": _growth(workflow),
         "Which model wrote it?": latest and _model(latest),
-        "Which binary executed it?": run and _binary(run, workflow["host"]),
+        "Which binary executed it?": run and _binary(run, workflow.host),
         "Can we revoke it?": latest and _revocable(workflow, latest, revokers),
-        "Does its verifier catch seeded defects?": _recall(workflow["evaluations"], latest),
+        "Does its verifier catch seeded defects?": _recall(workflow.evaluations, latest),
     }
-    return [{"question": question, "answer": x or UNKNOWN} for question, x in found.items()]
+    return tuple(AnsweredQuestion(question, x or UNKNOWN) for question, x in found.items())
 
 
-def _reviewers(latest: Json, state: str) -> str | None:
-    if not latest["approved_by"]:
+def _reviewers(latest: AuditedRevision, state: str) -> str | None:
+    if not latest.approved_by:
         return None if state == "no policy" else "no signer has approved this revision"
-    own = latest["self_approved_by"]
-    names = listed([f"{x} (the commit's author)" if x in own else x for x in latest["approved_by"]])
+    own = latest.self_approved_by
+    names = listed([f"{x} (the commit's author)" if x in own else x for x in latest.approved_by])
     return f"{names}, but it does not count as approved now" if state == "not approved" else names
 
 
-def _ran(run: Json, latest: Json | None) -> str:
-    if run["revision"] is None:
-        return f"the last run, {run['run_id']}, matched no revision"
-    which = "the latest" if latest and latest["digest"] == run["revision"] else "not the latest"
-    return f"{run['revision'][:12]} ({which}) in run {run['run_id']}, as {run['signer']} reports"
+def _ran(run: AuditedReceipt, latest: AuditedRevision | None) -> str:
+    if run.revision is None:
+        return f"the last run, {run.run_id}, matched no revision"
+    which = "the latest" if latest and latest.digest == run.revision else "not the latest"
+    return f"{run.revision[:12]} ({which}) in run {run.run_id}, as {run.signer} reports"
 
 
-def _growth(workflow: Json) -> str | None:
-    since = workflow["since_accepted"]
+def _growth(workflow: AuditedWorkflow) -> str | None:
+    since = workflow.since_accepted
     if since is None:
         return None
-    run = f"accepted run {since['run_id']}"
-    if since["verdict"] == "expanded":
-        return f"yes, since {run}: {'; '.join(since['expansions'])}"
-    return f"no: {since['verdict']} since {run}"
+    run = f"accepted run {since.run_id}"
+    if since.verdict == "expanded":
+        return f"yes, since {run}: {'; '.join(since.expansions)}"
+    return f"no: {since.verdict} since {run}"
 
 
-def _model(latest: Json) -> str | None:
-    if latest["authoring_model"] is None:
+def _model(latest: AuditedRevision) -> str | None:
+    if latest.authoring_model is None:
         return None
-    signed = latest["authoring_model_source"] == "signed"
+    signed = latest.authoring_model_source == "signed"
     how = "signed in an approval" if signed else "only claimed by a commit trailer"
-    return f"{latest['authoring_model']}, {how}"
+    return f"{latest.authoring_model}, {how}"
 
 
-def _binary(run: Json, host: str) -> str | None:
-    version = run["host_version"]
-    return f"{host} {version}, as {run['signer']} reports" if version else None
+def _binary(run: AuditedReceipt, host: str) -> str | None:
+    version = run.host_version
+    return f"{host} {version}, as {run.signer} reports" if version else None
 
 
-def _revocable(workflow: Json, latest: Json, revokers: list[str] | None) -> str:
-    if revoked := latest["revocation"]:
-        return f"it is revoked, by {revoked['by']}: {revoked['reason']}"
+def _revocable(
+    workflow: AuditedWorkflow, latest: AuditedRevision, revokers: list[str] | None
+) -> str:
+    if revoked := latest.revocation:
+        return f"it is revoked, by {revoked.by}: {revoked.reason}"
     if revokers is None:
         return "not until there is a policy; run: wfgov init"
     if not revokers:
         return "no: no signer has a current key"
-    return f"yes: {listed(revokers, 'or')} can run: wfgov revoke {latest['digest']} --reason WHY"
+    return f"yes: {listed(revokers, 'or')} can run: wfgov revoke {latest.digest} --reason WHY"
 
 
-def _recall(evaluations: list[Json], latest: Json | None) -> str | None:
+def _recall(
+    evaluations: tuple[AuditedEvaluation, ...], latest: AuditedRevision | None
+) -> str | None:
     if not evaluations:
         return None
-    own = [x for x in evaluations if latest and x["revision"] == latest["digest"]]
+    own = [x for x in evaluations if latest and x.revision == latest.digest]
     last = (own or evaluations)[-1]
     score = (
-        f"caught {last['caught']} of {last['caught'] + last['missed']}, "
-        f"with {counted(last['false_findings'], 'false finding')}"
+        f"caught {last.caught} of {last.caught + last.missed}, "
+        f"with {counted(last.false_findings, 'false finding')}"
     )
     if not own:
-        return f"{UNKNOWN} for this revision; {last['revision'][:12]} {score}"
-    trend = ", ".join(f"{x['recall']:.0%}" for x in evaluations[-5:])
+        return f"{UNKNOWN} for this revision; {last.revision[:12]} {score}"
+    trend = ", ".join(f"{x.recall:.0%}" for x in evaluations[-5:])
     return f"it {score}" + (f"; recall over time: {trend}" if len(evaluations) > 1 else "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from wfgov.actions.audit.records import PolicyEventKind
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.walk import Node
@@ -15,7 +16,7 @@ from wfgov.project.history import GitHistory
 
 class PolicyStep(NamedTuple):
     node: Node
-    kind: str
+    kind: PolicyEventKind
     signed_by: list[str]
     """Empty unless enough admins signed."""
     late: bool

@@ -1,12 +1,27 @@
-"""Narrows results, and finds in them what a scheduled job should fail on."""
+"""Narrows results, counts them, and finds in them what a scheduled job should fail on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar, assert_never, get_args
 
-from wfgov.actions.audit import Json
+from wfgov.actions.audit.records import AuditedRepository, AuditedRevision, AuditedWorkflow, Commit
+
+C = TypeVar("C", bound=Commit)
+
+Condition = Literal[
+    "unapproved",
+    "was-unapproved",
+    "revoked",
+    "expanded",
+    "self-approved",
+    "unsigned-policy",
+    "no-policy",
+    "incomplete",
+]
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 
 
 class Filter(NamedTuple):
@@ -21,60 +36,86 @@ class Filter(NamedTuple):
             self.until is None or start[:10] <= self.until
         )
 
-    def _dated(self, rows: list[Json]) -> list[Json]:
-        return [x for x in rows if self._overlaps(x["date"], x["date"])]
+    def _dated(self, commits: Iterable[C]) -> tuple[C, ...]:
+        return tuple(x for x in commits if self._overlaps(x.date, x.date))
 
-    def _keeps(self, revision: Json) -> bool:
-        digests = revision["digest"], revision["script_sha256"]
+    def _keeps(self, revision: AuditedRevision) -> bool:
+        digests = revision.digest, revision.script_sha256
         # An old revision that stood unapproved in these days belongs to them.
-        spans = [(x["from"], x["until"]) for x in revision["unapproved_periods"]]
+        spans = [(x.start, x.until) for x in revision.unapproved_periods]
         return any(x.startswith(self.digest or "") for x in digests) and any(
-            self._overlaps(*span) for span in [(revision["date"], revision["date"]), *spans]
+            self._overlaps(*span) for span in [(revision.date, revision.date), *spans]
         )
 
-    def _workflows(self, workflows: list[Json]) -> Iterator[Json]:
+    def _workflows(self, workflows: Iterable[AuditedWorkflow]) -> Iterator[AuditedWorkflow]:
         for workflow in workflows:
-            names = workflow["name"], f"{workflow['host']}:{workflow['name']}"
+            names = workflow.name, f"{workflow.host}:{workflow.name}"
             if self.names and not any(fnmatchcase(x, y) for x in names for y in self.names):
                 continue
-            revisions = list(filter(self._keeps, workflow["revisions"]))
-            events = [] if self.digest else self._dated(workflow["events"])
+            revisions = tuple(filter(self._keeps, workflow.revisions))
+            events = () if self.digest else self._dated(workflow.events)
             if revisions or events:
-                yield workflow | {"revisions": revisions, "events": events}
+                yield replace(workflow, revisions=revisions, events=events)
 
-    def applied(self, result: Json) -> Json:
-        return result | {
-            "policy_changes": self._dated(result["policy_changes"]),
-            "workflows": list(self._workflows(result["workflows"])),
-        }
-
-
-def _revisions(result: Json) -> Iterator[Json]:
-    return (x for workflow in result["workflows"] for x in workflow["revisions"])
+    def applied(self, result: AuditedRepository) -> AuditedRepository:
+        return replace(
+            result,
+            policy_changes=self._dated(result.policy_changes),
+            workflows=tuple(self._workflows(result.workflows)),
+        )
 
 
-def is_unsigned(change: Json) -> bool:
-    """A first policy has no admins before it who could sign."""
-    return not change["signed"] and change["kind"] != "adopted"
+class Totals(NamedTuple):
+    repositories: int
+    workflows: int
+    """With those that never loaded, and so have no revision."""
+    revisions: int
+    unapproved: int
+    """The revisions that stood on the main line unapproved."""
+    ungoverned: list[str]
+    incomplete: list[str]
+    not_audited: list[str]
 
 
-def is_ungoverned(result: Json) -> bool:
-    return not result["has_policy"] and any(x["current"] for x in result["workflows"])
+def totals(results: Sequence[AuditedRepository]) -> Totals:
+    """What every format says of the whole audit."""
+    revisions = [x for result in results for x in result.revisions]
+    return Totals(
+        repositories=len(results),
+        workflows=sum(len(x.workflows) for x in results),
+        revisions=len(revisions),
+        unapproved=sum(bool(x.unapproved_periods) for x in revisions),
+        ungoverned=[x.repository for x in results if x.is_ungoverned],
+        incomplete=[x.repository for x in results if x.incomplete],
+        not_audited=[x.repository for x in results if x.error],
+    )
 
 
-CONDITIONS: dict[str, Callable[[Json], bool]] = {
-    "unapproved": lambda r: any(x["state"] == "not approved" for x in r["workflows"]),
-    "was-unapproved": lambda r: any(x["unapproved_periods"] for x in _revisions(r)),
-    "revoked": lambda r: any(x["state"] == "revoked" for x in r["workflows"]),
-    "expanded": lambda r: any(x["on_main"] and x["verdict"] == "expanded" for x in _revisions(r)),
-    "self-approved": lambda r: any(x["on_main"] and x["self_approved"] for x in _revisions(r)),
-    "unsigned-policy": lambda r: any(map(is_unsigned, r["policy_changes"])),
-    "no-policy": is_ungoverned,
-    "incomplete": lambda r: bool(r["incomplete"]),
-}
+def _holds(condition: Condition, result: AuditedRepository) -> bool:
+    match condition:
+        case "unapproved":
+            return any(x.state == "not approved" for x in result.workflows)
+        case "was-unapproved":
+            return any(x.unapproved_periods for x in result.revisions)
+        case "revoked":
+            return any(x.state == "revoked" for x in result.workflows)
+        case "expanded":
+            return any(x.on_main and x.verdict == "expanded" for x in result.revisions)
+        case "self-approved":
+            return any(x.on_main and x.self_approved for x in result.revisions)
+        case "unsigned-policy":
+            return any(x.is_unsigned for x in result.policy_changes)
+        case "no-policy":
+            return result.is_ungoverned
+        case "incomplete":
+            return result.incomplete
+        case _:
+            assert_never(condition)
 
 
-def failures(results: list[Json], conditions: Iterable[str]) -> dict[str, list[str]]:
+def failures(
+    results: Sequence[AuditedRepository], conditions: Iterable[Condition]
+) -> dict[Condition, list[str]]:
     """For each condition that holds anywhere, the repositories in which it does."""
-    found = {x: [r["repository"] for r in results if CONDITIONS[x](r)] for x in conditions}
+    found = {x: [r.repository for r in results if _holds(x, r)] for x in conditions}
     return {condition: where for condition, where in found.items() if where}

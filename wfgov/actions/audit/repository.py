@@ -1,26 +1,44 @@
-"""The audit of one repository, as JSON data."""
+"""The audit of one repository."""
 
 from __future__ import annotations
 
 import time
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
-from wfgov.actions.audit import Json, Settings, blank
 from wfgov.actions.audit.answers import answers
 from wfgov.actions.audit.people import claimed_model
-from wfgov.actions.audit.policies import Policies
-from wfgov.actions.audit.source import opened
+from wfgov.actions.audit.policies import Policies, PolicyStep
+from wfgov.actions.audit.records import (
+    AuditedEvaluation,
+    AuditedReceipt,
+    AuditedRepository,
+    AuditedRevision,
+    AuditedRevocation,
+    AuditedStep,
+    AuditedWorkflow,
+    Commit,
+    Period,
+    PolicyEvent,
+    SinceAccepted,
+    WorkflowEvent,
+    not_audited,
+)
+from wfgov.actions.audit.settings import Settings
+from wfgov.actions.audit.source import Source, opened
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.timeline import Entry, Timeline
 from wfgov.actions.audit.walk import Node
 from wfgov.attest.statements import Evaluation
-from wfgov.model.permissions import ordered
+from wfgov.model.permissions import CAPABILITIES, Grant
+from wfgov.model.permissions.diff import Verdict
 from wfgov.model.receipts import Receipt
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
 from wfgov.policy.verify import state_of
-from wfgov.project.remotes import label_of
+from wfgov.project.remotes import Listener, label_of
 from wfgov.support.cache import remembered
 from wfgov.support.errors import WfgovError
 from wfgov.workflows.changes import difference
@@ -30,47 +48,52 @@ _LAST_DATE = 253402300799
 """A commit can claim any date; Python's end in the year 9999."""
 
 
-def audit(given: str, settings: Settings) -> Json:
-    """A repository that cannot be read gives a result with an error."""
+class _Compared(NamedTuple):
+    verdict: Verdict
+    changes: tuple[str, ...]
+    expansions: tuple[str, ...]
+
+
+def audit(given: str, settings: Settings, progress: Listener | None = None) -> AuditedRepository:
+    """Audit a path or a URL. One that cannot be read gives a result with an error."""
     try:
-        return _audit(given, settings)
+        with opened(given, settings.main, progress) as source:
+            return _repository(source, settings)
     except WfgovError as error:
-        return blank(label_of(given), error.message, error.next_step)
+        return not_audited(label_of(given), error.message, error.next_step)
     except OSError as error:
         message = f"{error.filename or 'git'}: {error.strerror}"
-        return blank(label_of(given), message, "Check git, the permissions and the free space.")
+        advice = "Check git, the permissions and the free space."
+        return not_audited(label_of(given), message, advice)
 
 
-def _audit(given: str, settings: Settings) -> Json:
-    with opened(given, settings.main) as source:
-        states = States(source, settings)
-        policies = Policies(source, states, settings.organisation)
-        timeline = Timeline(states, policies)
-        tip = None if policies.tip is None else states.all[policies.tip]
-        own = tip.policy if tip and isinstance(tip.policy, Policy) else None
-        trust = None if policies.tip is None else policies.trust(policies.tip, own)
-        present, broken = timeline.present(policies.tip), tip.reading.broken if tip else {}
-        workflows = [
-            _workflow(key, timeline, trust, present.get(key), key in broken)
-            for key in sorted(timeline.entries.keys() | timeline.events.keys())
-        ]
-        gaps = {
-            "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
-            "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
-        }
-        return blank(source.label) | {
-            "incomplete": any(gaps.values()),
-            "incomplete_because": [reason for reason, holds in gaps.items() if holds],
-            "main": source.main,
-            "has_policy": bool(own or settings.organisation),
-            "policy_changes": [
-                _commit(x.node)
-                | {"kind": x.kind, "signed": bool(x.signed_by)}
-                | {"signed_by": x.signed_by, "signed_late": x.late}
-                for x in policies.steps
-            ],
-            "workflows": workflows,
-        }
+def _repository(source: Source, settings: Settings) -> AuditedRepository:
+    states = States(source, settings)
+    policies = Policies(source, states, settings.organisation)
+    timeline = Timeline(states, policies)
+    tip = None if policies.tip is None else states.all[policies.tip]
+    own = tip.policy if tip and isinstance(tip.policy, Policy) else None
+    trust = None if policies.tip is None else policies.trust(policies.tip, own)
+    present, broken = timeline.present(policies.tip), tip.reading.broken if tip else {}
+    workflows = tuple(
+        _workflow(key, timeline, trust, present.get(key), key in broken)
+        for key in sorted(timeline.entries.keys() | timeline.events.keys())
+    )
+    gaps = {
+        "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
+        "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
+    }
+    return AuditedRepository(
+        repository=source.label,
+        error=None,
+        next_step=None,
+        incomplete=any(gaps.values()),
+        incomplete_because=tuple(reason for reason, holds in gaps.items() if holds),
+        main=source.main,
+        has_policy=bool(own or settings.organisation),
+        policy_changes=tuple(map(_policy_event, policies.steps)),
+        workflows=workflows,
+    )
 
 
 def _date(seconds: int) -> str:
@@ -78,124 +101,157 @@ def _date(seconds: int) -> str:
     return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(0, min(seconds, _LAST_DATE))).isoformat()
 
 
-def _commit(node: Node) -> Json:
-    return {"commit": node.commit, "date": _date(node.time), "author": node.author}
+def _commit(node: Node) -> tuple[str, str, str]:
+    """The fields of a `Commit`."""
+    return node.commit, _date(node.time), node.author
 
 
-def _compared(old: Entry | None, new: Entry) -> Json:
-    def compare() -> Json:
+def _policy_event(step: PolicyStep) -> PolicyEvent:
+    return PolicyEvent(
+        *_commit(step.node),
+        kind=step.kind,
+        signed=bool(step.signed_by),
+        signed_by=tuple(step.signed_by),
+        signed_late=step.late,
+    )
+
+
+def _compared(old: Entry | None, new: Entry) -> _Compared:
+    def compare() -> _Compared:
         found = difference(new.revision.key, old.revision if old else None, new.revision)
-        return {
-            "verdict": found.verdict,
-            "changes": [x.message for x in found.changes],
-            "expansions": [x.message for x in found.changes if x.effect == "expanded"],
-        }
+        return _Compared(
+            found.verdict,
+            tuple(x.message for x in found.changes),
+            tuple(x.message for x in found.changes if x.effect == "expanded"),
+        )
 
     pair = f"{old and old.fingerprint} {new.fingerprint}"
     return remembered("audit-difference", pair.encode(), compare)
 
 
-def _revision(entry: Entry, timeline: Timeline, trust: Trust | None) -> Json:
+def _revision(entry: Entry, timeline: Timeline, trust: Trust | None) -> AuditedRevision:
     revision, now = entry.revision, int(time.time())
     revoked = trust.revocation_of(revision, timeline.digests_at(entry.node)) if trust else None
     signed, claimed = ", ".join(sorted(entry.models)), claimed_model(entry.node)
     seconds = sum(max(0, (now if end is None else end) - start) for start, end in entry.unapproved)
-    return {
-        "digest": revision.digest,
-        "script_sha256": revision.files[0].sha256,
-        **_commit(entry.node),
-        "previous": entry.previous and entry.previous.revision.digest,
-        **_compared(entry.previous, entry),
-        "capabilities": ordered(revision.permissions.capabilities),
-        "approved_by": sorted(entry.approvers),
-        "self_approved": bool(entry.own_approvers),
-        "self_approved_by": sorted(entry.own_approvers),
-        "revoked": revoked is not None,
-        "revocation": revoked and {"by": revoked.by, "reason": revoked.revocation.reason},
-        "on_main": entry.arrival is not None,
-        "reached_main": entry.arrival and _commit(entry.arrival),
-        "unapproved_seconds": seconds if entry.judged_on_main else None,
-        "unapproved_periods": [
-            {"from": _date(start), "until": None if end is None else _date(end)}
+    compared, held = _compared(entry.previous, entry), revision.permissions.capabilities
+    return AuditedRevision(
+        digest=revision.digest,
+        script_sha256=revision.files[0].sha256,
+        commit=entry.node.commit,
+        date=_date(entry.node.time),
+        author=entry.node.author,
+        previous=entry.previous.revision.digest if entry.previous else None,
+        verdict=compared.verdict,
+        changes=compared.changes,
+        expansions=compared.expansions,
+        capabilities=tuple(x for x in CAPABILITIES if x in held),
+        approved_by=tuple(sorted(entry.approvers)),
+        self_approved=bool(entry.own_approvers),
+        self_approved_by=tuple(sorted(entry.own_approvers)),
+        revoked=revoked is not None,
+        revocation=(
+            AuditedRevocation(by=revoked.by, reason=revoked.revocation.reason) if revoked else None
+        ),
+        on_main=entry.arrival is not None,
+        reached_main=Commit(*_commit(entry.arrival)) if entry.arrival else None,
+        unapproved_seconds=seconds if entry.judged_on_main else None,
+        unapproved_periods=tuple(
+            Period(start=_date(start), until=None if end is None else _date(end))
             for start, end in entry.unapproved
-        ],
-        "authoring_model": signed or claimed,
-        "authoring_model_source": "signed" if signed else "claimed" if claimed else None,
-    }
+        ),
+        authoring_model=signed or claimed,
+        authoring_model_source="signed" if signed else "claimed" if claimed else None,
+    )
 
 
-def _evidence(key: Key, trust: Trust | None) -> tuple[list[Json], list[Json]]:
-    if trust is None:
-        return [], []
-    runs = [
-        asdict(x.predicate) | {"signer": x.credential.signer}
+def _step(grant: Grant) -> AuditedStep:
+    return AuditedStep(
+        phase=grant.phase,
+        label=grant.label or grant.title or None,
+        capabilities=tuple(x for x in CAPABILITIES if x in grant.capabilities),
+        isolation=grant.isolation,
+        max_calls=grant.max_calls,
+    )
+
+
+def _receipts(key: Key, trust: Trust) -> tuple[AuditedReceipt, ...]:
+    """In the order of their runs, since a receipt may be signed long after its run."""
+    found = (
+        AuditedReceipt(**vars(x.predicate), signer=x.credential.signer)
         for x in trust.evidence(Receipt, key[:2])
-    ]
-    scores = [
-        asdict(x.predicate) | {"signer": x.credential.signer, "recall": x.predicate.recall}
+    )
+    return tuple(sorted(found, key=lambda x: x.started_at or x.signed_at))
+
+
+def _evaluations(key: Key, trust: Trust) -> tuple[AuditedEvaluation, ...]:
+    return tuple(
+        AuditedEvaluation(
+            **vars(x.predicate), signer=x.credential.signer, recall=x.predicate.recall
+        )
         for x in trust.evidence(Evaluation, key[:2])
-    ]
-    # A receipt may be signed long after its run.
-    return sorted(runs, key=lambda x: x["started_at"] or x["signed_at"]), scores
+    )
 
 
-def _results(receipts: list[Json], entries: list[Entry], latest: Entry | None) -> Json:
-    # A run may have several receipts, and counts once, by the last that was signed.
-    last = {x["run_id"]: x for x in sorted(receipts, key=lambda x: x["signed_at"])}
-    runs = [x for x in receipts if last[x["run_id"]] is x]
-    accepted = [x for x in runs if x["decision"] == "accept"]
-    tokens = [x["tokens"] for x in runs]
-    known = accepted and None not in tokens
-    since = None
-    if accepted and latest:
-        good = accepted[-1]
-        if then := next((x for x in entries if x.revision.digest == good["revision"]), None):
-            since = {"run_id": good["run_id"], "revision": good["revision"]}
-            since |= _compared(then, latest)
-    per_result = sum(tokens) / len(accepted) if known else None
-    return {"tokens_per_accepted": per_result, "since_accepted": since}
+def _runs(receipts: Sequence[AuditedReceipt]) -> list[AuditedReceipt]:
+    """One receipt for each run: the last that was signed."""
+    last = {x.run_id: x for x in sorted(receipts, key=lambda x: x.signed_at)}
+    return [x for x in receipts if last[x.run_id] is x]
+
+
+def _tokens_per_accepted(runs: Sequence[AuditedReceipt]) -> float | None:
+    accepted = sum(x.decision == "accept" for x in runs)
+    tokens = [x.tokens for x in runs if x.tokens is not None]
+    return sum(tokens) / accepted if accepted and len(tokens) == len(runs) else None
+
+
+def _since_accepted(
+    runs: Sequence[AuditedReceipt], entries: list[Entry], latest: Entry
+) -> SinceAccepted | None:
+    good = next((x for x in reversed(runs) if x.decision == "accept"), None)
+    then = next((x for x in entries if good and x.revision.digest == good.revision), None)
+    if good is None or then is None:
+        return None
+    compared = _compared(then, latest)
+    return SinceAccepted(run_id=good.run_id, revision=then.revision.digest, **compared._asdict())
 
 
 def _workflow(
     key: Key, timeline: Timeline, trust: Trust | None, current: Entry | None, broken: bool
-) -> Json:
+) -> AuditedWorkflow:
     entries, events = timeline.entries.get(key, []), timeline.events.get(key, [])
     merged = [x for x in entries if x.arrival]
     latest = current or next(reversed(merged or entries), None)
-    rows = {entry: _revision(entry, timeline, trust) for entry in entries}
-    receipts, evaluations = _evidence(key, trust)
+    revisions = {entry: _revision(entry, timeline, trust) for entry in entries}
+    receipts = _receipts(key, trust) if trust else ()
+    runs = _runs(receipts)
     state = "unloadable" if broken else "deleted" if merged else "not on the main line"
     if current:
         assert current.arrival
         state = state_of(current.revision, trust, timeline.digests_at(current.arrival)).summary
     elif not broken and events and (not events[-1][2] or events[-1][0].on_main):
         state = "deleted"
-    workflow = {
-        "host": key[0],
-        "name": key[1],
-        "path": latest.revision.path if latest else events[-1][1],
-        "deleted": state == "deleted",
-        "state": state,
-        "current": current and current.revision.digest,
-        "latest": latest and latest.revision.digest,
-        "revisions": list(rows.values()),
-        "events": [
-            _commit(node) | {"kind": "unloadable" if why else "deleted", "reason": why or None}
+    workflow = AuditedWorkflow(
+        host=key[0],
+        name=key[1],
+        path=latest.revision.path if latest else events[-1][1],
+        deleted=state == "deleted",
+        state=state,
+        current=current.revision.digest if current else None,
+        latest=latest.revision.digest if latest else None,
+        revisions=tuple(revisions.values()),
+        events=tuple(
+            WorkflowEvent(
+                *_commit(node), kind="unloadable" if why else "deleted", reason=why or None
+            )
             for node, _, why in events
-        ],
-        "steps": [
-            {
-                "phase": x.phase,
-                "label": x.label or x.title or None,
-                "capabilities": ordered(x.capabilities),
-                "isolation": x.isolation,
-                "max_calls": x.max_calls,
-            }
-            for x in (latest.revision.permissions.grants if latest else ())
-        ],
-        "evaluations": evaluations,
-        "receipts": receipts,
-        **_results(receipts, entries, latest),
-    }
+        ),
+        steps=tuple(map(_step, latest.revision.permissions.grants)) if latest else (),
+        evaluations=_evaluations(key, trust) if trust else (),
+        receipts=receipts,
+        tokens_per_accepted=_tokens_per_accepted(runs),
+        since_accepted=_since_accepted(runs, entries, latest) if latest else None,
+        answers=(),
+    )
     able = sorted({x.signer for x in trust.credentials if trust.can_sign(x)}) if trust else None
-    return workflow | {"answers": answers(workflow, rows[latest] if latest else None, able)}
+    return replace(workflow, answers=answers(workflow, revisions[latest] if latest else None, able))

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from wfgov.project.remotes import Progress, clone, is_url, label_of
+from wfgov.project.remotes import Listener, clone, is_url, label_of
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git, elsewhere
@@ -38,12 +38,14 @@ def _main(git: Git, refs: dict[str, str], bare: bool) -> str | None:
 
 
 @contextmanager
-def opened(given: str, main: str | None, progress: Progress | None = None) -> Iterator[Source]:
+def opened(given: str, main: str | None, progress: Listener | None = None) -> Iterator[Source]:
     with ExitStack() as stack:
         folder = Path(given).absolute()
         if is_url(given):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wfgov-")))
             clone(given, folder, progress)
+            if progress:
+                progress("Reading the history", 0, 0)
         git = Git(folder, elsewhere() | _OFFLINE)
         if not folder.is_dir():
             raise WfgovError("there is no such folder", "Give a repository's path or URL.")

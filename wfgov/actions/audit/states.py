@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfgov.actions.audit import Settings
 from wfgov.actions.audit.reading import NOTHING, Reader, Reading
+from wfgov.actions.audit.settings import Settings
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.walk import Node, host_patterns, pathspecs, walk
 from wfgov.attest.bundles import FOLDER, Bundle

@@ -1,0 +1,195 @@
+"""The result of an audit. Each field is the JSON output's field of that name, in this order.
+
+Results are stored as jsonl and merged later, so a new field needs a default.
+Dates are in UTC, in ISO 8601.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from wfgov.model.permissions import Capability
+from wfgov.model.permissions.diff import Verdict
+from wfgov.model.receipts import Receipt
+
+PolicyEventKind = Literal["adopted", "changed", "broken", "deleted"]
+
+
+@dataclass(frozen=True)
+class Commit:
+    commit: str
+    date: str
+    author: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyEvent(Commit):
+    """A commit of the main line that changed the policy."""
+
+    kind: PolicyEventKind
+    signed: bool
+    signed_by: tuple[str, ...]
+    signed_late: bool
+
+    @property
+    def is_unsigned(self) -> bool:
+        """Whether it lacks signatures that it needs. A first policy has no admins before it."""
+        return not self.signed and self.kind != "adopted"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkflowEvent(Commit):
+    """A commit that left a workflow with no revision."""
+
+    kind: Literal["deleted", "unloadable"]
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    start: str = field(metadata={"alias": "from"})
+    until: str | None
+    """None while it lasts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedRevocation:
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedRevision:
+    """A revision, at the commit that made it."""
+
+    digest: str
+    script_sha256: str
+    commit: str
+    date: str
+    author: str
+    previous: str | None
+    """The digest of the revision that the verdict compares it with."""
+    verdict: Verdict
+    changes: tuple[str, ...]
+    expansions: tuple[str, ...]
+    capabilities: tuple[Capability, ...]
+    approved_by: tuple[str, ...]
+    self_approved: bool
+    self_approved_by: tuple[str, ...]
+    revoked: bool
+    revocation: AuditedRevocation | None
+    on_main: bool
+    reached_main: Commit | None
+    unapproved_seconds: int | None
+    """None if it never stood on the main line under a policy."""
+    unapproved_periods: tuple[Period, ...]
+    authoring_model: str | None
+    authoring_model_source: Literal["signed", "claimed"] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedStep:
+    phase: str | None
+    label: str | None
+    capabilities: tuple[Capability, ...]
+    isolation: Literal["none", "worktree"]
+    max_calls: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedReceipt(Receipt):
+    signer: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedEvaluation:
+    """The predicate of an evaluation, with its signer and its recall."""
+
+    project: str
+    host: str
+    name: str
+    revision: str
+    defects_sha256: str
+    findings_sha256: str
+    caught: int
+    missed: int
+    false_findings: int
+    signed_at: str
+    signer: str
+    recall: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SinceAccepted:
+    """How the latest revision differs from that of the last accepted run."""
+
+    run_id: str
+    revision: str
+    verdict: Verdict
+    changes: tuple[str, ...]
+    expansions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AnsweredQuestion:
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedWorkflow:
+    host: str
+    name: str
+    path: str
+    deleted: bool
+    state: str
+    """In words, such as `approved by ana`."""
+    current: str | None
+    """The digest of the main line's revision."""
+    latest: str | None
+    """The digest that the answers and the steps are about. None if the file never loaded."""
+    revisions: tuple[AuditedRevision, ...]
+    events: tuple[WorkflowEvent, ...]
+    steps: tuple[AuditedStep, ...]
+    evaluations: tuple[AuditedEvaluation, ...]
+    receipts: tuple[AuditedReceipt, ...]
+    tokens_per_accepted: float | None
+    since_accepted: SinceAccepted | None
+    answers: tuple[AnsweredQuestion, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedRepository:
+    repository: str
+    error: str | None
+    next_step: str | None
+    incomplete: bool
+    incomplete_because: tuple[str, ...]
+    main: str | None
+    has_policy: bool
+    policy_changes: tuple[PolicyEvent, ...]
+    workflows: tuple[AuditedWorkflow, ...]
+
+    @property
+    def revisions(self) -> list[AuditedRevision]:
+        return [x for workflow in self.workflows for x in workflow.revisions]
+
+    @property
+    def is_ungoverned(self) -> bool:
+        """Whether its main line has workflows and no policy."""
+        return not self.has_policy and any(x.current for x in self.workflows)
+
+
+def not_audited(repository: str, error: str, next_step: str) -> AuditedRepository:
+    return AuditedRepository(
+        repository=repository,
+        error=error,
+        next_step=next_step,
+        incomplete=False,
+        incomplete_because=(),
+        main=None,
+        has_policy=False,
+        policy_changes=(),
+        workflows=(),
+    )
