@@ -1,6 +1,7 @@
 """Public keys: Ed25519, P-256 and RSA.
 
-A passing hook holds keys and uses none, so each function imports what it needs of `cryptography`.
+A passing hook holds keys and uses none. `cryptography` takes 10 to 20 ms to import, so each
+function imports the part that it needs.
 """
 
 import base64
@@ -33,7 +34,6 @@ class PublicKey(NamedTuple):
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
     def verifies(self, signature: bytes, message: bytes) -> bool:
-        # A heavy library: only the part for this algorithm is loaded.
         from cryptography.exceptions import InvalidSignature
 
         try:

@@ -139,7 +139,7 @@ P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
 
 def predicate_classes() -> dict[str, type]:
     """The record of each kind, by its predicate type."""
-    # Slow to import, and judging a change seldom needs it.
+    # About 4 ms, which judging a change seldom needs.
     from wfgov.model.receipts import Receipt
 
     return {x.KIND: x for x in (Approval, Revocation, PolicyChange, Receipt, Evaluation)}

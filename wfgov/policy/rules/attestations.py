@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from wfgov.attest.bundles import BadBundle, Bundle
 from wfgov.model.kinds import Kind
-from wfgov.policy.describe import policy_changes
 from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
@@ -43,6 +42,9 @@ def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
 def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> Iterator[Finding]:
     standing = trust.policy_standing(old, new)
     if not standing.approved:
+        # 0.2 ms that a passing hook does not need.
+        from wfgov.policy.describe import policy_changes
+
         message = (
             "the policy changed without approval"
             if old

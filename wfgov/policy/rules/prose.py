@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from wfgov.model.permissions import Grant, Spot
@@ -48,6 +47,9 @@ def hidden_text(revision: Revision, case: Case) -> Iterator[Finding]:
         if not re.compile(_ORDINARY).match(text, match.start()):
             first.setdefault(match[0], match.start())
     for character, pos in list(first.items())[:8]:
+        # 0.3 ms that a passing hook does not need.
+        import unicodedata
+
         spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos))
         name = unicodedata.name(character, "a control character").lower()
         message = f"U+{ord(character):04X} ({name}) makes this text read otherwise than it looks"
