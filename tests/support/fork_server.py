@@ -20,6 +20,7 @@ import traceback
 from contextlib import suppress
 from importlib import import_module
 
+import coverage
 import pydantic
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -44,6 +45,9 @@ def preload():
     pydantic.TypeAdapter(pydantic.PositiveInt)
     key = Ed25519PrivateKey.generate()
     key.public_key().verify(key.sign(b""), b"")
+    # Where coverage is measured, each fork goes on from here, and saves what it adds as it exits.
+    if measured := coverage.Coverage.current():
+        measured.save()
     gc.collect()
     gc.freeze()
 

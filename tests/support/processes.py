@@ -14,18 +14,25 @@ import subprocess
 import sys
 import tempfile
 import threading
-from functools import cache
 from pathlib import Path
 
 WFGOV = sys.executable, "-P", "-m", "wfgov"
 TIMEOUT = 240
 _SERVER_ENV = {"PYTHONPATH": str(Path(__file__).parents[2])}
 _READ_AT_START = "PYTHON", "LANG", "LC_"
+measuring = {}
+"""The variables that make a command measure its coverage, while a test that counts is running."""
+_servers = {}
+"""One that measures and one that does not, each started when it is first needed."""
 
 
 def run(command, cwd, env, text="", memory=None):
     """Like `subprocess.run`, with `text` as the input and at most `memory` bytes of data."""
     start = forked if _can_fork(command, env) else fresh
+    if start is fresh and any(
+        tuple(command[at:][: len(WFGOV)]) == WFGOV for at in range(len(command))
+    ):
+        env = env | measuring
     return start(command, cwd, env, text, memory)
 
 
@@ -63,9 +70,11 @@ def forked(command, cwd, env, text="", memory=None):
         "env": {name: os.fspath(value) for name, value in env.items()},
         "memory": memory,
     }
-    server = _server()
+    settings = tuple(measuring.items())
+    if settings not in _servers:
+        _servers[settings] = _Server(measuring)
     try:
-        return subprocess.CompletedProcess(command, *server.ask(request, text))
+        return subprocess.CompletedProcess(command, *_servers[settings].ask(request, text))
     except BaseException:
         # Its answer is still on the way, and the next command would take that for its own.
         stop()
@@ -73,14 +82,14 @@ def forked(command, cwd, env, text="", memory=None):
 
 
 class _Server:
-    def __init__(self):
+    def __init__(self, env):
         self._channel, theirs = socket.socketpair()
         self._answers = self._channel.makefile("rb")
         program = Path(__file__).with_name("fork_server.py")
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", program, str(theirs.fileno())],
-                env=_SERVER_ENV | {"PATH": os.environ["PATH"]},
+                env=env | _SERVER_ENV | {"PATH": os.environ["PATH"]},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )
@@ -109,14 +118,10 @@ class _Server:
         self._process.wait()
 
 
-_server = cache(_Server)
-
-
 def stop():
-    """Ends the server, if there is one. The next command starts another."""
-    if _server.cache_info().currsize:
-        _server().stop()
-        _server.cache_clear()
+    """Ends the servers. The next command starts another."""
+    while _servers:
+        _servers.popitem()[1].stop()
 
 
 def _read_all(pipes):
