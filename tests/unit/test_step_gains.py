@@ -163,9 +163,11 @@ def test_a_prompt_that_is_copied_to_a_wider_step(scripts, body):
     assert scripts(body % '"Fix it"', body % '"Fix it now"') == "unchanged"
 
 
-def test_a_prompt_may_be_copied_to_a_narrower_step(scripts):
-    body = f'await agent("%s", {READER}); await agent("Fix it")'
-    assert scripts(body % "Audit it", body % "Fix it") == "unchanged"
+def test_a_prompt_may_move_to_a_narrower_step_but_not_be_repeated_there(scripts):
+    body = f'await agent("%s", {READER}); await agent("%s")'
+    old = body % ("Audit it", "Fix it")
+    assert scripts(old, body % ("Fix it", "Fix it")) == "expanded"
+    assert scripts(old, f'await agent("Fix it", {READER})') == "narrowed"
 
 
 BOTH = f"await agent(`Do ${{a}}`, {READER});\nawait agent(`Do ${{b}}`);"

@@ -220,13 +220,14 @@ def words(value: Value) -> str:
         return value
     if type(value) is Unknown:
         return value.text
-    result = ""
+    result: str | None = None
     # That it may also be undefined says nothing to a reader.
     for atom in atoms(value):
         if atom is not UNDEFINED:
             spelt = atom.text if type(atom) is Unknown else _spelling(atom, "")
-            result = text.merge(result, HOLE if spelt is None else spelt)
-    return result
+            spelt = HOLE if spelt is None else spelt
+            result = spelt if result is None else text.either(result, spelt)
+    return "" if result is None else result
 
 
 def _are_constants(value: Value) -> bool:
@@ -244,7 +245,7 @@ def joined_text(left: Value, right: Value, null: str = "") -> Value:
         texts = list(dict.fromkeys(f"{a}{b}" for a in firsts for b in seconds)) if few else []
         if texts and max(map(len, texts)) <= (text.SHORT if texts[1:] else text.MAX_TEXT):
             return union([*texts])
-    return Unknown(STR, reason(left, right), text=(words(left) + words(right))[: text.MAX_TEXT])
+    return Unknown(STR, reason(left, right), text=text.joined(words(left), words(right)))
 
 
 def joined_texts(values: Sequence[Value], null: str = "") -> Value:
@@ -255,8 +256,9 @@ def joined_texts(values: Sequence[Value], null: str = "") -> Value:
             why = reason(*values[index:]) if result.why == COMPUTED else result.why
             pieces, room = [result.text], text.MAX_TEXT - len(result.text)
             for piece in values[index:]:
-                pieces.append((piece if type(piece) is str else words(piece))[:room])
+                spelt = piece if type(piece) is str else words(piece)
+                pieces.append(spelt if len(spelt) <= room else spelt[:room])
                 room -= len(pieces[-1])
-            return Unknown(STR, why, text="".join(pieces))
+            return Unknown(STR, why, text=text.joined(*pieces))
         result = joined_text(result, value, null)
     return result

@@ -248,7 +248,7 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
             tags = None if tags is None or b.tags is None else tags | b.tags
             # Widening keeps the old words, so that a loop's text shows once.
             if not widen or b.text is HOLE:
-                words = text.merge(words, b.text)
+                words = text.either(words, b.text)
     why = b.why if a.why == COMPUTED else a.why
     converted = a.converted
     if b.kinds & ~_NUMERIC and (b.converted > converted or not a.kinds & ~_NUMERIC):

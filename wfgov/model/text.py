@@ -1,5 +1,7 @@
 """Strings that are partly known. Their text is kept so that a diff can show instructions."""
 
+from itertools import product
+from math import prod
 from typing import Final
 
 from wfgov.support.budget import spend
@@ -11,6 +13,58 @@ MAX_TEXT = 1 << 17
 SHORT = 80
 """Longer strings are prose, not options: alternatives among them are merged at once."""
 _OPEN = f"{HOLE} | "
+_MAX_ALTERNATIVES = 8
+
+
+class _Merged(str):
+    """A text for display, which remembers the whole texts that it stands for."""
+
+    alternatives: tuple[str, ...]
+
+
+def alternatives(text: str) -> tuple[str, ...]:
+    """The whole texts that it stands for. Where there were too many, some are still merged."""
+    return text.alternatives if type(text) is _Merged else (text,)
+
+
+def _standing_for(shown: str, texts: tuple[str, ...]) -> str:
+    merged = _Merged(shown)
+    merged.alternatives = texts
+    return merged
+
+
+def either(a: str, b: str) -> str:
+    """The merged text of two values, with the alternatives of both."""
+    shown = merge(a, b)
+    texts = tuple(dict.fromkeys(alternatives(a) + alternatives(b)))
+    if shown == HOLE or texts == alternatives(shown):
+        return shown
+    return _standing_for(shown, texts) if len(texts) <= _MAX_ALTERNATIVES else str(shown)
+
+
+def joined(*texts: str) -> str:
+    """The texts one after the other, for each choice among their alternatives."""
+    shown = "".join(texts)[:MAX_TEXT]
+    count = prod(len(x.alternatives) for x in texts if type(x) is _Merged)
+    if not 1 < count <= _MAX_ALTERNATIVES:
+        return shown
+    choices = product(*map(alternatives, texts))
+    return _standing_for(shown, tuple("".join(x)[:MAX_TEXT] for x in choices))
+
+
+def may_spell(pattern: str, text: str) -> bool:
+    """Whether the unknown parts of one text can be filled so that it is the other."""
+    if HOLE not in pattern:
+        return pattern == text
+    first, *middle, last = pattern.split(HOLE)
+    at, end = len(first), len(text) - len(last)
+    if at > end or not (text.startswith(first) and text.endswith(last)):
+        return False
+    for part in middle:
+        if (at := text.find(part, at, end)) < 0:
+            return False
+        at += len(part)
+    return True
 
 
 def _shared_prefix(a: str, b: str) -> int:

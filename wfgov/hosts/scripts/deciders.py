@@ -134,11 +134,26 @@ class Slicer:
         """Whether the code behind a call is too plain to keep it short of its bound."""
         if not ((reached := self._behind(call)) and self._walk):
             return False
+        if self._surfaces.endings.get(Ending.RESULT) in reached.points:
+            return False
         harmless = {*self._library.uncounted, *self._walk.calls.named}
         try:
             return only_counts(self._graph, list(reached.kept), harmless, LIMITS)
         except TooComplexError:
             return False
+
+    def is_told_by_child(self, call: Call | None) -> bool:
+        """Whether what a child workflow returns may bear on the call's prompt."""
+        try:
+            questions = tuple(Question(x.prompt, calls, False) for x, calls in self._starts(call))
+            points = self._reach(questions).points
+        except (TooComplexError, RecursionError):
+            return True
+        return (
+            not questions
+            or self._graph.everything in points
+            or self._surfaces.endings.get(Ending.RESULT) in points
+        )
 
     def of_calls(self, call: Call | None) -> tuple[Decider, ...]:
         """None stands for a call in code that was not followed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from itertools import permutations
 
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.deciders import Call, Slicer
@@ -28,15 +29,15 @@ from wfgov.model.permissions import (
     Shortfall,
     Spot,
 )
-from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any
+from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any, vague_gists
 from wfgov.model.text import HOLE
 from wfgov.support.budget import TooComplexError
 from wfgov.support.grouping import grouped
 
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
-_EACH_ONCE = Decider("each prompt is given once", NOWHERE), Shortfall.SOME.decider
-"""Stands for the code of a plain table. Rows may come and go, until one prompt is in two."""
+_MAX_COMPARED = 128
+_EACH_ONCE = (Shortfall.EACH_ONCE.decider,)
 
 
 def _bound(count: float) -> int | None:
@@ -52,6 +53,42 @@ def _merged(texts: Iterable[str]) -> str:
     for words in dict.fromkeys(texts):
         result = text.merge(result, words)
     return _shown(result)
+
+
+def _rows(options: list[Options], is_mixed: bool) -> tuple[tuple[Launch, str], ...]:
+    """Each whole prompt with its options. `is_mixed` says that the options differ."""
+    rows = [(x.launch, whole) for x in options for whole in text.alternatives(x.prompt)]
+    # A row is told from others by its prompt only if that was not merged, which must show.
+    rows += [(x.launch, x.prompt) for x in options] if is_mixed else []
+    shown = tuple((launch, _shown(words)) for launch, words in dict.fromkeys(rows))
+    return shown if len(shown) > 1 else ()
+
+
+def _are_distinct(prompts: Iterable[str]) -> bool:
+    """Whether no prompt can turn out to be another, by a choice or by its unknown text."""
+    rows = [{*map(gist, text.alternatives(x))} for x in prompts]
+    wholes = [x for row in rows for x in row]
+    if len(set(wholes)) < len(wholes):
+        return False
+    if not any(HOLE in x for x in wholes):
+        return True
+    return len(wholes) <= _MAX_COMPARED and not any(
+        text.may_spell(a, b) for one, other in permutations(rows, 2) for a in one for b in other
+    )
+
+
+def _whole_gists(step: Step) -> set[str]:
+    return {gist(words) for _, words in step.prompts}
+
+
+def _shared_among(steps: Iterable[tuple[set[str], Hashable]]) -> list[bool]:
+    """For the gists and the power of each step: whether a step of another power has one of them."""
+    given = list(steps)
+    powers: dict[str, set[Hashable]] = {}
+    for keys, power in given:
+        for key in keys:
+            powers.setdefault(key, set()).add(power)
+    return [any(len(powers[key]) > 1 for key in keys) for keys, _ in given]
 
 
 def _call_of(event: Launched) -> Call | None:
@@ -148,9 +185,10 @@ class Reading(ABC):
         if bound <= 1:
             return ()
         if self._slicer.only_counts(call):
-            if len({*map(gist, prompts)}) == bound:
+            if len(prompts) == bound and _are_distinct(prompts):
                 return _EACH_ONCE
-            if len(prompts) == 1 and OR not in min(prompts):
+            wholes = {x for event in events for x in text.alternatives(event.options.prompt)}
+            if len(wholes) == 1 and OR not in min(wholes):
                 return ()
         return (*self._slicer.of_calls(call), Shortfall.SOME.decider)
 
@@ -158,47 +196,55 @@ class Reading(ABC):
         self, launched: list[list[Launched]], peaks: dict[Hashable, float], has_children: bool
     ) -> tuple[Step, ...]:
         steps = [self._step(events, peaks) for events in launched]
-        alike = grouped(steps, lambda step: step.prompt)
-
-        mixed = {text for text, xs in alike.items() if len({frozenset(x.launches) for x in xs}) > 1}
-        powers: dict[str, set[frozenset[Launch]]] = {}
-        for step in steps:
-            for key in gists(step.prompt):
-                powers.setdefault(key, set()).add(frozenset(step.launches))
-
-        def deciders(step: Step, event: Launched) -> Deciders:
-            # Where steps share a prompt, the branches around them choose its power.
-            call = _call_of(event)
-            may_share = has_children or any(len(powers[x]) > 1 for x in gists(step.prompt))
-            own = step.deciders.calls
-            if may_share and own in ((), _EACH_ONCE) and self._is_chosen(step, call):
-                return step.deciders._replace(calls=self._slicer.of_calls(call) + own)
-            return step.deciders
-
-        def source(step: Step, event: Launched) -> str:
-            # A step of a child or of a parent may look the same too.
-            is_unclear = step.prompt in mixed or has_children or may_be_any(step.prompt)
-            needed = is_unclear and UNKNOWN_TEXT in step.prompt
-            return self._slicer.source_of(_call_of(event)) if needed else ""
-
-        def fillers(step: Step, event: Launched) -> frozenset[str]:
-            is_unclear = step.prompt in mixed or not is_telling(step.prompt)
-            needed = is_unclear and UNKNOWN_TEXT in step.prompt
-            return self._slicer.fillers_of(_call_of(event)) if needed else frozenset()
-
-        pairs = zip(steps, launched, strict=True)
-        return tuple(
-            step._replace(
-                source=source(step, first),
-                fillers=fillers(step, first),
-                deciders=deciders(step, first),
-            )
-            for step, (first, *_) in pairs
+        wholes = [_whole_gists(step) for step in steps]
+        shared = _shared_among(
+            (gists(x.prompt) | own, frozenset(x.launches))
+            for x, own in zip(steps, wholes, strict=True)
         )
+        alike = _shared_among(
+            (
+                vague_gists(x.prompt, own) if UNKNOWN_TEXT in x.prompt else set(),
+                (frozenset(x.launches), Shortfall.GATED.is_in(x.deciders.calls)),
+            )
+            for x, own in zip(steps, wholes, strict=True)
+        )
+        found = []
+        for at, (step, (first, *_)) in enumerate(zip(steps, launched, strict=True)):
+            call, own = _call_of(first), step.deciders.calls
+            # Where steps share a prompt, the branches around them choose its power.
+            if (
+                (has_children or shared[at])
+                and own in ((), _EACH_ONCE)
+                and self._is_chosen(step, call)
+            ):
+                step = step._replace(
+                    deciders=step.deciders._replace(calls=self._slicer.of_calls(call) + own)
+                )
+            if UNKNOWN_TEXT in step.prompt:
+                step = self._with_origin(step, call, alike[at], has_children)
+            found.append(step)
+        return tuple(found)
+
+    def _with_origin(
+        self, step: Step, call: Call | None, is_alike: bool, has_children: bool
+    ) -> Step:
+        """Adds where a prompt's unknown text comes from, if what is known tells too little."""
+        is_unclear = is_alike or may_be_any(step.prompt)
+        # A step of a child or of a parent may look the same too.
+        if is_unclear or has_children:
+            step = step._replace(source=self._slicer.source_of(call))
+        if is_alike or not is_telling(step.prompt):
+            step = step._replace(fillers=self._slicer.fillers_of(call))
+        if is_unclear and has_children and self._slicer.is_told_by_child(call):
+            result = Decider(Ending.RESULT.value, NOWHERE)
+            calls = (*step.deciders.calls, result, Shortfall.DICTATED.decider)
+            step = step._replace(deciders=step.deciders._replace(calls=calls))
+        return step
 
     def _is_chosen(self, step: Step, call: Call | None) -> bool:
         """Whether any code decides that the step is given one of its prompts."""
-        return OR in step.prompt or self._slicer.is_conditional(call)
+        has_several = OR in step.prompt or len({words for _, words in step.prompts}) > 1
+        return has_several or self._slicer.is_conditional(call)
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]
@@ -216,7 +262,6 @@ class Reading(ABC):
                 _bound(max(bounds)) for bounds in zip(*(x[1:] for x in sizes), strict=True)
             )
             panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width)
-        rows = ((option.launch, _shown(option.prompt)) for option in options)
         return Step(
             spot=self.spot(first.pos),
             called_from=self.spot(first.context[0]).line if first.context else None,
@@ -229,7 +274,7 @@ class Reading(ABC):
             settings=tuple(dict.fromkeys(s for event in events for s in self.settings(event))),
             panel=panel,
             deciders=self._deciders(events, _bound(peaks[first.key])),
-            prompts=tuple(dict.fromkeys(rows)) if len(launches) > 1 else (),
+            prompts=_rows(options, is_mixed=len(launches) > 1),
         )
 
     def key_spot(self, event: Launched, key: str) -> Spot:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.lang.slicing.graph import Graph, Piece, Point
+from wfgov.lang.slicing.graph import Graph, Point
 from wfgov.lang.slicing.slices import Question, across_calls, digest, lines, texts_behind
 
 _APPENDS = ":Assign+"
-_READS_TEXT = (":Op==", ":Op!=", ":Oploosely equal")
+_COMPARES = tuple(
+    f":Op{x}" for x in ("==", "!=", "loosely equal", "<", "<=", ">", ">=", "in", "case")
+)
 _JOINS = (":Template", ":Op+", _APPENDS)
 
 
@@ -102,16 +104,27 @@ def _leading_to(
 
 
 def condition(graph: Graph, test: Point) -> str:
-    """A digest of the values that a condition tests. Prose counts only if it is compared."""
-    points = graph.closure([test], lambda x: x.tests if x.is_control else x.inputs() + x.tests)
-    kept = {x.piece: _is_compared(x.piece) for x in points if x.piece}
+    """A digest of what a condition tests. Prose counts only if it is compared or searched."""
+
+    def onward(point: Point) -> list[Point]:
+        return point.tests if point.is_control else point.inputs() + point.tests
+
+    points = graph.closure([test], onward)
+    read = graph.closure(
+        (x for point in points for x in _texts_read_by(point)),
+        lambda x: () if x.is_control else x.inputs(),
+    )
+    compared = {x.piece for x in read}
+    pieces = (x.piece for x in points if x.piece)
+    kept = {x: x in compared or " " not in (x.text or "") for x in pieces}
     return digest(tuple(x.digest for x in lines(kept)))
 
 
-def _is_compared(piece: Piece) -> bool:
-    if " " not in (piece.text or ""):
-        return True
-    return piece.parent is not None and piece.parent.label.endswith(_READS_TEXT)
+def _texts_read_by(point: Point) -> list[Point]:
+    """The values whose wording a comparison, a key or a built-in looks at."""
+    if _is(point, _COMPARES):
+        return point.data
+    return [] if point.is_control or _is(point, (":If",)) else point.tests
 
 
 def truth(graph: Graph, value: Point) -> list[Point]:

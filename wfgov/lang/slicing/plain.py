@@ -19,6 +19,7 @@ class _Part(Enum):
     COUNTER = "a variable that is stepped"
     SIZE = "the length of a list"
     END = "a length at which a loop stops"
+    RANGE = "a range of numbers"
     OTHER = "code of any other kind"
 
 
@@ -34,12 +35,38 @@ def only_counts(
     if any(isinstance(x.node, ir.MapOf) and not limits.isdisjoint(x.node.fields) for x in pieces):
         return False
     parts = Counter(part for x in pieces if x.node for part in _parts(x.node, harmless))
+    if any(x.label == "hole" for x in pieces) or not _start_at_constants(pieces):
+        return False
+    # A count that rests on the turn of another loop is full only in some turns.
+    if (parts[_Part.LOOP] or parts[_Part.RANGE]) and any(map(_binds_a_turn, pieces)):
+        return False
     # One loop's counter or one list's length could cut another short.
     return (
         not parts[_Part.OTHER]
         and parts[_Part.COUNTER] <= parts[_Part.LOOP] <= 1
         and parts[_Part.SIZE] <= parts[_Part.END]
     )
+
+
+def _is_fixed(node: ir.Node) -> bool:
+    return isinstance(node, ir.Const) or (isinstance(node, ir.Name) and node.var.constant)
+
+
+def _start_at_constants(pieces: set[Piece]) -> bool:
+    """Whether each counter does."""
+    nodes = [x.node for x in pieces]
+    fixed = {x.var for x in nodes if isinstance(x, ir.Let) and _is_fixed(x.value)}
+    stepped = (x.target for x in nodes if isinstance(x, ir.Assign))
+    return all(x.var in fixed for x in stepped if isinstance(x, ir.Name))
+
+
+def _binds_a_turn(piece: Piece) -> bool:
+    """Whether it names the item or the index of a loop, or a parameter of a callback."""
+    if not (piece.label.endswith(":Var") and (binder := piece.parent)):
+        return False
+    if isinstance(binder.node, ir.Lambda):
+        return not (binder.parent and isinstance(binder.parent.node, ir.Let))
+    return isinstance(binder.node, ir.ForEach)
 
 
 def _parts(node: ir.Node, harmless: Container[str]) -> Iterator[_Part]:
@@ -54,6 +81,8 @@ def _parts(node: ir.Node, harmless: Container[str]) -> Iterator[_Part]:
             yield _Part.COUNTER
         case ir.Assign() | ir.Logical() | ir.Try() | ir.Choice():
             yield _Part.OTHER
+        case ir.Op(op=".." | "..=", args=(start, _)):
+            yield _Part.RANGE if _is_fixed(start) else _Part.OTHER
         case ir.Op(op=op) if op not in _OPERATORS:
             yield _Part.OTHER
         case ir.Call(name="len"):
@@ -98,6 +127,5 @@ def _named_calls(node: ir.Access) -> Iterator[tuple[str, list[ir.Node]]]:
 
 
 def _of_built_in(name: str, args: list[ir.Node]) -> Iterator[_Part]:
-    fixed = (isinstance(x, ir.Const) or (isinstance(x, ir.Name) and x.var.constant) for x in args)
-    if not (name in _FUNCTIONS or (name in _CUTTING and all(fixed))):
+    if not (name in _FUNCTIONS or (name in _CUTTING and all(map(_is_fixed, args)))):
         yield _Part.OTHER

@@ -83,6 +83,9 @@ class Shortfall(Enum):
     SOME = "it may not have reached its bound"
     UNFOLLOWED = "it may never have been called"
     GATED = "it waited for a person"
+    DICTATED = "a child workflow gave it its prompt"
+    EACH_ONCE = "it gave each of its prompts once"
+    """Stands for the code of a plain table. Rows may come and go, until one prompt is in two."""
 
     @property
     def decider(self) -> Decider:
@@ -146,6 +149,7 @@ class Way(NamedTuple):
     isolated: bool
     max_calls: int | None
     prompts: frozenset[str]
+    """Each whole prompt that its calls may get."""
     least: frozenset[Power]
     """Each call holds at least one of these. The other fields say what it holds at most."""
     scopes: frozenset[Scope] = frozenset({Scope()})

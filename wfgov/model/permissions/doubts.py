@@ -68,13 +68,16 @@ def _of_step(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[tuple[str,
 
 def _sure_calls(old: Grant, new: Grant) -> tuple[int | None, str]:
     """How often the old step is taken to have been called at its most, and why no more."""
-    for shortfall in (Shortfall.GATED, Shortfall.UNFOLLOWED):
+    for shortfall in (Shortfall.GATED, Shortfall.UNFOLLOWED, Shortfall.DICTATED):
         if shortfall.is_in(old.deciders.calls):
             return 0, shortfall.value
     # A step that the analysis reached could be called once.
     if old.max_calls is None:
         return 1, f"its calls {'have' if new.max_calls is None else 'had'} no known bound"
-    return 1 if Shortfall.SOME.is_in(old.deciders.calls) else old.max_calls, Shortfall.SOME.value
+    for shortfall in (Shortfall.SOME, Shortfall.EACH_ONCE):
+        if shortfall.is_in(old.deciders.calls):
+            return 1, shortfall.value
+    return old.max_calls, ""
 
 
 def _options(grant: Grant) -> Hashable:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 
 from wfgov.model.permissions import UNKNOWN_TEXT, Grant
-from wfgov.model.permissions.ways import held_by, is_uniform
-from wfgov.model.permissions.wording import is_telling, may_be_any
-from wfgov.support.grouping import grouped
+from wfgov.model.permissions.ways import held_by, is_gated, is_uniform, whole_gists
+from wfgov.model.permissions.wording import is_telling, vague_gists
 
 _SIMILAR = 0.5
 _MAX_COMPARISONS = 250_000
@@ -24,14 +23,15 @@ def look(grant: Grant) -> tuple[str, str]:
 def lookalikes(grants: Sequence[Grant]) -> set[str]:
     """The prompts that steps of different powers share, although the texts in them may differ.
 
-    To pair these steps by their powers would hide a swap. They go by the code that fills their
-    prompts, then by label, and then in their order.
+    A step that waits for a person has less power than one that does not. To pair these steps by
+    their powers would hide a swap. They go by the code that fills their prompts, then by label,
+    and then in their order.
     """
-    vague = grouped(
-        (x for x in grants if UNKNOWN_TEXT in x.instructions),
-        lambda x: UNKNOWN_TEXT if may_be_any(x.instructions) else x.instructions,
-    )
-    mixed = (alike for alike in vague.values() if len(set(map(held_by, alike))) > 1)
+    vague: dict[str, list[Grant]] = {}
+    for grant in (x for x in grants if UNKNOWN_TEXT in x.instructions):
+        for key in vague_gists(grant.instructions, whole_gists(grant)):
+            vague.setdefault(key, []).append(grant)
+    mixed = (xs for xs in vague.values() if len({(held_by(x), is_gated(x)) for x in xs}) > 1)
     return {x.instructions for alike in mixed for x in alike}
 
 

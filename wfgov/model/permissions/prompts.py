@@ -5,8 +5,16 @@ from functools import cached_property
 
 from wfgov.model.permissions import Grant, Way, exceeds, total
 from wfgov.model.permissions.pairing import lookalikes
-from wfgov.model.permissions.ways import gain_over, held_by, option_digests, unproved_gain, ways_of
-from wfgov.model.permissions.wording import gist, gists, is_telling, shortened, wordings
+from wfgov.model.permissions.ways import (
+    all_gists,
+    gain_over,
+    held_by,
+    is_gated,
+    option_digests,
+    unproved_gain,
+    ways_of,
+)
+from wfgov.model.permissions.wording import gist, is_telling, shortened, wordings
 
 
 def _prompts(way: Way) -> dict[str, str]:
@@ -52,8 +60,8 @@ class OldPrompts:
         """For the gist of each prompt and alternative, one step of each power that has it."""
         found: dict[str, dict[Hashable, Grant]] = {}
         for grant in self._grants:
-            for key in gists(grant.instructions):
-                found.setdefault(key, {})[held_by(grant)] = grant
+            for key in all_gists(grant):
+                found.setdefault(key, {})[held_by(grant), is_gated(grant)] = grant
         return {key: list(steps.values()) for key, steps in found.items()}
 
     def are_reordered(self, paired: Sequence[int], grants: Sequence[Grant]) -> bool:
@@ -76,20 +84,16 @@ class OldPrompts:
         return None
 
     def repeated(self, old: Grant, new: Grant) -> str | None:
-        """A prompt that this step took from one of equal power, and that may be given more."""
+        """A prompt that this step took from another, and that may now be given more often."""
         if old.ways == new.ways and old.instructions == new.instructions:
             return None
-        own, power = {text for way in ways_of(old) for text in _prompts(way)}, held_by(new)
+        own = {text for way in ways_of(old) for text in _prompts(way)}
         for way in ways_of(new):
             for key, text in sorted(_prompts(way).items()):
                 if key in own or not is_telling(text):
                     continue
                 before, after = (
-                    [
-                        row.max_calls
-                        for step, row in holders.get(key, ())
-                        if row.start == way.start and held_by(step) == power
-                    ]
+                    [row.max_calls for _, row in holders.get(key, ()) if row.start == way.start]
                     for holders in (self._holders, self._new_holders)
                 )
                 if before and (None in after or exceeds(total(after), total(before))):
@@ -98,8 +102,7 @@ class OldPrompts:
 
     def gain_over_fellows(self, old: Grant, new: Grant) -> str | None:
         """What it holds beyond another step that had the same prompt."""
-        fellows = (x for key in sorted(gists(old.instructions)) for x in self._fellows[key])
-        others = (x for x in fellows if held_by(x) != held_by(old))
+        others = (x for x in self._fellows_of(old) if held_by(x) != held_by(old))
         return next(filter(None, (unproved_gain(x, new) for x in others)), None)
 
     def gain_by_swap(self, old: Grant, new: Grant, reordered: bool) -> str | None:
@@ -107,7 +110,15 @@ class OldPrompts:
         # A source leaves out wording, so it does not show that two answers changed places.
         if old.source == new.source and not (reordered and new.source):
             return None
-        return self.gain_over_fellows(old, new) if old.instructions in self._alike else None
+        if old.instructions not in self._alike:
+            return None
+        skips_gate = not is_gated(new) and any(map(is_gated, self._fellows_of(old)))
+        return self.gain_over_fellows(old, new) or (
+            "act before a person agrees" if skips_gate else None
+        )
+
+    def _fellows_of(self, old: Grant) -> list[Grant]:
+        return [x for key in sorted(all_gists(old)) for x in self._fellows[key]]
 
 
 def _is_twin(old: Grant, new: Grant) -> bool:

@@ -2,26 +2,41 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from functools import reduce
 
-from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Permissions, exceeds, total
+from wfgov.model.permissions import Grant, Permissions, Shortfall, exceeds, total
 from wfgov.model.permissions.pairing import look, lookalikes
-from wfgov.model.permissions.ways import held_by, is_uniform, option_digests, unproved_gain, ways_of
+from wfgov.model.permissions.ways import (
+    all_gists,
+    held_by,
+    is_uniform,
+    option_digests,
+    unproved_gain,
+    ways_of,
+    whole_gists,
+)
 from wfgov.support.grouping import grouped
+
+_NO_SURE_CALL = Shortfall.GATED, Shortfall.UNFOLLOWED, Shortfall.DICTATED
 
 
 def regrouped(old: Permissions, new: Permissions) -> Iterator[tuple[list[int], list[int]]]:
-    """Indexes of old and new steps with one power, the same prompts, and no more calls."""
+    """Indexes of old and new steps with one power, the same prompts, and no more calls.
+
+    The diff looks no further at these, so none may be a step that it could doubt for its prompt.
+    """
     if len(old.grants) == len(new.grants):
         return
     before, after = _edited(old.grants, new.grants), _edited(new.grants, old.grants)
     for kind in (kind for kind in after if kind in before):
         olds, news = [old.grants[i] for i in before[kind]], [new.grants[j] for j in after[kind]]
-        others = {x.instructions for x in old.grants if held_by(x) != held_by(olds[0])}
+        power = held_by(olds[0])
+        others = (x for x in (*old.grants, *new.grants) if held_by(x) != power)
+        own = {key for x in (*olds, *news) for key in all_gists(x)}
         if (
             len(olds) != len(news)
             and _same_prompts(olds, news)
-            and others.isdisjoint(x.instructions for x in news)
+            and all(own.isdisjoint(all_gists(x)) for x in others)
+            and not any(x.is_in(step.deciders.calls) for x in _NO_SURE_CALL for step in olds)
             and _no_more_calls(olds, news, old, new)
         ):
             yield before[kind], after[kind]
@@ -54,42 +69,44 @@ def _kind(grant: Grant) -> Hashable:
     return held_by(grant), grant.agent_types, grant.models, grant.briefing, assumed
 
 
+def _falls_short(grant: Grant) -> bool:
+    return Shortfall.SOME.is_in(grant.deciders.calls)
+
+
+def _sure_calls(grant: Grant) -> int:
+    return 1 if _falls_short(grant) else grant.max_calls or 0
+
+
+def _gives_each_once(grant: Grant) -> bool:
+    return Shortfall.EACH_ONCE.is_in(grant.deciders.calls) and not _falls_short(grant)
+
+
 def _same_prompts(olds: list[Grant], news: list[Grant]) -> bool:
     """Whether the whole prompts are the same, and none is given more often."""
     before, after = Counter[str](), Counter[str]()
     for grant in olds:
-        prompts = _alternatives(grant, news)
-        before.update(dict.fromkeys(prompts, (grant.max_calls or 0) if len(prompts) == 1 else 1))
+        least = 1 if _gives_each_once(grant) else _sure_calls(grant)
+        before.update(dict.fromkeys(whole_gists(grant), least))
     for grant in news:
-        prompts = _alternatives(grant, olds)
-        # Each row of a table takes one call. Those that are left over may go to any row.
-        after.update(dict.fromkeys(prompts, max(1, (grant.max_calls or 0) - len(prompts) + 1)))
+        most = 1 if _gives_each_once(grant) else grant.max_calls or 0
+        after.update(dict.fromkeys(whole_gists(grant), most))
     return before.keys() == after.keys() and after <= before
-
-
-def _alternatives(grant: Grant, others: list[Grant]) -> set[str]:
-    """Long prompts are shown with their shared words once, so they cannot just be split."""
-    from wfgov.model.text import HOLE, merge
-
-    texts = [x.instructions for x in others]
-    if grant.instructions in texts:
-        return {grant.instructions}
-    merged = reduce(merge, (x.replace(UNKNOWN_TEXT, HOLE) for x in texts))
-    if merged.replace(HOLE, UNKNOWN_TEXT) == grant.instructions:
-        return set(texts)
-    return set(grant.instructions.split(OR))
 
 
 def _no_more_calls(
     olds: list[Grant], news: list[Grant], old: Permissions, new: Permissions
 ) -> bool:
-    allowed = total(x.max_calls for x in olds)
-    if not exceeds(total(x.max_calls for x in news), allowed):
+    allowed = sum(map(_sure_calls, olds))
+    # As many calls as the steps have beyond the run's bound exclude each other. They may be these.
+    exclusive = (total(x.max_calls for x in old.grants) or 0) - (old.max_calls or 0)
+    sure = max(allowed - max(exclusive, 0), *map(_sure_calls, olds))
+    if not exceeds(total(x.max_calls for x in news), sure):
         return True
     # Branches that exclude each other show only in the bound on the whole run. That says enough
     # if no weaker step can have given up its share.
     return (
         old.max_calls is not None
+        and not any(map(_falls_short, olds))
         and not exceeds(new.max_calls, old.max_calls)
         and not any(exceeds(x.max_calls, allowed) for x in news)
         and total(x.max_calls for x in old.grants) == old.max_calls

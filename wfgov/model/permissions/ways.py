@@ -12,13 +12,14 @@ from wfgov.model.permissions import (
     UNKNOWN_TEXT,
     Grant,
     Power,
+    Shortfall,
     Way,
     exceeds,
     gravest,
     total,
 )
 from wfgov.model.permissions.scopes import scope_gains
-from wfgov.model.permissions.wording import calls, is_telling, shortened
+from wfgov.model.permissions.wording import calls, gist, gists, is_telling, shortened
 
 
 def ways_of(grant: Grant) -> tuple[Way, ...]:
@@ -44,6 +45,21 @@ def held_by(grant: Grant) -> Hashable:
     return frozenset(
         (x.start, x.capabilities, x.isolated, x.least, x.scopes) for x in ways_of(grant)
     )
+
+
+def is_gated(grant: Grant) -> bool:
+    """Whether the run may wait for a person before the step."""
+    return Shortfall.GATED.is_in(grant.deciders.calls)
+
+
+def whole_gists(grant: Grant) -> set[str]:
+    """The gist of each whole prompt that the step may get."""
+    return {gist(text) for way in ways_of(grant) for text in way.prompts}
+
+
+def all_gists(grant: Grant) -> set[str]:
+    """Those, and the gists of the parts of its merged text."""
+    return whole_gists(grant) | gists(grant.instructions)
 
 
 def is_uniform(grant: Grant) -> bool:

@@ -55,6 +55,12 @@ def gists(prompt: str) -> set[str]:
     return {*map(gist, wordings(prompt)), *[UNKNOWN_TEXT] * may_be_any(prompt)}
 
 
+def vague_gists(prompt: str, whole_gists: Iterable[str]) -> set[str]:
+    """The gists by which a prompt with unknown text may be taken for another."""
+    own = (x for x in (gist(prompt), *whole_gists) if UNKNOWN_TEXT in x)
+    return {*own, *[UNKNOWN_TEXT] * may_be_any(prompt)}
+
+
 def label_pattern(labels: set[str]) -> str:
     """One title for a step's labels, such as `fix-…` for `fix-1` and `fix-2`."""
     texts = sorted({part for label in labels for part in label.split(" | ") if part})
