@@ -45,8 +45,8 @@ def either(a: str, b: str) -> str:
 def joined(*texts: str) -> str:
     """The texts one after the other, for each choice among their alternatives."""
     shown = "".join(texts)[:MAX_TEXT]
-    count = prod(len(x.alternatives) for x in texts if type(x) is _Merged)
-    if not 1 < count <= _MAX_ALTERNATIVES:
+    counts = [len(x.alternatives) for x in texts if type(x) is _Merged]
+    if not counts or prod(counts) > _MAX_ALTERNATIVES:
         return shown
     choices = product(*map(alternatives, texts))
     return _standing_for(shown, tuple("".join(x)[:MAX_TEXT] for x in choices))

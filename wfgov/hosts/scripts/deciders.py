@@ -34,7 +34,7 @@ from wfgov.lang.slicing.slices import (
 from wfgov.lang.slicing.walk import DroppedCodeError, Spelling
 from wfgov.lang.stack import deeply
 from wfgov.model.permissions import CHOSEN_BY, NOWHERE, Decider, Shortfall, Spot
-from wfgov.model.permissions.wording import gist
+from wfgov.model.permissions.wording import tidied
 from wfgov.support.budget import TooComplexError
 
 _MIN_BUDGET = 20_000
@@ -175,7 +175,7 @@ class Slicer:
         texts = []
         for piece in sorted((x for x in self._texts(prompts) if x.arms), key=lambda x: x.order):
             code = tuple((x.role, self._condition(x.test)) for x in piece.arms)
-            texts.append(f"{digest(gist(piece.text or ''))}{CHOSEN_BY}{digest(code)}")
+            texts.append(f"{digest(tidied(piece.text or ''))}{CHOSEN_BY}{digest(code)}")
         return Decider("the parts of its prompt", NOWHERE, tuple(texts))
 
     def of_options(self, call: Call | None) -> tuple[Decider, ...]:

@@ -40,7 +40,7 @@ class Step(NamedTuple):
     panel: Panel | None
     deciders: Deciders = Deciders()
     prompts: tuple[tuple[Launch, str], ...] = ()
-    """Each whole prompt with the options that it gets, if the step has several of either."""
+    """Each whole prompt, or its gist, with its options, if the step has several of either."""
     source: str = ""
     """A digest of the code that fills its prompt, if another step's could be taken for it."""
     fillers: frozenset[str] = frozenset()

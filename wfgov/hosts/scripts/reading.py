@@ -29,7 +29,7 @@ from wfgov.model.permissions import (
     Shortfall,
     Spot,
 )
-from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any, vague_gists
+from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any, tidied, vague_gists
 from wfgov.model.text import HOLE
 from wfgov.support.budget import TooComplexError
 from wfgov.support.grouping import grouped
@@ -56,17 +56,19 @@ def _merged(texts: Iterable[str]) -> str:
 
 
 def _rows(options: list[Options], is_mixed: bool) -> tuple[tuple[Launch, str], ...]:
-    """Each whole prompt with its options. `is_mixed` says that the options differ."""
-    rows = [(x.launch, whole) for x in options for whole in text.alternatives(x.prompt)]
+    """The gist of each whole prompt, with its options. `is_mixed` says that the options differ."""
+    wholes = dict.fromkeys((x.launch, y) for x in options for y in text.alternatives(x.prompt))
+    if len(wholes) < 2:
+        return ()
+    rows = [(launch, gist(_shown(words))) for launch, words in wholes]
     # A row is told from others by its prompt only if that was not merged, which must show.
-    rows += [(x.launch, x.prompt) for x in options] if is_mixed else []
-    shown = tuple((launch, _shown(words)) for launch, words in dict.fromkeys(rows))
-    return shown if len(shown) > 1 else ()
+    rows += [(x.launch, _shown(x.prompt)) for x in options] if is_mixed else []
+    return tuple(dict.fromkeys(rows))
 
 
 def _are_distinct(prompts: Iterable[str]) -> bool:
     """Whether no prompt can turn out to be another, by a choice or by its unknown text."""
-    rows = [{*map(gist, text.alternatives(x))} for x in prompts]
+    rows = [{*map(tidied, text.alternatives(x))} for x in prompts]
     wholes = [x for row in rows for x in row]
     if len(set(wholes)) < len(wholes):
         return False
@@ -243,7 +245,7 @@ class Reading(ABC):
 
     def _is_chosen(self, step: Step, call: Call | None) -> bool:
         """Whether any code decides that the step is given one of its prompts."""
-        has_several = OR in step.prompt or len({words for _, words in step.prompts}) > 1
+        has_several = OR in step.prompt or len(_whole_gists(step)) > 1
         return has_several or self._slicer.is_conditional(call)
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:

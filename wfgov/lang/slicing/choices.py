@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wfgov.lang.slicing.graph import Graph, Point
-from wfgov.lang.slicing.slices import Question, across_calls, digest, lines, texts_behind
+from wfgov.lang.slicing.slices import Kept, Question, across_calls, digest, lines, texts_behind
 
 _APPENDS = ":Assign+"
 _COMPARES = tuple(
@@ -105,26 +105,26 @@ def _leading_to(
 
 def condition(graph: Graph, test: Point) -> str:
     """A digest of what a condition tests. Prose counts only if it is compared or searched."""
-
-    def onward(point: Point) -> list[Point]:
-        return point.tests if point.is_control else point.inputs() + point.tests
-
-    points = graph.closure([test], onward)
-    read = graph.closure(
-        (x for point in points for x in _texts_read_by(point)),
-        lambda x: () if x.is_control else x.inputs(),
-    )
-    compared = {x.piece for x in read}
-    pieces = (x.piece for x in points if x.piece)
-    kept = {x: x in compared or " " not in (x.text or "") for x in pieces}
+    kept: Kept = {}
+    # Values whose wording is looked at come first, so that few points are visited twice.
+    read: list[Point] = []
+    others, seen = [test], dict[Point, bool]()
+    while read or others:
+        point, is_read = (read.pop(), True) if read else (others.pop(), False)
+        if point in seen and (seen[point] or not is_read):
+            continue
+        seen[point] = is_read
+        label = ""
+        if piece := point.piece:
+            label = piece.label
+            kept[piece] = is_read or kept.get(piece) or " " not in (piece.text or "")
+        if not point.is_control:
+            (read if is_read or label.endswith(_COMPARES) else others).extend(point.inputs())
+        if point.tests:
+            # A branch asks only whether a value is truthy. A key or a built-in reads its words.
+            (others if point.is_control or label.endswith(":If") else read).extend(point.tests)
+    graph.spend(len(seen))
     return digest(tuple(x.digest for x in lines(kept)))
-
-
-def _texts_read_by(point: Point) -> list[Point]:
-    """The values whose wording a comparison, a key or a built-in looks at."""
-    if _is(point, _COMPARES):
-        return point.data
-    return [] if point.is_control or _is(point, (":If",)) else point.tests
 
 
 def truth(graph: Graph, value: Point) -> list[Point]:

@@ -149,7 +149,7 @@ class Way(NamedTuple):
     isolated: bool
     max_calls: int | None
     prompts: frozenset[str]
-    """Each whole prompt that its calls may get."""
+    """Each whole prompt that its calls may get, or the gist of that."""
     least: frozenset[Power]
     """Each call holds at least one of these. The other fields say what it holds at most."""
     scopes: frozenset[Scope] = frozenset({Scope()})

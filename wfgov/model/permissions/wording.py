@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Scope
 
 VERDICTS = {"expanded": "expanded", "narrowed": "narrowed", "unchanged": "unchanged permissions"}
+_MAX_GIST = 200
+_HEAD = 64
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
@@ -35,9 +39,23 @@ def is_telling(text: str) -> bool:
     return bool(text.strip(f"{UNKNOWN_TEXT} |"))
 
 
+def tidied(text: str) -> str:
+    """Without the white space and the final full stop that do not make a prompt another."""
+    return " ".join(text.split()).rstrip(". ") or text
+
+
+@lru_cache(maxsize=256)  # Each prompt is asked about several times in a row.
 def gist(prompt: str) -> str:
-    """The same for prompts that differ only in white space or a final full stop."""
-    return OR.join(" ".join(x.split()).rstrip(". ") or x for x in prompt.split(OR))
+    """A short text that is the same only for prompts that are the same once tidied."""
+    return OR.join(_abridged(tidied(x)) for x in prompt.split(OR))
+
+
+def _abridged(text: str) -> str:
+    """Its start and a digest. It still shows whether any of the text is unknown."""
+    if len(text) <= _MAX_GIST:
+        return text
+    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+    return text[:_HEAD] + digest + UNKNOWN_TEXT * (UNKNOWN_TEXT in text)
 
 
 def wordings(prompt: str) -> list[str]:
