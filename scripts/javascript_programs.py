@@ -72,6 +72,7 @@ _GRAMMAR = {
         | $v: for (const x of [1, 2]) { for (const y of [1, 2]) { $t; if ($c) continue $w; $t } }
         | try { $t; $t } catch (e) { $t; await agent("p", e) } | try { $t } finally { $t }
         | try { $u; JSON.parse(args); $u } catch { $t }
+        | try { try { $t } catch { $u } args.none.x; $u } catch { $t }
         | switch ($i) { case 0: $t; case 1: $t; break; default: $t }
         | await parallel([async () => { $t; $t }, async () => { $t; $t }])
         | await parallel($a.map(x => () => $f("p", x))) | parallel([async () => { $t; $t }])

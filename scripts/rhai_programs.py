@@ -299,6 +299,7 @@ _TEMPLATES = {
         let $1 = 0; loop { $1 += 1; if $1 > q.n { break; } $J $S }
         try { $S if $B { throw $M; } $S } catch ($1) { if $1 in ["all", "execute"] { $m = $1; } }
         try { $S q.none.x.len(); $S } catch { $S }
+        try { try { $S } catch { $S } q.none.x.len(); $S } catch { $S }
         try { $S $a[$N + 1].len(); $S } catch { $S }
         try { try { $S throw $K; } catch { $S throw; } } catch ($1) { if $1 == "all" { $m = $1; } }
         try { $a.drain(|$1, $2| { if $2 > 0 { throw 1; } true }); throw 2; } catch { $a += $K; }

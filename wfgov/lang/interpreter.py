@@ -245,7 +245,13 @@ class Interpreter(Machine):
 
         value, end = self.under(self.mode._replace(trying=True), guarded)
         thrown = self.take_exits(start, ir.THROW)
-        return value, end, join_all(v for v, _ in thrown), merge(state for _, state in thrown)
+        failed = merge(state for _, state in thrown)
+        if failed is not None:
+            # A read records no state. So a handler further out must learn of those in here, which
+            # may still hold when a later read fails.
+            self.resume(failed)
+            self.may_throw()
+        return value, end, join_all(v for v, _ in thrown), failed
 
     def _try(self, node: ir.Try) -> Value:
         value, end, error, failed = self.catching(partial(self.run, node.body))

@@ -18,6 +18,7 @@ from wfgov.lang.state import merge
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
+    OTHER,
     STR,
     UNDEFINED,
     Array,
@@ -167,9 +168,12 @@ class Promises(Writes):
 
     def promise_function(self, name: str, args: Array, pos: int) -> Value:
         first = argument(args, 0)
-        if name in ("resolve", "reject"):
-            self.reject(first if name == "reject" else BOTTOM)
-            return Func(Native.PROMISE, (), (BOTTOM,)) if name == "reject" else self.promise(first)
+        if name == "reject":
+            self.reject(first)
+            return Func(Native.PROMISE, (), (BOTTOM,))
+        if name == "resolve":
+            # An object that escaped may be a promise, which is given back as it is.
+            return join(self.promise(first), only(first, OTHER))
         waiting = self.items(first, pos)
         if name == "any":
             # Its error lists the errors of the others.
