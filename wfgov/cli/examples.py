@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from textwrap import dedent, indent
+
 import click
+
+from wfgov.hosts.hooks import HOOKED
 
 EXAMPLES = {
     "": """
@@ -123,11 +127,7 @@ EXAMPLES = {
 
 
 def write(context: click.Context, formatter: click.HelpFormatter) -> None:
-    """Line by line, since a folded command could not be pasted."""
-    from textwrap import dedent, indent
-
-    from wfgov.hosts.hooks import HOOKED
-
+    """Write a command's examples unfolded, so that they can be pasted."""
     names = []
     while context.parent:
         names.append(context.info_name or "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -28,7 +28,7 @@ def render_all(comparison: Comparison) -> str:
 
 
 def render(found: Difference) -> Iterator[str]:
-    return drawn(*_page(found, found.verdict))
+    return drawn(*_page(found.name, found.verdict, found.path, found.changes))
 
 
 def render_since(found: SinceAccepted) -> str:
@@ -37,10 +37,10 @@ def render_since(found: SinceAccepted) -> str:
 
 
 def _since(since: Since) -> Iterator[RenderableType]:
-    if since.verdict is None:
+    if since.verdict is None or since.path is None:
         yield spaced(text(since.name, "bold"), text(f"unknown: {since.reason}"))
     elif since.changes:
-        yield from _page(since, since.verdict)
+        yield from _page(since.name, since.verdict, since.path, since.changes)
     else:
         yield spaced(text(since.name, "bold"), text("the same revision"))
     if since.accepted_run is not None:
@@ -48,11 +48,12 @@ def _since(since: Since) -> Iterator[RenderableType]:
         yield indented(aside(text(f"last accepted run: {since.accepted_run}{when}", "dim")))
 
 
-def _page(found: Difference | Since, verdict: Verdict) -> Iterator[RenderableType]:
-    title = spaced(text(found.name, "bold"), text(VERDICTS[verdict], _MARKS[verdict][1]))
-    yield heading(title, found.path)
-    for change in sorted(found.changes, key=lambda x: list(_MARKS).index(x.effect)):
-        yield indented(_change(change, found.path))
+def _page(
+    name: str, verdict: Verdict, path: str, changes: Iterable[Change]
+) -> Iterator[RenderableType]:
+    yield heading(spaced(text(name, "bold"), text(VERDICTS[verdict], _MARKS[verdict][1])), path)
+    for change in sorted(changes, key=lambda x: list(_MARKS).index(x.effect)):
+        yield indented(_change(change, path))
 
 
 def _change(change: Change, own_path: str) -> RenderableType:

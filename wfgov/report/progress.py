@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import allocate_lock
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     from wfgov.project.remotes import Listener
 
-_turn = allocate_lock()
-"""Threads share the one display. This is `threading.Lock`, without that module's import."""
+_turn = threading.Lock()
+"""Threads share the one display."""
 _shown: dict[Progress, rich.progress.TaskID] = {}
 
 

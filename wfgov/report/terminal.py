@@ -28,8 +28,9 @@ def clean(text: str) -> str:
 
 
 def width() -> int:
-    """A pipe has no width, so nothing sent to one is folded unless COLUMNS says so."""
+    """The columns to fill. A pipe has no width, so it is not folded unless COLUMNS says so."""
     if (sys.stdout and sys.stdout.isatty()) or "COLUMNS" in os.environ:
+        # shutil loads the compression libraries, which a hook in a pipe need not wait for.
         import shutil
 
         return max(30, shutil.get_terminal_size().columns)
@@ -41,6 +42,7 @@ def wrapped(text: str, first: str, rest: str) -> list[str]:
     room = max(16, width() - len(click.unstyle(first)))
     if len(text) <= room:
         return [first + text]
+    # A passing hook has no line to fold.
     import textwrap
 
     lines = textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)
@@ -66,7 +68,7 @@ def echo(lines: Iterable[str] | str, err: bool = False) -> None:
 
 
 def _coloured() -> bool | None:
-    """None leaves it to whether the stream is a terminal."""
+    """Whether to keep colour. None leaves it to whether the stream is a terminal."""
     if os.environ.get("NO_COLOR"):
         return False
     if os.environ.get("FORCE_COLOR", "") not in ("", "0"):

@@ -17,7 +17,7 @@ class Since(Record):
     old_digest: str | None = None
     new_digest: str | None = None
     changes: tuple[Change, ...] = ()
-    path: str = ""
+    path: str | None = None
     new_paths: tuple[str, ...] = ()
     accepted_run: str | None
     run_started_at: str | None
