@@ -98,9 +98,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if instruction := os.environ.get(COMPLETING):
-        from wfgov.cli import completion
+        from wfgov.cli import shells
 
-        sys.exit(completion.answer(cli, instruction))
+        sys.exit(shells.answer(cli, instruction))
     parallel.progress = Progress("Analysing").count
     try:
         cli(prog_name="wfgov")

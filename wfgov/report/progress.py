@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Self
@@ -15,7 +15,6 @@ from wfgov.report.terminal import clean, echo
 if TYPE_CHECKING:
     import rich.progress
 
-    from wfgov.project.remotes import Listener
 
 _turn = threading.Lock()
 """Threads share the one display."""
@@ -71,7 +70,7 @@ class Progress:
 
 
 @contextmanager
-def transfer(label: str) -> Iterator[Listener | None]:
+def transfer(label: str) -> Iterator[Callable[[str, int, int], None] | None]:
     """A bar for a clone or a fetch. Off a terminal there is none, and git is left quiet."""
 
     def show(stage: str, done: int, total: int) -> None:
