@@ -1,6 +1,8 @@
 """What people are told while they work together: colleagues, keys, reviews and revocations."""
 
+from tests.support.processes import WFGOV
 from tests.support.scenario import statement_in, step
+from tests.support.screen import Screen
 
 
 def refusal(repo, who, *command):
@@ -58,6 +60,22 @@ def test_a_request_is_signed_against_the_base_as_it_is_now(governed):
     governed.commit()
     propose(governed)
     assert "Approved review as chen" in behind.sign("chen", "review", "--pr", "7").out
+
+
+def test_a_merge_request_is_fetched_with_progress_and_a_missing_one_is_named(governed):
+    signer = governed.clone("signer")
+    governed.branch()
+    governed.workflow(step("execute"))
+    governed.git("update-ref", "refs/merge-requests/7/head", governed.commit())
+    governed.git("switch", "-q", "main")
+    assert "origin has no request 8" in refusal(signer, "bo", "sign", "review", "--pr", "8")
+    governed.workflow(step(), "other")
+    governed.commit("Give the next fetch something to count")
+    with Screen(signer, *WFGOV, "sign", "review", "--pr", "7", "--key", signer.key("bo")) as screen:
+        assert screen.finish() == 0, screen.text
+    assert "Fetching origin" in screen.text
+    (approval,) = signer.attestations("approval-review-bo")
+    assert "execute" in statement_in(approval)["predicate"]["grants"][0]["capabilities"]
 
 
 def test_a_spent_approval_that_was_never_pulled_is_made_again(governed):

@@ -46,7 +46,10 @@ class GitHistory:
         return None if age is None else _main_line(git, base)[age]
 
     def is_waiting(self, attestation: str, files: Iterable[str]) -> bool:
-        """An approval goes by what was signed, so no name, mode or layout makes it new again."""
+        """Whether none of the files has changed in the base since the attestation came.
+
+        An approval goes by what was signed, so no name, mode or layout makes it new again.
+        """
         git, base = self._git, self._commit
         # A shallow clone cannot show that the approval was not there before.
         if git is None or base is None or git.is_shallow:

@@ -85,7 +85,7 @@ def _tracked(given: Path, git: Git, *trees: Tree) -> str | None:
 
 
 def _everything_tracked(git: Git, trees: Iterable[Tree]) -> StoredTree:
-    """Only names: links and submodules count as files, and case is folded as some disks do."""
+    """A tree of every tracked name. Links and submodules count as files, and case is folded."""
     paths = git.output("ls-files", "-z").split("\0")[:-1]
     paths += (path for tree in trees if isinstance(tree, StoredTree) for path in tree.paths)
     return StoredTree(git, {path.casefold(): "100644" for path in paths})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from wfgov.hosts.base import Fault, Scripted
 from wfgov.hosts.known import HOSTS
@@ -28,8 +29,6 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
     hosts, name = ([host], name) if host in HOSTS and name else (list(HOSTS), target)
     found = [x for x in snapshot.called(name) if x.host in hosts]
     if not found:
-        from difflib import get_close_matches
-
         close = get_close_matches(name.lower(), sorted({x.name for x in snapshot.candidates}), 1)
         hint = (
             f"Did you mean {close[0]}?"
@@ -58,6 +57,7 @@ def holder(workspace: Workspace, target: str) -> Snapshot:
 
 
 def analysed(result: Revision | Fault, path: str) -> Revision:
+    """The revision, or an error that says where its file is at fault."""
     if isinstance(result, Fault):
         where = (
             f"{path}:{result.spot.line}:{result.spot.column}" if result.spot != (1, 1, "") else path
@@ -72,7 +72,7 @@ def analysed(result: Revision | Fault, path: str) -> Revision:
 def loose(
     workspace: Workspace, snapshot: Snapshot, target: str, host: str | None = None
 ) -> tuple[str, Revision | Fault]:
-    """A file is analysed wherever it is, with the definitions of this repository."""
+    """A file's path and its analysis, with this repository's definitions, wherever it lies."""
     file = workspace.cwd / target
     path = workspace.relative(file) or file.as_posix()
     host = host or host_of_file(target)
@@ -97,6 +97,7 @@ def prepare(workspace: Workspace, wanted: Iterable[str]) -> None:
 def find(
     workspace: Workspace, snapshot: Snapshot, target: str
 ) -> tuple[Revision, Candidate | None]:
+    """The revision that a name or a file stands for. Only a name has a candidate."""
     if host_of_file(target):
         path, result = loose(workspace, snapshot, target)
         return analysed(result, path), None

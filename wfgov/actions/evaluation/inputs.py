@@ -30,13 +30,13 @@ class Reported(NamedTuple):
 
 
 def _path(text: str) -> str:
-    """Tools on macOS spell an accent as a letter and a mark."""
+    """A path in one spelling. Tools on macOS write an accent as a letter and a mark."""
     text = normalize("NFC", text.strip().replace("\\", "/"))
     return posixpath.normpath(text) if text else ""
 
 
 def _line(value: Any) -> int | None:
-    """Models often quote their numbers, and data frames write 40.0."""
+    """A line number. Models often quote theirs, and data frames write 40.0."""
     if value is None:
         return None
     digits = str(value).strip().removesuffix(".0")

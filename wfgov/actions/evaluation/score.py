@@ -21,7 +21,7 @@ class Score(NamedTuple):
 
 
 def _folded(text: str) -> str:
-    """A message may be wrapped, and differ in case, in width and in how its accents are spelt."""
+    """A message without regard to its wrapping, case, width and spelling of accents."""
     return re.sub(r"\s+", " ", normalize("NFKC", text).casefold())
 
 

@@ -18,7 +18,10 @@ from wfgov.workflows.revision import Revision
 
 
 def last_accepted(receipts: Iterable[Signed[Receipt]]) -> Signed[Receipt] | None:
-    """Of receipts in the order of signing. A later decision on a run replaces an earlier one."""
+    """The latest accepted run's receipt. Give them in the order of signing.
+
+    A later decision on a run replaces an earlier one.
+    """
     decided = {x.predicate.run_id: x for x in receipts if x.predicate.decision}
     return max(
         (x for x in decided.values() if x.predicate.decision == "accept"),

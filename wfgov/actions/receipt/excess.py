@@ -11,7 +11,7 @@ from wfgov.policy.model import Policy
 
 
 def retries(agents: Iterable[Agent]) -> int:
-    """As far as they are known."""
+    """How many calls were repeated, as far as that is known."""
     return sum(max(1, x.physical_calls or 1) - 1 for x in agents)
 
 
@@ -63,7 +63,7 @@ def _cap(caps: Iterable[int | None]) -> int | None:
 
 
 def beyond_caps(receipt: Receipt, policies: Sequence[Policy]) -> Iterator[str]:
-    """A partial record can still show that a cap was passed."""
+    """The caps that a run passed, which even a partial record can show."""
     tokens = receipt.tokens or sum(x.tokens or 0 for x in receipt.agents)
     for key, used, cap in (
         ("tokens", tokens, _cap(x.runs.max_tokens for x in policies)),

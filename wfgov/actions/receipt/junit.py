@@ -14,7 +14,7 @@ _GRAVEST_FIRST = ("error", "failure", "skipped")
 
 
 def outcomes(name: str, content: bytes) -> Outcomes:
-    """By the cases themselves: nested suites repeat their totals, and some tools give none."""
+    """Count the cases one by one: nested suites repeat their totals, and some tools give none."""
     inside: list[str] = []
     cases: list[set[str]] = []
 

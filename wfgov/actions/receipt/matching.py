@@ -18,6 +18,8 @@ MAX_COMMITS = 200
 
 
 class Places(NamedTuple):
+    """Where a revision may be found."""
+
     git: Git | None
     at: Callable[[str], Snapshot]
     on_disk: tuple[Snapshot, ...]
@@ -43,7 +45,10 @@ class Match(NamedTuple):
 
 
 def match(host: str, run: Run, places: Places, trust: Trust | None) -> Match | None:
-    """Records hold the script alone, so its other files are taken from the likeliest tree."""
+    """The revision that a run ran, if any is found.
+
+    Records hold the script alone, so its other files are taken from the likeliest tree.
+    """
     if run.script_sha256 is None:
         return None
     started = _first(host, run, places.start(run.commit), places.pins)
