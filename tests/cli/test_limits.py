@@ -8,6 +8,7 @@ from importlib import import_module
 
 import pytest
 
+from tests.support.effort import sized
 from tests.support.scenario import POLICY, ROOT, definition, js, script, step
 
 RHAI = ".grok/workflows/review.rhai"
@@ -119,22 +120,12 @@ COVERED = {
     "JavaScript branches": {
         JS: js("let o = {};" + many('if (args.a@) o.model = "m@";', 3000) + 'await agent("T", o)')
     },
-    "Rhai functions double": {
-        RHAI: script(many("fn f@() { f@+(); f@+() }", 40) + f"fn f40() {{ {WIDE} }} f0();")
-    },
-    "JavaScript functions double": {
-        JS: js(many("function f@() { f@+(); f@+() }", 40) + 'function f40() { agent("T") } f0()')
-    },
     "Rhai string doubles": {RHAI: script('let s = "a";' + "s += s;" * 40 + "agent(s);")},
     "JavaScript string doubles": {JS: js('let s = "a";' + "s += s;" * 40 + "await agent(s)")},
-    "Rhai calls": {RHAI: script(many('agent("@");\n', 10_000))},
-    "JavaScript calls": {JS: js(many('await agent("@")\n', 10_000))},
     "Rhai closures": {RHAI: script(many("let a@=1;", 30_000) + "||1;" * 30_000 + WIDE)},
     "Rhai calls in scope": {RHAI: script(many("let a@=1;", 10_000) + "f!();" * 10_000 + WIDE)},
     "Rhai overloads": {RHAI: script(many("fn t@.f(){}", 30_000) + WIDE)},
     "phases": {FLOW: flow([phase(n) for n in range(10_000)])},
-    "flows fan out": {FLOW: flow(using("f0"))}
-    | {f".pi/taskflows/f{n}.json": flow(using(f"f{n + 1}"), f"f{n}") for n in range(40)},
     "flows in a cycle": {
         FLOW: flow(using("other")),
         ".pi/taskflows/other.json": flow([*using("review"), phase(agent="executor")], "other"),
@@ -142,10 +133,6 @@ COVERED = {
     "scripts in a cycle": {
         JS: js('await workflow("other")'),
         ".claude/workflows/other.js": js('await workflow("review"); await agent("T")', "other"),
-    },
-    "scripts fan out": {
-        JS: js('await workflow("other")\n' * 1000),
-        ".claude/workflows/other.js": js(many('await agent("@")\n', 2000), "other"),
     },
     "branches share tools": {
         FLOW: flow([phase(type="parallel", tools=["a"] * 90_000, branches=[{}] * 1500)])
@@ -168,10 +155,53 @@ COVERED = {
 
 
 @cases(COVERED)
+@pytest.mark.slow
 def test_a_step_that_may_run_commands_is_not_lost(repo, case):
     lay_out(repo, case)
     assert "permission-expansion" in repo.errors()
     assert "execute" in repo.permissions()["capabilities"]
+
+
+# Using up a real limit takes seconds, so the usual run divides the limits and the files alike.
+SCALE = sized(10, 1)
+SCALED = f"""
+from wfgov.hosts.scripts import reading
+reading.WORK_BUDGET //= {SCALE}
+from wfgov.hosts.claude import grants
+grants._MAX_STEPS //= {SCALE}
+from wfgov.hosts.taskflow import steps
+steps._MAX_VISITS //= {SCALE}
+from wfgov.__main__ import main
+main()
+"""
+EXHAUSTING = {
+    "Rhai functions double": {
+        RHAI: script(many("fn f@() { f@+(); f@+() }", 40) + f"fn f40() {{ {WIDE} }} f0();")
+    },
+    "JavaScript functions double": {
+        JS: js(many("function f@() { f@+(); f@+() }", 40) + 'function f40() { agent("T") } f0()')
+    },
+    "Rhai calls": {RHAI: script(many('agent("@");\n', 10_000 // SCALE))},
+    "JavaScript calls": {JS: js(many('await agent("@")\n', 10_000 // SCALE))},
+    "flows fan out": {FLOW: flow(using("f0"))}
+    | {f".pi/taskflows/f{n}.json": flow(using(f"f{n + 1}"), f"f{n}") for n in range(40)},
+    "scripts fan out": {
+        JS: js('await workflow("other")\n' * (1000 // SCALE)),
+        ".claude/workflows/other.js": js(many('await agent("@")\n', 2000 // SCALE), "other"),
+    },
+}
+
+
+@cases(EXHAUSTING)
+def test_nor_is_it_lost_when_a_limit_is_used_up(repo, tmp_path, case):
+    lay_out(repo, case)
+    command, own = (sys.executable, "-c", SCALED), {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    checked = repo.run(*command, "check", "--format", "json", env=own)
+    assert (checked.code, "permission-expansion" in checked.rules()) == (1, True)
+    (workflow,) = repo.run(*command, "show", "review", "--format", "json", env=own).json[
+        "workflows"
+    ]
+    assert "execute" in workflow["permissions"]["capabilities"]
 
 
 @pytest.mark.parametrize("path", [GROK, ROLE, CLAUDE, PI])
