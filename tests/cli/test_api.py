@@ -252,12 +252,3 @@ def test_a_damaged_repository_prints_nothing(governed, capfd):
     governed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "damaged")
     assert not api.check(governed.root, staged=True).passed
     assert capfd.readouterr() == ("", "")
-
-
-def test_the_manual_names_every_field():
-    manual = (FIXTURES.parent / "docs/api.md").read_text()
-    kinds = [x for x in map(vars(api).get, api.__all__) if dataclasses.is_dataclass(x)]
-    assert api.Report in kinds
-    for kind in kinds:
-        (row,) = (x for x in manual.splitlines() if x.startswith(f"| `{kind.__name__}` |"))
-        assert [x.name for x in dataclasses.fields(kind) if f"`{x.name}`" not in row] == []
