@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable
 
@@ -30,9 +31,6 @@ def clean(text: str) -> str:
 def width() -> int:
     """The columns to fill. A pipe has no width, so it is not folded unless COLUMNS says so."""
     if (sys.stdout and sys.stdout.isatty()) or "COLUMNS" in os.environ:
-        # shutil loads the compression libraries, which a hook in a pipe need not wait for.
-        import shutil
-
         return max(30, shutil.get_terminal_size().columns)
     return 10_000
 
