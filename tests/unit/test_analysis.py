@@ -3,6 +3,7 @@ import random
 import pytest
 
 from tests.support.scenario import EVERYTHING, READ_ONLY, script, step
+from wfgov import api
 from wfgov.hosts.grok.script import read_script
 
 SCHEMA = '#{ type: "object", properties: #{ f: #{ type: "array", maxItems: 7 %s } } }'
@@ -151,17 +152,19 @@ def test_what_cannot_be_worked_out_is_widest_and_says_why(repo, body, why):
     assert why in grant["reason"]
 
 
-def test_past_the_work_budget_everything_is_allowed(repo):
+def test_past_the_work_budget_everything_is_allowed(repo, monkeypatch):
+    monkeypatch.setattr("wfgov.hosts.grok.script.WORK_BUDGET", 50_000)
     doubling = "".join(f"fn f{n}() {{ f{n + 1}(); f{n + 1}() }}\n" for n in range(40))
-    repo.workflow(f"{doubling}fn f40() {{ {step()} }}\nf0();")
-    permissions = repo.permissions()
-    assert (permissions["capabilities"], permissions["exact"], permissions["max_calls"]) == (
+    repo.workflow(f"// Cut short.\n{doubling}fn f40() {{ {step()} }}\nf0();")
+    found = api.analyse(repo.root, "review").workflows[0].permissions
+    assert (list(found.capabilities), found.exact, found.max_calls) == (
         [*EVERYTHING, "host-process"],
         False,
         None,
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [

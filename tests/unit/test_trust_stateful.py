@@ -11,6 +11,7 @@ from itertools import count
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.support.effort import sized
 from tests.support.memory import MemoryTree
 from tests.support.scenario import POLICY, script, step
 from wfgov.actions.approval import approval_of
@@ -115,11 +116,12 @@ def act(rng, base, head, serial, seen):
         head.signed[f".wfgov/attestations/{serial}.json"] = seen[-1]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(sized(3, 6)))
 def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
     rng, serials, seen = random.Random(seed), count(), []
     base, revoked, merged = World(), set(), {"edits": 0, "policies": 0, "refused": 0}
-    for _ in range(400):
+    for _ in range(sized(200, 400)):
         head = base.copy()
         for _ in range(rng.randint(1, 6)):
             act(rng, base, head, next(serials), seen)
