@@ -52,18 +52,19 @@ def readers(empty: Path) -> dict[str, Reader]:
     """Imports late, so that atheris can instrument what loads, and with no cache in between."""
     from wfgov.support import cache
 
-    cache.remembered = lambda kind, content, compute: compute()
+    cache.Cache.remembered = cache.Cache.held = lambda self, kind, content, compute: compute()
 
     from wfgov.attest import bundles, statements
     from wfgov.formats.source import ParseError
-    from wfgov.hosts import ruflo, taskflow
     from wfgov.hosts.base import View
     from wfgov.hosts.claude import definition as claude_definition
     from wfgov.hosts.claude import script as claude
     from wfgov.hosts.grok import definition as grok_definition
     from wfgov.hosts.grok import script as grok
     from wfgov.hosts.ruflo import grants as _ruflo  # noqa: F401
+    from wfgov.hosts.ruflo.host import Ruflo
     from wfgov.hosts.taskflow import grants as _taskflow  # noqa: F401
+    from wfgov.hosts.taskflow.host import Taskflow
     from wfgov.lang.javascript.lowering import lower
     from wfgov.lang.javascript.parsing import parse as parse_javascript
     from wfgov.lang.javascript.syntax import parts
@@ -85,14 +86,14 @@ def readers(empty: Path) -> dict[str, Reader]:
     def bundle(content: bytes) -> None:
         # No mutation gets through base64, so each input also serves as a payload.
         for whole in (content, bundles.key_bundle(content, b"", "key")):
-            found = bundles.read_bundle.__wrapped__("", whole)
+            found = bundles.read_bundle("", whole)
             kinds = statements.predicate_classes().values()
             for kind in kinds if isinstance(found, bundles.Bundle) else ():
                 statements.decode(found.payload, kind)
 
     def flow(content: bytes) -> None:
-        taskflow.Taskflow().analyse(view, ".pi/taskflows/a.json", content)
-        ruflo.Ruflo().analyse(view, ".claude-flow/teams/a/team.json", content)
+        Taskflow().analyse(view, ".pi/taskflows/a.json", content)
+        Ruflo().analyse(view, ".claude-flow/teams/a/team.json", content)
 
     def definition(content: bytes) -> None:
         grok_definition.read_definition(content)

@@ -2,20 +2,26 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.scenario import ROOT, offline, peer, statement_in, step
+from tests.support.scenario import ROOT, Repo, offline, peer, statement_in, step
 
 ISSUER, ALICE = "https://issuer.example.test", "alice@example.test"
 PATH = ".grok/workflows/review.rhai"
 
 
-@pytest.fixture
-def instance(governed):
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory, cache):
+    """The instance, and a repository whose policy trusts Alice there. Both are slow to make."""
     offline()
+    place = tmp_path_factory.mktemp("keyless").resolve()
+    governed = Repo(place / "project", place / "home", cache)
+    governed.git("init", "--quiet", "--initial-branch=main")
+    governed.adopt()
     command = [sys.executable, ROOT / "tests/support/sigstore_standin.py"]
     with subprocess.Popen(
         command, env=governed.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -33,7 +39,23 @@ def instance(governed):
         governed.sign_policy()
         governed.commit()
         governed.workflow(step("execute", "A secret plan."))
-        yield facts
+        yield governed, facts
+
+
+@pytest.fixture
+def instance(prepared):
+    return prepared[1]
+
+
+@pytest.fixture
+def governed(prepared, folder):
+    """A copy of that repository and its keys."""
+    original = prepared[0]
+    shutil.copytree(original.root, folder.root, dirs_exist_ok=True)
+    shutil.copytree(original.home, folder.home, dirs_exist_ok=True)
+    folder.prefix = original.prefix
+    folder.env["WFGOV_TRUST_CONFIG"] = original.env["WFGOV_TRUST_CONFIG"]
+    return folder
 
 
 def sign(repo, token, *args):
