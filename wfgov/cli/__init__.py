@@ -48,7 +48,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with Progress("Analysing") as bar:
+                parallel.progress = bar.count
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (WfgovError, OSError) as error:
@@ -101,7 +103,6 @@ def main() -> None:
         from wfgov.cli import shells
 
         sys.exit(shells.answer(cli, instruction))
-    parallel.progress = Progress("Analysing").count
     try:
         cli(prog_name="wfgov")
     finally:
