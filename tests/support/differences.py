@@ -3,7 +3,8 @@
 from tests.support.agents import agent
 from wfgov.attest.outlines import outline_of, with_outline
 from wfgov.hosts.base import View
-from wfgov.model.permissions.diff import compare, verdict
+from wfgov.model.permissions.change import verdict
+from wfgov.model.permissions.diff import compare
 from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.tree.disk import DiskTree
 from wfgov.workflows.changes import difference

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
-from wfgov.model.permissions.diff import Change
+from wfgov.model.permissions.change import Change
 from wfgov.model.results import comparison as records
 from wfgov.model.results.comparison import Comparison
 from wfgov.model.word_diff import word_diff

@@ -3,7 +3,8 @@
 from datetime import date
 from typing import NamedTuple, assert_never
 
-from wfgov.model.permissions.diff import compare, verdict
+from wfgov.model.permissions.change import verdict
+from wfgov.model.permissions.diff import compare
 from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.policy.covering import DigestOf
 from wfgov.policy.findings import Finding, about

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from wfgov.model.permissions.diff import Verdict
+from wfgov.model.permissions.change import Verdict
 from wfgov.model.permissions.wording import VERDICTS
 from wfgov.model.results.accepted import Since, SinceAccepted
 from wfgov.model.results.comparison import Change, Comparison, Difference

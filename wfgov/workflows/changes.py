@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wfgov.model.permissions import Permissions, Spot
-from wfgov.model.permissions.diff import Change, Verdict, compare, verdict
+from wfgov.model.permissions.change import Change, Verdict, verdict
 from wfgov.workflows.inventory import Key
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
@@ -37,6 +37,9 @@ def difference(
         and (old is new or old.permissions == new.permissions)
     ):
         return Difference(*key, old, new, [])
+    # Most commits edit no workflow, and the diff takes 3 ms to load.
+    from wfgov.model.permissions.diff import compare
+
     changes = compare(*(x.permissions if x else Permissions() for x in (old, new)))
     if broken:
         changes.insert(0, Change("unchanged", "unloadable", f"the file {broken}", None))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wfgov.model.permissions import Capability
-from wfgov.model.permissions.diff import Verdict
+from wfgov.model.permissions.change import Verdict
 from wfgov.model.receipts import Receipt
 
 PolicyEventKind = Literal["adopted", "changed", "broken", "deleted"]

@@ -33,7 +33,7 @@ from wfgov.actions.audit.timeline import Entry, Timeline
 from wfgov.actions.audit.walk import Node
 from wfgov.attest.statements import Evaluation
 from wfgov.model.permissions import CAPABILITIES, Grant
-from wfgov.model.permissions.diff import Verdict
+from wfgov.model.permissions.change import Verdict
 from wfgov.model.receipts import Receipt
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust

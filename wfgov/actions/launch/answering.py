@@ -6,9 +6,8 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from wfgov.actions.approval import Proposal, propose
 from wfgov.actions.judgement import Judge
 from wfgov.actions.launch import passes
 from wfgov.actions.launch.decision import BY_STRICTNESS, Ruling, decide, is_enforced
@@ -18,6 +17,9 @@ from wfgov.project.workspace import Workspace
 from wfgov.support import notes
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git
+
+if TYPE_CHECKING:
+    from wfgov.actions.approval import Proposal
 
 _PATIENCE = 5
 """Seconds to wait for the host's word that a launch went ahead, which its agents can outrun."""
@@ -62,6 +64,9 @@ def _in_its_repository(host: str, call: Call, organisation: str | None) -> Ruled
         _log(call, entry, ruling, enforced=True)
         if ruling.decision != "ask" or launching.revision is None:
             return Ruled(launching.name, ruling)
+        # A launch that passes shows nothing, and need not load the diff and its records.
+        from wfgov.actions.approval import propose
+
         proposal = propose(workspace, judge.here, launching.revision, judge.trust)
         return Ruled(launching.name, ruling, proposal)
 

@@ -1,7 +1,6 @@
 """Compares two permission sets step by step. Comparing them as sets would miss most edits."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from wfgov.model.permissions import (
     ABILITIES,
@@ -14,6 +13,7 @@ from wfgov.model.permissions import (
     exceeds,
     gravest,
 )
+from wfgov.model.permissions.change import Change, Verdict, verdict
 from wfgov.model.permissions.doubts import Doubt, doubts
 from wfgov.model.permissions.pairing import pair
 from wfgov.model.permissions.prompts import OldPrompts
@@ -21,33 +21,7 @@ from wfgov.model.permissions.regrouping import regrouped
 from wfgov.model.permissions.ways import gain_in_part, gain_in_scope
 from wfgov.model.permissions.wording import alternatives, calls, counted, listed, step_name, where
 
-Verdict = Literal["expanded", "narrowed", "unchanged"]
 _MAX_PLACES = 5
-
-
-class Change(NamedTuple):
-    effect: Verdict
-    kind: str
-    message: str
-    spot: Spot | None
-    """In the new revision."""
-    was: str = ""
-    """What stood at the spot before."""
-    detail: str = ""
-    grant: Grant | None = None
-    texts: tuple[str, str] | None = None
-    """Instructions, before and after."""
-
-
-def verdict(changes: Iterable[Change]) -> Verdict:
-    effects = {change.effect for change in changes}
-    return (
-        "expanded"
-        if "expanded" in effects
-        else "narrowed"
-        if "narrowed" in effects
-        else "unchanged"
-    )
 
 
 def compare(old: Permissions, new: Permissions) -> list[Change]:

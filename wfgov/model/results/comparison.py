@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wfgov.model.permissions.diff import Verdict
+from wfgov.model.permissions.change import Verdict
 from wfgov.model.results import Record
 
 

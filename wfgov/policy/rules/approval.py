@@ -5,7 +5,7 @@ from typing import assert_never
 
 from wfgov.model.choices import Severity
 from wfgov.model.permissions import Remark
-from wfgov.model.permissions.diff import Change
+from wfgov.model.permissions.change import Change
 from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy

@@ -1,0 +1,33 @@
+"""One thing that an edit does to a workflow, and the verdict on several."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from wfgov.model.permissions import Grant, Spot
+
+Verdict = Literal["expanded", "narrowed", "unchanged"]
+
+
+class Change(NamedTuple):
+    effect: Verdict
+    kind: str
+    message: str
+    spot: Spot | None
+    """In the new revision."""
+    was: str = ""
+    """What stood at the spot before."""
+    detail: str = ""
+    grant: Grant | None = None
+    texts: tuple[str, str] | None = None
+    """Instructions, before and after."""
+
+
+def verdict(changes: Iterable[Change]) -> Verdict:
+    effects = {change.effect for change in changes}
+    return (
+        "expanded"
+        if "expanded" in effects
+        else "narrowed"
+        if "narrowed" in effects
+        else "unchanged"
+    )
