@@ -8,21 +8,18 @@ from typing import Any, ClassVar, Literal
 
 from wfgov.model.choices import Severity
 from wfgov.model.permissions import Capability
+from wfgov.support.compared import Compared
 
 Level = Literal[Severity, "off"]
 Require = Literal["every-revision", "expansions", "nothing"]
 Preset = Literal["advisory", "baseline", "strict", "read-only"]
 
 
-class Table:
+class Table(Compared):
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid"}
 
-    # Shared, because a dataclass compiles its own whenever it is imported, as on every hook.
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({vars(self)})"
 
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Limits(Table):
     """What no approval can allow."""
 
@@ -33,14 +30,14 @@ class Limits(Table):
     agent_types: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LimitsTable(Limits):
     """Limits for every workflow, and ones that replace them for a name or a pattern of names."""
 
     workflow: dict[str, Limits] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class GateTable(Table):
     """What the hook in a host does with a launch that is not an approved revision."""
 
@@ -48,7 +45,7 @@ class GateTable(Table):
     drafts: bool = True
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RunsTable(Table):
     """What a receipt may show of one run."""
 
@@ -56,14 +53,14 @@ class RunsTable(Table):
     max_retries: int | None = None
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class EvaluationTable(Table):
     """The share of seeded defects that a workflow, or a pattern of names, must catch."""
 
     min_recall: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Waiver(Table):
     """Sets one rule aside for some workflows, until a date."""
 

@@ -6,8 +6,10 @@ its meaning. A dataclass takes time to define, so each command imports only its 
 
 from typing import NoReturn
 
+from wfgov.support.compared import Compared
 
-class Record:
+
+class Record(Compared):
     """The base of every result. Each is a frozen dataclass, with tuples for lists."""
 
     def __bool__(self) -> NoReturn:

@@ -6,7 +6,7 @@ from wfgov.model.choices import Severity
 from wfgov.model.results import Record
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Excerpt(Record):
     """A finding's line in three parts. Each is cut short if it is long."""
 
@@ -17,8 +17,10 @@ class Excerpt(Record):
     """Goes beside the marked text."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Finding(Record):
+    """One thing that a rule holds against a file."""
+
     """What one rule holds against one place."""
 
     rule: str
@@ -36,8 +38,10 @@ class Finding(Record):
     """Stays the same when lines are added above the finding."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Record):
+    """The verdict on a change."""
+
     """The judgement of a change."""
 
     findings: tuple[Finding, ...]
