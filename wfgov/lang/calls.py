@@ -10,7 +10,7 @@ from wfgov.lang.ir import REPORT, RETURN, THROW, Function, Var
 from wfgov.lang.lattice import Widening, join, join_all, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
-from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Frame, Many, Place, State
+from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Footprint, Frame, Many, Place, State
 from wfgov.lang.values import BOTTOM, INF, Func, Value, times
 from wfgov.support.budget import TooComplexError
 
@@ -28,6 +28,7 @@ class _Recursion:
         self.result: Value = BOTTOM
         self.thrown: Value = BOTTOM
         self.shared: dict[Address, Value] = {}
+        self.footprint = Footprint()
         self.round = 0
         self.changed = False
 
@@ -78,6 +79,7 @@ class Calls:
                 return self._summarise(func, args, pos, this)
         recursion.args = [recursion.cover(*pair) for pair in zip(recursion.args, args, strict=True)]
         self._lend(this, recursion)
+        self.m.retrace(recursion.footprint)
         return self._come_back(this, recursion)
 
     def _enter(
@@ -139,10 +141,11 @@ class Calls:
         entry, start = m.state, len(m.exits)
         # An activation may throw to one above it that catches.
         mode = m.mode._replace(summarising=True, trying=True)
+        m.footprints.append(recursion.footprint)
         for round_ in count():
             recursion.round, recursion.changed = round_, False
             del m.exits[start:]
-            lessons = len(m.lessons)
+            learnt = len(m.lessons), len(recursion.footprint)
             value, end = m.attempt(
                 State(entry.env | recursion.shared, {}, {}),
                 lambda: m.under(
@@ -156,8 +159,9 @@ class Calls:
                 if state is not None:
                     m.resume(state)
                     recursion.share(m)
-            if not recursion.changed and len(m.lessons) == lessons:
+            if not recursion.changed and learnt == (len(m.lessons), len(recursion.footprint)):
                 break
+        m.footprints.pop()
         del self._recursions[func[:2]]
         m.resume(entry)
         self._repeat_reports(start)

@@ -17,6 +17,7 @@ from wfgov.lang.state import (
     DeadEnd,
     Exit,
     Field,
+    Footprint,
     Fork,
     Frame,
     Many,
@@ -64,6 +65,8 @@ class Machine(ABC):
         self.raised: set[Address] = set()
         self.reached: set[int] = set()
         """Where the name of one of the outside's functions was evaluated."""
+        self.footprints: list[Footprint] = []
+        """One for each recursion that is being summarised."""
         self._addresses = count()
 
     @abstractmethod
@@ -115,6 +118,9 @@ class Machine(ABC):
         All the passes of one loop share their `survivors`; a recursion has none.
         """
         yield lambda state: state
+
+    def retrace(self, footprint: Footprint) -> None:  # noqa: B027 - only a heap has cells
+        """Note that a call whose body is not followed here reads and writes these cells too."""
 
     def resume(self, state: State | None) -> None:
         if state is None:

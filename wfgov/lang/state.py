@@ -80,6 +80,17 @@ class Draft:
         self.complete = True  # It has left nothing out so far, and may yet stand as it is.
 
 
+class Footprint:
+    """The cells that the body of a summarised recursion reads and writes."""
+
+    def __init__(self) -> None:
+        self.read: dict[Cell, None] = {}
+        self.written: dict[Cell, None] = {}
+
+    def __len__(self) -> int:
+        return len(self.read) + len(self.written)
+
+
 class Mode(NamedTuple):
     """What the constructs around the running code ask of it."""
 

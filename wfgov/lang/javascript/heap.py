@@ -19,7 +19,7 @@ from wfgov.lang.counters import owner
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
 from wfgov.lang.machine import Survivors
-from wfgov.lang.state import ANY_CHANGE, Place, Span, State, held
+from wfgov.lang.state import ANY_CHANGE, Footprint, Place, Span, State, held
 from wfgov.lang.values import (
     BOTTOM,
     INF,
@@ -184,7 +184,27 @@ class Heap(Interpreter):
                 self.invalidate()
         return self._summary(cell)
 
+    def retrace(self, footprint: Footprint) -> None:
+        for cell in list(footprint.read):
+            self.load(cell)
+        for cell in list(footprint.written):
+            if self._count_write(cell):
+                self.spill(cell)
+
+    def _count_write(self, cell: Cell) -> bool:
+        """Note a write, and tell whether another task may see it."""
+        self.changes[cell] = self.changes.get(cell, 0) + 1
+        for footprint in self.footprints:
+            footprint.written[cell] = None
+        return (
+            cell.site in self.shared.volatile
+            or cell.serial < self.task_start
+            or cell in self.watched
+        )
+
     def load(self, cell: Cell) -> Value:
+        for footprint in self.footprints:
+            footprint.read[cell] = None
         if cell.serial < self.task_start:
             self.watched.add(cell)
         value = self.shared.volatile.get(cell.site)
@@ -202,12 +222,7 @@ class Heap(Interpreter):
     def store(
         self, cell: Cell, content: Value, growth: Span = ANY_CHANGE, weak: bool = False
     ) -> None:
-        self.changes[cell] = self.changes.get(cell, 0) + 1
-        if (
-            cell.site in self.shared.volatile
-            or cell.serial < self.task_start
-            or cell in self.watched
-        ):
+        if self._count_write(cell):
             self.spill(cell, content)
             return
         self._history.setdefault(cell.site, []).append(content)
