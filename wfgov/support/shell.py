@@ -3,14 +3,14 @@
 import re
 
 _PLAIN = re.compile(r"[\w./:+=-]+")
-_LIVE_IN_QUOTES = re.compile(r'["$`\\!%“”„]')
+_LIVE_IN_QUOTES = frozenset('"$`\\!%“”„')
 
 
 def word(text: str, placeholder: str = "NAME") -> str:
     """Only double quotes work in every shell. What they cannot hold is left for the reader."""
     if _PLAIN.fullmatch(text) and not text.startswith("="):
         return text
-    return f'"{text}"' if text.isprintable() and not _LIVE_IN_QUOTES.search(text) else placeholder
+    return f'"{text}"' if text.isprintable() and _LIVE_IN_QUOTES.isdisjoint(text) else placeholder
 
 
 def suggested(command: str, name: str, arguments: str = "", options: str = "") -> str:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Fault
-from wfgov.hosts.scripts.facts import Facts
 from wfgov.support.cache import remembered
+
+if TYPE_CHECKING:
+    from wfgov.hosts.scripts.facts import Facts
 
 MAX_BYTES = 524_288
 DEFAULT_TYPE = "workflow-subagent"

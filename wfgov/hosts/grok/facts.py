@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from wfgov.hosts.base import Fault
-from wfgov.hosts.scripts.facts import Facts
 from wfgov.support.cache import remembered
+
+if TYPE_CHECKING:
+    from wfgov.hosts.scripts.facts import Facts
 
 MAX_BYTES = 1 << 20
 DEFAULT_TYPE = "general-purpose"
