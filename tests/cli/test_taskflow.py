@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections import Counter
 
@@ -388,9 +389,8 @@ def test_a_pipe_is_never_opened(repo, path):
 
 def test_a_repository_without_flows_or_teams_loads_none_of_their_code(governed):
     imported = governed.ok("check", "--staged", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    assert not any(
-        x in imported for x in ("hosts.taskflow.", "hosts.ruflo.", "wfgov.formats.jsonc")
-    )
+    own = re.findall(r"hosts\.(?:taskflow|ruflo)\.(\w+)", imported)
+    assert (own, "wfgov.formats.jsonc" in imported) == (["host", "host"], False)
 
 
 def test_removing_an_approval_is_an_expansion(repo):

@@ -14,9 +14,9 @@ from wfgov.tree import UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 
-_WRITTEN = re.compile(r"^:\d+ 100\d+ \w+ (\w+) |^(\w+)$", re.MULTILINE)
+_WRITTEN = r"(?m)^:\d+ 100\d+ \w+ (\w+) |^(\w+)$"
 """In git's raw diff: the blob that a file gets, or the commit that the next lines are about."""
-_TOUCHED = re.compile(r":[^\0]*\0([^\0]*)\0|(\w+)\0")
+_TOUCHED = r":[^\0]*\0([^\0]*)\0|(\w+)\0"
 
 
 class GitHistory:
@@ -87,7 +87,7 @@ class GitHistory:
             FOLDER,
             feed="".join(f"{x}\n" for x in commits),
         )
-        rows = _WRITTEN.findall(listing)
+        rows = re.findall(_WRITTEN, listing)
         git.fetch(blob for blob, _ in rows if blob)
         found: dict[bytes | None, list[str]] = {}
         current = ""
@@ -112,7 +112,7 @@ def _ages(git: Git, tip: str, place: str) -> dict[str, int]:
     diff = "diff-tree", "--stdin", "-r", "--raw", "-z", "--root", "--no-renames", "--", place
     found: dict[str, int] = {}
     age = 0
-    for path, commit in _TOUCHED.findall(git.output(*diff, feed=feed)):
+    for path, commit in re.findall(_TOUCHED, git.output(*diff, feed=feed)):
         if commit:
             age = ages[commit]
         else:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -38,30 +39,34 @@ def _build() -> bytes:
     """Differs between any two installed states of wfgov, also under one version number."""
     # Installing or upgrading any library, such as a parser, touches the folder that holds them.
     libraries = os.stat(Path(platformdirs.__file__).parents[1]).st_mtime_ns
-    stamps = [__version__, sys.version, str(libraries)]
+    stamps: list[object] = [__version__, sys.version, libraries]
     # In a checkout, the presets lie beside the package.
     folders = [*dict.fromkeys(map(str, (PACKAGE, shipped("policies"))))]
     for folder in folders:
         for entry in os.scandir(folder):
             if entry.name.endswith((".py", ".toml")):
                 stat = entry.stat()
-                stamps.append(f"{entry.path} {stat.st_size} {stat.st_mtime_ns}")
+                stamps += entry.name, stat.st_size, stat.st_mtime_ns
             elif entry.name != "__pycache__" and entry.is_dir():
                 folders.append(entry.path)
-    return hashlib.sha256(repr(sorted(stamps)).encode()).digest()
+    # Should a folder list its entries in another order, that costs only a miss.
+    return hashlib.sha256(repr((folders, stamps)).encode()).digest()
+
+
+@cache
+def _record_type(module: str, name: str) -> Any:
+    if module.startswith("wfgov.") or (module, name) == ("datetime", "date"):
+        found = getattr(import_module(module), name, None)
+        is_record = hasattr(found, "_fields") or hasattr(found, "__dataclass_fields__")
+        if is_record or found is Lazy or module == "datetime":
+            return found
+    raise pickle.UnpicklingError(name)
 
 
 class _Records(pickle.Unpickler):
     """Builds wfgov's own record types and dates, and calls nothing else."""
 
-    def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("wfgov.") and "." not in name:
-            found = super().find_class(module, name)
-            if found is Lazy or hasattr(found, "_fields") or hasattr(found, "__dataclass_fields__"):
-                return found
-        elif (module, name) == ("datetime", "date"):
-            return super().find_class(module, name)
-        raise pickle.UnpicklingError(name)
+    find_class = staticmethod(_record_type)  # type: ignore[assignment]
 
 
 def _seal(path: str, body: bytes) -> bytes:
