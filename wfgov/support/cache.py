@@ -66,7 +66,7 @@ def _record_type(module: str, name: str) -> Any:
 class _Records(pickle.Unpickler):
     """Builds wfgov's own record types and dates, and calls nothing else."""
 
-    find_class = staticmethod(_record_type)  # type: ignore[assignment]
+    find_class = staticmethod(_record_type)
 
 
 def _seal(path: str, body: bytes) -> bytes:
