@@ -192,6 +192,7 @@ EXHAUSTING = {
 }
 
 
+@pytest.mark.slow
 @cases(EXHAUSTING)
 def test_nor_is_it_lost_when_a_limit_is_used_up(repo, tmp_path, case):
     lay_out(repo, case)

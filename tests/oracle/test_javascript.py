@@ -6,6 +6,7 @@ import pytest
 
 from scripts.fuzz_claude import interpreted, misses, trace
 from scripts.javascript_programs import HEADER, program
+from tests.support.effort import sized
 from tests.support.scenario import peer
 from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.script import read_script
@@ -147,7 +148,11 @@ def test_no_way_of_changing_an_option_is_missed(traced, case):
     assert case not in EXACT or not any(step.inexact for step in facts.steps)
 
 
-@pytest.mark.parametrize(("edges", "count", "exact"), [(False, 120, 70), (True, 60, 5)])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edges", "count", "exact"),
+    sized([(False, 60, 32), (True, 30, 1)], [(False, 120, 70), (True, 60, 5)]),
+)
 def test_generated_programs_call_nothing_unforeseen(edges, count, exact):
     sources = [program(seed, edges) for seed in range(count)]
     found = [interpreted(source) for source in sources]
