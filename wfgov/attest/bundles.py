@@ -77,7 +77,10 @@ def key_bundle(payload: bytes, signature: bytes, key_id: str) -> bytes:
 
 
 def read_bundle(path: str, content: bytes) -> Bundle | BadBundle:
-    """Gives the same object for the same file, by which two trees are quickly compared."""
+    """The bundle in a file, or why it is none.
+
+    The same file gives the same object, by which two trees are quickly compared.
+    """
     return cache.current().held(f"bundle {path}", content, lambda: _parsed(path, content))
 
 

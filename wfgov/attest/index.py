@@ -27,7 +27,10 @@ def indexed_bundles(tree: StoredTree, shared: dict[bytes, Any]) -> list[Bundle |
 
 
 def _batches(tree: StoredTree) -> Iterator[dict[str, str]]:
-    """About 256 each. Content decides where one ends, so a new file changes only its own."""
+    """The entries of the attestations' folder, in batches of about 256.
+
+    Content decides where one ends, so a new file changes only its own.
+    """
     batch = {}
     for path in sorted(path for path in tree.hidden if path.startswith(f"{FOLDER}/")):
         batch[path] = tree.entries[path]

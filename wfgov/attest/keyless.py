@@ -23,7 +23,10 @@ logging.getLogger("sigstore").addHandler(logging.NullHandler())
 
 @contextmanager
 def _explained(doing: str, next_step: str) -> Iterator[None]:
-    """The client lets errors of its own, pydantic, requests, TUF and OpenSSL through."""
+    """Turn any error into a WfgovError with a next step.
+
+    The client lets errors of its own, pydantic, requests, TUF and OpenSSL through.
+    """
     try:
         yield
     except WfgovError:
@@ -45,7 +48,7 @@ def verifier(trusted_root: bytes) -> Verifier:
 
 
 class _OneOf:
-    """Remembers which identity the certificate has."""
+    """A Sigstore policy that accepts any one of these identities, and remembers which."""
 
     def __init__(self, identities: list[tuple[str, str]]) -> None:
         self.identities = identities
@@ -110,7 +113,7 @@ class Keyless:
 
     @contextmanager
     def signer(self) -> Iterator[Callable[[bytes], bytes]]:
-        """One certificate serves every statement."""
+        """Give a function that signs a payload. One certificate serves every statement."""
         with (
             _explained("sign with Sigstore", "Check that its services can be reached, and retry."),
             SigningContext.from_trust_config(self._config).signer(self._token) as signer,

@@ -30,7 +30,7 @@ class PublicKey(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """As `ssh-keygen -l` prints it."""
+        """The key's SHA-256 fingerprint, as `ssh-keygen -l` prints it."""
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
     def verifies(self, signature: bytes, message: bytes) -> bool:
@@ -71,7 +71,7 @@ class PublicKey(NamedTuple):
 
 
 def parse_public_key(text: str) -> PublicKey:
-    """From an OpenSSH line or a PEM block."""
+    """The key in an OpenSSH line or a PEM block."""
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
 

@@ -92,7 +92,10 @@ def _digest(*texts: str) -> str:
 
 
 def _text(text: str) -> str:
-    """It still shows whether the text has unknown parts, and which alternatives it shares."""
+    """A text with a digest in place of each alternative that tells something.
+
+    It still shows whether the text has unknown parts, and which alternatives it shares.
+    """
     return OR.join(
         _digest(x) + UNKNOWN_TEXT * (UNKNOWN_TEXT in x) if is_telling(x) else x
         for x in text.split(OR)
@@ -108,7 +111,10 @@ def _rules(rules: Iterable[str]) -> tuple[str, ...]:
 
 
 def _rule(rule: str) -> str:
-    """A tool's name stays, so that the whole tool still covers any pattern of it."""
+    """A tool rule with a digest in place of its pattern.
+
+    A tool's name stays, so that the whole tool still covers any pattern of it.
+    """
     tool, pattern = parse(rule)
     # A comma cuts a pattern into pieces, which must not be taken for names.
     name = tool if _TOOL.fullmatch(tool) else _digest(tool)

@@ -45,7 +45,10 @@ def own_key_path() -> Path:
 
 
 def generate(path: Path) -> bool:
-    """False if there is a key already, as when another process was first."""
+    """Write a new Ed25519 key pair.
+
+    False if there is a key already, as when another process was first.
+    """
     key = ed25519.Ed25519PrivateKey.generate()
     encoding, form = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH
     with locked(path.parent):
@@ -66,7 +69,7 @@ def _in_agent(public: PublicKey) -> SigningKey | None:
 
 
 def _load(path: Path, data: bytes, passphrase: str | None) -> Any:
-    """Raises TypeError if the key needs a passphrase."""
+    """The private key in OpenSSH or PEM data. Raises TypeError if it needs a passphrase."""
     is_ssh = b"OPENSSH PRIVATE KEY" in data
     load = serialization.load_ssh_private_key if is_ssh else serialization.load_pem_private_key
     try:
@@ -101,7 +104,7 @@ def _unusable(path: Path, error: Exception) -> WfgovError:
 
 
 def load_key(path: Path, ask: AskPassphrase) -> SigningKey:
-    """From a private key's file, or from a public key whose private half is at hand."""
+    """The signing key for a private key's file, or a public one whose private half is at hand."""
     try:
         data = path.read_bytes()
         if b"PRIVATE KEY" not in data:
@@ -136,7 +139,7 @@ def load_key(path: Path, ask: AskPassphrase) -> SigningKey:
 
 
 def read_public_key(given: str) -> PublicKey:
-    """From a key's own text, or from a file that holds it."""
+    """A public key, from its own text or from a file that holds it."""
     try:
         is_text = " " in given.strip() and not os.path.exists(given)
         text = given if is_text else Path(given).read_text("utf-8-sig")

@@ -177,7 +177,7 @@ def encode(subjects: Iterable[File], predicate: Predicate) -> bytes:
 
 
 def decode(payload: bytes, kind: type[P]) -> Statement[P] | None:
-    """None unless the payload is a well-formed statement of this kind."""
+    """The statement in a payload; None unless it is well formed and of this kind."""
     return remembered(kind.KIND, payload, lambda: _decode(payload, kind))
 
 

@@ -38,7 +38,7 @@ class _Recursion:
         return value
 
     def share(self, m: Machine) -> None:
-        """Variables that outlive a call hold, at any time, whatever they hold at some time."""
+        """Widen the variables that outlive a call to cover what they hold at any time."""
         lasting = {key: value for key, value in m.env.items() if not isinstance(key, int)}
         self.changed |= bool(widen_env(m, self.shared, lasting, self.round))
         m.env.update(self.shared)
@@ -168,7 +168,10 @@ class Calls:
         return self._come_back(this, recursion)
 
     def _repeat_reports(self, start: int) -> None:
-        """Nothing bounds how often a summarised recursion does what it does."""
+        """Make the counts of the reports since `start` unbounded.
+
+        Nothing bounds how often a summarised recursion does what it does.
+        """
         m = self.m
         made = m.exits[start:]
         del m.exits[start:]

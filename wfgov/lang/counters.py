@@ -45,7 +45,7 @@ def ways_in(address: Address) -> tuple[Address, ...]:
 
 
 def value_at(env: Env, address: Address) -> Value:
-    """BOTTOM for a field of what may not be a map."""
+    """What an address holds; BOTTOM for a field of what may not be a map."""
     if type(address) is not Field:
         return held(env, address)
     parts = atoms(held(env, address.owner))

@@ -64,7 +64,7 @@ class Outside(Protocol):
         """The result of a function that it knows; BOTTOM if the arguments do not fit."""
 
     def anything(self, m: Interpreter, why: str, pos: int) -> None:
-        """Code that cannot be read may run here, and call whatever it likes."""
+        """Note that code which cannot be read may run here, and call whatever it likes."""
 
 
 class Outcome(NamedTuple):

@@ -82,7 +82,7 @@ class Assign(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Its value is that of its last statement."""
+    """Statements in a scope of their own. Its value is that of its last statement."""
 
     body: list[Node]
     declared: list[Var]
@@ -155,7 +155,7 @@ class Jump(NamedTuple):
 
 
 class Landing(NamedTuple):
-    """Jumps of these kinds out of the body go on after it."""
+    """A body, after which jumps of these kinds out of it go on."""
 
     body: Node
     kinds: tuple[JumpKind, ...]

@@ -60,7 +60,7 @@ class Widening(NamedTuple):
     """A bound worth trying before infinity, because the loop compares against it."""
 
     def below(self, lo: float) -> float:
-        """What counts down tends to stop at zero."""
+        """The widened lower bound: zero at first, if it fits, since a countdown stops there."""
         return 0 if lo >= 0 and self.round < _GIVE_UP_SETS else -INF
 
     def above(self, hi: float) -> float:
@@ -277,7 +277,7 @@ def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
 def _join_items(
     a: tuple[Value, ...], b: tuple[Value, ...], widen: Widening | None
 ) -> tuple[Value, ...]:
-    """Pairwise, as far as the shorter goes."""
+    """Join the items pairwise, as far as the shorter goes."""
     if a is b or not a:
         return a
     spend(1 + len(a) // 2)

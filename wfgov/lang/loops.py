@@ -78,7 +78,7 @@ class _Count(NamedTuple):
 
 
 def run_loop(m: Machine, test: Test | None, body: Body, own: _Count | None = None) -> Value:
-    """The value is that of a `break`, or null."""
+    """Run a loop, and give the value of a `break`, or null."""
     start = len(m.exits)
     going = _tested(m, test, m.state)
     follow_until = m.budget.left - m.unroll_steps
@@ -257,7 +257,10 @@ class _Summary:
         raise AssertionError
 
     def _gather(self, changed: list[Address], back: State | None) -> bool:
-        """No turn can see what earlier ones gathered, so the exits only have to hold it."""
+        """Add what turns gather to the exits, if nothing else has changed. True if it did.
+
+        No turn can see what earlier ones gathered, so the exits only have to hold it.
+        """
         if back is None or not all(address in back.growth for address in changed):
             return False
         for state in (back, *(e.state for e in self.m.exits[self.start :] if e.kind is not REPORT)):
@@ -323,7 +326,10 @@ class _Summary:
         return narrowed
 
     def _narrow_exits(self, narrowed: dict[Address, Span], back: State | None) -> None:
-        """Cheaper than another pass, and as good where the loop itself reports nothing."""
+        """Apply narrowed bounds to the states of the exits.
+
+        That is cheaper than another pass, and as good where the loop itself reports nothing.
+        """
         for kind, _, state in self.m.exits[self.start :] if narrowed else ():
             if kind is REPORT:
                 continue
@@ -339,7 +345,10 @@ class _Summary:
                     clamp(state.env, address, lo, hi)
 
     def _rebased(self, exit_: Exit, back: State | None) -> State:
-        """An exit's counts are for one turn; add those from before the loop and earlier turns."""
+        """An exit's state, with the counts from before the loop and from earlier turns added.
+
+        Its own counts are for one turn.
+        """
         state, entry = exit_.state, self.entry
         if self.m.guessing:
             return State(state.env, entry.calls, entry.growth | state.growth)

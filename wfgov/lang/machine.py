@@ -174,7 +174,7 @@ class Machine(ABC):
         return taken
 
     def may_throw(self, value: Value | None = None) -> None:
-        """Almost anything can fail, so every state inside a `try` may reach its handler."""
+        """Inside a `try`, note that this state may reach the handler. Almost anything can fail."""
         if self.mode.trying:
             thrown = self.engine_error if value is None else value
             self.exits.append(Exit(THROW, thrown, self.fork()))
@@ -252,7 +252,7 @@ class Machine(ABC):
         self.may_throw()
 
     def grow_field(self, address: Address, key: Value, growth: Span, create: bool) -> None:
-        """In place of `grow`, for a write to one key of what is surely a map."""
+        """Note the growth from a write to one key of what is surely a map, in place of `grow`."""
         self.grow(address, (0, 1) if create else UNCHANGED)
         if isinstance(key, str):
             self.grow(Field(address, key), growth)

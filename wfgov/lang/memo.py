@@ -15,7 +15,10 @@ _PLACED = frozenset({Map, Array, Func})
 
 
 def _key(value: Value) -> Hashable:
-    """Comparing containers could take for ever, and a string's identity leads to its literal."""
+    """What stands for an argument in the memo: mostly its identity.
+
+    Comparing containers could take for ever, and a string's identity leads to its literal.
+    """
     if type(value) is Union:
         return tuple(map(_key, value.parts))
     return ("=", value) if isinstance(value, Unknown | int) else id(value)
@@ -30,7 +33,10 @@ class _Known(NamedTuple):
 
 
 class Memo:
-    """For a language whose values are copied. It must count every other way out in `effects`."""
+    """Remembers the results of calls, for a language whose values are copied.
+
+    The language must count every other way out in `effects`.
+    """
 
     def __init__(self) -> None:
         self._known: dict[Hashable, _Known] = {}

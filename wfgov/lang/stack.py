@@ -15,7 +15,10 @@ def _depth() -> int:
 
 
 def deeply(frames: int, work: Callable[[], T]) -> T:
-    """Raises RecursionError past this many more frames, whoever calls."""
+    """Run work with room for this many more frames, whoever calls.
+
+    Raises RecursionError past them.
+    """
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(frames + _depth())
     try:

@@ -34,7 +34,10 @@ SIZED: Final = STR | ARRAY | MAP | OTHER
 
 
 class Symbol(Enum):
-    """Python's own True and False would equal 1 and 0 in a set."""
+    """The constants that are neither numbers nor strings.
+
+    Python's own True and False would equal 1 and 0 in a set.
+    """
 
     TRUE = "true"
     FALSE = "false"
@@ -217,7 +220,10 @@ def only(value: Value, wanted: int) -> Value:
 
 
 def _keeping_contents(part: Atom, whole: Value) -> Atom:
-    """OTHER also says that a container may hold more than JSON, and that must not be lost."""
+    """A part of a value, marked HOLDS_FUNC if it is an unknown container and the whole has OTHER.
+
+    OTHER also says that a container may hold more than JSON, and that must not be lost.
+    """
     if type(part) is Unknown and part.kinds & (ARRAY | MAP) and not part.kinds & ~JSON:
         held_more = any(type(x) is Unknown and x.kinds & OTHER for x in atoms(whole))
         return part._replace(kinds=part.kinds | HOLDS_FUNC) if held_more else part

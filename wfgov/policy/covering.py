@@ -21,7 +21,10 @@ def is_within(now: Permissions, shown: Permissions) -> bool:
     """Whether each step's capabilities and isolation are within what a signer was shown."""
 
     def keys(grant: Grant) -> list[object]:
-        """The closest match first. Lines move in a file that also records progress."""
+        """The keys by which a grant is matched, the closest first.
+
+        Lines move in a file that also records progress.
+        """
         line, label = grant.spot.line, grant.label
         return [*([(line, label), label] if label else []), line, None]
 

@@ -20,7 +20,10 @@ extends = ""  # advisory | baseline | strict | read-only
 
 
 def as_listed(name: str, signers: Iterable[str]) -> str:
-    """An accent can be spelt in two ways, and one person must not become two signers."""
+    """A signer's name as it is already listed, or else as it is given.
+
+    An accent can be spelt in two ways, and one person must not become two signers.
+    """
     plain = normalize("NFC", name.strip())
     return next((x for x in signers if normalize("NFC", x.strip()) == plain), name.strip())
 

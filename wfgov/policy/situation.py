@@ -47,7 +47,10 @@ class Situation(NamedTuple):
 
     @property
     def adopting(self) -> bool:
-        """It brings a first policy under an organisation's, whose signers cannot approve yet."""
+        """Whether the change brings a first policy under an organisation's.
+
+        The new policy's signers cannot approve yet.
+        """
         return bool(self.organisation and self.proposed and not self.current)
 
 

@@ -128,7 +128,10 @@ class Methods:
         )
 
     def call(self, name: str, width: float = INF) -> Value:
-        """`width` bounds how far the second argument is above the first."""
+        """Run the method of this name, and give its result.
+
+        `width` bounds how far the second argument is above the first.
+        """
         if name == "slice":
             some = sliced(self._items(), self.first, argument(self.args, 1))
             some = some_of(some, width) if width < some.hi else some

@@ -168,7 +168,10 @@ def _object(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
 
 
 def _is_shared(atom: Atom) -> bool:
-    """Freezing a prototype would change what writes to other objects do."""
+    """Whether it may be a built-in, such as a prototype that other objects share.
+
+    Freezing a prototype would change what writes to other objects do.
+    """
     return is_opaque(atom) or (isinstance(atom, Func) and isinstance(atom.target, str))
 
 
@@ -202,7 +205,10 @@ def _from_entries(m: Iteration, pairs: Array, pos: int) -> Value:
 
 
 def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | None:
-    """Only for a callback that cannot change what is being grouped."""
+    """The items grouped by a callback's keys.
+
+    None if the callback may change what is being grouped.
+    """
     changes = sum(m.changes.values())
 
     def turn(index: Value) -> Value:
@@ -244,7 +250,10 @@ def _array_like(m: Iteration, atom: Atom) -> Array:
 
 
 def _mapped(m: Iteration, source: Value, items: Array, mapping: Array, pos: int) -> Value:
-    """The source is read as the mapping goes, so one that the mapping changes is read anew."""
+    """A new array of what a mapping gives for each item of the source.
+
+    The source is read as the mapping goes, so one that the mapping changes is read anew.
+    """
     results = m.temporary(EMPTY)
 
     def turn(index: Value) -> Value:

@@ -65,7 +65,10 @@ class Calling(Promises):
         """Call a function of `standard.NAMED`. None if its model does not take these operands."""
 
     def checked(self, value: Value) -> Value:
-        """An operation that must throw is taken to go on, so that no later call is hidden."""
+        """The value, or a stand-in for BOTTOM.
+
+        An operation that must throw is taken to go on, so that no later call is hidden.
+        """
         return _FAILED if value is BOTTOM else value
 
     def any_of(self, ways: list[Callable[[], Value]]) -> Value:
@@ -82,7 +85,7 @@ class Calling(Promises):
         )
 
     def apply_one(self, callee: Atom, this: Value, args: Array, pos: int, awaited: bool) -> Value:
-        """BOTTOM if it cannot be called."""
+        """Call one possible callee, and give its result; BOTTOM if it cannot be called."""
         if isinstance(callee, Func):
             if isinstance(callee.target, ir.Function):
                 return self._closure(callee, callee.target, this, args, pos, awaited)
@@ -119,7 +122,10 @@ class Calling(Promises):
         return self.promise(run() if awaited else self.task(run))
 
     def _bound_this(self, this: Value) -> Value:
-        """Outside strict mode, nothing becomes the global object, and a primitive is wrapped."""
+        """What `this` may be inside a function that is called on this value.
+
+        Outside strict mode, nothing becomes the global object, and a primitive is wrapped.
+        """
         found = kinds(this)
         this = join(this, self.global_object) if found & NIL else this
         return join(this, ESCAPED) if found & PLAIN & ~(NIL | OBJECTS) else this
@@ -165,7 +171,10 @@ class Calling(Promises):
         return join(self.general(join(this, item(args)), why, pos), LIBRARY)
 
     def allow_for_getters(self, options: Value, pos: int) -> None:
-        """The host may read a getter, which a listing of the options' fields would not show."""
+        """Let options escape if they may hold a getter.
+
+        The host may read a getter, which a listing of the options' fields would not show.
+        """
         found = self.reachable(options) if self.program.getters else ()
         if any(isinstance(x, Func) and x.target == Native.GETTER for x in found):
             self.escape(options, pos)
@@ -280,7 +289,10 @@ def _instance(this: Value, returned: Value) -> Value:
 
 
 def _apart_from_built_ins(this: Value) -> Value:
-    """`Object.defineProperty(…)` is called on `Object`, but does nothing to it."""
+    """A receiver without the standard globals that it may be.
+
+    `Object.defineProperty(…)` is called on `Object`, but does nothing to it.
+    """
     return join_all(
         x for x in atoms(this) if not (isinstance(x, Func) and x.target in standard.GLOBALS)
     )

@@ -46,7 +46,10 @@ def _is_unusual(member_: Node) -> bool:
 
 
 def _only_reads(body: Node) -> bool:
-    """Then it does not matter when it runs, or whether a built-in runs it unseen."""
+    """Whether a body only reads.
+
+    Then it does not matter when it runs, or whether a built-in runs it unseen.
+    """
     return all(
         x.type in _ONLY_READING and not any(y.type == "delete" for y in x.children)
         for x in descendants(body)

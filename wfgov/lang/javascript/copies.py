@@ -62,7 +62,10 @@ def stringified(m: Calling, args: Array, pos: int) -> Value:
 
 
 def _replace(m: Calling, value: Value, replacer: Value, pos: int) -> None:
-    """The replacer is shown every part of the value, and of what it returns itself."""
+    """Run the replacer of `JSON.stringify`.
+
+    It is shown every part of the value, and of what it returns itself.
+    """
     shown = m.temporary(m.new_object(Map({"": value}, ABSENT, None), pos))
 
     def turn(_: Value) -> Value:
@@ -127,7 +130,10 @@ def _constant(m: Calling, value: Value, seen: set[Cell]) -> Any:
 
 
 def _keeps_its_place(key: str) -> bool:
-    """Numbered keys come first, whatever the order in which they were written."""
+    """Whether a key is listed where it was written.
+
+    Numbered keys come first, whatever the order in which they were written.
+    """
     return not key.isdigit() and not key.startswith(HIDDEN)
 
 

@@ -347,7 +347,7 @@ def _runs_once(call: Node) -> bool:
 
 
 def _sum(operands: list[ir.Node], pos: int) -> ir.Node:
-    """Neighbouring strings become one, whatever comes before them."""
+    """The `+` of these operands. Neighbouring strings become one, whatever comes before them."""
     folded: list[ir.Node] = []
     for is_text, group in groupby(operands, lambda x: type(x) is ir.Const and type(x.value) is str):
         run = list(group)

@@ -92,7 +92,10 @@ Key = str | Bucket
 
 @lru_cache
 def data(why: str) -> Unknown:
-    """One object for each reason, since joining a value with itself is quickest."""
+    """Unknown plain data.
+
+    There is one object for each reason, since joining a value with itself is quickest.
+    """
     return Unknown(PLAIN, why)
 
 

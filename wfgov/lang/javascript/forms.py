@@ -16,14 +16,17 @@ def is_well_formed(text: str) -> bool:
 
 
 def constant_text(text: str) -> Value:
-    """Two halves of a character make a whole one when they are joined, but not in Python."""
+    """The value of a literal's text, which is unknown if it holds half a character.
+
+    Two halves of a character make a whole one when they are joined, but not in Python.
+    """
     if is_well_formed(text):
         return text
     return Unknown(STR, COMPUTED, text=_SURROGATE.sub("\ufffd", text))
 
 
 class Form(StrEnum):
-    """The comment names the operands."""
+    """The operations that the lowering adds for JavaScript. Each comment names the operands."""
 
     ACCESSORS = "accessors"  # An object or a class, and those of its accessors that make it escape.
     ARGUMENTS = "arguments"  # The array of a function's arguments.

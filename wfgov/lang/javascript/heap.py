@@ -94,7 +94,10 @@ def _same(new: list[Value], old: tuple[Value, ...]) -> bool:
 
 
 def _settled(value: Value) -> Value:
-    """Counters and lengths that tasks share would only grow on each new analysis."""
+    """The value without the bounds on its numbers and lengths.
+
+    Counters and lengths that tasks share would only grow on each new analysis.
+    """
 
     def settle(atom: Atom) -> Value:
         if isinstance(atom, Array):
@@ -136,7 +139,10 @@ class Heap(Interpreter):
         return next(self._serials)
 
     def invalidate(self) -> None:
-        """The rest of this analysis only serves to find what else tasks share."""
+        """Mark this analysis as stale, so that another follows.
+
+        The rest of it only serves to find what else tasks share.
+        """
         self.stale = True
         if self.hasty:
             budget = self.budget

@@ -47,7 +47,10 @@ class Iteration(Calling):
     """The index of each running loop that has no bound, and where the loop is."""
 
     def _is_new(self, node: ir.Node, value: Value) -> bool:
-        """An iterator that this very expression made has not been used, so it keeps its order."""
+        """Whether the value is an iterator that this very expression made.
+
+        Such a one has not been used, so it keeps its order.
+        """
         last = node.links[-1] if type(node) is ir.Access else None
         is_iterator = isinstance(value, Func) and value.target == Native.ITERATOR
         return is_iterator and type(last) is ir.Apply and self.last_call == (last.pos, True)
@@ -82,7 +85,10 @@ class Iteration(Calling):
     def go_over(
         self, source: Value, length: Span, turn: Turn, pos: int, gathered: Place | None = None
     ) -> Value:
-        """A loop that sees what its own body adds to the collection has no bound."""
+        """Run a turn for each item of a collection.
+
+        A loop that sees what its own body adds to the collection has no bound.
+        """
         cells = [x for x in _collections(source) if isinstance(x, Cell)]
 
         def marks() -> list[object]:

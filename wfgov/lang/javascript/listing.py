@@ -165,7 +165,7 @@ class Listing(Objects):
         return Map(fields, map_.rest, None, map_.others)
 
     def is_ordered(self, value: Value) -> bool:
-        """The order of keys is sure only in a plain literal that nothing has changed."""
+        """Whether the order of its keys is sure, as it is only in an unchanged plain literal."""
         if not isinstance(value, Cell) or value.several or value in self.changes:
             return False
         changed = value.site in self.shared.volatile or value in self.shuffled

@@ -29,7 +29,7 @@ _MAX_FRAMES = 6000
 
 
 def lower(root: Node, content: bytes, statements: list[Node]) -> ir.Program:
-    """Raises ParseError."""
+    """Turn a script's statements into the IR. Raises ParseError."""
     lowering = _Lowering(content)
     lowering.scopes.append({})
     try:
@@ -140,7 +140,10 @@ class _Lowering(Classes):
         return any(x.type == "identifier" and x.text == word for x in descendants(node))
 
     def _hide_outer(self, node: Node) -> None:
-        """Only an arrow shares `arguments` and `super` with the function around it."""
+        """Hide the outer `arguments` and `super` from a function.
+
+        Only an arrow shares them with the function around it.
+        """
         if node.parent is None or node.parent.type != "class_body":
             self.in_class = None
         if any("arguments" in scope for scope in self.scopes):

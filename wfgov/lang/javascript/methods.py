@@ -48,7 +48,10 @@ _OF_DATA = standard.OF_DATA.union(standard.OF_COLLECTIONS, *standard.OF_NATIVES.
 
 
 class MethodCall:
-    """The method is looked up when this is made, since the arguments may then replace it."""
+    """One call of a method, on every receiver that it may have.
+
+    The method is looked up when this is made, since the arguments may then replace it.
+    """
 
     def __init__(self, m: Iteration, receiver: Value, key: Value, pos: int, awaited: bool) -> None:
         self.m, self.key, self.pos, self.awaited = m, key, pos, awaited
@@ -66,7 +69,10 @@ class MethodCall:
             self._ways.append(partial(self._on_arrays, union(self._together), str(key)))
 
     def run(self, args: Array, width: float) -> Value:
-        """`width` bounds how far the second argument is above the first."""
+        """Make the call in each way that was found, and give its result.
+
+        `width` bounds how far the second argument is above the first.
+        """
         self._width = width
         if self._ways:
             result = self.m.any_of([partial(way, args) for way in self._ways])
@@ -133,7 +139,7 @@ class MethodCall:
         return arrays.Methods(self.m, receiver, args, weak, self.pos).call(name, self._width)
 
     def _inherited(self, receiver: Atom, name: str) -> Iterator[Way]:
-        """A standard method that has no model for this receiver."""
+        """The ways to call a standard method that has no model for this receiver."""
         if name in standard.OBJECT_READERS:
             yield partial(strings.method, self.m, receiver, name, self.pos)
         elif name == "valueOf":
@@ -144,7 +150,7 @@ class MethodCall:
             yield partial(self._general, receiver)
 
     def _of_data(self, receiver: Atom, name: str) -> Iterator[Way]:
-        """A primitive, data, or an object that is not followed."""
+        """The ways to call a method of a primitive, data, or an object that is not followed."""
         m, found = self.m, kinds(receiver)
         if isinstance(receiver, Unknown) and m.is_open(receiver):
             yield from self._of_open(receiver, name)
@@ -162,7 +168,10 @@ class MethodCall:
             yield from self._inherited(receiver, name)
 
     def _of_open(self, receiver: Unknown, name: str) -> Iterator[Way]:
-        """Its method may be one that escaped, or a standard one of any class."""
+        """The ways to call a method of an object that `is_open`.
+
+        Its method may be one that escaped, or a standard one of any class.
+        """
         m = self.m
         if name in standard.REFLECTIVE - standard.OBJECT_READERS - {"valueOf"}:
             yield partial(self._apply, LIBRARY, receiver)
@@ -203,7 +212,10 @@ class MethodCall:
             yield from self._inherited(func, name)
 
     def _of_intrinsic(self, func: Func, name: str) -> Iterator[Way]:
-        """`table[key].push(x)` may be a call on a prototype, or on a constructor."""
+        """The ways to call a method of one of the engine's own objects.
+
+        `table[key].push(x)` may be a call on a prototype, or on a constructor.
+        """
         m = self.m
         if name in standard.OBJECT_READERS:
             yield partial(strings.method, m, func, name, self.pos)
@@ -222,7 +234,10 @@ class MethodCall:
             yield partial(self._on_prototype, func, name)
 
     def _on_prototype(self, func: Func, name: str, args: Array) -> Value:
-        """It is an empty array or string, but for what the script has put into it."""
+        """Call a method on a standard prototype.
+
+        That is an empty array or string, but for what the script has put into it.
+        """
         if arrays.has_model(Shape.ARRAY, name):
             return self._on_arrays(func, name, args)
         if strings.has_model(name):

@@ -80,7 +80,7 @@ class Narrowing(Iteration):
         return operators.truth(value)
 
     def as_ordered(self, op: str, left: Value, right: Value) -> tuple[Value, Value] | None:
-        """Beside a number, the other side is converted to one."""
+        """Both sides as numbers, if one surely is a number: the other is then converted."""
         if kinds(left) & ~NUMERIC and kinds(right) & ~NUMERIC:
             return None
         left, right = number(left), number(right)
@@ -149,14 +149,17 @@ class Narrowing(Iteration):
         return self._length_of_data(inner) if key == "length" else self._in_data(inner, holder, key)
 
     def _takes_writes(self, target: ir.Node) -> bool:
-        """A write to a function's own name, a set's size or a primitive fails silently."""
+        """Whether a write to the target surely takes effect.
+
+        A write to a function's own name, a set's size or a primitive fails silently.
+        """
         if type(target) is not ir.Access:
             return type(target) is ir.Name and not target.var.constant
         holder = self._peek(target._replace(links=target.links[:-1]))
         return type(holder) is Cell and holder.kind is Shape.OBJECT
 
     def _before_step(self, step: ir.Node) -> _Lens | None:
-        """`n++` gives the variable's value less one."""
+        """A lens on what `n++` or `n--` gives: the integer before its step."""
         lens = self._lens(step)
         if lens is None or kinds(lens.get(self.read(lens.place))) != INT:
             return None
@@ -229,7 +232,10 @@ class Narrowing(Iteration):
         return place.address if place and is_one and place.weak else None
 
     def _in_data(self, owner: ir.Node, holder: Value, key: str) -> _Lens | None:
-        """Data that nothing writes to gives the same each time that it is read."""
+        """A lens on a property of data that nothing writes to.
+
+        Such a property gives the same each time that it is read.
+        """
         identity = self._identity(owner)
         if identity is None or not any(map(_is_data, atoms(holder))) or self.may_be_written(key):
             return None
@@ -257,7 +263,7 @@ class Narrowing(Iteration):
         return INF
 
     def survived(self, node: ir.Node, before: Value, able: Value) -> None:
-        """A constant on which a method has been called is of a kind that has the method."""
+        """Narrow a constant on which a method has been called to the kinds that have it."""
         place = self.place(node)
         if place and place.weak and self.read(place) is before:
             self.assume(self.state, Place(place.address), able)

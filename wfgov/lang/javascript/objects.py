@@ -106,12 +106,15 @@ def is_keyed(atom: Atom) -> bool:
 
 
 def may_be_shuffled(map_: Map) -> bool:
-    """A method of arrays may be one of its hooks, and move or add items at any time."""
+    """Whether an object's items may be moved or added to at any time.
+
+    A method of arrays may be one of its hooks.
+    """
     return map_.rest is not ABSENT and any(map(is_intrinsic, atoms(map_.rest)))
 
 
 def many(value: Value) -> Value:
-    """A new cell that stands for several objects takes no write as final."""
+    """Mark a new cell as standing for several objects, so that it takes no write as final."""
     if isinstance(value, Cell):
         value.several = True
     return value
@@ -174,7 +177,10 @@ class Objects(Foreign):
         raise AssertionError("places have no paths in JavaScript")
 
     def _property(self, atom: Atom, key: Value, heirs: tuple[Cell, ...]) -> Value:
-        """`heirs` are the objects through whose prototypes the search has come here."""
+        """What a key gives on one atom.
+
+        `heirs` are the objects through whose prototypes the search has come here.
+        """
         if type(atom) is Cell and atom.kind in KEYED:
             return BOTTOM if atom in heirs else self._of_object(atom, key, heirs)
         if type(key) is str and is_name(key):
@@ -355,13 +361,19 @@ class Objects(Foreign):
         return self._of_function(key) if is_function else Unknown(ANY, f"`{full}`")
 
     def size_of(self, atom: Unknown) -> float:
-        """What a test showed of the length of data holds only if no data is ever changed."""
+        """A bound on the length of data.
+
+        What a test showed of it holds only if no data is ever changed.
+        """
         if atom.size == INF or is_opaque(atom) or self.is_open(atom):
             return INF
         return INF if atom.kinds & (ARRAY | MAP) and self.may_be_written("length") else atom.size
 
     def may_be_written(self, key: str) -> bool:
-        """For "length": anything that decides the size of data, or what it converts to."""
+        """Whether this key of data may be written.
+
+        "length" stands for anything that decides the size of data, or what it converts to.
+        """
         keys: tuple[Key, ...] = (key, *_CONVERTED_BY) if key == "length" else (key,)
         notes = (Note.WRITTEN, Note.IN_LIBRARY)
         written = any(self.recall_under(x, y) is not BOTTOM for x in notes for y in keys)

@@ -50,7 +50,7 @@ def _language() -> Language:
 
 
 def parse(content: bytes) -> Parsed:
-    """Raises ParseError."""
+    """A script's syntax tree, and any doubt about its syntax. Raises ParseError."""
     script = Script(content)
     try:
         first_end = deeply(_MAX_FRAMES, script.read)
@@ -77,7 +77,10 @@ def parse(content: bytes) -> Parsed:
 
 
 def _tree(bare: bytearray, plain: bytes) -> Node:
-    """tree-sitter sees literals blank, so that it cannot take their text for code."""
+    """The root of tree-sitter's tree.
+
+    It parses with the literals blank, so that it cannot take their text for code.
+    """
     source = bare.copy()
     tree = Parser(_language()).parse(source)
     source[:] = plain  # A node reads its text from here.
@@ -100,7 +103,10 @@ def _first_error(bare: bytearray) -> int | None:
 
 
 def _logged_error(line: bytes) -> int | None:
-    """Only the parser's log tells of an error at once, and only the end of the input stops it."""
+    """The offset of the first error in a line, if there is one.
+
+    Only the parser's log tells of an error at once, and only the end of the input stops it.
+    """
     last_step, errors = "col:0", []
 
     def log(_kind: LogType, message: str) -> None:

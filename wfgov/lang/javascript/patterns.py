@@ -69,7 +69,10 @@ class Patterns(Scopes, ABC):
         return ir.Block([*body, whole], [var], pos)
 
     def _items(self, node: Node, whole: ir.Node, bind: Bind) -> ir.Node:
-        """Each item is read in its turn, since a default may change the later ones."""
+        """Lower an array's pattern.
+
+        Each item is read in its turn, since a default may change the later ones.
+        """
         body: list[ir.Node] = []
         sources: list[ir.Var] = []
         pos, slots = node.start_byte, slots_of(node)
@@ -122,7 +125,7 @@ def _may_change_something(pattern: Node) -> bool:
 
 
 def _may_assign_properties(pattern: Node) -> bool:
-    """A declaration's pattern can only hold names."""
+    """Whether a pattern may have properties as targets. A declaration's can only hold names."""
     parent = pattern.parent
     if parent is None or parent.type not in ("assignment_expression", "for_in_statement"):
         return False
@@ -130,7 +133,10 @@ def _may_assign_properties(pattern: Node) -> bool:
 
 
 def _has_unclear_order(pattern: Node) -> bool:
-    """The lowering works out a pattern's keys, targets and defaults in an order of its own."""
+    """Whether a pattern has both properties and effects, so that their order may matter.
+
+    The lowering works out a pattern's keys, targets and defaults in an order of its own.
+    """
     found = {x.type for x in descendants(pattern)}
     return not found.isdisjoint(_PROPERTIES) and not found.isdisjoint(_EFFECTS)
 

@@ -46,7 +46,7 @@ class Promises(Writes):
     engine_error: Unknown = data("a caught error")
 
     def promise(self, value: Value) -> Func:
-        """One that always rejects holds BOTTOM."""
+        """A promise of this value. One that always rejects holds BOTTOM."""
         return Func(Native.PROMISE, (), (self.settled(value),))
 
     def settled(self, value: Value, seen: frozenset[Cell] = frozenset()) -> Value:
@@ -112,7 +112,10 @@ class Promises(Writes):
 
     @contextmanager
     def panel(self, awaited: bool) -> Iterator[None]:
-        """Once all its tasks have ended, what they read can change without a race."""
+        """Surround tasks that are started together.
+
+        Once they have all ended, what they read can change without a race.
+        """
         watched, dangling = set(self.watched), self.dangling
         self.dangling += not awaited
         yield
@@ -133,7 +136,7 @@ class Promises(Writes):
     def later(
         self, callback: Value, args: Array, pos: int, awaited: bool, this: Value = UNDEFINED
     ) -> Value:
-        """A callback that may or may not run."""
+        """Run a callback that may or may not run, and give what it settles to."""
         function = only(callback, CALLABLE)
         if function is BOTTOM:
             return BOTTOM

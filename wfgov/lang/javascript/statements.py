@@ -45,7 +45,10 @@ class Statements(Expressions):
         self.scopes.pop()
 
     def _block_of(self, body: list[ir.Node], pos: int) -> ir.Block:
-        """Closures may be made before a variable is declared, so its cell comes first."""
+        """A block for the current scope, which first makes the cells of its shared variables.
+
+        Closures may be made before a variable is declared.
+        """
         declared = [var for var, _ in self.scopes[-1].values()]
         cells = [ir.Let(var, ir.Const(BOTTOM, pos), pos) for var in declared if var.shared]
         return ir.Block([*cells, *body], declared, pos)
@@ -83,7 +86,7 @@ class Statements(Expressions):
         return ir.Let(self.scopes[-1][name_of(node)][0], value, node.start_byte)
 
     def _tail(self, value: ir.Node) -> ir.Node:
-        """A call whose result is returned is awaited if the function's own result is."""
+        """Mark a returned call as a tail call. It is awaited if the function's own result is."""
         if isinstance(value, ir.Access) and not self.body.guarded:
             return ir.Op(Form.TAIL, (value,), value.pos)
         return value
@@ -175,7 +178,7 @@ class Statements(Expressions):
     def _landing(
         self, kinds: list[ir.JumpKind], lower_body: Callable[[], ir.Node], pos: int
     ) -> ir.Node:
-        """Jumps of these kinds go on after the body."""
+        """Lower a body, after which jumps of these kinds go on."""
         self.body.targets += kinds
         jumps = len(self.body.jumps)
         body = lower_body()

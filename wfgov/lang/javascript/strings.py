@@ -94,7 +94,10 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
 
 
 def _most_pieces(m: Calling, text: Value, separator: Value) -> float:
-    """Each cut of a known text adds one piece, and one for each group of the pattern."""
+    """A bound on the pieces that `split` gives.
+
+    Each cut of a known text adds one piece, and one for each group of the pattern.
+    """
     if not isinstance(text, str) or any(map(m.is_open, atoms(separator))):
         return INF
     groups = 0

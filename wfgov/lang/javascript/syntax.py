@@ -41,7 +41,10 @@ def text_of(node: Node) -> str:
 
 
 def unescaped(text: str, node: Node) -> str:
-    """A pair of surrogates becomes one character. A lone one stays, as it does in the engine."""
+    """The text with its escapes decoded.
+
+    A pair of surrogates becomes one character. A lone one stays, as it does in the engine.
+    """
 
     def decode(match: re.Match[str]) -> str:
         if match[5] is not None:
@@ -58,7 +61,7 @@ def unescaped(text: str, node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
-    """An identifier may be spelt with escapes."""
+    """An identifier's name, with any escapes decoded."""
     return unescaped(text_of(node), node)
 
 

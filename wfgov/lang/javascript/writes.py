@@ -80,12 +80,15 @@ def _is_other_name(key: Key) -> bool:
 
 
 def _is_fixed(cell: Cell, key: Value) -> bool:
-    """A class has properties that cannot be written, such as its name."""
+    """Whether the key may be a property of a class that cannot be written, such as its name."""
     return cell.kind is Shape.CLASS and any(may_be(x, standard.OF_FUNCTIONS) for x in keys_of(key))
 
 
 def _has_function(value: Value) -> bool:
-    """Apart from the methods of the library, which `Objects` allows for where it reads."""
+    """Whether a value may be a function other than a method of the library.
+
+    `Objects` allows for those where it reads.
+    """
     return any(is_callable(x) and not is_intrinsic(x) for x in atoms(value))
 
 
@@ -126,7 +129,10 @@ class Writes(Listing):
         cell.several = True
 
     def check_key(self, key: Value, pos: int) -> None:
-        """The well-known symbols are values that are not followed, and each names a hook."""
+        """Allow for anything if a key that is written may be a well-known symbol.
+
+        Those are values that are not followed, and each names a hook.
+        """
         if type(key) is not str and any(map(is_opaque, atoms(key))):
             self.anything(f"it writes under a key that depends on {reason(key)}", pos)
 
@@ -183,7 +189,7 @@ class Writes(Listing):
             self.escape(join(cell, value), pos)
 
     def _may_be_refused(self, cell: Cell, map_: Map, key: Value) -> bool:
-        """Outside strict mode, a write to a read-only property fails silently."""
+        """Whether a write may fail silently, as to a read-only property outside strict mode."""
         if cell.site == self.global_object.site:
             return type(key) is not str or key in self.provided or key == "undefined"
         if _is_fixed(cell, key) or self.may_be_getter(key):
@@ -285,7 +291,10 @@ class Writes(Listing):
         self.note_under(Note.IN_FUNCTIONS, key, _summary(value))
 
     def _put_in_library(self, target: Atom, key: Key, value: Value, pos: int) -> None:
-        """Data can only hide a method, so that calling it fails. A function could replace one."""
+        """Note a write to the standard library, and allow for anything if it may alter that.
+
+        Data can only hide a method, so that calling it fails. A function could replace one.
+        """
         replaces = has(value, ABSENT) or any(map(is_callable, atoms(value)))
         # The prototype of `Object.prototype` cannot be changed, but that of the others can.
         reparents = key == "__proto__" or (
@@ -297,7 +306,10 @@ class Writes(Listing):
 
 
 def _summary(value: Value) -> Value:
-    """Notes hold no constants, or they would not settle."""
+    """A value as a note holds it: its references, and the kinds of the rest.
+
+    Notes hold no constants, or they would not settle.
+    """
     value = or_else(value, UNDEFINED)
     found = kinds(union([x for x in atoms(value) if not isinstance(x, Cell | Func)])) & PLAIN
     return join(references(value), Unknown(found, reason(value)) if found else BOTTOM)

@@ -66,7 +66,7 @@ def mixed_in(array: Array, value: Value, most: float) -> Array:
 
 
 def _exactly(name: str, items: list[Value], rest: list[Value]) -> Effect | None:
-    """On an array whose every item is known by its position."""
+    """A call's exact effect on an array whose every item is known by its position, or None."""
     result: Value = NULL
     match name, *rest:
         case ("pop" | "shift",):

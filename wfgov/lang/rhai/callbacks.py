@@ -67,7 +67,10 @@ class Callbacks:
         """At most how many items `filter` keeps, going by their indexes."""
 
     def run(self, rest: list[Value]) -> Value:
-        """`rest` holds the arguments other than the receiver and the function."""
+        """Run the call on each array or map that the receiver may be.
+
+        `rest` holds the arguments other than the receiver and the function.
+        """
         m = self.m
         receiver = m.read(self.place)
         ways: list[Callable[[], Value]] = []
@@ -89,7 +92,10 @@ class Callbacks:
         return self.m.dispatch.offer(self.function, forms, self.pos)
 
     def _may_hold(self, value: Value) -> tuple[bool, bool]:
-        """The engine takes anything but `true` as false."""
+        """Whether a callback's result may count as true, and whether as false.
+
+        The engine takes anything but `true` as false.
+        """
         true = self.m.truth(value)[0]
         return true is not BOTTOM, value is not TRUE
 
@@ -193,7 +199,10 @@ class Callbacks:
         return NULL
 
     def _compare(self, array: Array) -> Value:
-        """A comparison runs any number of times, and its errors are swallowed."""
+        """Sort or deduplicate an array with a callback.
+
+        A comparison runs any number of times, and its errors are swallowed.
+        """
         m = self.m
         if array.hi >= 2:
             pair = [item(array)] * 2

@@ -51,7 +51,10 @@ _KNOWN = library.NAMES | callbacks.NAMES | {"parse_json", "exit"}
 
 
 class Dispatch:
-    """Each method returns BOTTOM where no function fits the arguments."""
+    """Finds the function that a call means, and runs it.
+
+    Each method returns BOTTOM where no function fits the arguments.
+    """
 
     def __init__(self, m: RhaiMachine) -> None:
         self.m = m
@@ -173,7 +176,7 @@ class Dispatch:
         return self._any_of([partial(call, atom) for atom in atoms(only(pointer, FUNC))])
 
     def _anything(self, why: str, place: Place | None, pos: int) -> Value:
-        """Some function runs, and there is no telling which."""
+        """Allow for a call of any function at all, where there is no telling which one runs."""
         m, unknown = self.m, Unknown(ANY, why)
         m.effects += 1
         m.outside.anything(m, f"the function called here depends on {why}", pos)
@@ -239,7 +242,10 @@ class Dispatch:
         return isinstance(pointer, Func) and not self._exists(str(pointer.target))
 
     def _parse_json(self, args: list[Value], pos: int) -> Value:
-        """The engine evaluates the text as Rhai, so only real JSON is harmless."""
+        """What `parse_json` gives.
+
+        The engine evaluates the text as Rhai, so only real JSON is harmless.
+        """
         results = []
         for atom in atoms(only(args[0], STR)):
             try:

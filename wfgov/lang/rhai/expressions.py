@@ -119,7 +119,10 @@ class Expressions(Cursor, ABC):
                 node = ir.Op(op, (node, right), pos)
 
     def _open_operand(self, op: str, depth: int) -> ir.Node:
-        """After `??` a jump may follow, and after `..` nothing at all."""
+        """Parse the right operand of `??` or of a range.
+
+        After `??` a jump may follow, and after `..` nothing at all.
+        """
         token, pos = self.tokens[self.i], self.offsets[self.i]
         if op == "??" and token in ("break", "continue", "return", "throw"):
             return self.statement(depth)[0] or ir.Const(NULL, pos)

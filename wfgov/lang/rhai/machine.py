@@ -269,7 +269,10 @@ class RhaiMachine(Interpreter):
         return self._call(node, [join(self.checked(self.read(place)), early), *rest], place)
 
     def _read_last(self, node: ir.Node, early: Value, others: list[ir.Node]) -> Value:
-        """A first argument that is, or folds into, a variable is read after the others."""
+        """What a first argument may be once the others have run.
+
+        One that is, or folds into, a variable is read after them.
+        """
         if all(map(self.inert, others)):
             return early
         if place := self.place(node):

@@ -79,7 +79,7 @@ class _Syntax:
 
     @cached_property
     def _closers(self) -> dict[int, int]:
-        """For each opening bracket. The top level opens at -1."""
+        """The index of the closer of each opening bracket. The top level opens at -1."""
         closers, open_ = {-1: len(self.tokens) - 1}, []
         for i, token in enumerate(self.tokens):
             if token in _OPENERS:

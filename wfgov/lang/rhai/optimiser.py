@@ -38,9 +38,10 @@ def _may_be_pure(node: ir.Node) -> bool:
 
 
 def inner_block(block: ir.Block) -> ir.Block:
-    """A `let` that only a final `if`, `switch` or block uses is dropped.
+    """The block, with any value if the optimiser may drop a `let` from it.
 
-    The block's value is then read from whichever variable comes before it.
+    It drops one that only a final `if`, `switch` or block uses. The block's value is then read from
+    whichever variable comes before it.
     """
     statements = ir.If | ir.Block | ir.Choice | ir.Try | ir.ForEach
     if not any(isinstance(node, statements) for node in folds(block.body[-1])):
@@ -78,10 +79,11 @@ def _may_be_empty(node: ir.Node) -> bool:
 
 
 def block_end(block: ir.Block, has_quiet_value: bool) -> ir.Block:
-    """A last statement that does nothing is dropped, so the block gives the value before it.
+    """The block, with any value if the optimiser may drop its last statement.
 
-    An empty block always goes. Others go after a loop or a `try`, which the optimiser takes to
-    have no value; `has_quiet_value` says that the block holds one that has.
+    One that does nothing is dropped, so the block gives the value before it. An empty block always
+    goes. Others go after a loop or a `try`, which the optimiser takes to have no value;
+    `has_quiet_value` says that the block holds one that has.
     """
     if len(block.body) < 2:
         return block
@@ -97,7 +99,10 @@ def block_end(block: ir.Block, has_quiet_value: bool) -> ir.Block:
 
 
 def try_statement(node: ir.Try) -> ir.Node:
-    """A `try` with a pure body gives the value of some other statement of it."""
+    """The `try`, with any value.
+
+    One with a pure body gives the value of some other statement of it.
+    """
     return ir.Block([node, misread(node.pos)], [], node.pos)
 
 
@@ -110,13 +115,13 @@ def _is_boolean(node: ir.Node) -> bool:
 
 
 def passes_through(node: ir.Logical) -> list[ir.Node]:
-    """`true && x` becomes `x`, whatever its type. These are the operands that may survive."""
+    """The operands that may survive alone: `true && x` becomes `x`, whatever its type."""
     pairs = (node.left, node.right), (node.right, node.left)
     return [kept for kept, other in pairs if may_be_constant(other) and not _is_boolean(kept)]
 
 
 def coalescing(node: ir.Logical) -> ir.Node:
-    """`() ?? ()` becomes `false`."""
+    """A `??`, with `false` as a choice where the optimiser may fold `() ?? ()` into that."""
     surely_a_value = isinstance(node.right, ir.Const) and node.right.value is not NULL
     if surely_a_value or not (may_be_constant(node.left) and may_be_constant(node.right)):
         return node
@@ -152,7 +157,10 @@ def folds(node: ir.Node, indexed: bool = False) -> Iterator[ir.Node]:
 
 
 def assignment(node: ir.Assign) -> ir.Node:
-    """`x = x + y` becomes `x += y`, which pushes onto an array and evaluates `y` first."""
+    """An assignment as the optimiser may rewrite it.
+
+    `x = x + y` becomes `x += y`, which pushes onto an array and evaluates `y` first.
+    """
     target, value = node.target, node.value
     if isinstance(target, ir.Access):
         root, link = target.root, target.links[0]

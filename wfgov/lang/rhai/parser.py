@@ -28,7 +28,10 @@ class Limits(NamedTuple):
 
 
 def parse(text: str, limits: Limits, inputs: Iterable[str] = ()) -> ir.Program:
-    """Raises ParseError. `inputs` are the variables that the host puts in scope."""
+    """Turn a script into the IR.
+
+    Raises ParseError. `inputs` are the variables that the host puts in scope.
+    """
     return deeply(10 * limits.top_level + 1000, lambda: _Parser(text, limits).program(inputs))
 
 

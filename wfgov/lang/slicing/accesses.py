@@ -33,7 +33,10 @@ class Place(NamedTuple):
 
 class Accesses(Walk):
     def _count(self, args: Sequence[ir.Node], name: str | None = None) -> None:
-        """How many arguments a call has, and which are spread, counts even if no value does."""
+        """Add to the label how many arguments a call has, and which are spread.
+
+        That counts even if no value does.
+        """
         if name not in self.calls.library.uncounted:
             self.piece.label += f" ({''.join('*' if is_spread(x) else '_' for x in args)})"
 
@@ -135,7 +138,10 @@ class Accesses(Walk):
         return place
 
     def _may_be_null(self, node: ir.Node | None, holder: Point, chosen: Point) -> None:
-        """A field is read. In Rhai that may fail for other reasons too, such as an index."""
+        """Note that reading a field may fail, as the holder may be null.
+
+        In Rhai it may fail for other reasons too, such as an index.
+        """
         if self.copies_values or not isinstance(node, ir.Name | ir.Free):
             self.may_fail(holder, chosen)
             return
@@ -151,7 +157,7 @@ class Accesses(Walk):
         self.risks.data.append(again)
 
     def _may_be_no_function(self, root: ir.Node, index: int, callee: Point) -> None:
-        """A value is called, by the link at this index."""
+        """Note that the link at this index may fail, as what it calls may be no function."""
         if isinstance(root, ir.Free) and self.is_builtin(root) and root.name != "args":
             return
         if index or not isinstance(root, ir.Name):
@@ -261,7 +267,10 @@ class Accesses(Walk):
         before: Point,
         method: tuple[Point, Key | None, Point] | None,
     ) -> Point:
-        """A method has its holder, its name, and the code that gives the name."""
+        """Call a value, and give the result.
+
+        For a method, `method` has its holder, its name, and the code that gives the name.
+        """
         site = self._site(link.pos, *self._arguments(link.args))
         site.before, model = before, None
         if method:
@@ -323,7 +332,10 @@ class Accesses(Walk):
         return args
 
     def _as_name(self, node: ir.Node, value: Point) -> None:
-        """A text may name a function. Then every name in the script is more than a name."""
+        """Let a value stand for the functions that it may name as a text.
+
+        If the text is not fixed, every name in the script is more than a name.
+        """
         if isinstance(node, ir.Lambda) or (isinstance(node, ir.Const) and not is_text(node)):
             return
         names = [str(node.value)] if isinstance(node, ir.Const) else list(self.calls.named)

@@ -162,7 +162,10 @@ class Calls:
         self.promise(site)
 
     def _new_promise(self, site: Site) -> None:
-        """It is unknown code, which throws on purpose if it hands out the means to reject."""
+        """Model `new Promise`.
+
+        It is unknown code, which throws on purpose if it hands out the means to reject.
+        """
         self.unknown(site)
         pool, cause = self._pools[site.pos, site.owner]
 
@@ -176,7 +179,10 @@ class Calls:
             self._reject(site, cause, pool)
 
     def built_in(self, site: Site, name: str, model: Model) -> None:
-        """Whatever its model says, it may fail for an argument of the wrong kind."""
+        """Call a built-in by its model.
+
+        Whatever that says, it may fail for an argument of the wrong kind.
+        """
         is_safe_log = name in _LOGS and (site.is_literal or not self.library.copies_values)
         if not (is_safe_log or name in _TAKE_ANYTHING):
             given = site.given()[:1] if name in _TAKE_ANY_ITEM else site.given()
@@ -207,11 +213,11 @@ class Calls:
             site.replace(graph.either(site.owner, routine.this))
 
     def promise(self, site: Site) -> None:
-        """The call's failure may be handled wherever its result goes."""
+        """Make a call's result a promise, so that its failure may be handled wherever that goes."""
         self.graph.put(site.result, Promise(self.graph, site.risks, site.exits))
 
     def unknown(self, site: Site, *also: Point) -> None:
-        """It may read, change, call and return all that it can reach."""
+        """Call unknown code, which may read, change, call and return all that it can reach."""
         graph = self.graph
         # What unknown code calls may be unknown too. All of that at one place is one call.
         key = site.pos, site.owner
@@ -247,7 +253,7 @@ class Calls:
         return pool, cause
 
     def finish(self) -> None:
-        """A call for which no function has turned up is one of a function that is not known."""
+        """Solve the graph. A call for which no function turns up is one of unknown code."""
         self.graph.solve()
         while self._open:
             sites, self._open = [x for x in self._open if not x[0].called], []

@@ -39,7 +39,7 @@ def construct(calls: Calls, site: Site, maker: Point) -> None:
 
 
 def build(calls: Calls, site: Site, maker: Point) -> None:
-    """Any constructor of a class or of its ancestors may be given these arguments."""
+    """Call each constructor of a class and of its ancestors with these arguments."""
     runs = calls.graph.point(site.owner, site.runs, maker)
 
     def arrive(thing: Thing) -> None:

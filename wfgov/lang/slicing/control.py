@@ -43,7 +43,10 @@ class Control:
         """The first piece of the region after which nothing has been called or changed."""
 
     def inside(self, label: str, pos: int, is_line: bool = False) -> Self:
-        """For a `with`. It is no generator, because every node of the IR comes here."""
+        """Open a piece inside the current one, for a `with`.
+
+        It is no generator, because every node of the IR comes here.
+        """
         self.piece = Piece(self.piece, len(self.pieces), label, pos)
         if is_line:
             self.piece.line = self.piece
@@ -79,9 +82,10 @@ class Control:
         self.quiet_since = len(self.pieces)
 
     def needs_object(self, name: Hashable, variable: Point) -> None:
-        """Reading a field fails if the variable is null, whichever field is read for what.
+        """Add a piece for the risk that a variable is null.
 
-        So that gets a piece of its own, which is placed only among the calls and the changes.
+        Reading a field then fails, whichever field is read for what. So that gets a piece of its
+        own, which is placed only among the calls and the changes.
         """
         # It comes just before the quiet stretch, after any others that were put there.
         order = self.quiet_since - 1 / (1 + len(self.pieces))
@@ -105,7 +109,7 @@ class Control:
         return self.point(self.runs(), self.waits)
 
     def join(self, cause: Point) -> None:
-        """Earlier tasks may end here, before this function or its caller goes on."""
+        """Note that earlier tasks may end here, before this function or its caller goes on."""
         self.waits = self.graph.point(self.owner, self.waits, cause)
         self.waits.is_control = True
         self.joins.data.append(cause)

@@ -134,7 +134,10 @@ class Thing:
 
 
 class Promise(Thing):
-    """A promise is taken for its value. This goes with it until it is awaited."""
+    """The ways in which a promise may fail.
+
+    A promise is taken for its value. This goes with it until it is awaited.
+    """
 
     def __init__(self, graph: Graph, failure: Point, exits: Point) -> None:
         super().__init__(graph, record=True)
@@ -231,7 +234,7 @@ class Graph:
                 self._tasks.append((watcher, thing))
 
     def copy(self, source: Point, target: Point) -> None:
-        """The source's objects arrive at the target."""
+        """Make the source's objects arrive at the target."""
         source.copies.append(target)
         self._left -= 1 + len(source.objects)
         for thing in source.objects:
@@ -270,7 +273,7 @@ class Graph:
         return thing.fields[key]
 
     def grow(self, thing: Thing) -> None:
-        """A tree gets its next level when that is first asked for."""
+        """Give a tree its next level, when that is first asked for."""
         if thing.on_field:
             self.field(thing, Slot.ANY)
 
@@ -281,7 +284,7 @@ class Graph:
             field.data.append(cause)
 
     def take_over(self, thing: Thing, source: Point, cause: Point) -> None:
-        """As a spread does: each of the source's fields may be the thing's."""
+        """Let each of the source's fields be the thing's too, as a spread does."""
         thing.sources.append((source, cause))
         self.flow(self.read(source, Slot.ANY), thing.values)
         thing.values.data.append(cause)

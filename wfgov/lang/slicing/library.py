@@ -69,7 +69,7 @@ def parses(calls: Calls, site: Site) -> None:
 
 
 def validates(calls: Calls, site: Site) -> None:
-    """It refuses a text of the wrong form, which is as good as a `throw`."""
+    """Parses a text, and refuses one of the wrong form, which is as good as a `throw`."""
     parses(calls, site)
     site.exits.tests += [site.runs, site.result]
 
@@ -115,7 +115,7 @@ def passes(calls: Calls, site: Site) -> None:
 
 
 def freezes(calls: Calls, site: Site) -> None:
-    """Later changes are lost, or fail."""
+    """Freezes its subject: later changes are lost, or fail."""
     graph, subject = calls.graph, _subject(calls, site)
     cause = graph.point(site.owner, site.runs)
     graph.write(subject, Slot.ANY, graph.point(site.owner), cause)
@@ -124,7 +124,7 @@ def freezes(calls: Calls, site: Site) -> None:
 
 
 def matching(model: Model) -> Model:
-    """It also moves the place from which a pattern goes on."""
+    """A model like this one, which also moves the place from which a pattern goes on."""
 
     def matches(calls: Calls, site: Site) -> None:
         graph = calls.graph
@@ -393,7 +393,10 @@ def sorts(calls: Calls, site: Site) -> None:
 
 
 def continues(calls: Calls, site: Site) -> None:
-    """A promise is taken for its value, and its callbacks run when that comes."""
+    """A promise's `then`.
+
+    A promise is taken for its value, and its callbacks run when that comes.
+    """
     subject = _subject(calls, site)
     inner = calls.inner(site, [subject], None, subject)
     calls.promise(site)
@@ -405,7 +408,7 @@ def continues(calls: Calls, site: Site) -> None:
 
 
 def recovers(calls: Calls, site: Site) -> None:
-    """Its callback runs if what went before has failed."""
+    """A promise's `catch` or `finally`. Its callback runs if what went before has failed."""
     subject, graph = _subject(calls, site), calls.graph
     inner = calls.inner(site, [calls.thrown], None, subject)
     site.exits.data.append(graph.if_thrown(subject, site.runs, *site.given()))

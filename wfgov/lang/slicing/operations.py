@@ -107,7 +107,7 @@ class Operations(Accesses):
         return self.same(self.graph.settled(promise))
 
     def hands_back(self, node: ir.Node, value: Point) -> None:
-        """To return an earlier promise is to wait for it."""
+        """Note that a value is returned. To return an earlier promise is to wait for it."""
         if self.copies_values or not _may_be_under_way(node):
             return
         runs, point = self.runs(), self.graph.point(self.owner)

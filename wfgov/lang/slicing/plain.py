@@ -53,7 +53,7 @@ def _is_fixed(node: ir.Node) -> bool:
 
 
 def _start_at_constants(pieces: set[Piece]) -> bool:
-    """Whether each counter does."""
+    """Whether each counter starts at a constant."""
     nodes = [x.node for x in pieces]
     fixed = {x.var for x in nodes if isinstance(x, ir.Let) and _is_fixed(x.value)}
     stepped = (x.target for x in nodes if isinstance(x, ir.Assign))
@@ -103,7 +103,7 @@ def _is_size(node: ir.Access) -> bool:
 
 
 def _is_new_answer(test: ir.Node) -> bool:
-    """Such a condition can go either way, each time."""
+    """Whether a test is an agent's fresh answer, which can go either way each time."""
     match test:
         case ir.Op(op="await" | "!", args=(inner,)):
             return _is_new_answer(inner)

@@ -71,7 +71,7 @@ class Reached(NamedTuple):
 
 
 class Core(NamedTuple):
-    """In a large script most slices hold one knot of code, which need be followed only once."""
+    """The knot of code that most slices of a large script hold, and need follow only once."""
 
     entrances: set[Point]
     """Each of these leads to all of it."""
@@ -79,7 +79,10 @@ class Core(NamedTuple):
 
 
 def core_of(graph: Graph, sample: Reached) -> Core:
-    """Around a point that leads to most of the sample. Any other would only be slower."""
+    """The core around a point that leads to most of the sample.
+
+    Around a point that leads to most of the sample. Any other would only be slower.
+    """
     points = sorted(sample.settled, key=lambda x: -x.number)
     for hub in points[:: 1 + len(points) // _TRIES]:
         reached = reach(graph, [Question(hub, (), exact=True)])
@@ -162,9 +165,10 @@ def texts_behind(graph: Graph, prompts: Iterable[Point]) -> list[Piece]:
 
 
 def lines(kept: Kept, prompts: Iterable[Piece] = ()) -> Iterator[Line]:
-    """Two slices give the same digests only if they are the same code, but for its names.
+    """A slice's lines, each with its digest.
 
-    Of `prompts`, the texts that stand in the slice's lines are noted, and their code is not.
+    Two slices give the same digests only if they are the same code, but for its names. Of
+    `prompts`, the texts that stand in the slice's lines are noted, and their code is not.
     """
     # A part of a prompt's text can come and go, or be cut in two.
     shown = {x for x, exact in kept.items() if exact or x.text is None or "part:" not in x.label}

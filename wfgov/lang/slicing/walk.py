@@ -100,14 +100,20 @@ class Walk(Control, ABC):
         self.calls.finish()
 
     def name_function(self, name: str) -> None:
-        """A name counts where the language has a function of that name too."""
+        """Give the current piece a function's name.
+
+        The spelling counts unless only the script has a function of that name.
+        """
         if name in self.calls.named and name not in self.calls.library.functions:
             self.piece.name = name
         else:
             self.piece.label += f" {name}"
 
     def value(self, node: ir.Node, role: object = "", is_line: bool = False) -> Point:
-        """`role` says what the node is to its parent."""
+        """Walk a node in a piece of its own, and give its value.
+
+        `role` says what the node is to its parent.
+        """
         if type(node) not in self._handlers:
             raise DroppedCodeError
         outer = self.piece
@@ -256,7 +262,7 @@ class Walk(Control, ABC):
         return self._loop_value(guard)
 
     def _loop_value(self, guard: Point) -> Point:
-        """A loop gives what a `break` gives."""
+        """A loop's value, which is what a `break` gives."""
         result = self.point(guard)
         self.graph.flow(self._broken(), result)
         return result

@@ -38,7 +38,10 @@ _AFTER_EXPRESSION = frozenset({")", "]", "}", ",", ";", ":", "in", END})
 
 
 class Expressions(Tokens, ABC):
-    """`allow_in` is false in the head of a `for`, where `in` is no operator."""
+    """The grammar of expressions.
+
+    `allow_in` is false in the head of a `for`, where `in` is no operator.
+    """
 
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
@@ -207,7 +210,7 @@ class Expressions(Tokens, ABC):
             self.found("new_expression", first.start)
 
     def _items(self, closer: str) -> None:
-        """An array, arguments, parameters, or an expression in parentheses."""
+        """Take an array, arguments, parameters, or an expression in parentheses."""
         self.expect("[" if closer == "]" else "(")
         while not self.accept(closer):
             if closer == "]" and self.accept(","):
@@ -260,7 +263,7 @@ class Expressions(Tokens, ABC):
         )
 
     def _key_or_method(self, start: int) -> bool:
-        """True for a method, which is taken whole."""
+        """Take a member's key, or a whole method. True for a method."""
         is_async = self._modifier("async")
         is_generator = self.accept("*")
         is_accessor = self._modifier("get") or self._modifier("set")

@@ -7,10 +7,10 @@ from wfgov.lang.javascript.grammar.tokens import END, NAME, STRING
 
 
 class Script(Expressions):
-    """Its methods raise ParseError."""
+    """The grammar of statements, and so of a whole script. Its methods raise ParseError."""
 
     def read(self) -> int:
-        """Gives the end of the first statement."""
+        """Read the whole script, and give the end of its first statement."""
         first_end = 0
         while self.token.kind != END:
             self._statement(may_declare=True)
@@ -90,7 +90,7 @@ class Script(Expressions):
         return token.kind in ("var", "const")
 
     def _declarators(self, allow_in: bool = True) -> bool:
-        """True if the last one has a value."""
+        """Take a declaration's keyword and its variables. True if the last one has a value."""
         self.accept("await")
         keyword = self.take()
         if keyword.text == "using":
@@ -110,7 +110,7 @@ class Script(Expressions):
             self.name()
 
     def _head(self) -> None:
-        """A keyword, and an expression in parentheses."""
+        """Take a keyword, and an expression in parentheses."""
         self.take()
         self.expect("(")
         self.expression()
@@ -194,7 +194,10 @@ class Script(Expressions):
             self.block()
 
     def _import_or_export(self) -> None:
-        """Only `meta` may be exported, so the rest is read just well enough to find its end."""
+        """Take an `import` or an `export`.
+
+        Only `meta` may be exported, so the rest is read just well enough to find its end.
+        """
         if self.take().kind == "export" and self.token.kind not in ("{", "*"):
             if not self.accept("default"):
                 self._statement(may_declare=True)
