@@ -58,13 +58,19 @@ def _libyaml_refuses(text: str, error: Exception) -> bool:
 
 
 def _key(node: Any) -> str:
-    """A key may be a collection. Quoting its parts would double their length at every level."""
+    """A YAML key as text.
+
+    A key may be a collection. Quoting its parts would double their length at every level.
+    """
     parts = getattr(node, "value", node)
     return parts if isinstance(parts, str) else f"[{', '.join(map(_key, parts))}]"
 
 
 def read_front_matter(text: str, first_line: int) -> FrontMatter | None:
-    """None if libyaml is sure to find no mapping in the text. `first_line` counts from 0."""
+    """The front matter in a text; None if libyaml is sure to find no mapping there.
+
+    `first_line` counts from 0.
+    """
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -24,7 +24,10 @@ _DECODER = json.JSONDecoder()
 
 
 class Object(dict[str, Any]):
-    """Its accessors take a value of the wrong type for an absent one."""
+    """A JSON object that knows where its values stand.
+
+    Its accessors take a value of the wrong type for an absent one.
+    """
 
     def __init__(self, lines: Lines | None = None, start: int = 0) -> None:
         self._lines, self._start = lines, start
@@ -73,7 +76,10 @@ def written(value: Any) -> str:
 
 
 def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
-    """With `comments`, a comma may also stand directly before a closing bracket."""
+    """The JSON object in a file, or why there is none.
+
+    With `comments`, a comma may also stand directly before a closing bracket.
+    """
     if len(content) > _MAX_BYTES:
         reason = f"is larger than {_MAX_BYTES >> 20} MiB, the most that wfgov reads of JSON"
         return Unparsed(reason, past_limits=True)

@@ -23,7 +23,7 @@ class UnparsedError(Exception):
 
 
 def parse(text: str) -> dict[str, Any]:
-    """Raises UnparsedError."""
+    """The table in a TOML text, within limits on its size. Raises UnparsedError."""
     if len(text) > _MAX_LENGTH:
         raise UnparsedError(f"has more than {_MAX_LENGTH:,} characters, the most that wfgov reads")
     if key := _LONG_KEY.search(text):

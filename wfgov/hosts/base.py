@@ -109,7 +109,7 @@ class Host(Protocol):
     """How many agent calls the host allows one run by default."""
 
     def scopes(self, view: View) -> list[Scope]:
-        """In the order in which they win."""
+        """The scopes in which it looks for workflows, in the order in which they win."""
 
     def claims(self, path: str) -> bool:
         """Whether a loose file would be one of its workflows."""

@@ -33,10 +33,13 @@ class Hook(Protocol):
     """A host's `hook.py`."""
 
     def read(self, payload: Json) -> Call | None:
-        """None for an event that needs no judging."""
+        """The call that an event is about; None for an event that needs no judging."""
 
     def reply(self, answer: Answer) -> Json:
-        """For a question or a refusal. Allowing is silence, so the host's own rules still apply."""
+        """What to tell the host for a question or a refusal.
+
+        Allowing is silence, so the host's own rules still apply.
+        """
 
     def settings_file(self) -> str: ...
 

@@ -43,19 +43,19 @@ def objects(value: object) -> list[Fields]:
 
 
 def signable(text: str) -> str:
-    """A statement with a lone surrogate in it could not be read again."""
+    """The text with its lone surrogates escaped: a statement with one could not be read again."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def digest(value: object) -> str:
-    """Of a text itself, and of anything else as compact JSON with sorted keys."""
+    """The SHA-256 of a text itself, and of anything else as compact JSON with sorted keys."""
     if not isinstance(value, str):
         value = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
 
 
 def moment(value: object) -> str | None:
-    """From milliseconds since 1970, or from ISO 8601."""
+    """A time in UTC as ISO 8601, from milliseconds since 1970 or from ISO 8601."""
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value).astimezone(UTC)
@@ -113,7 +113,10 @@ class Reader:
         return fields(self.value(path, what))
 
     def lines(self, path: Path, what: str | None = None) -> Iterator[Fields]:
-        """One at a time: a log can be far larger than any other file that wfgov reads."""
+        """The objects of a JSON Lines file, one at a time.
+
+        A log can be far larger than any other file that wfgov reads.
+        """
         if not path.is_file():
             self._fault(what, "is absent")
             return

@@ -12,7 +12,10 @@ class File(NamedTuple):
 
 
 def content_digest(content: bytes) -> str:
-    """CRLF counts as LF, so that Windows and CI agree. No other byte is ignored."""
+    """The SHA-256 of a file's content.
+
+    CRLF counts as LF, so that Windows and CI agree. No other byte is ignored.
+    """
     # Looking for one byte is many times quicker than looking for two.
     plain = content.replace(b"\r\n", b"\n") if b"\r" in content else content
     return hashlib.sha256(plain).hexdigest()

@@ -8,7 +8,10 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
-    """Each value is a predicate type. Stored attestations hold it, so it must never change."""
+    """The kind of a signed statement.
+
+    Each value is a predicate type. Stored attestations hold it, so it must never change.
+    """
 
     APPROVAL = "urn:wfgov:approval:v1"
     REVOCATION = "urn:wfgov:revocation:v1"

@@ -43,7 +43,7 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Receipt:
-    """None stands for what the records do not say."""
+    """A statement about one run of a workflow. None stands for what the records do not say."""
 
     KIND: ClassVar[Kind] = Kind.RECEIPT
 

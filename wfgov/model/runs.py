@@ -9,7 +9,7 @@ from wfgov.model.receipts import Agent
 
 
 class Run(NamedTuple):
-    """None stands for what the records do not say."""
+    """One run, as a host recorded it. None stands for what the records do not say."""
 
     name: str | None
     missing: list[str]

@@ -8,7 +8,7 @@ _MAX_WORDS = 3000
 
 
 def word_diff(old: str, new: str) -> str:
-    """In the manner of `git diff --word-diff`: [-removed-] and {+added+}."""
+    """Two texts compared as by `git diff --word-diff`: [-removed-] and {+added+}."""
     a, b = old.split(), new.split()
     shared = next(
         (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))

@@ -41,7 +41,7 @@ class Event(NamedTuple):
             remotes.fetch(git, *wanted, progress=progress)
 
     def base_commit(self, git: Git) -> str | None:
-        """None for the first push of all, which has no base."""
+        """The commit that the change is judged against; None for the first push of all."""
         if self.commit:
             return git.require_commit(self.commit) if self.commit.strip("0") else None
         if not self.branch:
@@ -84,7 +84,10 @@ def current_event(environment: Mapping[str, str]) -> Event:
 
 
 def _push(branch: str | None, default: str | None, before: str | None) -> Event:
-    """Another branch's earlier commit is its author's own work, so it is no base."""
+    """The event of a push, based on the earlier commit only on the default branch.
+
+    Another branch's earlier commit is its author's own work, so it is no base.
+    """
     if branch and branch == default and before:
         return Event(True, commit=before)
     return Event(True, default)

@@ -48,7 +48,10 @@ def _restored(outline: _Outline, whole: Lazy[Revision]) -> Revision:
 
 
 class RecalledSnapshot(Snapshot):
-    """A revision is kept under its own file and everything that the hosts learnt of the tree."""
+    """A snapshot that takes its revisions from the cache where it can.
+
+    A revision is kept under its own file and everything that the hosts learnt of the tree.
+    """
 
     def __init__(self, tree: StoredTree, shared: dict[bytes, Any]) -> None:
         """Snapshots with one `shared` give the very same object for what they have in common."""

@@ -32,7 +32,10 @@ _DEFAULT_BRANCHES = ("HEAD", "main", "master")
 
 
 class Workspace:
-    """Each tree is read once, so it shows no later edit. Use it in a `with`: it keeps git open."""
+    """The project that a command runs in, with its trees and its policies.
+
+    Each tree is read once, so it shows no later edit. Use it in a `with`: it keeps git open.
+    """
 
     def __init__(self, organisation: str | None = None, folder: Path = Path()) -> None:
         self.cwd = folder.resolve()
@@ -142,7 +145,10 @@ class Workspace:
         return next((commit for commit in commits if self.at(commit).policy is not None), None)
 
     def situation(self, base: str | None, head: Snapshot) -> Situation:
-        """Without git there is nothing to compare with, so the head is its own base."""
+        """What a check judges: a head against a base.
+
+        Without git there is nothing to compare with, so the head is its own base.
+        """
         snapshot = self.at(base) if self.git else head
         if self.git:
             valid(snapshot.policy, f" in {(base or '')[:12]}")
@@ -154,7 +160,7 @@ class Workspace:
         )
 
     def trust(self, head: Snapshot) -> Trust | None:
-        """For running a workflow. Revocations at HEAD and on disk count too."""
+        """The trust for running a workflow. Revocations at HEAD and on disk count too."""
         situation = self.situation(self.trusted_commit, head)
         # An organisation rules a default branch that has no policy, whatever HEAD brings.
         ruled = situation.organisation and self.trusted_commit
@@ -162,7 +168,7 @@ class Workspace:
         return trust_of(situation, own, self.at(self.head).bundles if self.git else [])
 
     def trusts_for_signing(self) -> list[Trust]:
-        """By the policy that will judge a new attestation, then by the work tree's own."""
+        """The trust by the policy that will judge a new attestation, then by the work tree's."""
         own, trust = valid(self.work.policy), self.trust(self.work)
         if trust is None:
             raise WfgovError("this repository has no policy", "Run: wfgov init")
@@ -171,7 +177,7 @@ class Workspace:
 
     @cached_property
     def pins(self) -> tuple[str, ...]:
-        """Of every policy that may judge the work tree, so that one approval satisfies them all."""
+        """The pins of every policy that may judge the work tree, so one approval satisfies all."""
         snapshots = [self.at(self.trusted_commit), self.at(self.head)] if self.git else []
         own = [x.policy for x in (*snapshots, self.work) if isinstance(x.policy, Policy)]
         return pins_of([*own, *policies_of(None, self.organisation(self.work))])

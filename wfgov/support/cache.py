@@ -36,7 +36,7 @@ Entries = dict[tuple[str, bytes], Any]
 
 @cache
 def _build() -> bytes:
-    """Differs between any two installed states of wfgov, also under one version number."""
+    """A stamp that differs between any two installed states of wfgov, also of one version."""
     # Installing or upgrading any library, such as a parser, touches the folder that holds them.
     libraries = os.stat(Path(platformdirs.__file__).parents[1]).st_mtime_ns
     stamps: list[object] = [__version__, sys.version, libraries]

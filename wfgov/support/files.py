@@ -10,7 +10,10 @@ from wfgov.support.errors import WfgovError
 
 
 def utf8(text: str) -> bytes:
-    """An argument holds whatever bytes the terminal sent."""
+    """A text as UTF-8, or an error that says where it is not.
+
+    An argument holds whatever bytes the terminal sent.
+    """
     try:
         return text.encode()
     except UnicodeEncodeError as error:
@@ -22,7 +25,10 @@ def utf8(text: str) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666, *, durable: bool = True) -> None:
-    """What is not `durable` can be made again, and is kept outside any repository."""
+    """Replace a file's content in one step.
+
+    What is not `durable` can be made again, and is kept outside any repository.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".wfgov-{os.urandom(6).hex()}.tmp")
     try:
@@ -44,7 +50,10 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, *, durable: boo
 
 
 def write_report(path: Path, text: str) -> None:
-    """A change could have put a link at the path; replacing it writes nothing through it."""
+    """Write a report by replacing the file, or by appending to a pipe or a device.
+
+    A change could have put a link at the path; replacing it writes nothing through it.
+    """
     data = text.encode(errors="backslashreplace")
     # A pipe or a device cannot be replaced, and the links in /dev are the system's own.
     is_stream = path.exists() and (
@@ -60,7 +69,10 @@ def write_report(path: Path, text: str) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Waits for any other wfgov that holds this folder. It is freed however the process ends."""
+    """Lock a folder, after waiting for any other wfgov that holds it.
+
+    It is freed however the process ends.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as cleanup:
         if sys.platform == "win32":

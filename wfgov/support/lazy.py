@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 class Lazy(Generic[T]):
-    """As a record's field, it compares, hashes and pickles by its value, whether known or not."""
+    """A value that is worked out when it is first needed.
+
+    As a record's field, it compares, hashes and pickles by its value, whether known or not.
+    """
 
     __slots__ = ("_compute", "_value")
     _value: T

@@ -53,7 +53,10 @@ def keep(kind: str, *key: str, note: Json | None = None) -> None:
 
 
 def log(entry: Json) -> None:
-    """One appending write, so that lines from agents that run side by side never mix."""
+    """Append an entry to the log of launches.
+
+    It is one appending write, so that lines from agents that run side by side never mix.
+    """
     line = json.dumps({"at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), **entry})
     os.makedirs(folder(), exist_ok=True)
     path = os.path.join(folder(), "launches.jsonl")
@@ -65,7 +68,10 @@ def log(entry: Json) -> None:
 
 
 def _set_aside(path: str) -> None:
-    """Each old log has a name of its own, so two gates that do this at once overwrite nothing."""
+    """Rename a full log, and delete the oldest ones.
+
+    Each old log has a name of its own, so two gates that do this at once overwrite nothing.
+    """
     from glob import escape, glob
 
     stem = path.removesuffix(".jsonl")

@@ -32,7 +32,10 @@ def cores() -> int:
 
 @contextmanager
 def away_from_repository() -> Iterator[str]:
-    """For starting workers, which import from the current folder. Gives the folder that it left."""
+    """Leave the current folder for a while, and give its path.
+
+    It is for starting workers, which import from the current folder.
+    """
     folder = os.getcwd()
     with chdir(os.path.dirname(os.__file__)):
         yield folder
@@ -64,7 +67,10 @@ def spread(read: Callable[[bytes], T], contents: Sequence[bytes]) -> list[T]:
 def _in_workers(
     read: Callable[[bytes], T], contents: Sequence[bytes], first: int, workers: int
 ) -> Iterator[tuple[int, T]]:
-    """It stops short where no process can be started, or one is killed."""
+    """The results from `first` on, each with its index, as worker processes finish them.
+
+    It stops short where no process can be started, or one is killed.
+    """
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
     from multiprocessing import get_context
 

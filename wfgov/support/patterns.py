@@ -12,7 +12,10 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def any_case(regex: str) -> re.Pattern[str]:
-    """For paths. macOS also takes a ligature for its letters, which `re.I` does not."""
+    """Compile a pattern of paths that ignores case.
+
+    macOS also takes a ligature for its letters, which `re.I` does not.
+    """
     return re.compile(_LIGATED.sub(lambda x: f"(?:{x[0]}|{_LIGATURES[x[0]]})", regex), re.I | re.S)
 
 

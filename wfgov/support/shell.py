@@ -7,14 +7,20 @@ _LIVE_IN_QUOTES = frozenset('"$`\\!%“”„')
 
 
 def word(text: str, placeholder: str = "NAME") -> str:
-    """Only double quotes work in every shell. What they cannot hold is left for the reader."""
+    """A text as one word for a shell, or the placeholder if it cannot be quoted.
+
+    Only double quotes work in every shell. What they cannot hold is left for the reader.
+    """
     if _PLAIN.fullmatch(text) and not text.startswith("="):
         return text
     return f'"{text}"' if text.isprintable() and _LIVE_IN_QUOTES.isdisjoint(text) else placeholder
 
 
 def suggested(command: str, name: str, arguments: str = "", options: str = "") -> str:
-    """A name such as --all must not be taken for an option."""
+    """A wfgov command for the reader to run.
+
+    A name such as --all must not be taken for an option.
+    """
     parts = (
         (options, "--", word(name), arguments)
         if name.startswith("-")

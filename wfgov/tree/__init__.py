@@ -21,7 +21,7 @@ MAX_LINKS = 40
 
 
 class UnreadableError(Exception):
-    """The message completes "The file ..."."""
+    """A file cannot be read. The message completes "The file ..."."""
 
 
 class Obstacle(NamedTuple):
@@ -36,7 +36,7 @@ def too_large() -> UnreadableError:
 
 
 class Tree(ABC):
-    """Paths are relative and POSIX; the root is ""."""
+    """A read-only set of files. Paths are relative and POSIX; the root is ""."""
 
     prefix = ""
     """Put before a path to show it: empty for the repository's own files."""
@@ -148,7 +148,7 @@ class Tree(ABC):
 
 
 def steps(path: str) -> Iterator[str]:
-    """`a`, `a/b`, `a/b/c`."""
+    """The paths that lead to a path, and then itself: `a`, `a/b`, `a/b/c`."""
     end = path.find("/")
     while end > 0:
         yield path[:end]
@@ -157,5 +157,5 @@ def steps(path: str) -> Iterator[str]:
 
 
 def upwards(folder: str) -> list[str]:
-    """`a/b`, `a`, and the root."""
+    """A folder and those above it: `a/b`, `a`, and the root."""
     return [*reversed([*steps(folder)]), ""] if folder else [""]

@@ -16,7 +16,7 @@ _MENTION = re.compile(rb"working-tree-encoding|ident|filter|merge=union")
 
 
 class Attributes:
-    """As the tree's own files set them. This machine's settings have no say."""
+    """Git attributes, as the tree's own files set them. This machine's settings have no say."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -24,7 +24,10 @@ class Attributes:
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
-        """Empty unless one of them could matter, which spares running git."""
+        """The content of each attributes file, by path.
+
+        Empty unless one of them could matter, which spares running git.
+        """
         paths = (x for x in self._tree.hidden if x.rpartition("/")[2].lower() == _NAME)
         files = {path: self._read(path) for path in paths if _is_plain(path)}
         return files if any(map(_MENTION.search, files.values())) else {}
@@ -40,7 +43,7 @@ class Attributes:
             return b"* working-tree-encoding=unknown"
 
     def rewriting(self, paths: Collection[str]) -> dict[str, set[str]]:
-        """Those of the paths that have such attributes."""
+        """The attributes that rewrite a file's content, for each of the paths that has any."""
         if not self._files:
             return {}
         if new := {path for path in paths if path not in self._known}:
@@ -77,5 +80,8 @@ def _rewrites(name: str, value: str) -> bool:
 
 
 def _is_plain(path: str) -> bool:
-    """A crafted commit can hold paths that git would never check out."""
+    """Whether a path is relative, with no empty step, `.` or `..`.
+
+    A crafted commit can hold paths that git would never check out.
+    """
     return not {"", ".", ".."} & set(re.split(r"[/\\]", path)) and path[1:2] != ":"

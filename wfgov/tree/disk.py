@@ -19,7 +19,10 @@ _LISTED = re.compile(r"(?:\? |(\w) (\d+ \w+) \d\t)([^\0]*)\0")
 
 
 def read_file(path: Path | str) -> bytes:
-    """Never opens a pipe or a device, where opening alone can block or act."""
+    """A regular file's bytes. Raises UnreadableError.
+
+    It never opens a pipe or a device, where opening alone can block or act.
+    """
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):

@@ -130,7 +130,10 @@ class Git:
         raise WfgovError(f"{ref} is not a commit in this clone", advice)
 
     def _require_one_meaning(self, name: str) -> None:
-        """Whoever names a branch or a tag must not choose the base by it."""
+        """Raise an error if a name could mean several refs or objects.
+
+        Whoever names a branch or a tag must not choose the base by it.
+        """
         places = [f"refs/{x}{name}" for x in ("", "tags/", "heads/", "remotes/")]
         places.append(f"refs/remotes/{name}/HEAD")
         meanings = self.refs_among(places)

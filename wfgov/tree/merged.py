@@ -41,7 +41,10 @@ class _MergeError(WfgovError):
 
 
 def _merge_commits(git: Git, base: str, commit: str) -> StoredTree:
-    """Forges differ on whether a new file follows its renamed folder, so both are tried."""
+    """The tree that merging a commit into the base gives.
+
+    Forges differ on whether a new file follows its renamed folder, so both are tried.
+    """
     stays, follows = (_merge_once(git, base, commit, x) for x in (False, True))
     doubtful = StoredTree(git, dict(stays.items() ^ follows.items()))
     if doubtful.hidden:
@@ -53,7 +56,10 @@ def _merge_commits(git: Git, base: str, commit: str) -> StoredTree:
 
 
 def _merge_once(git: Git, base: str, commit: str, follow_folders: bool) -> dict[str, str]:
-    """Where the two sides conflict, the change's version stands: no merge can happen as it is."""
+    """The entries of git's merge, with or without following renamed folders.
+
+    Where the two sides conflict, the change's version stands: no merge can happen as it is.
+    """
     setting = f"merge.directoryRenames={follow_folders}"
     done = git.run("-c", setting, "merge-tree", "--write-tree", "-z", "--no-messages", base, commit)
     tree, _, conflicts = os.fsdecode(done.stdout).partition("\0")

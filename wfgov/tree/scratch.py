@@ -14,9 +14,10 @@ from wfgov.tree.git import Git
 
 @contextmanager
 def scratch(source: Git | None = None, *, ask_source: bool = True) -> Iterator[Git]:
-    """Its work tree is empty. It reads the objects of `source`, and writes none there.
+    """A temporary repository, whose work tree is empty.
 
-    Without `ask_source` a partial clone's missing blobs stay missing: it would fetch them.
+    It reads the objects of `source`, and writes none there. Without `ask_source` a partial clone's
+    missing blobs stay missing: it would fetch them.
     """
     with tempfile.TemporaryDirectory(prefix="wfgov-") as name:
         own, work = Path(name, "git").absolute(), Path(name, "work").absolute()

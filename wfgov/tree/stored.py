@@ -58,7 +58,7 @@ class StoredTree(ListedTree):
 
     @classmethod
     def of_commit(cls, git: Git, commit: str | None, *only: str) -> StoredTree:
-        """With no commit, as before the first one, the tree is empty."""
+        """The tree of a commit. With no commit, as before the first one, it is empty."""
         listing = git.output("ls-tree", "-r", "-z", "--full-tree", commit, *only) if commit else ""
         return cls(git, {path: mode + oid for mode, oid, path in _IN_COMMIT.findall(listing)})
 

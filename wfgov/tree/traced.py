@@ -55,7 +55,7 @@ class TracedTree(Tree):
 
     @property
     def questions(self) -> list[Question]:
-        """Those that `replay` can ask."""
+        """The questions so far that `replay` can ask."""
         return [question for question in self._answers if question[0] in self._sources]
 
     def replay(self, questions: Iterable[Question]) -> None:
@@ -63,7 +63,7 @@ class TracedTree(Tree):
             self._ask(*question)
 
     def digest(self) -> bytes:
-        """Of all questions and answers so far, in this repository."""
+        """A digest of all questions and answers so far, in this repository."""
         return hashlib.sha256(self._key(sorted(self._answers.items()))).digest()
 
     def _key(self, *parts: object) -> bytes:
@@ -100,7 +100,10 @@ class TracedTree(Tree):
         self._tree.prefetch(paths)
 
     def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
-        """Only the summary is an answer, so an edit that leaves it alone changes none."""
+        """Each file's summary, from the cache where it is there.
+
+        Only the summary is an answer, so an edit that leaves it alone changes none.
+        """
         kind = f"{read.__module__}.{read.__name__}"
         keys = {path: self._key(self._tree.content_id(path)) for path in paths}
         found = {path: cache.current().recall(kind, key) for path, key in keys.items()}

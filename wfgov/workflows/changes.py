@@ -29,7 +29,10 @@ class Difference(NamedTuple):
 def difference(
     key: tuple[str, str], old: Revision | None, new: Revision | None, broken: str | None = None
 ) -> Difference:
-    """`broken` says why there is no new revision although there is a file."""
+    """What changed between two revisions of a workflow, either of which may be absent.
+
+    `broken` says why there is no new revision although there is a file.
+    """
     if (
         old
         and new

@@ -85,7 +85,10 @@ class Inventory:
         return self._pinned[patterns]
 
     def _match(self, patterns: tuple[str, ...]) -> list[str]:
-        """Signing asks for each workflow's own files, so a folder is searched for only once."""
+        """The paths that match any of the patterns.
+
+        Signing asks for each workflow's own files, so a folder is searched for only once.
+        """
         folders = set(map(folder_of, patterns))
         if "" in folders:
             return matching(self.tree.paths, patterns)
@@ -121,7 +124,10 @@ class Inventory:
         }
 
     def _rewritten(self, revision: Revision) -> list[Obstacle]:
-        """Its own files, and those that another encoding could turn into definitions."""
+        """The files that git attributes rewrite, as obstacles to a revision.
+
+        They are its own, and those that another encoding could turn into definitions.
+        """
         if self._attributes is None:
             return []
         own = self._attributes.rewriting([file.path for file in revision.files])
@@ -129,7 +135,7 @@ class Inventory:
 
     @cached_property
     def _recoded(self) -> dict[str, list[str]]:
-        """By host."""
+        """By host, the files that it may load and that git recodes or expands on checkout."""
         found = self._attributes.rewriting(self.view.tree.hidden) if self._attributes else {}
         paths = [
             path

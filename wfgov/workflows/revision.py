@@ -19,7 +19,10 @@ _PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]*[./][\w-]+")
 
 
 class Substance(NamedTuple):
-    """Most of a revision's bytes. A hook does not load them for a workflow that is unchanged."""
+    """A revision's permissions and content, which are most of its bytes.
+
+    A hook does not load them for a workflow that is unchanged.
+    """
 
     permissions: Permissions
     content: bytes
@@ -72,7 +75,7 @@ def _paths_in(permissions: Permissions) -> frozenset[str] | None:
 
 
 def file_digest(tree: Tree, path: str) -> str | None:
-    """None for a file that is absent or cannot be read."""
+    """The digest of a file's content; None for a file that is absent or cannot be read."""
     try:
         return content_digest(tree.read(path))
     except UnreadableError:
@@ -82,7 +85,10 @@ def file_digest(tree: Tree, path: str) -> str | None:
 def build(
     host: str, name: str | None, path: str, content: bytes, view: View, pins: Iterable[str] = ()
 ) -> Revision | Fault:
-    """A loose file is given no name, and goes by its own."""
+    """The revision of a workflow's file, or why it has none.
+
+    A loose file is given no name, and goes by its own.
+    """
     analysis = HOSTS[host].analyse(view, path, content)
     if isinstance(analysis, Fault):
         return analysis

@@ -23,7 +23,7 @@ class _Preloaded(NamedTuple):
 
 
 class Agents:
-    """Those of one workflow. It gathers the files, actions and remarks that they bring."""
+    """The agents of one workflow. It gathers the files, actions and remarks that they bring."""
 
     def __init__(self, types: Types, place: str, plugin: places.Plugin | None) -> None:
         self._types = types

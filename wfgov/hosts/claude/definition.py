@@ -57,7 +57,7 @@ UNREADABLE = Definition(
 
 
 def read_definition(content: bytes) -> Definition | None:
-    """None for a file with no front matter."""
+    """The agent that a file defines; None for a file with no front matter."""
     return remembered("claude-agent", content, lambda: _definition(content))
 
 
@@ -88,7 +88,10 @@ def _is_plain(matter: FrontMatter | None) -> bool:
 
 
 def _why_skipped(content: bytes, header: str, fields: dict[str, Field]) -> Flaw | None:
-    """The host may not find front matter behind a mark or a blank, and may end it at any `---`."""
+    """Why the host may skip a definition, if it may.
+
+    The host may not find front matter behind a mark or a blank, and may end it at any `---`.
+    """
     if not content.startswith(b"---"):
         blank = Flaw("the front matter does not start the file", "remove what is before it", 1)
         return definitions.mark_flaw(content) or blank
@@ -177,7 +180,10 @@ def _is_text(field: Field | None) -> bool:
 
 
 def _unparsed(header: str, body: str) -> Definition:
-    """It restricts nothing, and a more lenient parser may still find what it adds."""
+    """The definition assumed for front matter that was not parsed.
+
+    It restricts nothing, and a more lenient parser may still find what it adds.
+    """
     names, digest = _NAME.findall(header), deciding_digest({}, header)
     if len(names) != 1 or not re.fullmatch(r"\w[\w .-]*", names[0]):
         return UNREADABLE._replace(text=body, digest=digest)

@@ -62,7 +62,10 @@ def _project_files(view: View, folder: str) -> Iterator[Found]:
 
 
 def _links(tree: Tree, folders: list[str]) -> Iterator[Found]:
-    """Behind such a link there may be workflows that this tree does not show."""
+    """A fault for each folder that is a link or a submodule.
+
+    Behind such a link there may be workflows that this tree does not show.
+    """
     for folder in folders:
         if (kind := tree.kind(folder)) in ("symlink", "submodule"):
             yield Found(folder, folder, Fault("linked-file", f"is a {kind}"))
@@ -90,7 +93,10 @@ def _meta(content: bytes) -> Meta | Fault:
 
 
 def _is_script(tree: Tree, path: str) -> bool:
-    """It is not known which endings a path may have, so a file that would load counts."""
+    """Whether a file would load as a script, whatever its ending.
+
+    It is not known which endings a path may have.
+    """
     try:
         content = tree.read(path)
     except UnreadableError:

@@ -16,7 +16,10 @@ from wfgov.model.permissions import Decider, Spot
 
 
 def read_endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
-    """For a script that is known to load. The keys are texts, as the cache holds no enum."""
+    """The code that decides each ending of a script that is known to load.
+
+    The keys are texts, as the cache holds no enum.
+    """
     starts = [0, *(match.end() for match in re.finditer(b"\n", content))]
     root, doubt = parse(content)
     program = ir.Program([], {}, [], {})

@@ -33,7 +33,7 @@ _ENDINGS = {x.value: x for x in Ending}
 class _Project(Types):
     @cached_property
     def workflows(self) -> dict[str, list[Found]]:
-        """By name."""
+        """The workflows that may run, by name."""
         scopes = discovery.scopes(View(self.tree))
         return grouped((x for scope in scopes for x in scope.found if x.may_run), lambda x: x.name)
 
@@ -138,7 +138,7 @@ class _Workflow:
         self.grants += map(self._granter.grant, facts.steps)
 
     def _add_child(self, path: str, call: Nested) -> bool:
-        """False if it is no workflow that can be read."""
+        """Add the steps of a child workflow. False if it is no workflow that can be read."""
         try:
             content = self.project.tree.read(path)
         except UnreadableError:
@@ -154,7 +154,10 @@ class _Workflow:
         return True
 
     def add_nested(self, nested: Nested) -> None:
-        """Only one level: a child's own `workflow()` throws."""
+        """Add what a call of another workflow may run.
+
+        Only one level: a child's own `workflow()` throws.
+        """
         paths, sure = self._targets(nested)
         self.files.update(paths)
         if len(self.grants) > _MAX_STEPS:
@@ -176,7 +179,10 @@ class _Workflow:
             self.calls.append(None)
 
     def fill_in_endings(self) -> None:
-        """What a child returns or throws may decide its parent's steps, and other children's."""
+        """Add the children's code behind each decider that stands for a child's ending.
+
+        What a child returns or throws may decide its parent's steps, and other children's.
+        """
 
         @cache
         def code(ending: Ending) -> list[Decider]:

@@ -23,7 +23,7 @@ def exports_meta(statement: Node) -> bool:
 
 
 def read_meta(statement: Node) -> Meta:
-    """Raises ParseError."""
+    """The `meta` that a script's first statement exports. Raises ParseError."""
     declaration = statement.child_by_field_name("declaration")
     if (
         not exports_meta(statement)

@@ -42,7 +42,7 @@ def personal_tree(computer: Computer) -> DiskTree:
 
 
 def files_under(tree: Tree, top: str) -> Iterator[str]:
-    """Links are followed, and each real folder is entered once."""
+    """Every file under a folder. Links are followed, and each real folder is entered once."""
     waiting, seen = [top], set[str]()
     while waiting:
         path = waiting.pop()
@@ -55,7 +55,7 @@ def files_under(tree: Tree, top: str) -> Iterator[str]:
 
 
 def _json(tree: Tree, path: str) -> object:
-    """As leniently as JavaScript reads it. Raises UnreadableError."""
+    """A file's JSON, read as leniently as JavaScript does, or None. Raises UnreadableError."""
     content = tree.read(path)
     try:
         return json.loads(content.decode(json.detect_encoding(content), "replace"), parse_int=float)
@@ -78,7 +78,7 @@ def _plugin_roots(tree: Tree) -> list[str]:
 
 
 def unread_manifests(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Those that the host may follow to workflows although wfgov cannot, each with why."""
+    """The manifests that the host may follow to workflows although wfgov cannot, each with why."""
     for root, name in product(_plugin_roots(tree), ("plugin", "marketplace")):
         for path in tree.spellings(f".claude-plugin/{name}.json", root):
             try:
@@ -112,7 +112,7 @@ def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin
 
 
 def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Those whose plugin is in the repository, each with where it may be."""
+    """A marketplace's entries whose plugin is in the repository, each with where it may be."""
     metadata = marketplace.get("metadata")
     base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
     for entry in _listed(marketplace.get("plugins")):

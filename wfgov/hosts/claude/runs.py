@@ -45,7 +45,10 @@ def recorded(computer: Computer) -> Iterator[Recorded]:
 
 
 def _is_ours(session: Path, computer: Computer, root: str) -> bool:
-    """A folder's name cannot tell app/web from app-web, and the transcript can."""
+    """Whether a session ran in this project.
+
+    A folder's name cannot tell app/web from app-web, and the transcript can.
+    """
     lines = islice(Reader().lines(session.with_name(f"{session.name}.jsonl")), 100)
     cwd = next(filter(None, (x.text("cwd") for x in lines)), None)
     return Path(cwd).is_relative_to(computer.root) if cwd else session.parent.name == root
@@ -92,7 +95,7 @@ def _read(session: Path, run_id: str) -> Run:
 
 
 def _own_label(row: Fields) -> str | None:
-    """A default label may be cut from the prompt, which is never stored."""
+    """An agent's label, unless it was cut from the prompt, which is never stored."""
     label, preview = (
         " ".join((row.text(key) or "").split()).rstrip(".… ") for key in ("label", "promptPreview")
     )
@@ -107,7 +110,7 @@ def _agent(
     results: dict[str | None, Fields],
     versions: list[str | None],
 ) -> Agent:
-    """Adds the versions that its transcript names."""
+    """The record of one agent's call. Adds to `versions` those that its transcript names."""
     name = row.text("agentId") or ""
     stem = f"agent-{name if _ID.fullmatch(name) else ''}"
     lines = list(reader.lines(folder / f"{stem}.jsonl", "an agent's transcript"))

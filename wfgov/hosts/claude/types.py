@@ -163,7 +163,7 @@ class Types(Survey):
     def meanings(
         self, name: str | None, place: str, plugin: places.Plugin | None
     ) -> dict[str, Meaning]:
-        """By starting folder, for a workflow of a project's folder or of a plugin."""
+        """What a type means by starting folder, for a project folder's or a plugin's workflow."""
         starts = [self.computer.start] if self.computer else sorted({"", place, *self.tops})
         found = {start: self._meaning(name, start, plugin) for start in starts}
         # From elsewhere the workflow runs only by its path, and an unknown type throws.

@@ -80,7 +80,7 @@ OUT_OF_SIGHT = Definition(least=BASE)
 
 
 def why_skipped(content: bytes) -> Flaw | None:
-    """For a file that Grok is sure to skip: why, if it was meant to restrict an agent."""
+    """The flaw of a file that Grok is sure to skip, if it was meant to restrict an agent."""
     text = content.decode("utf-8-sig", "replace")
     if line := conflicts.conflict_line(text):
         return Flaw(f"this file {conflicts.REASON}", "resolve it", line)
@@ -97,7 +97,7 @@ def why_skipped(content: bytes) -> Flaw | None:
 
 
 def read_definition(content: bytes) -> Definition | None:
-    """None if Grok is sure to skip the file."""
+    """The agent that a file defines; None if Grok is sure to skip the file."""
     return remembered("grok-agent", content, lambda: _definition(content))
 
 
@@ -153,7 +153,10 @@ def _definition(content: bytes) -> Definition | None:
 
 
 def _scope(fields: dict[str, Field]) -> Scope:
-    """Grok's lists take no patterns, so only what holds an agent back is kept."""
+    """A definition's denials and guards.
+
+    Grok's lists take no patterns, so only what holds an agent back is kept.
+    """
     denied = (x for x in _entries(fields.get("disallowedTools")) if "(" in x or "__" in x)
     guards = definitions.guards(fields["hooks"].value) if "hooks" in fields else frozenset()
     for key in ("mcpInheritance", "toolOverrides"):
@@ -167,7 +170,7 @@ def _scope(fields: dict[str, Field]) -> Scope:
 def _least(
     fields: dict[str, Field], tools: frozenset[str]
 ) -> tuple[frozenset[str] | None, Flaw | None]:
-    """If its list is taken to be void: the tools that the list does name, and the fault."""
+    """The tools that a list does name, and its flaw, if the list is taken to be void."""
     listed = _entries(fields.get("tools"))
     flaw = definitions.list_flaw(fields, listed)
     if unknown := [x for x in listed if x not in LISTED_TOOLS and not _HARMLESS_ENTRY.fullmatch(x)]:

@@ -15,7 +15,7 @@ DEFAULT_TYPE = "general-purpose"
 
 
 def script_facts(content: bytes) -> Facts | Fault:
-    """A Fault means that the text is no program at all."""
+    """What a script alone shows, or a Fault if the text is no program at all."""
     if len(content) > MAX_BYTES:
         return Fault("unloadable-workflow", f"is larger than Grok's limit of {MAX_BYTES:,} bytes")
 

@@ -26,7 +26,7 @@ def _text(path: Path) -> str:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    """Like Grok, take a file that cannot be parsed as empty."""
+    """The settings in a TOML file. Like Grok, it takes one that cannot be parsed as empty."""
     if not (text := _text(path)):
         return {}
     import tomllib

@@ -43,7 +43,10 @@ def _session(payload: Json) -> str:
 
 
 def _script(session: str, run: str) -> str:
-    """A resume uses neither the saved file nor the editable copy."""
+    """The path of the script that a run stored.
+
+    A resume uses neither the saved file nor the editable copy.
+    """
     return os.path.join(session, "workflows", run, "scripts", "0000.rhai")
 
 
@@ -81,7 +84,7 @@ def _of_child(payload: Json) -> Call | None:
 
 
 def _trace(child: str) -> Json:
-    """Its run, and the session that launched that; empty for a child of no workflow."""
+    """A child's run, and the session that launched that; empty for a child of no workflow."""
     deadline = time.monotonic() + _PATIENCE
     while True:
         folder = _parent(child)
@@ -108,7 +111,7 @@ def _parent(child: str) -> str | None:
 
 
 def _run_of(session: str, child: str) -> str | None:
-    """Empty if no run started it, and None if that is not recorded yet."""
+    """The run that started a child: empty if none did, and None if that is not recorded yet."""
     if not os.path.isdir(os.path.join(session, "workflows")):
         return ""
     # A run's notes.json drops old rows and is deleted by clearing; these lines stay.

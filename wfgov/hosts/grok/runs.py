@@ -102,7 +102,7 @@ class _Records(Reader):
         self._results = {x.text("agent_id") or "": x for x in self._calls if x.text("agent_id")}
 
     def _follow_updates(self) -> Fields:
-        """Returns the last state that the session announced."""
+        """Note the children that the session announced, and return the run's last state."""
         state = Fields()
         for line in self.lines(self._session / "updates.jsonl", "the session's updates.jsonl"):
             update = line.child("params").child("update")
@@ -117,7 +117,10 @@ class _Records(Reader):
         return state
 
     def _logical_calls(self) -> list[list[_Child]]:
-        """A schema repair resumes a child: the journal has the first id, and the row the last."""
+        """The children, grouped into one chain for each logical call.
+
+        A schema repair resumes a child: the journal has the first id, and the row the last.
+        """
         chains: dict[str, list[_Child]] = {}
         for name in filter(_ID.fullmatch, {**self._spawned, **self._results, **self._rows}):
             meta = self.object(self._session / "subagents" / name / "meta.json")
@@ -129,7 +132,7 @@ class _Records(Reader):
         return sorted(chains.values(), key=lambda chain: chain[0].id)
 
     def _own(self, child: _Child) -> Path:
-        """A child has a session of its own, filed under the folder in which it ran."""
+        """The folder of a child's own session, which is filed under the folder in which it ran."""
         beside = self._session.parent / child.id
         options = (beside, *(place / child.id for place in self._places))
         return next((x for x in options if x.is_dir()), beside)
@@ -206,7 +209,10 @@ class _Records(Reader):
         return tuple(ordered(held))
 
     def _version(self, children: list[_Child]) -> str | None:
-        """A session can be taken up again by a later binary, so the children's lines come first."""
+        """The versions of Grok that ran the workflow, by Grok's log.
+
+        A session can be taken up again by a later binary, so the children's lines come first.
+        """
         sessions = {x.id: "child" for x in children} | {self._session.name: "parent"}
         seen: dict[str, set[str]] = {"child": set(), "parent": set()}
         for line in self.lines(self._home / "logs/unified.jsonl"):
@@ -218,7 +224,10 @@ class _Records(Reader):
         return ", ".join(sorted(versions)) or None
 
     def _commit(self, children: list[_Child]) -> str | None:
-        """Each session notes HEAD as it starts, and the parent may be far older than the run."""
+        """The commit that the run started from: its first child's, or else the session's.
+
+        Each session notes HEAD as it starts, and the parent may be far older than the run.
+        """
         for child in children[:1]:
             if commit := self.object(self._own(child) / "summary.json").text("head_commit"):
                 return commit

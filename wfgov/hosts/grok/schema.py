@@ -32,9 +32,10 @@ _CHANGES_MEANING = ("$ref", "$schema", "prefixItems")
 
 
 def answer(schema: Value) -> Value:
-    """A failed agent's output is the text of its error, whatever the schema.
+    """The outputs that an agent with this schema may give.
 
-    What a cancelled one gives has not been observed, so null is allowed for too.
+    A failed agent's output is the text of its error, whatever the schema. What a cancelled one
+    gives has not been observed, so null is allowed for too.
     """
     shapes = (_conforming(atom) for atom in atoms(schema) if kinds(atom) != NIL)
     return join_all((*shapes, _TEXT, NULL))

@@ -69,7 +69,7 @@ def _started(mention: Mention) -> list[Options | Called] | None:
 
 class _Machine(RhaiMachine):
     def call(self, node: ir.Call) -> Value:
-        """`Fn("agent")` evaluates a function's name too."""
+        """Evaluate a call. `Fn("agent")` counts as reached, as it evaluates a function's name."""
         if node.name == "Fn":
             self.reached.add(node.pos)
         return super().call(node)

@@ -117,7 +117,7 @@ class Surface:
         m.may_throw(_REFUSAL)
 
         def outcome(item: Value) -> Value:
-            """A job that the host refuses gives ()."""
+            """What one job may give. A job that the host refuses gives ()."""
             return join(join_all(results.get(id(atom), BOTTOM) for atom in atoms(item)), NULL)
 
         tail = BOTTOM if array.tail is BOTTOM else outcome(array.tail)

@@ -68,5 +68,8 @@ def ceiling(*modes: str) -> str:
 
 
 def capabilities(tools: frozenset[str], mode: str) -> frozenset[str]:
-    """Every child can call an MCP tool whose name it knows, whatever it is offered."""
+    """What some tools come to under a mode.
+
+    Every child can call an MCP tool whose name it knows, whatever it is offered.
+    """
     return frozenset({"mcp-by-name"}).union(*(_CAPABILITIES[t] for t in tools & _ALLOWED[mode]))

@@ -150,7 +150,7 @@ class Types(Survey):
         return list(dict.fromkeys(filter(None, map(self.tree.obstacle, folders))))
 
     def meanings(self, name: str) -> dict[str, Meaning]:
-        """By the folder in which Grok is started."""
+        """What a type means, by the folder in which Grok is started."""
         if name not in self._meanings:
             starts = [self.computer.start] if self.computer else self._folders
             found = {start: self._meaning(name, start) for start in starts}
@@ -177,7 +177,7 @@ class Types(Survey):
         )
 
     def _sources(self, name: str, start: str) -> list[Source]:
-        """In the order in which they win, up to the first that is sure to load."""
+        """A type's definitions in the order in which they win, up to the first sure to load."""
         sources: list[Source] = []
 
         def settled(tree: Tree, path: str, exact: bool = True) -> bool:

@@ -130,7 +130,10 @@ def _without_prose(plan: object) -> object:
 
 
 def _actions(member: Member) -> Iterator[Action]:
-    """Advice binds nobody, but to withdraw it is still to ask for more."""
+    """The actions that a member's plan asks for: edits, and a folder to start in.
+
+    Advice binds nobody, but to withdraw it is still to ask for more.
+    """
     if not member.claims_read_only:
         yield Action("allows edits by", member.name, member.advice.spot("capability_mode"))
     if (cwd := member.arguments.get("cwd")) is not None:

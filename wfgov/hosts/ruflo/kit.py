@@ -27,7 +27,10 @@ class Kit(NamedTuple):
 
 
 def of(tree: Tree, root: str) -> Kit:
-    """Grok takes hooks and profiles from the repository's root, wherever the bus has its own."""
+    """The kit of the bus at `root`.
+
+    Grok takes hooks and profiles from the repository's root, wherever the bus has its own.
+    """
     kit = Kit([], [], [], [])
     for folder in dict.fromkeys((root, "")):
         for name in (*(f"scripts/{script}" for script in _SCRIPTS), _HOOK, _HOSTS):

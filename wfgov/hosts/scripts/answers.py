@@ -80,7 +80,7 @@ class _Limits:
         return self.by_name.get(name, [])
 
     def of_named_field(self, name: str, level: int) -> list[Point]:
-        """Its limits, and whether it is asked for or ruled out."""
+        """A field's limits, and whether it is asked for or ruled out."""
         found = (declared.get(name, closing) for closing, declared in self.objects[level])
         return [*self.of_field(name), *filter(None, found)]
 
@@ -95,7 +95,7 @@ class _Limits:
 
 
 class Answer:
-    """Only the limits of the fields that are read count."""
+    """An agent's answer under a schema. Only the limits of the fields that are read count."""
 
     def __init__(self, graph: Graph, owner: Routine | None, schema: Point, level: int = 0) -> None:
         """`level` is how deep in the host's result the answer lies."""
@@ -108,7 +108,7 @@ class Answer:
         return _Limits(self._graph, self._schema, self._level)
 
     def _asking(self, question: Callable[[_Limits], list[Point]]) -> Point:
-        """The schema is known only once every object has arrived."""
+        """A point that asks a question of the schema later, once every object has arrived."""
         point = self._graph.point(None)
         point.later = lambda: question(self._limits)
         return point

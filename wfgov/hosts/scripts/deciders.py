@@ -81,7 +81,7 @@ class Slicer:
 
     @cached_property
     def _walk(self) -> Operations | None:
-        """None if the IR lacks some of the script, or the script is too much to follow."""
+        """The walk over the script; None if the IR lacks some of it, or it is too complex."""
         if not self._program.body:
             return None
         walk = Operations(self._graph, self._library, Spelling(self._number_at, self._head_at))
@@ -97,14 +97,17 @@ class Slicer:
         return found[0] if found else ""
 
     def _head_at(self, pos: int) -> str:
-        """With the word before it, since a function may be named after its variable."""
+        """A function's head, with the word before it.
+
+        A function may be named after its variable.
+        """
         before = _FIRST_WORD.match(self._source[max(0, pos - _MAX_NAME) : pos][::-1])
         head = _HEAD.match(self._source, pos)
         assert before and head
         return "".join((before[0][::-1] + head[0]).split())
 
     def _starts(self, call: Call | None) -> list[tuple[Start, tuple[int, ...]]]:
-        """Each with the calls that are known to lead to it. Raises TooComplexError."""
+        """A call's starts, each with the calls known to lead to it. Raises TooComplexError."""
         if not (call and self._walk):
             return []
         starts = self._surfaces.starts.get(call.pos, ())
@@ -156,7 +159,10 @@ class Slicer:
         )
 
     def of_calls(self, call: Call | None) -> tuple[Decider, ...]:
-        """None stands for a call in code that was not followed."""
+        """The code that decides how often a call is made.
+
+        A `call` of None stands for one in code that was not followed.
+        """
         if call is None:
             return (*self._whole, Shortfall.UNFOLLOWED.decider)
         try:

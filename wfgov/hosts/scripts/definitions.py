@@ -37,7 +37,7 @@ class Flaw(NamedTuple):
 
 
 def deciding_digest(values: Mapping[str, Any], *more: object) -> str:
-    """The same for definitions that differ only in their prose and layout."""
+    """A digest that is the same for definitions that differ only in their prose and layout."""
     deciding = {key: value for key, value in values.items() if key not in _PROSE}
     return Decider.of([deciding, *more], Spot(1)).digest
 
@@ -52,7 +52,7 @@ def misnamed_key(keys: Iterable[str]) -> tuple[str, str] | None:
 
 
 def list_flaw(fields: Mapping[str, Field], listed: list[str]) -> Flaw | None:
-    """For a list of tools that is empty, or is under another key."""
+    """The flaw of a list of tools that is empty, or is under another key."""
     if listed:
         return None
     if "tools" in fields:
@@ -72,7 +72,7 @@ def spelling_fix(unknown: str, known: Iterable[str]) -> str:
 
 
 def seems_to_restrict(text: str) -> bool:
-    """For front matter that was not parsed."""
+    """Whether front matter that was not parsed has a key that is meant to restrict an agent."""
     keys = re.findall(r"^['\"]?([\w-]+)['\"]?[ \t]*:", text, re.M)
     restricting = {"tools", "disallowedTools", "capabilityMode", "isolation"}
     return not restricting.isdisjoint(keys) or misnamed_key(keys) is not None

@@ -42,7 +42,7 @@ class Used(NamedTuple):
 
 
 class Called(NamedTuple):
-    """Another workflow is run. The event itself is the key of its count."""
+    """A call of another workflow. The event itself is the key of its count."""
 
     pos: int
     target: str | None

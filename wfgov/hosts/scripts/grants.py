@@ -96,7 +96,7 @@ class _Common(NamedTuple):
 
 
 class Granter:
-    """Works out each set of options once."""
+    """Makes grants of steps, and works out each set of options once."""
 
     def __init__(self, children: Callable[[Launch], Iterable[Child]]) -> None:
         self._children = cache(lambda launch: list(children(launch)))

@@ -94,7 +94,7 @@ def _shared_among(steps: Iterable[tuple[set[str], Hashable]]) -> list[bool]:
 
 
 def _call_of(event: Launched) -> Call | None:
-    """None for a step that stands for code which was not followed."""
+    """The call behind a launch; None for a step that stands for code which was not followed."""
     # The key of an unreached mention is like that of a panel's job, but it has no panel.
     followed = event.key[0] > 0 and (event.panel or event.key[1:2] != (-1,))
     return Call(event.key[0], event.context) if followed else None
@@ -110,7 +110,7 @@ class Reading(ABC):
 
     @abstractmethod
     def follow(self) -> Outcome:
-        """Raises TooComplexError."""
+        """Interpret the script, and give what it launches. Raises TooComplexError."""
 
     @abstractmethod
     def meta(self, complete: bool) -> Meta | Fault: ...
@@ -127,7 +127,10 @@ class Reading(ABC):
 
     @cached_property
     def _literals(self) -> dict[int, int]:
-        """A string that reaches a launch unchanged is still the parser's own object."""
+        """The position of each string literal, by the id of its value.
+
+        A string that reaches a launch unchanged is still the parser's own object.
+        """
         return {id(node.value): node.pos for node in self.program.strings}
 
     def facts(self) -> Facts:
@@ -178,7 +181,10 @@ class Reading(ABC):
         )
 
     def _of_calls(self, events: list[Launched], bound: int | None) -> tuple[Decider, ...]:
-        """Nothing, if the step's one prompt can be given as often as its bound says."""
+        """The code that decides how often a step is called.
+
+        Nothing, if the step's one prompt can be given as often as its bound says.
+        """
         call, prompts = _call_of(events[0]), {x.options.prompt for x in events}
         if self._has_gate and self._slicer.is_gated(call):
             return (*self._slicer.of_calls(call), Shortfall.GATED.decider)

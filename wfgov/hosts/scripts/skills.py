@@ -73,7 +73,10 @@ def setting_folders(tree: Tree, names: Iterable[str]) -> list[str]:
 
 
 class Skills:
-    """Which of several with one name is loaded depends on where the host starts, so all count."""
+    """The skills and commands in some folders, found by name.
+
+    Which of several with one name is loaded depends on where the host starts, so all count.
+    """
 
     def __init__(self, tree: Tree, folders: Iterable[str]) -> None:
         """Each of the folders may have `skills` and `commands` in it."""
@@ -100,7 +103,10 @@ class Skills:
         return remembered("skill", content, lambda: _skill(content))
 
     def files(self, name: str) -> list[str]:
-        """A name may start with that of a plugin or a subfolder, and a colon."""
+        """The files that may be the skill of this name.
+
+        A name may start with that of a plugin or a subfolder, and a colon.
+        """
         last = name.rpartition(":")[2]
         found = {path for x in (name, last) for path in self._by_name.get(x.casefold(), ())}
         return sorted(found.union(self._commands(name), self._commands(last), self._hidden(last)))

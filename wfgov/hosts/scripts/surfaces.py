@@ -94,7 +94,7 @@ class Surfaces:
         calls.graph.flow(calls.argument(site, 1), site.result)
 
     def _gate(self, calls: Calls, site: Site) -> None:
-        """The person may end the run."""
+        """Note a wait for a person, who may end the run."""
         self.gates.append(calls.graph.point(site.owner, site.runs))
         site.exits.data.append(self.gates[-1])
 
@@ -129,7 +129,10 @@ def _with_host(language: Library, own: Mapping[str, Model]) -> Library:
 
 
 def _task(calls: Calls, site: Site, args: list[Point], *causes: Point) -> Site:
-    """A task that throws gives null, and the script goes on."""
+    """The site of one task, with exits of its own.
+
+    A task that throws gives null, and the script goes on.
+    """
     inner = calls.inner(site, args, None, *causes)
     return dataclasses.replace(inner, exits=calls.graph.point(site.owner))
 

@@ -35,7 +35,10 @@ def with_grants(
     mentions: Iterable[Mention],
     read: Callable[[Mention], list[Options | Called] | None],
 ) -> Outcome:
-    """`read` gives what one call starts, or None if the syntax does not show even how much."""
+    """The outcome, with events and counts added for the calls that were not reached.
+
+    `read` gives what one call starts, or None if the syntax does not show even how much.
+    """
     events, peaks = [*outcome.events], {**outcome.peaks}
     for mention in mentions:
         started = read(mention)

@@ -75,7 +75,10 @@ BUILT_IN = {
 
 
 def mutates(tools: tuple[str, ...]) -> bool:
-    """One such tool lifts every limit: Taskflow knows only these two classes on Grok."""
+    """Whether any of the tools edits files or runs commands.
+
+    One such tool lifts every limit: Taskflow knows only these two classes on Grok.
+    """
     return edits(tools) or not _SHELLS.isdisjoint(tools)
 
 
@@ -90,7 +93,10 @@ def _unquoted(text: str) -> str:
 
 
 def _fields(lines: list[str]) -> dict[str, tuple[_Value, int]]:
-    """This is not YAML: indentation nests nothing, and the last of two keys wins."""
+    """The values of front matter by key, each with its line.
+
+    This is not YAML: indentation nests nothing, and the last of two keys wins.
+    """
     fields: dict[str, tuple[_Value, int]] = {}
     open_key, items = "", list[str]()
     for number, line in enumerate(lines, 2):
@@ -114,12 +120,12 @@ def _fields(lines: list[str]) -> dict[str, tuple[_Value, int]]:
 
 
 def _string(value: _Value) -> str:
-    """As JavaScript's String() gives it; empty for a value that counts as false there."""
+    """A value as JavaScript's String() gives it; empty for one that counts as false there."""
     return ",".join(value) if isinstance(value, list) else "true" if value is True else value or ""
 
 
 def parse(content: bytes) -> Agent | None:
-    """Raises UnreadableError."""
+    """The agent that a file defines, if it defines one. Raises UnreadableError."""
     text = content.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     end = text.find("\n---", 3)
     if not text.startswith("---") or end < 0:
@@ -221,7 +227,7 @@ class Agents:
         return self._lookup(name, layers) + ([] if self._mirrors else self.on_resume(name))
 
     def on_resume(self, name: str) -> list[Agent]:
-        """A resumed run ignores `agentScope`."""
+        """Like `resolve`, for a resumed run, which ignores `agentScope`."""
         return self._lookup(name, [*self._project, *self._personal])
 
     def is_defined(self, name: str) -> bool:
@@ -235,7 +241,7 @@ class Agents:
         return found - {""}
 
     def model(self, given: str, agent: Agent) -> str | None:
-        """None where Taskflow passes no model, or a person's own settings choose it."""
+        """A call's model; None where Taskflow passes none, or a person's settings choose it."""
         role = re.fullmatch(r"\{\{(\w+)\}\}", agent.model)
         model = given or (self._roles.text(role[1]) if role else agent.model)
         dropped = r"^\{\{.*\}\}$|/.*/|:(?:off|minimal|low|medium|high|xhigh)$"

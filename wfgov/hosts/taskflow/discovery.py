@@ -39,7 +39,10 @@ def _parsed(content: bytes) -> Object | Unparsed:
 
 
 def load(content: bytes) -> Object | Fault:
-    """A flow that fails validation still loads, and still hides a personal one of its name."""
+    """The flow in a file, or why Taskflow skips it.
+
+    A flow that fails validation still loads, and still hides a personal one of its name.
+    """
     flow = _parsed(content)
     if isinstance(flow, Unparsed):
         return Fault("unloadable-workflow", flow.reason, flow.spot)
@@ -105,7 +108,10 @@ def _found(files: list[Entry]) -> Iterator[Found]:
 
 @lru_cache(256)
 def entries(folder: Folder) -> list[Entry]:
-    """In the order in which they win: the last one listed first, and then those under flows/."""
+    """A folder's candidate files.
+
+    They are in the order in which they win: the last one listed first, then those under flows/.
+    """
     tree = folder.tree
     paths = tree.children(folder.path)
     tree.prefetch(path for path in paths if _is_candidate(path))
@@ -131,7 +137,10 @@ def _passed_over(path: str) -> Fault:
 
 
 def _nested(tree: Tree, path: str, level: int) -> Iterator[Entry]:
-    """The releases that read these skip links, dot paths and compiled graphs."""
+    """The candidate files under flows/.
+
+    The releases that read these skip links, dot paths and compiled graphs.
+    """
     folder, name = posixpath.split(path)
     kind = tree.kind(path) or tree.kind(posixpath.join(tree.resolve(folder) or folder, name))
     if name.startswith(".") or name.endswith(".flowir.json"):

@@ -36,7 +36,10 @@ def arguments(flow: Object, given: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:
-    """A new default for an argument changes a command as much as an edit of the command does."""
+    """A text, followed by the values of the arguments that it uses.
+
+    A new default for an argument changes a command as much as an edit of the command does.
+    """
     used = [f"{x} = {values[x]}" for x in sorted(set(_ARGUMENT.findall(text))) if x in values]
     return f"{text}, where {' and '.join(used)}" if used else text
 
@@ -47,7 +50,10 @@ def passed_on(phase: Object, values: Mapping[str, str]) -> dict[str, str]:
 
 
 def _bounded(text: str) -> str:
-    """Values that quote each other would grow with every level of flows."""
+    """A text, or its start and its digest if it is long.
+
+    Values that quote each other would grow with every level of flows.
+    """
     if len(text) <= _MAX_VALUE:
         return text
     return f"{text[:200]}… (SHA-256 {hashlib.sha256(text.encode()).hexdigest()})"
@@ -64,7 +70,10 @@ def leaves(path: str) -> bool:
 
 
 def command(phase: Object, flow: Object, folder: str) -> str:
-    """Standard input is part of it: for `sh` or `node`, that is the program."""
+    """A script phase's command, with its input and its folder.
+
+    Standard input is part of it: for `sh` or `node`, that is the program.
+    """
     text = shown(phase.get("run"))
     if "input" in phase:
         text += f" with the input {written(phase['input'])}"
@@ -81,7 +90,7 @@ def compilers(phase: Object, path: str) -> Iterator[Action]:
 
 
 def hooks(flow: Object, path: str) -> Iterator[Hook]:
-    """Any event counts, and an action of an unknown type counts as a command."""
+    """A flow's hooks. Any event counts, and an action of an unknown type counts as a command."""
     events = flow.child("hooks")
     for event, given in events.items():
         for hook in given if isinstance(given, list) else [given]:

@@ -113,7 +113,10 @@ def _name(call: Call) -> str:
 
 
 def _tools(call: Call, agent: Agent) -> tuple[str, ...]:
-    """A phase's list replaces the agent's. A malformed one restricts nothing."""
+    """The tools of a call.
+
+    A phase's list replaces the agent's. A malformed one restricts nothing.
+    """
     given, names = call.phase.get("tools"), call.phase.texts("tools")
     if given is None:
         return agent.tools
@@ -140,7 +143,10 @@ def _settings(call: Call, found: list[Agent]) -> Iterator[Setting]:
 
 
 def _is_editor(call: Call, agents: Agents, found: list[Agent]) -> bool:
-    """An agent that nothing defines is most likely the fallback, whatever else it could be."""
+    """Whether any defined agent that the call may run is meant to change files.
+
+    An agent that nothing defines is most likely the fallback, whatever else it could be.
+    """
     known = [x for x in found if agents.is_defined(x.name)]
     return any(edits(_tools(call, agent)) for agent in known)
 

@@ -36,7 +36,10 @@ def _needs(phase: Object) -> list[str]:
 
 
 def layers(phases: list[Object]) -> dict[str, int]:
-    """Phases of one layer start together. Those in or behind a cycle have none."""
+    """The layer of each phase, by its id.
+
+    Phases of one layer start together. Those in or behind a cycle have none.
+    """
     ids = {phase.text("id") for phase in phases}
     waiting = {phase.text("id"): ids.intersection(_needs(phase)) for phase in phases}
     dependents: dict[str, list[str]] = {}
@@ -87,7 +90,10 @@ def faults(phases: list[Object]) -> Iterator[Remark]:
 
 
 def _count(holder: Object, key: str, default: int) -> Bound:
-    """A used flow is not validated, and JavaScript makes a number of nearly anything."""
+    """The count under a key, rounded up; None if it is no number or is too large.
+
+    A used flow is not validated, and JavaScript makes a number of nearly anything.
+    """
     if holder.get(key) is None:
         return default
     number = holder.number(key)

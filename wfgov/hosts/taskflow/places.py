@@ -51,7 +51,10 @@ def _has_files(tree: Tree, folder: str) -> bool:
 
 @lru_cache(16)
 def _outside(_project: Tree, folder: Path) -> Tree:
-    """Shared only within one look at the project, since a tree shows no later edit."""
+    """The tree of a folder outside the project.
+
+    It is shared only within one look at the project, since a tree shows no later edit.
+    """
     return outside_tree(folder)
 
 
@@ -71,13 +74,16 @@ def personal(view: View, computer: Computer, name: str) -> Folder:
 
 
 def _nearest(computer: Computer, start: Path) -> Path | None:
-    """The walk passes the git root, and an empty `.pi` ends it."""
+    """The nearest folder with a `.pi`, from `start` upwards, other than the home.
+
+    The walk passes the git root, and an empty `.pi` ends it.
+    """
     holders = (x for x in (start, *start.parents) if x != computer.home)
     return next((x for x in holders if os.path.exists(x / ".pi")), None)
 
 
 def flow_folders(view: View, place: str | None) -> list[Folder]:
-    """The project's, for a flow of this place; with none, for the current folder."""
+    """The project's folders of flows, as seen from a place, or else from the current folder."""
     tree, computer = view
     if computer is None:
         return spelt(tree, place or "", "taskflows")

@@ -211,7 +211,7 @@ class Walk:
         return context._replace(folder=folder, isolated=isolated, outside=context.outside | outside)
 
     def _phase(self, phase: Object, flow: Object, outer: Context) -> Iterator[tuple[Call, Bound]]:
-        """Its calls, each with how many of them can run at once; 0 for one that runs alone."""
+        """A phase's calls, each with how many can run at once; 0 for one that runs alone."""
         kind, path = graph.kind(phase), outer.path
         label, context = outer.prefix + phase.text("id"), self._moved(phase, outer)
         # A string where a list belongs is read letter by letter, and names no file.
@@ -276,7 +276,7 @@ class Walk:
         self.steps.append(Other(label, context._replace(runs=None), spot, why, text))
 
     def _sub_flow(self, phase: Object, label: str, context: Context) -> None:
-        """The phase's own `agent` and `tools` do not bind the flow that it starts."""
+        """Walk the flow that a phase starts, which its own `agent` and `tools` do not bind."""
         inner = context._replace(
             arguments=effects.passed_on(phase, context.arguments),
             prefix=f"{label}/",

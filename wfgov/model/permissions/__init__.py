@@ -72,7 +72,7 @@ class Decider(NamedTuple):
 
     @classmethod
     def of(cls, data: object, spot: Spot) -> "Decider":
-        """For something that is written as data rather than as code."""
+        """The decider for something that is written as data rather than as code."""
         text = json.dumps(data, sort_keys=True, default=repr)
         return cls(hashlib.sha256(text.encode()).hexdigest(), spot)
 
@@ -89,7 +89,7 @@ class Shortfall(Enum):
 
     @property
     def decider(self) -> Decider:
-        """It is said in the texts, since an attestation keeps those."""
+        """The decider that marks this shortfall, in its texts, since an attestation keeps those."""
         return Decider(self.name, NOWHERE, (self.name,))
 
     def is_in(self, deciders: Iterable[Decider]) -> bool:
@@ -260,7 +260,7 @@ def gravest(capabilities: Iterable[str]) -> list[str]:
 
 
 def exceeds(new: int | None, old: int | None) -> bool:
-    """Compare two bounds, where None is no bound."""
+    """Whether the new bound is above the old, where None is no bound."""
     return old is not None and (new is None or new > old)
 
 

@@ -34,7 +34,10 @@ _UNSEEN = _Edit((), frozenset())
 def doubts(
     pairs: Iterable[tuple[Grant, Grant]], prompts: OldPrompts, reordered: bool
 ) -> list[Doubt]:
-    """For old and new grants. An edit that bears on several steps is one doubt."""
+    """The edits that may give a step more, among pairs of old and new grants.
+
+    An edit that bears on several steps is one doubt.
+    """
     by_edit: dict[Hashable, Doubt] = {}
     for old, new in pairs:
         if found := next(_of_step(old, new, prompts), None):
@@ -85,7 +88,10 @@ def _options(grant: Grant) -> Hashable:
 
 
 def _moved_texts(old: tuple[Decider, ...], new: tuple[Decider, ...]) -> _Edit | None:
-    """In code that is the same, a prompt may be moved or copied to a row with other options."""
+    """The edit that moved or copied a prompt within code that is the same, if there is one.
+
+    The row that now has the prompt may have other options.
+    """
     had = {text for x in old for text in x.texts}
     moved = tuple(
         b for a, b in zip(old, new, strict=True) if a.texts != b.texts and _has_moved(a, b, had)

@@ -18,12 +18,12 @@ from wfgov.model.permissions.wording import gist, is_telling, shortened, wording
 
 
 def _prompts(way: Way) -> dict[str, str]:
-    """By its gist: each whole, and each of its known alternatives."""
+    """A way's prompts by their gists: each whole, and each of its known alternatives."""
     return {gist(x): x for x in sorted({x for text in way.prompts for x in wordings(text) if x})}
 
 
 def _texts(grant: Grant, way: Way) -> dict[str, str]:
-    """Its prompts, and the texts that may fill them."""
+    """A way's prompts and the texts that may fill them, by their gists."""
     return {gist(x): x for x in sorted(grant.fillers)} | _prompts(way)
 
 
@@ -70,7 +70,7 @@ class OldPrompts:
         return order != sorted(order)
 
     def gain_by_copy(self, old: Grant, new: Grant) -> str | None:
-        """For a prompt that is new to this step, and that only steps with less power had."""
+        """The gain of a prompt that is new to this step, and that only weaker steps had."""
         if (old.ways, old.instructions, old.fillers) == (new.ways, new.instructions, new.fillers):
             return None
         own = {text for way in ways_of(old) for text in _texts(old, way)}
@@ -106,7 +106,10 @@ class OldPrompts:
         return next(filter(None, (unproved_gain(x, new) for x in others)), None)
 
     def gain_by_swap(self, old: Grant, new: Grant, reordered: bool) -> str | None:
-        """If other code now fills its prompt, it may get the text of any step that looked alike."""
+        """What a prompt may gain by reaching this step from one that looked alike.
+
+        If other code now fills the step's prompt, it may get the text of any such step.
+        """
         # A source leaves out wording, so it does not show that two answers changed places.
         if old.source == new.source and not (reordered and new.source):
             return None

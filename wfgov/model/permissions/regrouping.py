@@ -59,7 +59,10 @@ def _edited(grants: Sequence[Grant], others: Sequence[Grant]) -> dict[Hashable, 
 
 
 def _has_one_type(grant: Grant) -> bool:
-    """Whatever a built-in type really holds, it holds that in every call."""
+    """Whether an exact step has one agent type and one power.
+
+    Whatever a built-in type really holds, it holds that in every call.
+    """
     powers = {power for way in ways_of(grant) for power in way.least}
     return grant.exact and len(grant.agent_types) == len(powers) == 1
 

@@ -19,7 +19,7 @@ PERMISSION_MODES = frozenset({*_STRICT_MODES, *_NARROWER_MODES})
 
 
 def scope_gains(old: Scope, new: Scope) -> Iterator[str]:
-    """Each completes "The step can now ..."."""
+    """What the new scope allows beyond the old. Each completes "The step can now ..."."""
     if old == new:
         return
     had = old.tools | old.implied

@@ -55,7 +55,10 @@ def is_covered(rule: str, rules: Iterable[str]) -> bool:
 
 
 def is_denied(rule: str, denials: Iterable[str]) -> bool:
-    """In a deny list, a star is only known to stand for all servers, or all tools of one."""
+    """Whether the denials are known to cover a rule.
+
+    In a deny list, a star is only known to stand for all servers, or all tools of one.
+    """
     return is_covered(rule, (x for x in denials if _DENIABLE.fullmatch(parse(x).tool)))
 
 
@@ -79,7 +82,10 @@ def _names(wide: str, narrow: str) -> bool:
 
 
 def _covers_command(wide: str, narrow: str) -> bool:
-    """`git:*` and `git *` match `git` with any arguments, and `git*` also matches `gitk`."""
+    """Whether one pattern of commands matches all that another does.
+
+    `git:*` and `git *` match `git` with any arguments, and `git*` also matches `gitk`.
+    """
     wide, narrow = (re.sub(r":\*\Z", " *", x) for x in (wide, narrow))
     if wide == narrow:
         return True
@@ -91,7 +97,10 @@ def _covers_command(wide: str, narrow: str) -> bool:
 
 
 def _covers_path(wide: str, narrow: str) -> bool:
-    """`src/**` covers whatever is spelt as being under `src/`."""
+    """Whether one pattern of paths matches all that another does.
+
+    `src/**` covers whatever is spelt as being under `src/`.
+    """
     folder = wide.removesuffix("**")
     return (
         wide.endswith("/**")

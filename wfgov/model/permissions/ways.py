@@ -23,7 +23,7 @@ from wfgov.model.permissions.wording import calls, gist, gists, is_telling, shor
 
 
 def ways_of(grant: Grant) -> tuple[Way, ...]:
-    """A grant that was not split into ways is one way, wherever the host is started."""
+    """The ways of a grant. One that was not split is one way, wherever the host is started."""
     if grant.ways:
         return grant.ways
     least = Power(grant.capabilities, grant.isolated) if grant.exact else NO_POWER
@@ -41,7 +41,7 @@ def ways_of(grant: Grant) -> tuple[Way, ...]:
 
 
 def held_by(grant: Grant) -> Hashable:
-    """Equal for steps whose calls hold the same, whatever they are told."""
+    """A key that is equal for steps whose calls hold the same, whatever they are told."""
     return frozenset(
         (x.start, x.capabilities, x.isolated, x.least, x.scopes) for x in ways_of(grant)
     )
@@ -58,7 +58,7 @@ def whole_gists(grant: Grant) -> set[str]:
 
 
 def all_gists(grant: Grant) -> set[str]:
-    """Those, and the gists of the parts of its merged text."""
+    """The gists of a step's whole prompts, and of the parts of its merged text."""
     return whole_gists(grant) | gists(grant.instructions)
 
 

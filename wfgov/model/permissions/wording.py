@@ -40,7 +40,7 @@ def is_telling(text: str) -> bool:
 
 
 def tidied(text: str) -> str:
-    """Without the white space and the final full stop that do not make a prompt another."""
+    """A prompt without the white space and the final full stop that do not make it another."""
     return " ".join(text.split()).rstrip(". ") or text
 
 
@@ -51,7 +51,7 @@ def gist(prompt: str) -> str:
 
 
 def _abridged(text: str) -> str:
-    """Its start and a digest. It still shows whether any of the text is unknown."""
+    """A text, or its start and a digest if it is long. It still shows whether any is unknown."""
     if len(text) <= _MAX_GIST:
         return text
     digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
@@ -69,7 +69,7 @@ def may_be_any(prompt: str) -> bool:
 
 
 def gists(prompt: str) -> set[str]:
-    """Of a prompt and of each alternative."""
+    """The gists of a prompt and of each alternative."""
     return {*map(gist, wordings(prompt)), *[UNKNOWN_TEXT] * may_be_any(prompt)}
 
 
