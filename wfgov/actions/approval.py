@@ -8,6 +8,7 @@ from wfgov.actions.diff import difference_record
 from wfgov.actions.survey import workflow_record
 from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, Statement, shown_grants
+from wfgov.model.permissions.change import ChangeKind
 from wfgov.model.permissions.diff import compare
 from wfgov.model.results import analysis, comparison
 from wfgov.policy.ledger import Signed
@@ -19,7 +20,14 @@ from wfgov.workflows.changes import Difference, difference
 from wfgov.workflows.revision import Revision
 
 _MAX_COMMITS = 40
-_NOT_RECORDED = ("instructions", "label", "scope-widened", "scope-narrowed", "regrouped", "doubt")
+_NOT_RECORDED: tuple[ChangeKind, ...] = (
+    "instructions",
+    "label",
+    "scope-widened",
+    "scope-narrowed",
+    "regrouped",
+    "doubt",
+)
 """The kinds of change that an approval holds too little to tell."""
 
 

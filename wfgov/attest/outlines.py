@@ -10,11 +10,13 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import cast
 
 from wfgov.model.permissions import (
     OR,
     UNKNOWN_TEXT,
     Action,
+    ActionKind,
     Decider,
     Deciders,
     Grant,
@@ -196,7 +198,8 @@ def with_outline(shown: Permissions, outline: Outline) -> Permissions | None:
     ):
         return None
     grants = (_grant(*pair, powers, code) for pair in zip(shown.grants, outline.steps, strict=True))
-    actions = (Action(kind, target, Spot(1)) for kind, target in outline.actions)
+    # Another release may have stored a kind that this one lacks. It is only compared and shown.
+    actions = (Action(cast(ActionKind, kind), target, Spot(1)) for kind, target in outline.actions)
     return Permissions(tuple(grants), tuple(actions), shown.max_calls, outline.complete)
 
 

@@ -20,7 +20,7 @@ from typing import (
 from wfgov.attest.outlines import Outline
 from wfgov.model.digests import File
 from wfgov.model.kinds import Kind
-from wfgov.model.permissions import Action, Grant, Permissions, Spot, ordered
+from wfgov.model.permissions import Action, ActionKind, Grant, Permissions, Spot, ordered
 from wfgov.support.cache import remembered
 
 if TYPE_CHECKING:
@@ -79,7 +79,8 @@ class Approval:
             )
             for shown in self.grants
         )
-        actions = (Action(kind, "", Spot(1)) for kind in self.actions)
+        # Another release may have stored a kind that this one lacks. It is only compared and shown.
+        actions = (Action(cast(ActionKind, kind), "", Spot(1)) for kind in self.actions)
         return Permissions(tuple(grants), tuple(actions), self.max_calls)
 
 

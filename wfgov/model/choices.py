@@ -1,7 +1,9 @@
-"""Fixed sets of words that several layers use, and that results show."""
+"""Fixed sets of words that several layers use."""
 
 from typing import Literal
 
 ScopeName = Literal["bundled", "builtin", "project", "plugin", "personal"]
 Status = Literal["active", "shadowed", "rejected", "untrusted"]
 Severity = Literal["error", "warning", "note"]
+Mode = Literal["read-only", "read-write", "execute", "all"]
+"""The limit that a launch puts on its agent's tools. Only Grok has any but "all"."""

@@ -6,9 +6,11 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
+NoteKind = Literal["logged", "offered", "origins", "parents", "passes", "started"]
+"""Each is the name of a folder of notes."""
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _LOG_BYTES = 8 << 20
@@ -21,14 +23,14 @@ def folder() -> str:
     return os.path.join(base, "wfgov")
 
 
-def _file(kind: str, key: tuple[str, ...]) -> str:
+def _file(kind: NoteKind, key: tuple[str, ...]) -> str:
     from hashlib import sha256
 
     name = sha256(json.dumps(key).encode()).hexdigest()
     return os.path.join(folder(), kind, name[:2], name)
 
 
-def recall(kind: str, *key: str) -> Json | None:
+def recall(kind: NoteKind, *key: str) -> Json | None:
     try:
         with open(_file(kind, key), "rb") as file:
             note = json.load(file)
@@ -37,7 +39,7 @@ def recall(kind: str, *key: str) -> Json | None:
     return note if isinstance(note, dict) else None
 
 
-def keep(kind: str, *key: str, note: Json | None = None) -> None:
+def keep(kind: NoteKind, *key: str, note: Json | None = None) -> None:
     """Store a note, and drop the old ones of its shard alone, so that the cost stays flat."""
     # Most calls of the gate store nothing, and pathlib would cost them half a Python start.
     from pathlib import Path

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wfgov.model.permissions import Permissions, Spot
-from wfgov.model.permissions.change import Change, Verdict, verdict
+from wfgov.model.permissions.change import Change, ChangeKind, Verdict, verdict
 from wfgov.workflows.inventory import Key
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
@@ -48,7 +48,8 @@ def difference(
         changes.insert(0, Change("unchanged", "unloadable", f"the file {broken}", None))
     elif old is None or new is None:
         what = "added" if new else "removed"
-        changes.insert(0, Change("unchanged", f"workflow-{what}", f"the workflow is {what}", None))
+        kind: ChangeKind = "workflow-added" if new else "workflow-removed"
+        changes.insert(0, Change("unchanged", kind, f"the workflow is {what}", None))
     else:
         if not new.permissions.complete:
             message = "the workflow changed, and its steps cannot be told apart"

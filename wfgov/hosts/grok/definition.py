@@ -15,6 +15,7 @@ from wfgov.formats.frontmatter import Field, read_front_matter
 from wfgov.hosts.grok.tools import BASE, EVERY, LISTED_TOOLS, MODES, NATIVE_TOOLS
 from wfgov.hosts.scripts import definitions
 from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
+from wfgov.model.choices import Mode
 from wfgov.model.permissions import Scope
 from wfgov.support.cache import remembered
 
@@ -44,7 +45,7 @@ _MEANT = {"capability_mode": "capabilityMode", "disallowed_tools": "disallowedTo
 
 class Definition(NamedTuple):
     tools: frozenset[str] = EVERY
-    mode: str = "all"
+    mode: Mode = "all"
     isolated: bool = False
     model: str | None = None
     sure: bool = True

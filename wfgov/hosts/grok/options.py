@@ -29,6 +29,7 @@ from wfgov.lang.values import (
     only,
     reason,
 )
+from wfgov.model.choices import Mode
 from wfgov.model.permissions import UNKNOWN_TEXT
 from wfgov.model.text import HOLE
 
@@ -116,7 +117,7 @@ def read_options(options: Map, prompt: Value | None) -> Options:
             agents.add(Agent(None, False, UNKNOWN_TEXT))
             inexact.append(f"the agent that it resumes depends on {reason(atom)}")
         agents |= own
-    valid = frozenset(
+    valid: frozenset[Mode] = frozenset(
         "all" if x in (None, HOLE) else MODES[x] for x in modes if x in (None, HOLE, *MODES)
     )
     text = or_else(field(options, "prompt"), NULL) if prompt is None else prompt

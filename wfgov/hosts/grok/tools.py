@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from functools import reduce
 
-MODES = {
-    spelling: spellings[0]
-    for spellings in (
-        ("read-only", "readonly", "readOnly", "read_only", "ReadOnly"),
-        ("read-write", "readwrite", "readWrite", "read_write", "ReadWrite"),
-        ("execute", "Execute", "EXECUTE"),
-        ("all", "All", "ALL"),
-    )
-    for spelling in spellings
+from wfgov.model.choices import Mode
+
+_OTHER_SPELLINGS: dict[Mode, tuple[str, ...]] = {
+    "read-only": ("readonly", "readOnly", "read_only", "ReadOnly"),
+    "read-write": ("readwrite", "readWrite", "read_write", "ReadWrite"),
+    "execute": ("Execute", "EXECUTE"),
+    "all": ("All", "ALL"),
+}
+MODES: dict[str, Mode] = {
+    spelling: mode for mode, others in _OTHER_SPELLINGS.items() for spelling in (mode, *others)
 }
 
 # A tool is known here by what it does: "edit" and "shell" both change files.
 BASE = frozenset({"read", "web"})
 EVERY = BASE | {"edit", "shell", "mcp"}
-_ALLOWED = {
+_ALLOWED: dict[Mode, frozenset[str]] = {
     "read-only": BASE,
     "read-write": BASE | {"edit"},
     "execute": BASE | {"shell"},
@@ -60,14 +61,14 @@ NATIVE_TOOLS = {
 """What `disallowedTools` must name in full to take a power away."""
 
 
-def ceiling(*modes: str) -> str:
-    def lower(a: str, b: str) -> str:
+def ceiling(*modes: Mode) -> Mode:
+    def lower(a: Mode, b: Mode) -> Mode:
         return b if a in ("all", b) else a if b == "all" else "read-only"
 
     return reduce(lower, modes)
 
 
-def capabilities(tools: frozenset[str], mode: str) -> frozenset[str]:
+def capabilities(tools: frozenset[str], mode: Mode) -> frozenset[str]:
     """What some tools come to under a mode.
 
     Every child can call an MCP tool whose name it knows, whatever it is offered.

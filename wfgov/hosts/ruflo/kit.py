@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from wfgov.formats import jsonc
 from wfgov.formats.jsonc import Object, Unparsed
-from wfgov.model.permissions import Action, Grant, Spot
+from wfgov.model.permissions import Action, ActionKind, Grant, Spot
 from wfgov.support.patterns import any_case
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
@@ -58,7 +58,8 @@ def _commands(tree: Tree, path: str, label: str, kit: Kit) -> None:
         kit.grants.append(grant._replace(inexact=f"{path} {parsed.reason}"))
         return
     for entry in _entries(parsed):
-        key, kind = ("command", "runs the command") if "command" in entry else ("url", "posts to")
+        key = "command" if "command" in entry else "url"
+        kind: ActionKind = "runs the command" if key == "command" else "posts to"
         rest = {name: x for name, x in entry.items() if name not in (key, "type", "timeout")}
         target = entry.text(key) or jsonc.written(entry[key])
         spot = entry.spot(key, path)

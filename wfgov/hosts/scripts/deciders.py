@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from wfgov.hosts.scripts.answers import LIMITS
 from wfgov.hosts.scripts.facts import Ending
@@ -234,11 +234,16 @@ class Slicer:
                 return self._of_starts([(x, ()) for x in chain(*self._surfaces.starts.values())])
             except TooComplexError:
                 return self._whole
-        points = [walk.exits.get(LEAVES) or self._graph.point(None)]
-        if ending is Ending.RESULT:
-            points = [self._graph.deep(walk.result)]
-        elif ending is Ending.FAILURE:
-            points.append(walk.risks)
+        thrown = walk.exits.get(LEAVES) or self._graph.point(None)
+        match ending:
+            case Ending.RESULT:
+                points = [self._graph.deep(walk.result)]
+            case Ending.THROW:
+                points = [thrown]
+            case Ending.FAILURE:
+                points = [thrown, walk.risks]
+            case _:
+                assert_never(ending)
         exact = ending is not Ending.FAILURE
         return self._answer(tuple(Question(x, (), exact) for x in points), ())
 

@@ -6,6 +6,7 @@ from wfgov.hosts.scripts.facts import WIDEST, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.interpreter import Interpreter
 from wfgov.lang.values import INF, NULL, STR, Map, Site, Unknown, Value, atoms
+from wfgov.model.permissions import ActionKind
 from wfgov.model.text import HOLE, without_fallbacks
 
 ALL_CALLS = "all calls"
@@ -37,7 +38,7 @@ class Launched(NamedTuple):
 
 
 class Used(NamedTuple):
-    kind: str
+    kind: ActionKind
     pos: int
 
 

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
+from wfgov.model.choices import Mode
 from wfgov.model.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
 
 
@@ -19,7 +20,7 @@ class Agent(NamedTuple):
 class Launch(NamedTuple):
     """Options with which a step is launched: any of the modes, with any of the agents."""
 
-    modes: frozenset[str]
+    modes: frozenset[Mode]
     agents: frozenset[Agent]
 
 

@@ -5,11 +5,12 @@ from functools import cache
 from typing import NamedTuple
 
 from wfgov.hosts.scripts.facts import WIDEST, Launch, Step
+from wfgov.model.choices import Mode
 from wfgov.model.permissions import NO_POWER, Decider, Grant, Power, Scope, Setting, Spot, Way
 from wfgov.model.permissions.wording import is_telling, label_pattern
 from wfgov.support.grouping import grouped
 
-_NARROWEST_MODE = "read-only"
+_NARROWEST_MODE: Mode = "read-only"
 
 
 class Defined(NamedTuple):

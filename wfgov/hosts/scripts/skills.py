@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from wfgov.formats.frontmatter import read_front_matter
 from wfgov.hosts.scripts.definitions import guards, names_in
-from wfgov.model.permissions import Action, Spot
+from wfgov.model.permissions import Action, ActionKind, Spot
 from wfgov.support.cache import remembered
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 
-RUNS = "runs the command"
-STARTS = "starts hooks or servers"
-_PRE_APPROVES = "asks for no permission to use"
+RUNS: ActionKind = "runs the command"
+STARTS: ActionKind = "starts hooks or servers"
+_PRE_APPROVES: ActionKind = "asks for no permission to use"
 _FOLDER = any_case(r"((?:.*/)?\.(?:claude|grok|agents|cursor))/(?:skills|commands)(?:/|$)")
 _MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---", re.S | re.M)
 _NAME = re.compile(r"^name:[ \t]*['\"]?([^\r\n'\"]+)", re.M)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from wfgov.formats.jsonc import Object, written
 from wfgov.hosts.taskflow.graph import PLACEHOLDER
-from wfgov.model.permissions import Action, Spot
+from wfgov.model.permissions import Action, ActionKind, Spot
 
-RUNS = "runs the command"
+RUNS: ActionKind = "runs the command"
 WORKSPACES = ("temp", "dedicated", "worktree")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
 _ARGUMENT = re.compile(r"\{args\.([\w-]+)")
@@ -100,7 +100,10 @@ def hooks(flow: Object, path: str) -> Iterator[Hook]:
 def _hook(hook: Any, spot: Spot) -> Action:
     if not isinstance(hook, Object):
         return Action(RUNS, shown(hook), spot)
-    kinds = {"webhook": ("posts to", "url"), "file": ("writes the file", "path")}
+    kinds: dict[str, tuple[ActionKind, str]] = {
+        "webhook": ("posts to", "url"),
+        "file": ("writes the file", "path"),
+    }
     kind, key = kinds.get(hook.text("type"), (RUNS, "run"))
     plain = hook.keys() == {"type", key}
     return Action(kind, shown(hook[key] if plain else hook), hook.spot(key, spot.path))

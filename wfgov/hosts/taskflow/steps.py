@@ -11,7 +11,7 @@ from wfgov.formats.jsonc import Object
 from wfgov.hosts.taskflow import effects, graph, validation
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.graph import Bound, times
-from wfgov.model.permissions import GATE, Action, Decider, Panel, Remark, Spot, total
+from wfgov.model.permissions import GATE, Action, ActionKind, Decider, Panel, Remark, Spot, total
 from wfgov.model.permissions.wording import listed
 from wfgov.tree import Tree
 
@@ -188,7 +188,7 @@ class Walk:
             self._remark("refused-call", message, spot)
         return context.inline
 
-    def _outside(self, kind: str, path: str, spot: Spot, context: Context) -> set[str]:
+    def _outside(self, kind: ActionKind, path: str, spot: Spot, context: Context) -> set[str]:
         """What is done with a path that leaves the project. Empty for any other."""
         if not effects.leaves(path):
             if self._tree.resolve(posixpath.normpath(posixpath.join(self._place, path))):

@@ -37,7 +37,27 @@ CHOSEN_BY = " if "
 """In a decider's texts, this stands between a part of a prompt and the code that picks it."""
 ANYWHERE = "*"
 """As the start of a way: any folder that has no way of its own."""
-GATE = "waits for a person"
+ActionKind = Literal[
+    "allows edits by",
+    "approves itself at",
+    "asks for no permission to use",
+    "has the unknown phase",
+    "limits its members to",
+    "posts to",
+    "preloads the outside skill",
+    "reads git diffs",
+    "reads the outside file",
+    "runs the command",
+    "starts a member in",
+    "starts hooks or servers",
+    "starts the observer",
+    "uses the outside flow",
+    "waits for a person",
+    "works in the outside folder",
+    "writes the file",
+]
+"""Completes "The workflow ...". Approvals store these words, so they must not change."""
+GATE: ActionKind = "waits for a person"
 """The one kind of action whose loss, not whose gain, lets a workflow do more."""
 
 
@@ -53,10 +73,13 @@ NOWHERE = Spot(0)
 """The place of a decider that is no code."""
 
 
+SettingKey = Literal["mode", "isolation", "type", "definition"]
+
+
 class Setting(NamedTuple):
     """One of the written values that decide a grant, so that a finding can point at it."""
 
-    key: Literal["mode", "isolation", "type", "definition"]
+    key: SettingKey
     value: str
     spot: Spot
 
@@ -215,8 +238,7 @@ class Grant(NamedTuple):
 class Action(NamedTuple):
     """Something that the workflow does itself, with no agent."""
 
-    kind: str
-    """Completes "The workflow ...", such as "reads git diffs"."""
+    kind: ActionKind
     target: str
     spot: Spot
 

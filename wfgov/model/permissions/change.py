@@ -6,11 +6,39 @@ from typing import Literal, NamedTuple
 from wfgov.model.permissions import Grant, Spot
 
 Verdict = Literal["expanded", "narrowed", "unchanged"]
+ChangeKind = Literal[
+    "workflow-added",
+    "workflow-removed",
+    "unloadable",
+    "source",
+    "file",
+    "step-added",
+    "step-removed",
+    "regrouped",
+    "capability-gained",
+    "capability-lost",
+    "isolation-gained",
+    "isolation-lost",
+    "scope-widened",
+    "scope-narrowed",
+    "exactness-gained",
+    "exactness-lost",
+    "calls",
+    "calls-increased",
+    "calls-decreased",
+    "action-added",
+    "action-removed",
+    "agent-type",
+    "model",
+    "label",
+    "instructions",
+    "doubt",
+]
 
 
 class Change(NamedTuple):
     effect: Verdict
-    kind: str
+    kind: ChangeKind
     message: str
     spot: Spot | None
     """In the new revision."""

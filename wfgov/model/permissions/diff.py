@@ -9,11 +9,12 @@ from wfgov.model.permissions import (
     Grant,
     Permissions,
     Setting,
+    SettingKey,
     Spot,
     exceeds,
     gravest,
 )
-from wfgov.model.permissions.change import Change, Verdict, verdict
+from wfgov.model.permissions.change import Change, ChangeKind, Verdict, verdict
 from wfgov.model.permissions.doubts import Doubt, doubts
 from wfgov.model.permissions.pairing import pair
 from wfgov.model.permissions.prompts import OldPrompts
@@ -124,7 +125,7 @@ def _reach(capabilities: Iterable[str], grant: Grant) -> str:
     return f"{listed(gravest(capabilities))}, {where(grant)}, {calls(grant.max_calls)}"
 
 
-def _cause(old: Grant, new: Grant, *keys: str) -> tuple[Spot, str]:
+def _cause(old: Grant, new: Grant, *keys: SettingKey) -> tuple[Spot, str]:
     """The written value that differs, and what it was."""
     before = {(s.key, s.value, s.spot.path) for s in old.settings}
     for key in keys:
@@ -143,10 +144,12 @@ def _cause(old: Grant, new: Grant, *keys: str) -> tuple[Spot, str]:
 def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Change]:
     name = step_name(new)
 
-    def change(effect: Verdict, kind: str, message: str, *keys: str, detail: str = "") -> Change:
+    def change(
+        effect: Verdict, kind: ChangeKind, message: str, *keys: SettingKey, detail: str = ""
+    ) -> Change:
         return Change(effect, kind, f"{name} {message}", *_cause(old, new, *keys), detail, new)
 
-    deciding = "mode", "type", "definition"
+    deciding: tuple[SettingKey, ...] = "mode", "type", "definition"
     gained, lost = new.capabilities - old.capabilities, old.capabilities - new.capabilities
     found: list[Change] = []
     if gained:
@@ -162,7 +165,7 @@ def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Chang
         )
     if old.isolated != new.isolated:
         effect: Verdict = "expanded" if old.isolated else "narrowed"
-        kind = "isolation-lost" if old.isolated else "isolation-gained"
+        kind: ChangeKind = "isolation-lost" if old.isolated else "isolation-gained"
         found.append(
             change(effect, kind, f"now runs {where(new)}", "isolation", "type", "definition")
         )
@@ -210,7 +213,7 @@ def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Chang
         message = f"can no longer {loss}"
         found.append(change("narrowed", "scope-narrowed", message, "definition", "type"))
     yield from found
-    for kind, noun, before, after in (
+    shown: tuple[tuple[ChangeKind, str, str, str], ...] = (
         (
             "agent-type",
             "agent type",
@@ -224,7 +227,8 @@ def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Chang
             alternatives(new.models, "the session's"),
         ),
         ("label", "label", old.title or "none", new.title or "none"),
-    ):
+    )
+    for kind, noun, before, after in shown:
         if before != after:
             yield change("unchanged", kind, f"has the {noun} {after} (was {before})")
     holding = f"it holds {listed(gravest(new.capabilities))}"

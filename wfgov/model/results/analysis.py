@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wfgov.model.choices import Status
-from wfgov.model.permissions import Capability
+from wfgov.model.permissions import ActionKind, Capability
 from wfgov.model.results import Record
 from wfgov.model.results.identity import Identity
 
@@ -63,7 +63,7 @@ class Grant(Record):
 class Action(Record):
     """Something that the workflow does itself, with no agent."""
 
-    kind: str
+    kind: ActionKind
     target: str
     line: int
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from wfgov.model.permissions.change import Verdict
+from wfgov.model.permissions.change import ChangeKind, Verdict
 from wfgov.model.results import Record
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Record):
-    kind: str
+    kind: ChangeKind
     effect: Verdict
     message: str
     """The summary and the detail, joined."""
