@@ -48,7 +48,7 @@ def test_no_line_starts_a_runners_command(repo):
     repo.workflow(step())
     repo.commit()
     repo.workflow(step(prompt="::error::y " * 30))
-    for command in ("list", "show", "diff"):
+    for command in ("list", "show", "diff", "audit"):
         out = repo.ok(command, env={"COLUMNS": "40"}).out
         assert "::error::" in out
         assert not re.search(r"^\s*::", out, re.M), out

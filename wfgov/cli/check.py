@@ -90,6 +90,8 @@ def command(
         text = formatted(kind, checked)
         if file:
             write_report(Path(file), click.unstyle(text) + "\n")
+        elif text and kind == "github":
+            click.echo(text)  # These lines are meant as commands to the runner.
         elif text:
             echo(text)
     raise click.exceptions.Exit(0 if checked.report.passed or exit_zero else FINDINGS)

@@ -86,10 +86,7 @@ def _line(segments: list[Segment]) -> str:
         segments.pop()
     if segments:
         segments[-1] = Segment(segments[-1].text.rstrip(), segments[-1].style)
-    line = "".join(
+    return "".join(
         style.render(words, color_system=ColorSystem.STANDARD) if style else words
         for words, style, _ in segments
     )
-    # GitHub's runner obeys a line that starts with "::", and folding can put any word first.
-    is_command = "".join(x.text for x in segments).lstrip().startswith("::")
-    return f"·{line.removeprefix(' ')}" if is_command else line

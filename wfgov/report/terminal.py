@@ -61,8 +61,15 @@ def bold(text: str, colour: str | None = None) -> str:
 
 
 def echo(lines: Iterable[str] | str, err: bool = False) -> None:
+    """Print lines, none of which a CI's runner takes for a command."""
     text = lines if isinstance(lines, str) else "\n".join(lines)
-    click.echo(text, err=err, color=_coloured())
+    click.echo("\n".join(map(_inert, text.split("\n"))), err=err, color=_coloured())
+
+
+def _inert(line: str) -> str:
+    # GitHub's runner obeys a line that starts with "::", and folding can put any word first.
+    is_command = ":" in line and click.unstyle(line).lstrip().startswith("::")
+    return f"·{line.removeprefix(' ')}" if is_command else line
 
 
 def _coloured() -> bool | None:
