@@ -78,6 +78,12 @@ def test_a_merge_request_is_fetched_with_progress_and_a_missing_one_is_named(gov
     assert "execute" in statement_in(approval)["predicate"]["grants"][0]["capabilities"]
 
 
+def test_an_origin_that_cannot_be_reached_is_not_said_to_lack_the_request(governed):
+    governed.git("remote", "add", "origin", governed.home / "absent")
+    said = refusal(governed, "bo", "sign", "review", "--pr", "1")
+    assert ("absent" in said, "has no request" in said) == (True, False)
+
+
 def test_a_spent_approval_that_was_never_pulled_is_made_again(governed):
     behind = governed.clone("behind")
     for mode in ("execute", "read-only"):

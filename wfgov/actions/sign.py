@@ -137,13 +137,16 @@ def _proposed(
 def _fetch_request(git: Git, number: int, progress: remotes.Listener | None) -> str:
     """Fetch a pull or merge request from origin, and return its commit."""
     # The signers, the revocations and the merge are those of the base as it is now.
-    with suppress(remotes.FetchError):
+    failure = None
+    try:
         remotes.fetch(git, progress=progress)
+    except remotes.FetchError as error:
+        failure = error
     for ref in (f"refs/pull/{number}/head", f"refs/merge-requests/{number}/head"):
         with suppress(remotes.FetchError):
             remotes.fetch(git, ref, progress=progress)
             return git.require_commit("FETCH_HEAD")
-    raise WfgovError(
+    raise failure or WfgovError(
         f"origin has no request {number}", "Fetch its branch yourself, and give it with --rev."
     )
 

@@ -27,6 +27,7 @@ class _Example(CodeBlock):
         code = Syntax("", language, theme="ansi_dark").highlight(self.text.plain.rstrip())
         code.rstrip()
         code.no_wrap, code.overflow = True, "ignore"
+        yield text(f"── {self.lexer_name}", "dim")
         yield code
 
 

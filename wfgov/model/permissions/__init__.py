@@ -194,6 +194,7 @@ class Grant(NamedTuple):
 
     spot: Spot
     label: str | None
+    """None unless it is one fixed text; see `title`."""
     title: str
     """The label as far as it is known."""
     phase: str | None
