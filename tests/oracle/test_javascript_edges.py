@@ -45,6 +45,11 @@ def test_no_call_is_missed(traced, name, hasty_runs, monkeypatch):
             12,
         ),
         ("args.xs.forEach((x, i) => { if (i < 3) A(R) })", 3),
+        (
+            'function walk(n) { const x = n; if (x.kind === "dir") walk(x.child); else A(R) }'
+            "walk(args)",
+            None,
+        ),
         ("const {n = 3} = args; if (n > 5) return; for (let i = 0; i < n; i++) A(R)", 5),
         ("const xs = args.xs; if (xs.length > 10) throw new Error(); xs.map(() => A(R))", 10),
         ("if (args.xs.length > 10) return; args.xs.push(1); args.xs.map(() => A(R))", None),

@@ -191,6 +191,7 @@ class Heap(Interpreter):
         return self._summary(cell)
 
     def retrace(self, footprint: Footprint) -> None:
+        self.budget.spend(len(footprint) // 2)
         for cell in list(footprint.read):
             self.load(cell)
         for cell in list(footprint.written):

@@ -403,6 +403,7 @@ class JavaScriptMachine(Narrowing):
         return value
 
     def _awaiting(self, node: ir.Node, awaited: bool) -> Value:
+        awaited = awaited and not self.may_not_wait()
         return self.access(node, awaited) if type(node) is ir.Access else self.run(node)
 
     def _await(self, node: ir.Op) -> Value:

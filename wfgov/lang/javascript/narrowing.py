@@ -223,6 +223,8 @@ class Narrowing(Iteration):
 
     def _identity(self, node: ir.Node) -> Hashable | None:
         """What stands for a name that keeps one value."""
+        if self._recursing:
+            return None  # Each pass would make a new one, and the summary would never settle.
         if type(node) is ir.Free:
             world = self.global_object
             is_fixed = world not in self.changes and world.site not in self.shared.volatile

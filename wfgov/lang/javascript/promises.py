@@ -61,6 +61,10 @@ class Promises(Writes):
                 results += atom, self._by_then(atom)
         return join_all(results)
 
+    def may_not_wait(self) -> bool:
+        """Whether promises may have lost their `then`, which makes them objects like any other."""
+        return self.recall_under(Note.IN_LIBRARY, "then") is not BOTTOM
+
     def _fulfilment(self, promise: Func, seen: frozenset[Cell]) -> Value:
         results: list[Value] = []
         for held in atoms(promise.bound[0]):
@@ -68,8 +72,7 @@ class Promises(Writes):
                 results.append(held)
             elif held not in seen:
                 results.append(self.settled(self.load(held), seen | {held}))
-        # Without its `then`, a promise is an object like any other.
-        if self.recall_under(Note.IN_LIBRARY, "then") is not BOTTOM or self.is_open(promise):
+        if self.may_not_wait() or self.is_open(promise):
             results += promise, self._by_then(promise)
         return join_all(results)
 
