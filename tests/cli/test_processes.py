@@ -29,9 +29,12 @@ def test_a_fork_answers_as_a_new_process_does(governed, line):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits all of a process's data")
 def test_a_limit_on_memory_holds_for_that_command_alone(governed):
-    governed.write("big.rhai", " " * (15 << 20))
-    command = [*processes.WFGOV, "show", "big.rhai"]
-    limited, free = (
-        processes.forked(command, governed.root, governed.env, memory=x) for x in (1 << 20, None)
-    )
-    assert ("MemoryError" in limited.stderr, "MemoryError" in free.stderr) == (True, False)
+    # How a starved Python dies varies, so a stand-in for git notes the limit that it inherits.
+    noted = governed.home / "limit"
+    git = governed.write(governed.home / "bin/git", f'#!/bin/sh\nulimit -d > "{noted}"\nexit 1\n')
+    git.chmod(0o755)
+    env, limits = governed.env | {"PATH": str(git.parent)}, []
+    for memory in (None, 1 << 30, None):
+        processes.forked([*processes.WFGOV, "list"], governed.root, env, memory=memory)
+        limits.append(noted.read_text().strip())
+    assert limits[0] == limits[2] != limits[1] == str(1 << 20)
