@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -77,7 +77,7 @@ def _seal(path: str, body: bytes) -> bytes:
 class Cache:
     """The entries on disk, and those that one command or one call of the API has already read."""
 
-    def __init__(self, repositories: Iterable[Path] = ()) -> None:
+    def __init__(self) -> None:
         self.repositories: list[Path] = []
         self.computed = 0
         """How many results it has had to work out."""
@@ -87,8 +87,6 @@ class Cache:
         self._folder: Path | None = platformdirs.user_cache_path(
             "wfgov", appauthor=False
         ).absolute()
-        for repository in repositories:
-            self.keep_out_of(repository)
 
     def keep_out_of(self, repository: Path) -> None:
         """Use no folder inside this repository, since a pull request could write it."""
