@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 from wfgov.hosts.claude import discovery
 from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -32,8 +33,7 @@ class Claude:
     facts = staticmethod(script_facts)
 
     def name_in(self, content: bytes) -> str | None:
-        facts = script_facts(content)
-        meta = facts if isinstance(facts, Fault) else facts.meta
+        meta = name_only(script_facts(content))
         return None if isinstance(meta, Fault) else meta.name
 
     def scopes(self, view: View) -> list[Scope]:

@@ -11,10 +11,23 @@ from typing import TYPE_CHECKING
 from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
 from wfgov.hosts.grok import discovery
 from wfgov.hosts.grok.facts import script_facts
+from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
+
+GROK_SETUP = (
+    "**/AGENTS.md",
+    "**/AGENT.md",
+    "**/CLAUDE.md",
+    "**/.mcp.json",
+    "**/.grok/config.toml",
+    "**/.grok/sandbox.toml",
+    "**/.grok/hooks/**",
+    "**/.grok/rules/**",
+)
+"""What every agent in Grok Build takes in, whichever host starts it."""
 
 
 class Grok:
@@ -22,14 +35,7 @@ class Grok:
     title = "Grok Build"
     folders: tuple[str, ...] = (".grok/workflows", ".grok/agents", ".grok/roles", ".claude/agents")
     setup: tuple[str, ...] = (
-        "**/AGENTS.md",
-        "**/AGENT.md",
-        "**/CLAUDE.md",
-        "**/.mcp.json",
-        "**/.grok/config.toml",
-        "**/.grok/sandbox.toml",
-        "**/.grok/hooks/**",
-        "**/.grok/rules/**",
+        *GROK_SETUP,
         "**/.claude/settings.json",
         "**/.claude/rules/**",
     )
@@ -37,8 +43,7 @@ class Grok:
     facts = staticmethod(script_facts)
 
     def name_in(self, content: bytes) -> str | None:
-        facts = script_facts(content)
-        meta = facts if isinstance(facts, Fault) else facts.meta
+        meta = name_only(script_facts(content))
         return None if isinstance(meta, Fault) else meta.name
 
     def scopes(self, view: View) -> list[Scope]:

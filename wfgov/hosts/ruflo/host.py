@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.grok.host import GROK_SETUP
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -21,14 +22,7 @@ class Ruflo:
     title = "Ruflo"
     folders: tuple[str, ...] = (".claude-flow/teams", ".claude-flow/team-hosts.json")
     setup: tuple[str, ...] = (
-        "**/AGENTS.md",
-        "**/AGENT.md",
-        "**/CLAUDE.md",
-        "**/.mcp.json",
-        "**/.grok/config.toml",
-        "**/.grok/sandbox.toml",
-        "**/.grok/hooks/**",
-        "**/.grok/rules/**",
+        *GROK_SETUP,
         "**/.grok/skills/agent-teams-grok/**",
     )
     call_budget = sys.maxsize

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.grok.host import GROK_SETUP
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -21,14 +22,7 @@ class Taskflow:
     title = "Taskflow"
     folders: tuple[str, ...] = (".pi/taskflows", ".pi/agents")
     setup: tuple[str, ...] = (
-        "**/AGENTS.md",
-        "**/AGENT.md",
-        "**/CLAUDE.md",
-        "**/.mcp.json",
-        "**/.grok/config.toml",
-        "**/.grok/sandbox.toml",
-        "**/.grok/hooks/**",
-        "**/.grok/rules/**",
+        *GROK_SETUP,
         "**/.pi/taskflows/verifiers/**",
     )
     call_budget = sys.maxsize
