@@ -18,7 +18,12 @@ def main() -> None:
     gc.set_threshold(0)
     from wfgov import cli
 
-    cli.main()
+    # Loading click takes a Python start, and the pre-commit hook has no options to parse.
+    if sys.argv[1:] == ["check", "--staged"]:
+        from wfgov.cli.precommit import run
+    else:
+        from wfgov.cli.root import run
+    sys.exit(cli.main(run))
 
 
 def _gate(host: str, organisation: str | None) -> None:

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from tests.support import command_lines
 from tests.support.scenario import step
 from tests.support.screen import Screen
-from wfgov.cli import cli
 from wfgov.cli.examples import EXAMPLES
+from wfgov.cli.root import cli
 
 COMMANDS = dict(command_lines.commands())
 

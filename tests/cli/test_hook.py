@@ -103,9 +103,9 @@ def test_heavy_packages_stay_off_the_hooks_path(governed, tmp_path, warm):
     for _ in range(1 + warm):
         result = governed.run(*command, env={"XDG_CACHE_HOME": str(tmp_path / "own")})
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert (result.code, "click" in imported) == (0, True)
+    assert (result.code, "wfgov.policy.check" in imported) == (0, True)
     assert not imported & {"sigstore", *(["pydantic", "yaml", "tomlkit", "wfgov.lang"] * warm)}
-    assert "rich" not in imported
+    assert not imported & {"rich", "click"}
     records = {x for x in imported if x.startswith("wfgov.model.results.")}
     assert records == {"wfgov.model.results.findings"}
 

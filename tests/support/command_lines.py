@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import click
 
-from wfgov.cli import cli
+from wfgov.cli.root import cli
 
 _STARTS = r"(?:^\s*(?:[$-] )?|[|&;(`!]\s*|-m |run: |\w=\S+ )"
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"'`|&;<>()#])+"""

@@ -3,7 +3,7 @@
 import tomllib
 
 from tests.support.scenario import ROOT
-from wfgov.cli import cli
+from wfgov.cli.root import cli
 
 
 def test_every_command_is_held_apart_from_the_others():

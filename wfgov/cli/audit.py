@@ -15,7 +15,7 @@ from wfgov.cli import COULD_NOT_CHECK, FINDINGS, complain, complete, options
 from wfgov.project import remotes
 from wfgov.report import audit as report
 from wfgov.report import progress
-from wfgov.report.terminal import bold, clean, echo
+from wfgov.report.terminal import bold, clean, echo, plain
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import write_report
 
@@ -143,7 +143,7 @@ def command(
 
     text, errors = _formatted(kind, audit.results, bool(digest)), audit.errors
     if output:
-        write_report(output, click.unstyle(text) + "\n" if text else "")
+        write_report(output, plain(text) + "\n" if text else "")
     elif text and not (kind == "text" and errors and len(errors) == len(audit.results)):
         echo(text)
     for error in errors:

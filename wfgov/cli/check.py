@@ -10,7 +10,7 @@ from wfgov.cli import FINDINGS, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.report.check import FORMATS, Format, formatted
 from wfgov.report.progress import transfer
-from wfgov.report.terminal import echo
+from wfgov.report.terminal import echo, plain
 from wfgov.support.files import write_report
 
 Output = tuple[Format, str]
@@ -89,7 +89,7 @@ def command(
     for kind, file in sorted(outputs, key=lambda output: not output[1]):
         text = formatted(kind, checked)
         if file:
-            write_report(Path(file), click.unstyle(text) + "\n")
+            write_report(Path(file), plain(text) + "\n")
         elif text and kind == "github":
             click.echo(text)  # These lines are meant as commands to the runner.
         elif text:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wfgov.actions.launch.answering import Ruled, rule_on
 from wfgov.hosts.hooks import Answer, Call
-from wfgov.report.terminal import clean
+from wfgov.report.terminal import clean, plain
 from wfgov.support.shell import suggested
 
 
@@ -23,8 +23,6 @@ def _proposal(ruled: Ruled) -> list[str]:
     if ruled.proposal is None:
         return []
     # A launch that passes shows nothing, and need not load the renderers.
-    import click
-
     from wfgov.report.approval import presentation
 
-    return [*map(click.unstyle, presentation(ruled.proposal))]
+    return [*map(plain, presentation(ruled.proposal))]

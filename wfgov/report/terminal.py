@@ -1,4 +1,7 @@
-"""Colour, width and escaping for a terminal or a CI's log."""
+"""Colour, width and escaping for a terminal or a CI's log.
+
+The hook prints through this, so it loads neither click nor rich.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable
-
-import click
+from typing import TextIO
 
 from wfgov.support.runners import RUNNER_COMMAND
 
 _UNSAFE = re.compile(rf"[^ -~]|{RUNNER_COMMAND.pattern}")
 SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def _escaped(match: re.Match[str]) -> str:
@@ -37,7 +41,7 @@ def width() -> int:
 
 def wrapped(text: str, first: str, rest: str) -> list[str]:
     """Fold clean text after two prefixes of equal length, which may be styled."""
-    room = max(16, width() - len(click.unstyle(first)))
+    room = max(16, width() - len(plain(first)))
     if len(text) <= room:
         return [first + text]
     # A passing hook has no line to fold.
@@ -48,34 +52,41 @@ def wrapped(text: str, first: str, rest: str) -> list[str]:
 
 
 def heading(title: str, path: str) -> list[str]:
-    fits = len(click.unstyle(title)) + len(path) + 2 <= width()
+    fits = len(plain(title)) + len(path) + 2 <= width()
     return [f"{title}  {dim(clean(path))}"] if fits else [title, dim(f"  · {clean(path)}")]
 
 
 def dim(text: str) -> str:
-    return click.style(text, dim=True)
+    return f"\x1b[2m{text}\x1b[0m"
 
 
 def bold(text: str, colour: str | None = None) -> str:
-    return click.style(text, fg=colour, bold=True)
+    start = f"\x1b[{_COLOURS[colour]}m" if colour else ""
+    return f"{start}\x1b[1m{text}\x1b[0m"
+
+
+def plain(text: str) -> str:
+    """The text without its styles."""
+    return _STYLE.sub("", text)
 
 
 def echo(lines: Iterable[str] | str, err: bool = False) -> None:
     """Print lines, none of which a CI's runner takes for a command."""
     text = lines if isinstance(lines, str) else "\n".join(lines)
-    click.echo("\n".join(map(_inert, text.split("\n"))), err=err, color=_coloured())
+    text = "\n".join(map(_inert, text.split("\n")))
+    if stream := sys.stderr if err else sys.stdout:
+        print(text if _is_coloured(stream) else plain(text), file=stream, flush=True)
 
 
 def _inert(line: str) -> str:
     # GitHub's runner obeys a line that starts with "::", and folding can put any word first.
-    is_command = ":" in line and click.unstyle(line).lstrip().startswith("::")
+    is_command = ":" in line and plain(line).lstrip().startswith("::")
     return f"·{line.removeprefix(' ')}" if is_command else line
 
 
-def _coloured() -> bool | None:
-    """Whether to keep colour. None leaves it to whether the stream is a terminal."""
+def _is_coloured(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     if os.environ.get("FORCE_COLOR", "") not in ("", "0"):
         return True
-    return False if os.environ.get("TERM") == "dumb" else None
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -21,8 +21,6 @@ class Excerpt(Record):
 class Finding(Record):
     """One thing that a rule holds against a file."""
 
-    """What one rule holds against one place."""
-
     rule: str
     severity: Severity
     workflow: str | None
@@ -41,8 +39,6 @@ class Finding(Record):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Report(Record):
     """The verdict on a change."""
-
-    """The judgement of a change."""
 
     findings: tuple[Finding, ...]
     """Errors first."""

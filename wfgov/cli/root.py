@@ -1,0 +1,79 @@
+"""The group of all commands. Each is a module, imported only when it is used."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from wfgov import __version__
+from wfgov.cli import COMPLETING, COULD_NOT_CHECK
+from wfgov.report.terminal import echo
+
+_COMMANDS = (
+    "list show hash diff init sign verify check revoke policy hook gate audit receipt eval "
+    "explain completion"
+).split()
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"wfgov.cli.{cmd_name}").command
+        return _with_help(command)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for close in get_close_matches(args[0].lower(), _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close!r}?")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.Abort:
+            echo("Stopped.", err=True)
+        ctx.exit(COULD_NOT_CHECK)
+
+
+def _with_help(command: click.Command) -> click.Command:
+    """Its whole first sentence in a list of commands, and its examples."""
+    command.short_help = command.short_help or command.get_short_help_str(1000)
+    command.format_epilog = _write_examples  # type: ignore[method-assign]
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_help(inner)
+    return command
+
+
+def _write_examples(ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    from wfgov.cli import examples
+
+    examples.write(ctx, formatter)
+
+
+@_with_help
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="wfgov")
+def cli() -> None:
+    """Which agent workflow will run, what it may do, what a change added, and who approved it.
+
+    Exit status: 0 fine, 1 findings, 2 could not check.
+    """
+
+
+def run() -> int:
+    if instruction := os.environ.get(COMPLETING):
+        from wfgov.cli import shells
+
+        return shells.answer(cli, instruction)
+    return int(cli(prog_name="wfgov"))
