@@ -1,0 +1,1 @@
+"""Reads the set-up that hosts load from a repository."""
