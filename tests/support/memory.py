@@ -51,6 +51,9 @@ class MemoryTree(ListedTree):
     def link_target(self, path):
         raise AssertionError(path)
 
+    def is_executable(self, path):
+        return False
+
 
 def snapshot(files):
     return Snapshot(MemoryTree(dict(files)))

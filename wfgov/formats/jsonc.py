@@ -59,6 +59,18 @@ class Object(dict[str, Any]):
         return [item for item in self.array(key) if isinstance(item, Object)]
 
 
+class Array(list[Any]):
+    """A JSON array that knows where its items stand."""
+
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+        self.offsets: list[int] = []
+
+    @property
+    def lines(self) -> list[int]:
+        return [self._lines.locate(offset)[0] for offset in self.offsets]
+
+
 class Unparsed(NamedTuple):
     reason: str
     """Completes "The file ..."."""
@@ -154,8 +166,10 @@ class _Parser:
         return self.peek() == bracket and bool(self._take(bracket))
 
     def _array(self, depth: int) -> list[Any]:
-        items, done = [], self._closes("]")
+        items, done = Array(self._lines), self._closes("]")
         while not done:
+            self.peek()
+            items.offsets.append(self.pos)
             items.append(self.value(depth + 1))
             done = self._take(",", "]") == "]"
         return items

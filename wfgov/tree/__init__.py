@@ -61,6 +61,10 @@ class Tree(ABC):
     @abstractmethod
     def link_target(self, path: str) -> str: ...
 
+    @abstractmethod
+    def is_executable(self, path: str) -> bool:
+        """Whether a file, through any links, has the bit that lets it run as a program."""
+
     def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
         """Say which files are about to be read."""
 

@@ -87,6 +87,13 @@ class DiskTree(Tree):
     def link_target(self, path: str) -> str:
         return os.readlink(self.root / path).replace(os.sep, "/")
 
+    def is_executable(self, path: str) -> bool:
+        try:
+            mode = os.stat(self.root / path).st_mode
+        except (OSError, ValueError):
+            return False
+        return stat.S_ISREG(mode) and bool(mode & stat.S_IXUSR)
+
 
 def outside_tree(folder: Path) -> DiskTree:
     """A folder of this machine, whose files are shown by their full paths."""
@@ -100,6 +107,8 @@ class Listing(NamedTuple):
     submodules: set[str]
     sparse: StoredTree
     """The tracked files that a sparse checkout leaves off the disk."""
+    executable: set[str]
+    """The files that the index says are."""
 
     @classmethod
     def of(cls, git: Git) -> Listing:
@@ -109,6 +118,7 @@ class Listing(NamedTuple):
             {path.rstrip("/") for _, _, path in rows},
             {path.rstrip("/") for _, entry, path in rows if entry[:2] == "16" or path[-1] == "/"},
             StoredTree(git, {path: entry for tag, entry, path in rows if tag == "S"}),
+            {path for _, entry, path in rows if entry.startswith("100755")},
         )
 
 
@@ -119,7 +129,7 @@ class WorkTree(DiskTree):
     """
 
     def __init__(self, listing: Listing, watched: Iterable[str] = ()) -> None:
-        self._listed, self._submodules, self._sparse = listing
+        self._listed, self._submodules, self._sparse, self._executable = listing
         super().__init__(self._sparse.git.root, watched)
 
     @cached_property
@@ -161,3 +171,15 @@ class WorkTree(DiskTree):
         return (
             self._sparse.link_target(path) if self._is_sparse(path) else super().link_target(path)
         )
+
+    def is_executable(self, path: str) -> bool:
+        """As `git add` would record it."""
+        real = self.resolve(path) or path
+        indexed = real in self._executable
+        if self._is_sparse(real) or indexed == super().is_executable(real):
+            return indexed
+        return not indexed if self._heeds_modes else indexed
+
+    @cached_property
+    def _heeds_modes(self) -> bool:
+        return self._sparse.git.answer("config", "--type=bool", "core.fileMode") != "false"

@@ -132,6 +132,12 @@ class MergedTree(ListedTree):
     def link_target(self, path: str) -> str:
         return self._side(path).link_target(path)
 
+    def is_executable(self, path: str) -> bool:
+        real = self.resolve(path) or path
+        ours = self._head.is_executable(real)
+        is_untouched = ours == self._ancestor.is_executable(real)
+        return self._base.is_executable(real) if is_untouched and real in self._moved_on else ours
+
     def read(self, path: str) -> bytes:
         path = self.real_file(path)
         side = self._side(path)

@@ -111,5 +111,8 @@ class StoredTree(ListedTree):
     def read(self, path: str) -> bytes:
         return self.git.blob(self._entry(path)[7:])
 
+    def is_executable(self, path: str) -> bool:
+        return self.content_id(path).startswith("100755")
+
     def link_target(self, path: str) -> str:
         return os.fsdecode(self.git.blob(self.entries[path][7:]))

@@ -43,6 +43,7 @@ class TracedTree(Tree):
             "spellings": tree.spellings,
             "entry": tree.entries.get,
             "content": tree.content_id,
+            "executable": tree.is_executable,
             "has": tree.entries.__contains__,
             "paths": lambda: list(tree.paths),
             "hidden": lambda: [path for path in tree.hidden if not unlisted(path)],
@@ -95,6 +96,9 @@ class TracedTree(Tree):
     def link_target(self, path: str) -> str:
         self._ask("entry", path)
         return self._tree.link_target(path)
+
+    def is_executable(self, path: str) -> bool:
+        return bool(self._ask("executable", path))
 
     def prefetch(self, paths: Iterable[str]) -> None:
         self._tree.prefetch(paths)

@@ -13,7 +13,7 @@ from wfgov.model.permissions import DOUBTFUL_DEFINITION, Decider, Spot
 
 SKIPPING_PROMPTS = frozenset({"bypassPermissions", "acceptEdits", "auto"})
 _PROSE = frozenset({"description", "color", "model", "effort", "initialPrompt"})
-_GUARDING = re.compile(r"pre_?tool_?use|permission_?request|before.*", re.I)
+GUARDING = re.compile(r"pre_?tool_?use|permission_?request|before.*", re.I)
 _MEANT_AS_TOOLS = re.compile(r"(allow(ed)?|available|enabled)?[-_ ]?tools?([-_ ]?list)?", re.I)
 _MEANT_AS_DENIAL = re.compile(r"(disallow(ed)?|denied|deny|disabled)[-_ ]?tools?", re.I)
 _PLAIN_DESCRIPTION = re.compile(r"^description:[ \t]+\w.*:(?:[ \t].*)?$", re.M)
@@ -100,7 +100,7 @@ def guards(hooks: object) -> frozenset[str]:
     return frozenset(
         f"{event} {json.dumps(hook, sort_keys=True)}"
         for event, groups in events
-        if _GUARDING.fullmatch(event)
+        if GUARDING.fullmatch(event)
         for hook in _single_hooks(groups)
     )
 

@@ -59,6 +59,11 @@ class SetupPower(NamedTuple):
     """A server's command or URL, or where a plugin or marketplace comes from. A policy lists it."""
     unfollowed: tuple[str, ...] = ()
     """The parts of its command that may name a file, and that could not be followed."""
+    needed_by: frozenset[str] = frozenset()
+    """For a file or its executable bit, the digests of the guards that need it.
+
+    Once none of them is left, its loss is no gain of its own.
+    """
 
     @property
     def grants(self) -> bool:
