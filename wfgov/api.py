@@ -13,6 +13,7 @@ from wfgov.actions import verify as verifying
 from wfgov.actions.check import check_change
 from wfgov.actions.diff import compare
 from wfgov.actions.resolution import resolution
+from wfgov.actions.setup import survey_setup
 from wfgov.model.results.analysis import (
     Action,
     Analysis,
@@ -22,10 +23,17 @@ from wfgov.model.results.analysis import (
     Scope,
     Workflow,
 )
-from wfgov.model.results.comparison import Change, Comparison, Difference
+from wfgov.model.results.comparison import (
+    Change,
+    Comparison,
+    Difference,
+    SetupChange,
+    SetupDifference,
+)
 from wfgov.model.results.findings import Excerpt, Finding, Report
 from wfgov.model.results.identity import File
 from wfgov.model.results.resolution import Candidate, Resolution
+from wfgov.model.results.setup import Power, Setup, SetupAnalysis
 from wfgov.model.results.verification import Verification, Verified
 from wfgov.project.workspace import Workspace
 from wfgov.support import cache
@@ -44,14 +52,20 @@ __all__ = [
     "Finding",
     "Grant",
     "Permissions",
+    "Power",
     "Report",
     "Resolution",
     "Scope",
+    "Setup",
+    "SetupAnalysis",
+    "SetupChange",
+    "SetupDifference",
     "Verification",
     "Verified",
     "WfgovError",
     "Workflow",
     "analyse",
+    "analyse_setup",
     "check",
     "diff",
     "resolve",
@@ -78,6 +92,12 @@ def analyse(folder: _Path, *targets: _Path, policy: _Path | None = None) -> Anal
         if wanted and found.errors:
             raise found.errors[0]
         return found.analysis
+
+
+def analyse_setup(folder: _Path) -> SetupAnalysis:
+    """The hooks, servers and rules that power every agent: `wfgov show --setup`."""
+    with _opened(folder) as workspace:
+        return survey_setup(workspace)
 
 
 def diff(

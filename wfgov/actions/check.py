@@ -10,10 +10,12 @@ from wfgov.actions.findings import finding_records
 from wfgov.attest.bundles import FOLDER
 from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, check
+from wfgov.policy.rules.setup import SetupSides
 from wfgov.policy.situation import Situation
 from wfgov.project.ci import Event, current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
+from wfgov.support.shell import word
 from wfgov.workflows.changes import Difference
 
 if TYPE_CHECKING:
@@ -24,13 +26,14 @@ if TYPE_CHECKING:
 class Checked(NamedTuple):
     report: Report
     differences: list[Difference]
+    setup: SetupSides
 
     def comparison(self) -> Comparison:
-        """What the change does to each workflow."""
+        """What the change does to each workflow, and to the set-up."""
         # Only the Markdown summary asks, so the hook need not define these records.
         from wfgov.actions.diff import comparison
 
-        return comparison(self.differences)
+        return comparison(self.differences, self.setup)
 
 
 def check_change(
@@ -69,7 +72,7 @@ def check_change(
         not_analysed=verdicts.unreadable,
         notes=tuple(notes),
     )
-    return Checked(report, verdicts.differences)
+    return Checked(report, verdicts.differences, verdicts.setup)
 
 
 def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:
@@ -136,4 +139,10 @@ def _against_base(
             "If it is only behind, run: git fetch --unshallow"
         )
     situation = workspace.situation(tip, merged or change)
-    return situation._replace(author=author or event.author, sign_with=event.sign_with)
+    target = base or (event.branch and f"origin/{event.branch}")
+    is_usual = not target or tip == workspace.usual_base
+    return situation._replace(
+        author=author or event.author,
+        sign_with=event.sign_with,
+        sign_against="" if is_usual else f" --base {word(target or '', 'REF')}",
+    )

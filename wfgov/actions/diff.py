@@ -6,11 +6,13 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wfgov.actions.setup import setup_difference
 from wfgov.hosts.base import Fault
 from wfgov.model.permissions.change import Change
 from wfgov.model.results import comparison as records
 from wfgov.model.results.comparison import Comparison
 from wfgov.model.word_diff import word_diff
+from wfgov.policy.rules.setup import SetupSides, sides_of
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -25,7 +27,7 @@ class Compared(NamedTuple):
 
 def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
     if not any(x and _is_file(workspace, x) for x in (old, new)):
-        return Compared(comparison(_revisions(workspace, old, new)))
+        return Compared(_revisions(workspace, old, new))
     if not (old and new):
         raise WfgovError("one file cannot be compared", "Give two files, or git revisions.")
     host = targets.host_of_file(new) or targets.host_of_file(old)
@@ -46,8 +48,11 @@ def compare(workspace: Workspace, old: str | None, new: str | None) -> Compared:
     return Compared(comparison([found]))
 
 
-def comparison(found: Iterable[Difference]) -> Comparison:
-    return Comparison(workflows=tuple(map(difference_record, found)))
+def comparison(found: Iterable[Difference], setup: SetupSides | None = None) -> Comparison:
+    return Comparison(
+        workflows=tuple(map(difference_record, found)),
+        setup=setup_difference(setup) if setup else records.SetupDifference(),
+    )
 
 
 def difference_record(found: Difference) -> records.Difference:
@@ -76,12 +81,13 @@ def _change(change: Change, own_path: str) -> records.Change:
     )
 
 
-def _revisions(workspace: Workspace, old: str | None, new: str | None) -> list[Difference]:
+def _revisions(workspace: Workspace, old: str | None, new: str | None) -> Comparison:
     """Between two git revisions; by default HEAD and the work tree."""
     git = workspace.require_git("comparing revisions")
     before = workspace.at(git.require_commit(old) if old else workspace.head)
     after = workspace.at(git.require_commit(new)) if new else workspace.work
-    return differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
+    found = differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
+    return comparison(found, sides_of(before.setup, after.setup))
 
 
 def _is_file(workspace: Workspace, given: str) -> bool:

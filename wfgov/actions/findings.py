@@ -37,7 +37,7 @@ def finding_records(findings: Sequence[Finding], tree: Tree) -> tuple[records.Fi
                 message=finding.message,
                 notes=tuple(finding.notes),
                 column=finding.column or None,
-                excerpt=_excerpt(finding, line),
+                excerpt=_excerpt(finding, line) if finding.quoted else None,
                 fingerprint=f"{digest}:{seen[digest]}",
             )
         )

@@ -5,9 +5,12 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from wfgov.model.setup import Setup
 from wfgov.policy.findings import Finding
+from wfgov.policy.grading import errors
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import registry_faults
+from wfgov.policy.rules.setup import forbidden, revoked
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.verify import Clearance, breaches, state_of
 from wfgov.project.workspace import Workspace
@@ -66,3 +69,10 @@ class Judge:
         clearance = state_of(revision, self.trust, (snapshot or self.here).digest_of, title)
         broken = breaches(revision, self.trust, self.now.date()) if self.trust else []
         return Judgement(clearance, faults, broken, self.doubts)
+
+    def setup_objections(self, setup: Setup) -> list[Finding]:
+        """The powers that are revoked, and those that `check` would fail as forbidden."""
+        if self.trust is None:
+            return []
+        limited = (errors(forbidden(setup, x), x, self.now.date()) for x in self.trust.policies)
+        return [*revoked(setup, self.trust), *dict.fromkeys(x for each in limited for x in each)]

@@ -14,6 +14,7 @@ from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File
 from wfgov.model.permissions.wording import listed
 from wfgov.model.results.signing import Stored
+from wfgov.model.setup.wording import NOUNS
 from wfgov.policy.trust import Trust
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
@@ -47,7 +48,7 @@ def plan(
     whole_name: bool = False,
     freeze_policy: bool = False,
 ) -> Plan:
-    """The revocation of a key, a whole name or a revision. Only the last takes no admin."""
+    """The revocation of a key, a whole name, a revision or a power. The first two take an admin."""
     if not reason.strip():
         raise WfgovError("a revocation needs a reason", "Say why with --reason.")
     trust = workspace.trusts_for_signing()[0]
@@ -55,7 +56,11 @@ def plan(
     if not whole_name and all(x.name != target for x in workspace.work.candidates):
         _refuse_a_signers_name(trust, target)
     of_workflow = _of_name if whole_name else _of_revision
-    found = _of_key(trust, target, blank) or of_workflow(workspace, trust, target, blank)
+    found = (
+        _of_key(trust, target, blank)
+        or (None if whole_name else _of_powers(workspace, target, blank))
+        or of_workflow(workspace, trust, target, blank)
+    )
     revocation = found.statement.predicate
     role = Role.SIGNER if revocation.target == "revision" else Role.ADMIN
     revoker = signatory(workspace, trust, means, role)
@@ -120,6 +125,27 @@ def _of_key(trust: Trust, target: str, blank: Revocation) -> _Described | None:
     )
     what = f"{credential.signer}'s key {credential.title} and all its approvals"
     return _Described(what, Statement((subject,), replace(blank, target="key", key=credential.id)))
+
+
+def _of_powers(workspace: Workspace, target: str, blank: Revocation) -> _Described | None:
+    """The revocation of a power of the set-up by its digest, or of all that one file grants."""
+    work, start = workspace.work, target.lower().removeprefix("sha256:")
+    path = workspace.relative(workspace.cwd / target)
+    if work.called(target) or any(not x.is_stray for x in work.at(path)):
+        return None
+    granting = [x for x in work.setup.powers if x.grants]
+    by_digest = {x.digest: x for x in granting if len(start) >= 8 and x.digest.startswith(start)}
+    if len(by_digest) > 1:
+        raise WfgovError(
+            f"{start} is the start of several powers",
+            "Give all 64 digits: wfgov show --setup --format json",
+        )
+    powers = by_digest or {x.digest: x for x in granting if x.path == path}
+    if not powers:
+        return None
+    subjects = tuple(File(x.path, digest) for digest, x in powers.items())
+    what = listed([f"the {NOUNS[x.kind]} {x.value}" for x in powers.values()])
+    return _Described(what, Statement(subjects, replace(blank, revision=subjects[0].sha256)))
 
 
 def _of_name(workspace: Workspace, trust: Trust, target: str, blank: Revocation) -> _Described:

@@ -1,4 +1,4 @@
-"""Approving workflows: `begin` finds the signer, `review` what to show, and `approve` signs."""
+"""Approving: `begin` finds the signer, the `review`s what to show, and `approve` signs."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.actions.approval import Proposal, approval_of, propose
+from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
 from wfgov.model.results.signing import Stored
 from wfgov.policy.snapshot import Snapshot
@@ -24,6 +25,8 @@ class Sitting(NamedTuple):
     """One signer, and the tree whose workflows they are looking at."""
 
     workspace: Workspace
+    commit: str | None
+    """None for the work tree."""
     proposed: Snapshot
     trusts: list[Trust]
     """By the policy that will judge the approvals, then by the work tree's own."""
@@ -63,7 +66,8 @@ def begin(
     progress: remotes.Listener | None = None,
 ) -> Sitting:
     """Find the work tree, a commit or a pull request, and a signer who may approve it."""
-    proposed = _proposed(workspace, rev, pr, progress)
+    commit = _commit(workspace, rev, pr, progress)
+    proposed = _proposed(workspace, commit) if commit else workspace.work
     trusts = workspace.trusts_for_signing()
     # A key that either policy retires or revokes signs nothing. The judging policy's name for a
     # key comes last, and so wins.
@@ -73,7 +77,7 @@ def begin(
         for credential in trust.credentials
         if all(each.can_sign(credential) for each in trusts)
     ]
-    return Sitting(workspace, proposed, trusts, Signatory(workspace, credentials, means))
+    return Sitting(workspace, commit, proposed, trusts, Signatory(workspace, credentials, means))
 
 
 def review(
@@ -105,9 +109,26 @@ def review(
             yield propose(workspace, snapshot, revision, trust)
 
 
+def review_setup(sitting: Sitting, base: str | None, look_back: bool) -> SetupProposal:
+    """What the set-up gains against HEAD, and against the base that is named or usual.
+
+    If that is nothing, `look_back` goes to the last commit of an attestation or a policy: the
+    gain may have been committed to the main line already.
+    """
+    workspace, git, signer = sitting.workspace, sitting.workspace.git, sitting.signatory.name
+    target = workspace.require_git("--base").require_commit(base) if base else workspace.usual_base
+    bases = [target or workspace.head, *[workspace.head] * (sitting.commit is None)]
+    found = propose_setup(workspace, sitting.commit, bases, signer)
+    if git and workspace.head and look_back and not (base or found.gains or found.already_approved):
+        earlier = git.log("-1", workspace.head, "--", ".wfgov")
+        return propose_setup(workspace, sitting.commit, earlier, signer)
+    return found
+
+
 def approve(
     sitting: Sitting,
     proposals: Sequence[Proposal],
+    setup: SetupProposal | None = None,
     authoring_model: str | None = None,
     note: str | None = None,
 ) -> Approved:
@@ -115,19 +136,25 @@ def approve(
     trust, signatory = sitting.trusts[0], sitting.signatory
     project = trust.project or ""
     stored = signatory.sign(
-        [approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals]
+        [
+            *(approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals),
+            *([setup_approval_of(project, setup, note)] if setup else []),
+        ]
     )
     used = signatory.credential if stored.attestations else None
     return Approved(stored, used is not None and all(x.id != used.id for x in trust.credentials))
 
 
-def _proposed(
+def _commit(
     workspace: Workspace, rev: str | None, pr: int | None, progress: remotes.Listener | None
-) -> Snapshot:
-    if not (rev or pr):
-        return workspace.work
+) -> str | None:
+    if pr:
+        return _fetch_request(workspace.require_git("--pr"), pr, progress)
+    return _commit_of(workspace.require_git("--rev"), rev) if rev else None
+
+
+def _proposed(workspace: Workspace, commit: str) -> Snapshot:
     git = workspace.require_git("--rev")
-    commit = _fetch_request(git, pr, progress) if pr else _commit_of(git, rev or "")
     base, change = workspace.trusted_commit, workspace.at(commit)
     # `check` will judge what merging gives, so that is what is approved.
     is_behind = base and git.answer("merge-base", base, commit) != commit

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wfgov.attest import bundles
 from wfgov.attest.keys import PublicKey
 from wfgov.attest.signing import AskPassphrase, SigningKey, load_key, own_keys, read_public_key
-from wfgov.attest.statements import P, Statement, encode
+from wfgov.attest.statements import Statement, encode
 from wfgov.model.results.signing import Stored
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import Credential
@@ -74,7 +74,7 @@ class Signatory:
         """Whether what they sign goes into Sigstore's log."""
         return self._key is None
 
-    def sign(self, statements: Sequence[Statement[P]]) -> Stored:
+    def sign(self, statements: Sequence[Statement[Any]]) -> Stored:
         """Sign each statement, and store it in the repository."""
         if not statements:
             return Stored(signer=self.name)
@@ -94,7 +94,7 @@ class Signatory:
             paths = self._sign_keyless(statements)
         return Stored(signer=self.name, attestations=tuple(paths))
 
-    def _sign_keyless(self, statements: Sequence[Statement[P]]) -> list[str]:
+    def _sign_keyless(self, statements: Sequence[Statement[Any]]) -> list[str]:
         # sigstore is heavy.
         from wfgov.attest.keyless import Keyless
 

@@ -10,6 +10,7 @@ from wfgov.model.choices import Status
 from wfgov.model.permissions import CAPABILITIES, UNKNOWN_TEXT, Capability, Grant, Permissions
 from wfgov.model.permissions.wording import shortened
 from wfgov.model.results import analysis as records
+from wfgov.model.setup.wording import summary
 from wfgov.policy.verify import Clearance, state_of
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
@@ -54,7 +55,11 @@ def survey(workspace: Workspace, wanted: Sequence[str]) -> Survey:
         )
         for (revision, candidate), state in zip(found, states, strict=True)
     )
-    analysis = records.Analysis(workflows=workflows, errors=tuple(x.message for x in errors))
+    analysis = records.Analysis(
+        workflows=workflows,
+        errors=tuple(x.message for x in errors),
+        setup_adds=summary(workspace.work.setup.powers),
+    )
     return Survey(analysis, errors, trust_error)
 
 

@@ -30,7 +30,7 @@ class _Target(NamedTuple):
 
 
 def verify(workspace: Workspace, wanted: Sequence[str]) -> Verification:
-    """Judge some names and files, or with none, all the project's workflows."""
+    """Judge some names and files, or with none, all the project's workflows and its set-up."""
     judge, finder = Judge(workspace), _Finder(workspace)
     findings, verdicts = [*judge.doubts], []
     targets.prepare(workspace, wanted)
@@ -40,6 +40,8 @@ def verify(workspace: Workspace, wanted: Sequence[str]) -> Verification:
         judgement = judge.judgement(target.revision, target.listed, target.snapshot, title)
         findings += (*target.displaced, *judgement.objections)
         verdicts.append(_verdict(target, title, judgement))
+    if not wanted:
+        findings += judge.setup_objections(workspace.work.setup)
     return Verification(
         workflows=tuple(verdicts),
         findings=finding_records(findings, judge.here.tree),

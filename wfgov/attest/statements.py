@@ -85,8 +85,27 @@ class Approval:
 
 
 @dataclass(frozen=True)
+class ShownGain:
+    id: str
+    kind: str
+    path: str
+
+
+@dataclass(frozen=True)
+class SetupApproval:
+    """A signer accepts some gains of the set-up, each on its own."""
+
+    KIND: ClassVar[Kind] = Kind.SETUP
+
+    project: str
+    gains: tuple[ShownGain, ...]
+    signed_at: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
 class Revocation:
-    """Withdraws a revision, every revision of a name, or a key."""
+    """Withdraws a revision or a power of the set-up, every revision of a name, or a key."""
 
     KIND: ClassVar[Kind] = Kind.REVOCATION
 
@@ -134,8 +153,8 @@ class Evaluation:
         return self.caught / max(1, self.caught + self.missed)
 
 
-Predicate: TypeAlias = "Approval | Revocation | PolicyChange | Receipt | Evaluation"
-P = TypeVar("P", Approval, Revocation, PolicyChange, "Receipt", Evaluation)
+Predicate: TypeAlias = "Approval | SetupApproval | Revocation | PolicyChange | Receipt | Evaluation"
+P = TypeVar("P", Approval, SetupApproval, Revocation, PolicyChange, "Receipt", Evaluation)
 
 
 def predicate_classes() -> dict[str, type]:
@@ -143,7 +162,9 @@ def predicate_classes() -> dict[str, type]:
     # About 4 ms, which judging a change seldom needs.
     from wfgov.model.receipts import Receipt
 
-    return {x.KIND: x for x in (Approval, Revocation, PolicyChange, Receipt, Evaluation)}
+    return {
+        x.KIND: x for x in (Approval, SetupApproval, Revocation, PolicyChange, Receipt, Evaluation)
+    }
 
 
 class Statement(NamedTuple, Generic[P]):

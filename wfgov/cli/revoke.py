@@ -13,7 +13,7 @@ from wfgov.report.terminal import clean, echo
 
 
 @click.command("revoke")
-@click.argument("target", metavar="NAME|DIGEST|KEY", shell_complete=complete.workflow_or_file)
+@click.argument("target", metavar="NAME|FILE|DIGEST|KEY", shell_complete=complete.workflow_or_file)
 @click.option("--reason", required=True, help="Why. Everyone who meets the revocation reads it.")
 @click.option(
     "--whole-name",
@@ -43,7 +43,10 @@ def command(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Revoke a revision, a whole name, or a signer's key. This cannot be undone.
+    """Revoke a revision, a power of the set-up, a whole name, or a key. This cannot be undone.
+
+    A power goes by the digest that `wfgov show --setup` prints. A set-up file stands for all that
+    it grants.
 
     A KEY is a fingerprint or a Sigstore identity as `wfgov policy show` prints it, or a .pub
     file. Revoking one takes an admin, and voids all its approvals.

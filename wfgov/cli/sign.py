@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import assert_never
 
@@ -7,10 +8,13 @@ import click
 
 from wfgov.actions import sign
 from wfgov.actions.approval import Proposal
+from wfgov.actions.setup_approval import SetupProposal
 from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
+from wfgov.model.permissions.wording import counted
 from wfgov.report import progress
 from wfgov.report.approval import presentation
+from wfgov.report.differences import render_setup
 from wfgov.report.signing import workflows
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
@@ -19,7 +23,14 @@ from wfgov.support.errors import WfgovError
 @click.command("sign")
 @click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete.workflow)
 @click.option(
-    "--all", "everything", is_flag=True, help="Every workflow that you have not approved yet."
+    "--all", "everything", is_flag=True, help="All that you have not approved yet, set-up too."
+)
+@click.option("--setup", is_flag=True, help="What the hooks, servers and rules gain.")
+@click.option(
+    "--base",
+    metavar="REF",
+    shell_complete=complete.ref,
+    help="For the set-up: the target branch, if it is not the default one.",
 )
 @click.option(
     "--rev",
@@ -43,6 +54,8 @@ from wfgov.support.errors import WfgovError
 def command(
     names: tuple[str, ...],
     everything: bool,
+    setup: bool,
+    base: str | None,
     rev: str | None,
     pr: int | None,
     key: Path | None,
@@ -55,12 +68,31 @@ def command(
     as_json: bool,
 ) -> None:
     """Show what changed since the last approved revision, ask, and approve."""
-    if bool(names) == everything:
-        raise WfgovError("say what to approve", "Give workflows' names, or --all.")
+    if (names and everything) or not (names or everything or setup):
+        raise WfgovError("say what to approve", "Give workflows' names, --setup, or --all.")
     means = signers.means(key, keyless, trust_config)
     with progress.transfer("Fetching origin") as fetching:
         sitting = sign.begin(Workspace(organisation), means, rev, pr, fetching)
     signers.disclose(sitting.signatory)
+    accepted = _workflows(sitting, names, yes, as_json) if names or everything else []
+    gains = _setup(sitting, base, setup, yes, as_json) if setup or everything else None
+    approved = sign.approve(sitting, accepted, gains, authoring_model, note)
+    titles = [workflows([proposal.title for proposal in accepted])] if accepted else []
+    titles += ["the set-up"] if gains else []
+    signers.report_stored(approved.stored, f"Approved {' and '.join(titles)}", as_json)
+    if approved.stored.attestations and (rev or pr):
+        echo(
+            "Commit it to the target branch or to the change's own; either lets the change pass.",
+            as_json,
+        )
+    if approved.awaits_policy:
+        echo("Your key is not in the base's policy yet: these count once it is merged.", err=True)
+
+
+def _workflows(
+    sitting: sign.Sitting, names: Sequence[str], yes: bool, as_json: bool
+) -> list[Proposal]:
+    """Show each workflow, and give those that the signer accepts."""
     accepted, standing = [], []
     for entry in sign.review(sitting, names):
         match entry:
@@ -76,15 +108,22 @@ def command(
                     accepted.append(entry)
             case _:
                 assert_never(entry)
-    approved = sign.approve(sitting, accepted, authoring_model, note)
     if standing:
         echo(clean(f"You have already approved {workflows(standing)}."), as_json)
-    titles = [proposal.title for proposal in accepted]
-    signers.report_stored(approved.stored, f"Approved {workflows(titles)}", as_json)
-    if approved.stored.attestations and (rev or pr):
-        echo(
-            "Commit it to the target branch or to the change's own; either lets the change pass.",
-            as_json,
-        )
-    if approved.awaits_policy:
-        echo("Your key is not in the base's policy yet: these count once it is merged.", err=True)
+    return accepted
+
+
+def _setup(
+    sitting: sign.Sitting, base: str | None, is_named: bool, yes: bool, as_json: bool
+) -> SetupProposal | None:
+    """Show what the set-up gains, and give that if the signer accepts it."""
+    proposal = sign.review_setup(sitting, base, look_back=is_named)
+    if proposal.gains:
+        echo([*render_setup(proposal.difference), ""], as_json)
+        question = f"Approve {counted(len(proposal.gains), 'gain')} of the set-up?"
+        return proposal if options.confirmed(question, yes) else None
+    if proposal.already_approved:
+        echo("You have already approved what the set-up gains.", as_json)
+    elif is_named:
+        echo("The set-up gains nothing. To compare with another base, add --base REF.", as_json)
+    return None

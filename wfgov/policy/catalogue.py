@@ -10,7 +10,17 @@ from typing import NamedTuple, TypeVar
 
 from wfgov.policy.findings import Finding
 from wfgov.policy.model import Policy
-from wfgov.policy.rules import approval, attestations, files, limits, prose, recall, settings, steps
+from wfgov.policy.rules import (
+    approval,
+    attestations,
+    files,
+    limits,
+    prose,
+    recall,
+    settings,
+    setup,
+    steps,
+)
 from wfgov.policy.schema import Level
 from wfgov.policy.situation import Case
 from wfgov.policy.snapshot import Snapshot
@@ -33,6 +43,8 @@ class Rule(NamedTuple):
     """Called with each workflow as it would be; under `--staged`, only with those that change."""
     on_workflow: Check[Difference] | None = None
     """Called with each workflow's two sides, changed or not, once for each `case.policy`."""
+    on_setup: Check[setup.SetupSides] | None = None
+    """Called with the set-up's two sides, changed or not, once for each `case.policy`."""
     on_policy: Check[Policy] | None = None
     """Called last, with each policy that judges the change."""
 
@@ -63,7 +75,12 @@ _ROWS = (
     Rule("unapproved-revision", "error", on_workflow=approval.unapproved_or_revoked,
          summary="A revision lacks the approvals that it needs"),
     Rule("revoked-revision", "error", on_workflow=approval.unapproved_or_revoked, fixed=True,
-         summary="A revision has been revoked"),
+         on_setup=setup.revoked_powers,
+         summary="A revision, or a power of the set-up, has been revoked"),
+    Rule("setup-expansion", "error", on_setup=setup.unapproved_gains,
+         summary="The set-up gives agents more power, without approval"),
+    Rule("forbidden-setup", "error", on_setup=setup.over_the_limits,
+         summary="The set-up holds a power that the policy forbids"),
     Rule("displaced-workflow", "error", on_tree=files.faults, fixed=True,
          summary="On this machine, the name runs another file"),
     Rule("policy-change", "error", on_tree=attestations.policy_change, fixed=True,

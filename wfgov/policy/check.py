@@ -7,6 +7,7 @@ from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES, Check, T
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, graded
 from wfgov.policy.model import Policy
+from wfgov.policy.rules.setup import SetupSides, sides_of
 from wfgov.policy.situation import Case, Situation, pins_of, trust_of
 from wfgov.workflows.changes import Difference, differences
 
@@ -16,6 +17,7 @@ class Verdicts(NamedTuple):
     differences: list[Difference]
     unreadable: int
     """How many files could not be analysed."""
+    setup: SetupSides
 
     @property
     def analysed(self) -> int:
@@ -30,13 +32,14 @@ def check(situation: Situation) -> Verdicts:
     """Run every rule of the catalogue on a change. The base's policy must be valid or absent."""
     case, compared = _case_of(situation)
     common = _found_under_any_policy(case, compared)
+    setup = sides_of(situation.base.setup, situation.head.setup)
     findings: list[Finding] = []
     for policy in case.trust.policies if case.trust else [None]:
-        findings += _judged_by(policy, case, compared, common)
+        findings += _judged_by(policy, case, compared, setup, common)
     if case.only_revokes:
         findings = list(_sparing_what_the_base_holds(findings, situation))
     unreadable = sum(not (x.is_stray or x.may_run) for x in case.faulty)
-    return Verdicts(_gravest_of_each(findings), compared, unreadable)
+    return Verdicts(_gravest_of_each(findings), compared, unreadable, setup)
 
 
 def _case_of(situation: Situation) -> tuple[Case, list[Difference]]:
@@ -66,11 +69,16 @@ def _found_under_any_policy(case: Case, compared: list[Difference]) -> list[Find
 
 
 def _judged_by(
-    policy: Policy | None, case: Case, compared: list[Difference], common: list[Finding]
+    policy: Policy | None,
+    case: Case,
+    compared: list[Difference],
+    setup: SetupSides,
+    common: list[Finding],
 ) -> Iterator[Finding]:
     """The common findings and those that depend on one policy, graded by it."""
     case, today = case._replace(policy=policy), case.situation.today
     found = [*common, *_run((rule.on_workflow for rule in RULES.values()), compared, case)]
+    found += _run((rule.on_setup for rule in RULES.values()), [setup], case)
     if policy is None:
         return graded(found, DEFAULT_LEVELS, (), today)
     for each in _distinct(rule.on_policy for rule in RULES.values()):

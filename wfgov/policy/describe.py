@@ -33,6 +33,7 @@ def as_data(policy: Policy) -> dict[str, Any]:
             "not_author": policy.not_author,
         },
         "limits": asdict(policy.limits),
+        "setup": asdict(policy.setup),
         "gate": asdict(policy.gate),
         "runs": asdict(policy.runs),
         "evaluation": asdict(policy.evaluation),

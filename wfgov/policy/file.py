@@ -15,6 +15,7 @@ from wfgov.policy.schema import (
     Preset,
     Require,
     RunsTable,
+    SetupTable,
     Table,
     Waiver,
 )
@@ -63,6 +64,7 @@ class PolicyFile(Table):
     signers: dict[str, Signer] = field(default_factory=dict)
     approval: ApprovalTable = ApprovalTable()
     limits: LimitsTable = LimitsTable()
+    setup: SetupTable = SetupTable()
     rules: dict[str, Level] = field(default_factory=dict)
     exceptions: tuple[Waiver, ...] = ()
     gate: GateTable = GateTable()

@@ -22,6 +22,8 @@ class Finding(NamedTuple):
     severity: Severity = "error"
     ceiling: Severity = "error"
     """The most that a policy can make of it in this situation."""
+    quoted: bool = True
+    """Whether its line may be shown."""
 
 
 def about(

@@ -13,6 +13,7 @@ from wfgov.policy.schema import (
     Preset,
     Require,
     RunsTable,
+    SetupTable,
     Waiver,
 )
 from wfgov.support.errors import WfgovError
@@ -58,6 +59,7 @@ class Policy(NamedTuple):
     is_organisations: bool = False
     written_pins: tuple[str, ...] = ()
     """Those of `pins` that the file itself lists."""
+    setup: SetupTable = SetupTable()
     gate: GateTable = GateTable()
     runs: RunsTable = RunsTable()
     evaluation: EvaluationTable = EvaluationTable()

@@ -19,12 +19,12 @@ from wfgov.model.digests import File, content_digest
 from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES
 from wfgov.policy.file import ApprovalTable, PolicyFile
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
-from wfgov.policy.schema import Level, LimitsTable, Preset
+from wfgov.policy.schema import Level, LimitsTable, Preset, SetupTable
 from wfgov.support.resources import shipped_text
 from wfgov.support.validation import adapter
 
 Location = tuple[str | int, ...]
-T = TypeVar("T", ApprovalTable, LimitsTable)
+T = TypeVar("T", ApprovalTable, LimitsTable, SetupTable)
 _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _LINE = re.compile(rf"[ \t]*(\[\[?)?[ \t]*({_KEY}(?:[ \t]*\.[ \t]*{_KEY})*)[ \t]*[\]=]")
 
@@ -171,6 +171,7 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         project_signers=own.project_signers,
         files=digests,
         written_pins=own.pin,
+        setup=_over(own.setup, preset.setup),
         gate=own.gate,
         runs=own.runs,
         evaluation=own.evaluation,

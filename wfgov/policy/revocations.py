@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, assert_never
 
 from wfgov.model.digests import File
+from wfgov.model.setup import SetupPower
 from wfgov.policy.covering import DigestOf, covers
 from wfgov.policy.ledger import Keyring, Ledger
 from wfgov.policy.model import Credential
@@ -29,6 +30,10 @@ class Revoked(NamedTuple):
     """It is the organisation's."""
     is_new: bool = False
     """It comes with the change."""
+
+    @property
+    def revoker(self) -> str:
+        return f"{self.by}, for the whole organisation" if self.everywhere else self.by
 
 
 def settled(
@@ -105,6 +110,14 @@ class RevocationIndex:
         )
         first = min(places, default=None)
         return None if first is None else self._revocations[first]
+
+    def first_for_power(self, power: SetupPower) -> Revoked | None:
+        """The first that names a power of the set-up by its digest."""
+        found = (self._revocations[at] for at in self._places.get(power.digest, ()))
+        # A workflow's revocation also lists files that are not at fault.
+        return next(
+            (x for x in found if x.revocation.target == "revision" and not x.revocation.name), None
+        )
 
 
 def _may_revoke(credential: Credential, revocation: Revocation) -> bool:

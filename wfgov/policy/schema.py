@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from wfgov.model.choices import Severity
 from wfgov.model.permissions import Capability
+from wfgov.model.setup import GrantingKind, Risk
 from wfgov.support.compared import Compared
 
 Level = Literal[Severity, "off"]
@@ -35,6 +36,15 @@ class LimitsTable(Limits):
     """Limits for every workflow, and ones that replace them for a name or a pattern of names."""
 
     workflow: dict[str, Limits] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SetupTable(Table):
+    """What the set-up may not hold, whoever approves it."""
+
+    forbid: tuple[Literal[GrantingKind, Risk], ...] | None = None
+    servers: tuple[str, ...] | None = None
+    marketplaces: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -33,6 +33,8 @@ class Situation(NamedTuple):
     author: str | None = None
     sign_with: str = ""
     """What a signer adds to `wfgov sign` to reach this change from their own clone."""
+    sign_against: str = ""
+    """What they add to `wfgov sign --setup`, if the base is not the default branch."""
 
     @property
     def current(self) -> Policy | None:

@@ -4,6 +4,7 @@ These hold throughout:
 - Only the base's policy names signers. Nothing in a change does.
 - People are counted, not keys and not signatures.
 - An approval covers one project, host and name, and the exact content of each of its subjects.
+- An approval of the set-up covers one project, and each gain that it lists until that is had.
 - A revocation in the base is never undone, whatever becomes of its key or the project's name.
 """
 
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 from wfgov.attest.bundles import Bundle
 from wfgov.model.digests import File
 from wfgov.model.kinds import Kind
+from wfgov.model.setup import Setup, SetupPower
 from wfgov.policy.covering import DigestOf, covers, is_within
 from wfgov.policy.ledger import Keyring, Ledger, Signed
 from wfgov.policy.model import NO_POLICY, Credential, Policy
@@ -24,20 +26,28 @@ from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
 if TYPE_CHECKING:
-    from wfgov.attest.statements import Approval, Evaluation
+    from wfgov.attest.statements import Approval, Evaluation, SetupApproval
     from wfgov.model.receipts import Receipt
+    from wfgov.model.setup.diff import SetupChange
 
 E = TypeVar("E", "Receipt", "Evaluation")
+A = TypeVar("A", "Approval", "SetupApproval")
 
 
 class History(Protocol):
-    """The two facts that take the base's past."""
+    """The facts that take the base's past."""
 
     def former_credentials(self) -> list[Credential] | None:
         """Everyone who was ever a signer; None if the history is incomplete."""
 
     def is_waiting(self, attestation: str, files: Iterable[str]) -> bool:
         """Whether none of the files has changed in the base since the attestation came."""
+
+    def setups_since(self, attestation: str) -> Iterable[Setup] | None:
+        """Each set-up that the base has had since just before the attestation came.
+
+        None if that is not known.
+        """
 
 
 class Record(NamedTuple):
@@ -114,6 +124,9 @@ class Trust:
         """The revocation that reaches a revision: one from before the change, if there is one."""
         return self._revocation_index.first_for(revision, digest_of)
 
+    def revocation_of_power(self, power: SetupPower) -> Revoked | None:
+        return self._revocation_index.first_for_power(power)
+
     @cached_property
     def _revocation_index(self) -> RevocationIndex:
         return RevocationIndex(self.revocations)
@@ -131,14 +144,20 @@ class Trust:
         # Slow to import; see model/kinds.py.
         from wfgov.attest.statements import Approval
 
-        old = list(self._old.signed(Approval, key[1], containing))
+        found = self._standing_statements(Approval, key[1], containing)
+        return [(x, in_base) for x, in_base in found if x.predicate.host == key[0]]
+
+    def _standing_statements(
+        self, kind: type[A], name: str | None, containing: str = ""
+    ) -> list[tuple[Signed[A], bool]]:
+        """This project's approvals by keys that count, each with whether the base holds it."""
+        old = list(self._old.signed(kind, name, containing))
         held = {signed.id for signed in old}
-        new = (x for x in self._new.signed(Approval, key[1], containing) if x.id not in held)
+        new = (x for x in self._new.signed(kind, name, containing) if x.id not in held)
         return [
             (signed, signed.id in held)
             for signed in (*old, *(x for x in new if not x.credential.retired))
-            if (signed.predicate.project, signed.predicate.host, signed.predicate.name)
-            == (self.project, *key)
+            if signed.predicate.project == self.project
             and signed.credential.id not in self.revoked_keys
         ]
 
@@ -168,9 +187,59 @@ class Trust:
         found = self.approvals_of(revision, digest_of)
         spent = set() if widens is None else self._spent(found, sorted(widens))
         signers = {x.credential.signer for x, _ in found if x.id not in spent}
+        former = {x.credential.signer for x, _ in found}
+        return self._quorum(policy, revision.permissions.capabilities, signers, former, author)
+
+    def setup_standing(
+        self, policy: Policy, gain: SetupChange, proposed: Setup, author: str | None = None
+    ) -> Standing:
+        """Whose approvals of one gain of the proposed set-up count."""
+        signers, former = [], []
+        for each in gain.gain_ids:
+            found = self._setup_approvals.get(each, ())
+            former.append({x.credential.signer for x, _ in found})
+            signers.append(
+                {
+                    x.credential.signer
+                    for x, in_base in found
+                    if not in_base or self._never_had(each, x.path, proposed)
+                }
+            )
+        every = set.intersection
+        return self._quorum(policy, gain.capabilities, every(*signers), every(*former), author)
+
+    @cached_property
+    def _setup_approvals(self) -> dict[str, list[tuple[Signed[SetupApproval], bool]]]:
+        """By the id of each gain that they list."""
+        # Slow to import; see model/kinds.py.
+        from wfgov.attest.statements import SetupApproval
+
+        found: dict[str, list[tuple[Signed[SetupApproval], bool]]] = {}
+        for signed, in_base in self._standing_statements(SetupApproval, None):
+            for gain in signed.predicate.gains:
+                found.setdefault(gain.id, []).append((signed, in_base))
+        return found
+
+    def _never_had(self, gain_id: str, attestation: str, proposed: Setup) -> bool:
+        """Whether this has been a gain against the base ever since the attestation came."""
+        # The hook does without the comparison unless the set-up changes.
+        from wfgov.model.setup.diff import gain_ids
+
+        past = self._base.history.setups_since(attestation)
+        return past is not None and all(gain_id in gain_ids(x, proposed) for x in past)
+
+    def _quorum(
+        self,
+        policy: Policy,
+        capabilities: Iterable[str],
+        signers: set[str],
+        former: set[str],
+        author: str | None,
+    ) -> Standing:
+        """`former` are all who have approved this, also with an approval that is spent."""
         discounted = [
             f"{name} approved this before, but going back to a wider revision takes a new approval"
-            for name in sorted({x.credential.signer for x, _ in found} - signers)
+            for name in sorted(former - signers)
         ]
         barred = self.named(author) if policy.not_author else set()
         discounted += (
@@ -178,7 +247,7 @@ class Trust:
             for name in sorted(signers & barred)
         )
         able = {x.signer for x in self.credentials if self.can_sign(x)}
-        needed = policy.approvals_needed(revision.permissions.capabilities)
+        needed = policy.approvals_needed(capabilities)
         return Standing(
             needed, sorted(signers - barred), sorted(able - signers - barred), discounted
         )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from wfgov.attest.bundles import FOLDER, Bundle, read_bundle
+from wfgov.model.setup import Setup
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Credential, Policy
 from wfgov.policy.snapshot import read_policy
+from wfgov.project.recalled import RecalledSnapshot
 from wfgov.tree import UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
@@ -17,11 +19,15 @@ from wfgov.tree.stored import StoredTree
 _WRITTEN = r"(?m)^:\d+ 100\d+ \w+ (\w+) |^(\w+)$"
 """In git's raw diff: the blob that a file gets, or the commit that the next lines are about."""
 _TOUCHED = r":[^\0]*\0([^\0]*)\0|(\w+)\0"
+_MAX_WAIT = 500
+"""The most commits for which an approval of the set-up waits in the base for its change."""
 
 
 class GitHistory:
     def __init__(self, git: Git | None, commit: str | None) -> None:
         self._git, self._commit = git, commit
+        self._since: dict[str, list[str] | None] = {}
+        self._setups: dict[str, Setup] = {}
 
     def former_credentials(self) -> list[Credential] | None:
         return self._former
@@ -50,27 +56,54 @@ class GitHistory:
 
         An approval goes by what was signed, so no name, mode or layout makes it new again.
         """
+        commits = self._commits_since(attestation)
+        if commits is None or self._git is None:
+            return False
+        compare = "diff-tree", "--stdin", "-r", "--raw", "--no-renames", "--", *files
+        return not self._git.output(
+            *compare, feed="".join(f"{x} {self._commit}\n" for x in commits)
+        )
+
+    def setups_since(self, attestation: str) -> Iterator[Setup] | None:
+        """Each set-up that the base has had since just before the attestation came."""
+        commits = self._commits_since(attestation)
+        if commits is None or len(commits) > _MAX_WAIT:
+            return None
+        return map(self._setup_at, commits)
+
+    def _setup_at(self, commit: str) -> Setup:
+        assert self._git
+        if commit not in self._setups:
+            tree = StoredTree.of_commit(self._git, commit)
+            self._setups[commit] = RecalledSnapshot(tree, {}).setup
+        return self._setups[commit]
+
+    def _commits_since(self, attestation: str) -> list[str] | None:
+        if attestation not in self._since:
+            self._since[attestation] = self._find_commits_since(attestation)
+        return self._since[attestation]
+
+    def _find_commits_since(self, attestation: str) -> list[str] | None:
+        """The commits from just before an attestation came, but for the base. None if unknown."""
         git, base = self._git, self._commit
         # A shallow clone cannot show that the approval was not there before.
         if git is None or base is None or git.is_shallow:
-            return False
+            return None
         entry = StoredTree.of_commit(git, base, attestation).entries.get(attestation, "")
         payload = _payload(git, entry[7:]) if entry else None
         arrivals = self._arrivals.get(payload) if payload else None
         if not arrivals:
-            return False
-        compare = "diff-tree", "--stdin", "-r", "--raw", "--no-renames", "--", *files
+            return None
+        commits = []
         for arrival in arrivals:
             # Every line of descent counts: a fast-forward lets a branch become the main line.
-            commits = [arrival, *git.log("--ancestry-path", f"{arrival}..{base}")]
+            commits += arrival, *git.log("--ancestry-path", f"{arrival}..{base}")
             if arrival in _main_line(git, base):
                 before = git.commit(f"{arrival}^")
                 if before is None:
-                    return False
+                    return None
                 commits.append(before)
-            if git.output(*compare, feed="".join(f"{x} {base}\n" for x in commits if x != base)):
-                return False
-        return True
+        return [x for x in dict.fromkeys(commits) if x != base]
 
     @cached_property
     def _arrivals(self) -> dict[bytes | None, list[str]]:

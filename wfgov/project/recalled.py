@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from wfgov.attest.bundles import FOLDER, BadBundle, Bundle
 from wfgov.attest.index import indexed_bundles
 from wfgov.hosts.base import Fault
+from wfgov.model.setup import Setup
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.support.lazy import Lazy
 from wfgov.tree.stored import StoredTree
-from wfgov.tree.traced import TracedTree
+from wfgov.tree.traced import ReplayableTree, TracedTree
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
@@ -62,6 +63,21 @@ class RecalledSnapshot(Snapshot):
     @cached_property
     def all_bundles(self) -> list[Bundle | BadBundle]:
         return indexed_bundles(self._stored, self._shared)
+
+    @cached_property
+    def setup(self) -> Setup:
+        """Kept under everything that its readers learnt of the tree."""
+        traced = ReplayableTree(self._stored, _ATTESTATION.fullmatch)
+        # Only a guess at what will be asked. A wrong one finds nothing.
+        start = repr(traced.hidden).encode()
+        traced.replay(self._cache.recall("setup-questions", start) or ())
+        found: Setup | None = self._cache.recall("setup", traced.digest())
+        if found is None:
+            found = self._setup_in(traced)
+            if not self._stored.git.lacks_blobs:
+                self._cache.keep("setup", traced.digest(), found)
+                self._cache.keep("setup-questions", start, traced.questions)
+        return found
 
     def _revisions_of(
         self, candidates: list[Candidate], pins: tuple[str, ...]

@@ -136,6 +136,13 @@ class Workspace:
         return next(filter(None, commits), None)
 
     @cached_property
+    def usual_base(self) -> str | None:
+        """What a branch is most likely to be merged into. No trust rests on this guess."""
+        git = self.git
+        local = (git.commit(f"refs/heads/{x}") for x in _DEFAULT_BRANCHES[1:] if git)
+        return self.default_branch() or next(filter(None, local), None)
+
+    @cached_property
     def trusted_commit(self) -> str | None:
         """Where the rules come from, so that checking out a stranger's branch changes none."""
         default = self.default_branch()

@@ -10,7 +10,7 @@ from rich.text import Text
 from wfgov.model.permissions.change import Verdict
 from wfgov.model.permissions.wording import VERDICTS
 from wfgov.model.results.accepted import Since, SinceAccepted
-from wfgov.model.results.comparison import Change, Comparison, Difference
+from wfgov.model.results.comparison import Change, Comparison, Difference, SetupDifference
 from wfgov.report.layout import aside, drawn, heading, indented, marked, spaced, text
 
 _MARKS: dict[Verdict, tuple[str, str]] = {
@@ -23,8 +23,18 @@ _EDITS = r"(?<!\S)(?:(?P<red>\[-.*?(?:-\](?!\S)|$))|(?P<green>\{\+.*?(?:\+\}(?!\
 
 
 def render_all(comparison: Comparison) -> str:
-    pages = ("\n".join(render(x)) for x in comparison.workflows if x.changes)
-    return "\n\n".join(pages) or "No workflow changed."
+    pages = [render(x) for x in comparison.workflows if x.changes]
+    pages += [render_setup(comparison.setup)] if comparison.setup.changes else []
+    return "\n\n".join(map("\n".join, pages)) or "No workflow changed."
+
+
+def render_setup(found: SetupDifference) -> Iterator[str]:
+    verdict = text(VERDICTS[found.verdict], _MARKS[found.verdict][1])
+    yield from drawn(spaced(text("set-up", "bold"), verdict))
+    for change in found.changes:
+        said = text(f"{change.message} ({change.path}:{change.line})")
+        details = (aside(text(x)) for x in change.details)
+        yield from drawn(indented(marked(text(*_MARKS[change.effect]), said, *details)))
 
 
 def render(found: Difference) -> Iterator[str]:

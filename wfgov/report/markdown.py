@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from wfgov.model.permissions.wording import VERDICTS, counted
-from wfgov.model.results.comparison import Comparison, Difference
+from wfgov.model.results.comparison import Comparison, Difference, SetupDifference
 from wfgov.model.results.findings import Finding, Report
 from wfgov.policy.catalogue import RULES
 from wfgov.report.findings import headline, tally
@@ -41,6 +41,14 @@ def _difference(found: Difference) -> Iterator[str]:
             yield f"  - {code(words if len(words) < 2000 else words[:2000] + ' (cut short)')}"
 
 
+def _setup(found: SetupDifference) -> Iterator[str]:
+    yield from ("", f"#### Set-up: {VERDICTS[found.verdict]}", "")
+    for change in found.changes:
+        where = code(f"{change.path}:{change.line}")
+        yield f"- {_EFFECTS[change.effect]} at {where}: {code(change.message)}"
+        yield from (f"  - {code(detail)}" for detail in change.details)
+
+
 def _lines(report: Report, comparison: Comparison) -> Iterator[str]:
     yield f"## wfgov: {'passed' if report.passed else 'failed'}"
     analysed = counted(report.analysed, "workflow")
@@ -50,9 +58,11 @@ def _lines(report: Report, comparison: Comparison) -> Iterator[str]:
     if errors:
         yield from ("", "### What blocks this change", "")
         yield from (line for finding in errors for line in _finding(finding))
-    if changed := [found for found in comparison.workflows if found.changes]:
+    changed = [found for found in comparison.workflows if found.changes]
+    if changed or comparison.setup.changes:
         yield from ("", "### What changed")
         yield from (line for found in changed for line in _difference(found))
+        yield from _setup(comparison.setup) if comparison.setup.changes else ()
     untouched = {
         (found.host, found.name, path)
         for found in comparison.workflows

@@ -29,8 +29,11 @@ class _Cells(NamedTuple):
 
 
 def render_all(analysis: Analysis) -> str:
-    pages = ("\n".join(render(x)) for x in analysis.workflows)
-    return "\n\n".join(pages) or "This project has no workflows."
+    pages = ["\n".join(render(x)) for x in analysis.workflows] or ["This project has no workflows."]
+    if analysis.setup_adds:
+        line = f"The set-up adds {analysis.setup_adds}. See: wfgov show --setup"
+        pages.append("\n".join(drawn(text(line))))
+    return "\n\n".join(pages)
 
 
 def render(workflow: Workflow) -> Iterator[str]:

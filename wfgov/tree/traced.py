@@ -104,10 +104,7 @@ class TracedTree(Tree):
         self._tree.prefetch(paths)
 
     def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
-        """Each file's summary, from the cache where it is there.
-
-        Only the summary is an answer, so an edit that leaves it alone changes none.
-        """
+        """Each file's summary, from the cache where it is there."""
         kind = f"{read.__module__}.{read.__name__}"
         keys = {path: self._key(self._tree.content_id(path)) for path in paths}
         found = {path: cache.current().recall(kind, key) for path, key in keys.items()}
@@ -116,5 +113,17 @@ class TracedTree(Tree):
             found[path] = summary
             if not isinstance(summary, UnreadableError):
                 cache.current().keep(kind, keys[path], summary)
-        self._answers |= {(kind, path): summary for path, summary in found.items()}
+        self._note_summaries(kind, found)
         return found
+
+    def _note_summaries(self, kind: str, found: dict[str, Any]) -> None:
+        """Only a summary is an answer, so an edit that leaves it alone changes none."""
+        self._answers |= {(kind, path): summary for path, summary in found.items()}
+
+
+class ReplayableTree(TracedTree):
+    """A traced tree whose every question can be asked again without the code that asked it."""
+
+    def _note_summaries(self, kind: str, found: dict[str, Any]) -> None:
+        for path in found:
+            self._ask("content", path)

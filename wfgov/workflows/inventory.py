@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from wfgov.hosts.base import Computer, Fault, View
 from wfgov.hosts.known import HOSTS
+from wfgov.model.setup import Setup
 from wfgov.support.grouping import grouped
 from wfgov.support.patterns import folder_of, matching
 from wfgov.tree import Obstacle, Tree, UnreadableError
@@ -39,6 +40,17 @@ class Inventory:
     @cached_property
     def candidates(self) -> list[Candidate]:
         return registry.resolve(self.view)
+
+    @cached_property
+    def setup(self) -> Setup:
+        return self._setup_in(self.tree)
+
+    @staticmethod
+    def _setup_in(tree: Tree) -> Setup:
+        # A hook usually finds the set-up in the cache, and then loads none of its readers.
+        from wfgov.hosts.setup.reading import read_setup
+
+        return read_setup(tree)
 
     def called(self, name: str) -> list[Candidate]:
         return self._by_name.get(name, [])

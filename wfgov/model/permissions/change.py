@@ -1,7 +1,7 @@
 """One thing that an edit does to a workflow, and the verdict on several."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from wfgov.model.permissions import Grant, Spot
 
@@ -50,7 +50,12 @@ class Change(NamedTuple):
     """Instructions, before and after."""
 
 
-def verdict(changes: Iterable[Change]) -> Verdict:
+class Effective(Protocol):
+    @property
+    def effect(self) -> Verdict: ...
+
+
+def verdict(changes: Iterable[Effective]) -> Verdict:
     effects = {change.effect for change in changes}
     return (
         "expanded"

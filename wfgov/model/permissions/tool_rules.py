@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wfgov.model.permissions import EVERY_TOOL
+from wfgov.model.permissions import CAPABILITIES, EVERY_TOOL
 
 _MCP = "mcp__"
 _SHELLS = frozenset({"Bash", "PowerShell", "Monitor"})
@@ -33,6 +33,18 @@ def parse(rule: str) -> Rule:
     # Whether an empty pattern matches everything or nothing is not known, so it is kept.
     is_open = not bracket or (tool in _SHELLS and rest == "*)")
     return Rule(tool, None if is_open else rest.removesuffix(")"))
+
+
+def capabilities(rule: str) -> tuple[str, ...]:
+    """The most that the calls which a rule matches can do."""
+    tool = parse(rule).tool
+    if tool in _PATHS:
+        return ("read", "write") if tool in _EDITS else ("read",)
+    if tool in ("WebFetch", "WebSearch"):
+        return ("web",)
+    if tool.startswith(_MCP):
+        return "mcp", "mcp-by-name"
+    return tuple(x for x in CAPABILITIES if x != "host-process")
 
 
 def covers(wide: str, narrow: str) -> bool:

@@ -105,3 +105,5 @@ class Analysis(Record):
     workflows: tuple[Workflow, ...]
     errors: tuple[str, ...]
     """One for each of the project's workflows that could not be analysed."""
+    setup_adds: str
+    """In one line, what the set-up grants to every agent. Empty if nothing."""

@@ -1,9 +1,10 @@
 """What changed between two revisions: `wfgov diff`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wfgov.model.permissions.change import ChangeKind, Verdict
 from wfgov.model.results import Record
+from wfgov.model.setup import PowerKind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,5 +35,24 @@ class Difference(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SetupChange(Record):
+    kind: PowerKind
+    effect: Verdict
+    message: str
+    path: str
+    line: int
+    """For a power that is gone, that of the nearest of its kind, or 1."""
+    details: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupDifference(Record):
+    verdict: Verdict = "unchanged"
+    changes: tuple[SetupChange, ...] = ()
+    """Gains first."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Comparison(Record):
     workflows: tuple[Difference, ...]
+    setup: SetupDifference = field(default_factory=SetupDifference)

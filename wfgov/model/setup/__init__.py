@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-PowerKind = Literal[
+GrantingKind = Literal[
     "mode",
     "hook",
     "command",
@@ -17,10 +17,8 @@ PowerKind = Literal[
     "env",
     "setting",
     "unknown",
-    "deny",
-    "ask",
-    "restriction",
 ]
+PowerKind = Literal[GrantingKind, "deny", "ask", "restriction"]
 """The gravest first. Approvals and policies store these words, so they must not change."""
 KINDS: tuple[PowerKind, ...] = get_args(PowerKind)
 RESTRICTING: frozenset[PowerKind] = frozenset({"deny", "ask", "restriction"})
@@ -72,6 +70,11 @@ class SetupPower(NamedTuple):
     @property
     def restricts(self) -> bool:
         return self.guards or self.kind in RESTRICTING
+
+    @property
+    def held_risks(self) -> frozenset[Risk]:
+        """The risks of having it, rather than of losing it."""
+        return self.risks - {"gate-off"} if self.restricts else self.risks
 
 
 class Unread(NamedTuple):

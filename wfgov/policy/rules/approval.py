@@ -16,7 +16,7 @@ from wfgov.support.shell import suggested
 from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
-_NO_POLICY_YET = "there is no policy yet; to approve this, run: wfgov init"
+NO_POLICY_YET = "there is no policy yet; to approve this, run: wfgov init"
 FOR_REVIEW = (
     "to commit it for review first: git commit --no-verify (with pre-commit: SKIP=wfgov git commit)"
 )
@@ -52,9 +52,8 @@ def sign_command(title: str, extra: str = "") -> str:
 
 def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:
     whole = revoked.revocation.target == "name"
-    who = f"{revoked.by}, for the whole organisation" if revoked.everywhere else revoked.by
     message = (
-        f"{'this name' if whole else 'this revision'} was revoked by {who}: "
+        f"{'this name' if whole else 'this revision'} was revoked by {revoked.revoker}: "
         f"{revoked.revocation.reason}"
     )
     fix = "remove the workflow" + (
@@ -62,7 +61,9 @@ def revoked_finding(revision: Revision, revoked: Revoked) -> Finding:
     )
     name = revoked.revocation.name
     if name != revision.name and any(child.name == name for child in revision.children):
-        message = f"it runs {name}, which was revoked by {who}: {revoked.revocation.reason}"
+        message = (
+            f"it runs {name}, which was revoked by {revoked.revoker}: {revoked.revocation.reason}"
+        )
         fix = f"stop running {name}, or fix that and have both approved"
     return about(revision, "revoked-revision", message, None, fix)
 
@@ -73,7 +74,7 @@ def unapproved_or_revoked(found: Difference, case: Case) -> Iterator[Finding]:
     if revision is None:
         return
     if trust is None or policy is None:
-        yield from _expansions(found, case, "error", _NO_POLICY_YET)
+        yield from _expansions(found, case, "error", NO_POLICY_YET)
     elif revoked := trust.revocation_of(revision, case.situation.head.digest_of):
         lands = case.only_revokes or (revoked.is_new and not found.changes)
         yield revoked_finding(revision, revoked)._replace(ceiling="warning" if lands else "error")
