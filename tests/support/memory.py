@@ -83,6 +83,10 @@ class Project:
         since = self.commits[arrival - 1 :]
         return not self.is_shallow and all(len({x.get(path) for x in since}) == 1 for path in files)
 
+    def setups_since(self, attestation):
+        arrival = next(at for at, held in enumerate(self.commits) if attestation in held)
+        return None if self.is_shallow else [snapshot(x).setup for x in self.commits[arrival - 1 :]]
+
     def situation(self, **more):
         organisation = None
         if self.governance:

@@ -6,8 +6,7 @@ MASK = "***"
 _VALUE = r"""(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\.|[^\s"'\\;&|)])+"""
 _ASSIGNED = re.compile(rf"(?<![\w./-])([A-Za-z_]\w*=){_VALUE}")
 _OPTION = re.compile(
-    r"(?<![\w-])((?:-H|-u|--?[\w-]{0,30}(?:header|token|pass|secret|key|auth)\w*)[= ] *)"
-    + _VALUE,
+    r"(?<![\w-])((?:-H|-u|--?[\w-]{0,30}(?:header|token|pass|secret|key|auth)\w*)[= ] *)" + _VALUE,
     re.I,
 )
 _URL = re.compile(r"""(?<![a-z])[a-z]+://[^\s"']+""", re.I)

@@ -151,9 +151,11 @@ class Trust:
         self, kind: type[A], name: str | None, containing: str = ""
     ) -> list[tuple[Signed[A], bool]]:
         """This project's approvals by keys that count, each with whether the base holds it."""
-        old = list(self._old.signed(kind, name, containing))
+        old: list[Signed[A]] = list(self._old.signed(kind, name, containing))
         held = {signed.id for signed in old}
-        new = (x for x in self._new.signed(kind, name, containing) if x.id not in held)
+        new: list[Signed[A]] = [
+            x for x in self._new.signed(kind, name, containing) if x.id not in held
+        ]
         return [
             (signed, signed.id in held)
             for signed in (*old, *(x for x in new if not x.credential.retired))

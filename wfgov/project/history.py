@@ -94,7 +94,7 @@ class GitHistory:
         arrivals = self._arrivals.get(payload) if payload else None
         if not arrivals:
             return None
-        commits = []
+        commits: list[str] = []
         for arrival in arrivals:
             # Every line of descent counts: a fast-forward lets a branch become the main line.
             commits += arrival, *git.log("--ancestry-path", f"{arrival}..{base}")

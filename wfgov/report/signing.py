@@ -12,7 +12,8 @@ PUBLIC_RECORD = (
     "Sigstore's log keeps this for good, and anyone who can read the log can see it: your "
     "identity (for a CI job, also its repository and commit), the project's name, the workflows' "
     "names, the paths and digests of their files, each step's label, line, agent type, model and "
-    "capabilities, the kinds of gain in the set-up, and any note or reason. Prompts and source text are never sent."
+    "capabilities, the kinds of gain in the set-up, and any note or reason. "
+    "Prompts and source text are never sent."
 )
 PUBLIC_RECEIPT = (
     "For a receipt it also keeps every field that --format json shows, such as tools, tokens, "

@@ -1,4 +1,4 @@
-"""The set-up: gains that lack approval, powers that are revoked, and those that a policy forbids."""
+"""The set-up: gains that lack approval, and powers that are revoked or forbidden."""
 
 from __future__ import annotations
 
