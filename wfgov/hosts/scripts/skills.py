@@ -37,12 +37,21 @@ class Skill(NamedTuple):
         return any(action.kind in (RUNS, STARTS) for action in self.actions)
 
 
-def _skill(content: bytes) -> Skill:
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    actions, line, seen = [], 1, 0
+def decoded(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def inline_commands(text: str) -> Iterator[tuple[str, int]]:
+    """The commands that run when a skill is loaded, each with its line."""
+    line, seen = 1, 0
     for command in _INLINE.finditer(text):
         line, seen = line + text.count("\n", seen, command.start()), command.start()
-        actions.append(Action(RUNS, (command[1] or command[2] or "").strip(), Spot(line)))
+        yield (command[1] or command[2] or "").strip(), line
+
+
+def _skill(content: bytes) -> Skill:
+    text = decoded(content)
+    actions = [Action(RUNS, command, Spot(line)) for command, line in inline_commands(text)]
     match = _MATTER.match(text)
     header = match[1] if match else ""
     named = _NAME.search(header)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wfgov.formats.secrets import redacted
@@ -69,6 +69,15 @@ def one_line(text: str) -> str:
 def unknown(key: str, node: Node) -> Claim:
     """A key that is not known, or whose value has a shape that is not. It may hold anything."""
     return Claim("unknown", key, node.line, digest_of(key, node.value), key)
+
+
+def unsure(claims: Iterable[Claim]) -> Iterator[Claim]:
+    """The claims of a file that the host may skip: it may grant, and is not sure to restrict."""
+    for claim in claims:
+        if claim.guards:
+            yield claim._replace(guards=False, digest=digest_of("unsure", claim.digest))
+        elif claim.grants:
+            yield claim
 
 
 def rule(kind: PowerKind, text: str, line: int) -> Claim:

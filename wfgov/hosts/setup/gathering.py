@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from wfgov.formats import jsonc
-from wfgov.hosts.claude.places import files_under
-from wfgov.hosts.setup.claims import Claim, Command, digest_of, risk
+from wfgov.hosts.setup.claims import Claim, Command, digest_of, risk, unsure
 from wfgov.hosts.setup.commands import Followed, follow
-from wfgov.hosts.setup.nodes import Node
+from wfgov.hosts.setup.nodes import Node, Words
 from wfgov.model.digests import content_digest
 from wfgov.model.setup import Setup, SetupPower, Unread
 from wfgov.tree import Tree, UnreadableError
@@ -34,6 +33,8 @@ class Place(NamedTuple):
     plugin_root: str | None = None
     own_folder: str | None = None
     """A skill's own."""
+    also_from: str | None = None
+    """Another folder at which a path in a command may start."""
 
 
 class Gathering:
@@ -45,6 +46,9 @@ class Gathering:
         self._unread: dict[str, Unread] = {}
         self._files: dict[str, str] = {}
         """The files that are powers, each with its host."""
+        self._code: dict[str, str] = {}
+        """The files in folders of hooks and programs, likewise."""
+        self._parsed: set[str] = set()
         self._needed_by: dict[str, set[str]] = {}
         self._followed: dict[tuple[object, ...], Followed] = {}
         self._doubtful: set[str] = set()
@@ -70,13 +74,24 @@ class Gathering:
         real = self.tree.resolve(path)
         return real is not None and self.tree.kind(real) == "file"
 
-    def files_in(self, folder: str) -> Iterator[str]:
-        """The files at any depth of a folder. What stands in the way of others is noted."""
-        for path in files_under(self.tree, folder):
-            if self.is_file(path):
-                yield path
-            else:
-                self.note_obstacle(path)
+    def walk(self, top: str) -> tuple[list[str], list[str]]:
+        """The files at any depth of a folder, and the links and submodules in it."""
+        files, obstacles = [], []
+        waiting, entered = [top], {self.tree.resolve(top)}
+        while waiting:
+            for path in self.tree.children(waiting.pop()):
+                real: str | None = path
+                kind = self.tree.kind(path)
+                if kind not in ("file", "folder"):
+                    obstacles += [path] if kind else []
+                    real = self.tree.resolve(path)
+                    kind = None if real is None else self.tree.kind(real)
+                if kind == "file":
+                    files.append(path)
+                elif kind == "folder" and real not in entered and not path.endswith("/.git"):
+                    entered.add(real)
+                    waiting.append(path)
+        return sorted(files), obstacles
 
     def note_loaded(self, path: str) -> None:
         self.loaded.update((path, self.tree.resolve(path) or path))
@@ -88,6 +103,7 @@ class Gathering:
         if real is not None and self.tree.kind(real) in (None, "folder"):
             return None
         self.note_loaded(path)
+        self._parsed.add(path)
         try:
             return self.tree.read(path)
         except UnreadableError as error:
@@ -101,11 +117,15 @@ class Gathering:
         digest = digest_of(content_digest(content), "" if content else reason)
         self.add(place, path, [Claim("unknown", f"all of {path}", line, digest, path)])
 
-    def json(self, place: Place, path: str) -> Node:
+    def json(self, place: Place, path: str, may_be_list: bool = False) -> Node:
         """A file's table, which is None if there is none."""
         content = self.content(place, path)
         if content is None or not content.strip():
             return Node(None)
+        if may_be_list and content.lstrip().startswith(b"["):
+            wrapped = jsonc.parse(b'{"items":' + content + b"}")
+            if isinstance(wrapped, jsonc.Object) and len(wrapped) == 1:
+                return Node(wrapped).get("items")
         parsed = jsonc.parse(content)
         if isinstance(parsed, jsonc.Object):
             return Node(parsed)
@@ -114,6 +134,21 @@ class Gathering:
             self._doubtful.add(path)
             return Node(lenient)
         self.unread(place, path, parsed.reason, parsed.spot.line, content)
+        return Node(None)
+
+    def toml(self, place: Place, path: str) -> Node:
+        # tomllib takes 4 ms to load, and few repositories have such a file.
+        from wfgov.formats import toml
+
+        content = self.content(place, path) or b""
+        try:
+            text = content.decode("utf-8-sig")
+            return Node(toml.parse(text), 1, Words(text))
+        except UnicodeDecodeError:
+            self.unread(place, path, "is not UTF-8; save it as UTF-8", 1, content)
+        except toml.UnparsedError as error:
+            # The parser's own words may quote the file.
+            self.unread(place, path, error.reason.partition(":")[0], error.line, content)
         return Node(None)
 
     def read_json(self, place: Place, path: str, read: Callable[[Node], Iterable[Claim]]) -> None:
@@ -147,9 +182,20 @@ class Gathering:
             self._powers[key] = power
 
     def _follow(self, place: Place, command: Command) -> Followed:
-        folder = place.folder
+        """What a command names, from each of the folders in which it may start."""
+        starts = [place.folder, place.also_from]
         if command.folder:
-            folder = _working_folder(place, command.folder)
+            bases = (place._replace(folder=x) for x in starts if x is not None)
+            starts += [_working_folder(base, command.folder) for base in bases]
+        each = [self._follow_from(place, command, x) for x in starts if x is not None]
+        return Followed(
+            tuple(sorted({path for found in each for path in found.files})),
+            min((found.unfollowed for found in each), key=len),
+            all(found.floats for found in each),
+            frozenset().union(*(found.run_directly for found in each)),
+        )
+
+    def _follow_from(self, place: Place, command: Command, folder: str) -> Followed:
         key = command.line, folder, place.plugin_root, place.own_folder
         if key not in self._followed:
             self._followed[key] = follow(
@@ -176,10 +222,14 @@ class Gathering:
         self._files.setdefault(path, host)
 
     def add_code_in(self, host: str, folder: str) -> None:
-        """Make a power of each file in a folder that is neither prose nor already read."""
-        for path in self.files_in(folder):
-            if path not in self.loaded and not _PROSE.fullmatch(posixpath.basename(path)):
-                self.add_file(host, path)
+        """Make a power of each file in a folder that is not prose, unless a reader takes it."""
+        files, obstacles = self.walk(folder)
+        for path in obstacles:
+            self.note_obstacle(path)
+        self._code |= {x: host for x in files if not _PROSE.fullmatch(posixpath.basename(x))}
+
+    def guarding_scopes(self) -> set[str]:
+        return {power.scope for power in self._powers.values() if power.guards}
 
     def _obstacle_digest(self, path: str) -> str | UnreadableError:
         """A link to a folder is a power by where it leads."""
@@ -191,6 +241,8 @@ class Gathering:
             return error
 
     def setup(self) -> Setup:
+        for path in sorted(self._code.keys() - self._parsed):
+            self.add_file(self._code[path], path)
         plain = [path for path in self._files if self.is_file(path)]
         digests = dict(zip(plain, self.tree.summaries(content_digest, plain), strict=True))
         for path, host in self._files.items():
@@ -217,19 +269,14 @@ class Gathering:
         )
 
 
-def unsure(claims: Iterable[Claim]) -> Iterator[Claim]:
-    """The claims of a file that the host may skip: it may grant, and is not sure to restrict."""
-    for claim in claims:
-        if claim.guards:
-            yield claim._replace(guards=False, digest=digest_of("unsure", claim.digest))
-        elif claim.grants:
-            yield claim
+def inside(folder: str, path: str) -> str | None:
+    """A path that starts at a folder, as a path of the tree. None if it leads out."""
+    full = posixpath.normpath(posixpath.join(folder, path))
+    return None if full.split("/")[0] in ("", "..", "~") else "" if full == "." else full
 
 
-def _working_folder(place: Place, given: str) -> str:
-    starts = {"CLAUDE_PLUGIN_ROOT": place.plugin_root, "GROK_PLUGIN_ROOT": place.plugin_root}
+def _working_folder(place: Place, given: str) -> str | None:
     variable = re.match(r"\$\{?(\w+)[^/]*/?", given)
-    start = starts.get(variable[1]) if variable else None
-    rest = given[variable.end() :] if variable else given
-    folder = posixpath.normpath(posixpath.join(place.folder if start is None else start, rest))
-    return place.folder if folder.startswith(("/", "..")) else "" if folder == "." else folder
+    if variable and variable[1].endswith("_PLUGIN_ROOT"):
+        return inside(place.plugin_root or "", given[variable.end() :])
+    return inside(place.folder, given[variable.end() :] if variable else given)

@@ -32,11 +32,18 @@ def _command(node: Node) -> Command | None:
     return Command(tuple(str(x.value) for x in (*program.entries(), *args.entries())), folder)
 
 
+def _written(command: Command) -> str:
+    if isinstance(command.line, str):
+        return command.line
+    return " ".join(shlex.quote(x) if re.search(r"[\s;&|]|\A\Z", x) else x for x in command.line)
+
+
 def shown(command: Command) -> str:
-    line = command.line
-    if not isinstance(line, str):
-        line = " ".join(shlex.quote(x) if re.search(r"[\s;&|]|\A\Z", x) else x for x in line)
-    return one_line(redacted(line))
+    return one_line(redacted(_written(command)))
+
+
+def may_hold_secret(command: Command) -> bool:
+    return command.secret or redacted(_written(command)) != _written(command)
 
 
 def _passed(node: Node) -> str:
@@ -127,6 +134,8 @@ def server(kind: PowerKind, name: str, node: Node) -> Claim:
     meaning = node.without(*_HARMLESS_IN_SERVER)
     if meaning.get("type") == "stdio":
         del meaning["type"]
+    if meaning.get("enabled") is True:
+        del meaning["enabled"]
     command, url = _command(node), node.get("url").text
     # With both, the host's choice is not known, and a list of allowed servers must match neither.
     source = " or ".join(filter(None, (command and shown(command), url and redacted_url(url))))
@@ -148,6 +157,12 @@ def helper(key: str, node: Node) -> Iterator[Claim]:
     meaning = node.without(*_HARMLESS_IN_HELPER, *_FOR_PEOPLE) or {"command": node.text}
     value = f"{key}: {shown(command)}"
     yield Claim("command", value, node.line, digest_of(key, meaning), key, commands=(command,))
+
+
+def monitors(node: Node) -> Iterator[Claim]:
+    """The commands that a plugin keeps running in the background."""
+    for entry in node.entries():
+        yield from helper(f"monitor {entry.get('name').text}".strip(), entry)
 
 
 def server_file(kind: PowerKind, root: Node) -> Iterator[Claim]:

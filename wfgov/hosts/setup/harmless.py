@@ -24,8 +24,16 @@ HARMLESS_IN_MANIFEST = frozenset(
     """
     author authors bugs category categories contributors description displayName documentation
     documentationUrl engines homepage icon keywords license logo metadata name outputStyles owner
-    privacyPolicyUrl relevance repository supportUrl tags termsOfServiceUrl themes version
+    privacyPolicyUrl relevance repository supportUrl tags termsOfServiceUrl themes types version
     experimental.themes experimental.evals experimental.outputStyles
     """.split()
 )
 """Of a plugin, of a marketplace, and of a marketplace's entry."""
+
+HARMLESS_IN_GROK = frozenset(
+    """
+    animation auth cli compat features grok_com_config hints memory model models prompt scrollback
+    session skills subagents telemetry terminal tools toolset workflows
+    """.split()
+)
+"""The sections that Grok takes only from a person's own `config.toml`."""

@@ -16,6 +16,13 @@ _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(-[\w.]+)?")
 _LOCAL = ("file", "directory", "settings", "local")
 
 
+def local_path(source: Node) -> str | None:
+    """The path of an entry's source, if it is in the marketplace's own repository."""
+    if "local" in (source.get("type").text, source.get("source").text):
+        return source.get("path").text
+    return source.value if isinstance(source.value, str) and ":" not in source.text else None
+
+
 def sourced(kind: PowerKind, name: str, source: Node, *more: object) -> Claim:
     """A plugin or marketplace with its `source`. `more` is whatever else decides what it does."""
     meaning: object
@@ -24,7 +31,8 @@ def sourced(kind: PowerKind, name: str, source: Node, *more: object) -> Claim:
         where = next(filter(None, (source.get(key).text for key in keys)), "")
         pin = next(filter(None, (source.get(x).text for x in ("sha", "ref", "version"))), "")
         fixed = _COMMIT.fullmatch(pin) or _EXACT_VERSION.fullmatch(source.get("version").text)
-        floats = not (fixed or source.get("sha256").text or source.get("source").text in _LOCAL)
+        is_local = (source.get("source").text or source.get("type").text) in _LOCAL
+        floats = not (fixed or is_local or source.get("sha256").text)
         meaning = source.without()
     else:
         floats = ":" in source.text
