@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from wfgov.actions.hook_managers import ADD_THE_LINE, manager_of
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import write_atomically
@@ -19,6 +21,8 @@ python={python}
 if [ -x "$python" ]; then exec "$python" -P -m wfgov check --staged; fi
 exec wfgov check --staged
 """
+# A command, or the id of wfgov's hook for pre-commit and prek, outside a comment.
+_RUNS_WFGOV = r"(?m)^[^#\n]*(?:wfgov check|\bid\W+wfgov\b)"
 
 
 class Installed(NamedTuple):
@@ -35,17 +39,28 @@ def install_hook(workspace: Workspace) -> Installed:
         / "pre-commit"
     )
     text = _HOOK.format(python=shlex.quote(sys.executable.replace("\\", "/")))
-    old = path.read_text("utf-8", "replace") if path.is_file() else None
+    old = _text_of(path)
+    if manager := manager_of(path, old or "", workspace.root):
+        if re.search(_RUNS_WFGOV, _text_of(manager.file) or ""):
+            return Installed(manager.file, written=False)
+        file = workspace.relative(manager.file) or manager.file
+        raise WfgovError(
+            f"{manager.name} manages this clone's hooks, so nothing was installed",
+            f"{manager.advice} to {file}, and commit that file.",
+        )
     if path.is_symlink() or (old is not None and _without_python(old) != _without_python(text)):
-        if old and "wfgov check" in old:
+        if re.search(_RUNS_WFGOV, old or ""):
             return Installed(path, written=False)
         raise WfgovError(
             f"{path} is someone else's hook, and was left alone",
-            "Add the line `wfgov check --staged || exit` to it. With pre-commit or prek, "
-            "add wfgov to their configuration.",
+            f"{ADD_THE_LINE} to it.",
         )
     write_atomically(path, text.encode(), 0o777)
     return Installed(path, written=True)
+
+
+def _text_of(path: Path) -> str | None:
+    return path.read_text("utf-8", "replace") if path.is_file() else None
 
 
 def _without_python(text: str) -> list[str]:

@@ -98,6 +98,9 @@ class _Finder:
             own = own._replace(fault=result if own.may_run else own.fault or result)
         skipped = own.fault and not own.may_run
         revision = None if skipped or isinstance(result, Fault) else result
+        if own.may_run and winner.path is None:
+            # The host may run either, so this is judged as by its path, with its fault.
+            return _Target((own.host, own.name), revision, own, here)
         listed = None if own.status == "shadowed" or own.is_stray else own
         return _Target((own.host, own.name), revision, listed, here, (*_displaced(own, winner),))
 

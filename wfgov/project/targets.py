@@ -36,6 +36,9 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
             else "See `wfgov list`. Files that git ignores are not governed."
         )
         raise WfgovError(f"there is no workflow called {target}", hint)
+    # Hosts have built-in workflows of one name, and none of those is meant if a file has it too.
+    with_files = {x.host for x in found if x.path and not x.is_stray}
+    found = [x for x in found if x.host in with_files] or found
     if len(clashing := sorted({x.host for x in found})) > 1:
         raise WfgovError(
             f"several hosts have a {name}", f"Write {' or '.join(f'{x}:{name}' for x in clashing)}."
@@ -101,7 +104,9 @@ def find(
     if host_of_file(target):
         path, result = loose(workspace, snapshot, target)
         return analysed(result, path), None
-    candidate = named(snapshot, target)[0]
+    candidates = named(snapshot, target)
+    # A built-in workflow has no text to read, but a file of its name has.
+    candidate = next((x for x in candidates if x.path and not x.is_stray), candidates[0])
     return analysed(
         snapshot.revision_of(candidate, workspace.pins), candidate.path or target
     ), candidate

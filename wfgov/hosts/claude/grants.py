@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
 from functools import cache, cached_property
 
 from wfgov.hosts.base import Analysis, Fault, Found, View
@@ -61,6 +62,12 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         remarks.append(
             Remark("name-differs", f"this file runs as {name}, not under its own name", Spot(line))
         )
+    if (crlf := content.find(b"\r\n")) >= 0:
+        message = (
+            "Claude Code is reported to refuse a script with CRLF line ends; save it with LF, "
+            "and set eol=lf for it in .gitattributes"
+        )
+        remarks.append(Remark("refused-script", message, Spot(content.count(b"\n", 0, crlf) + 1)))
     files = sorted((workflow.files | agents.files) - {path})
     obstacles = [
         *(project.obstacles if workflow.grants else ()),
@@ -135,7 +142,16 @@ class _Workflow:
         self.complete &= facts.complete
         self.calls.append(facts.max_calls)
         self.remarks += facts.remarks
+        self.remarks += (x for step in facts.steps for x in self._unprefixed(step))
         self.grants += map(self._granter.grant, facts.steps)
+
+    def _unprefixed(self, step: Step) -> Iterator[Remark]:
+        """A remark for each agent of the workflow's own plugin that a step names too briefly."""
+        for setting in step.settings if self.plugin else ():
+            name = setting.value.strip('"')
+            if setting.key == "type" and (full := self.project.full_name(name, self.plugin)):
+                message = f'where this plugin is installed, "{name}" throws; write "{full}"'
+                yield Remark("refused-call", message, setting.spot)
 
     def _add_child(self, path: str, call: Nested) -> bool:
         """Add the steps of a child workflow. False if it is no workflow that can be read."""

@@ -14,6 +14,7 @@ from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
 from wfgov.hosts.claude.options import read_options
+from wfgov.hosts.claude.refusals import clock_and_dice
 from wfgov.hosts.claude.surface import GLOBALS, Surface
 from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.events import Called, Launched, Options
@@ -110,6 +111,8 @@ class _Followed(_Reading):
     def follow(self) -> Outcome:
         outcome = analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
         mentions = unvisited(self._root, ("agent", "workflow"), visited(outcome))
+        refused = clock_and_dice(self._root, self._content)
+        outcome = outcome._replace(events=[*outcome.events, *refused])
         return with_grants(outcome, mentions, _started)
 
 

@@ -10,6 +10,7 @@ from wfgov.hosts.scripts.events import (
     ALL_CALLS,
     Called,
     Launched,
+    Refused,
     phase_of,
     report_anything,
     set_phase,
@@ -21,6 +22,7 @@ from wfgov.lang.javascript.foreign import Bucket, Note, data, references
 from wfgov.lang.javascript.lists import argument, as_array, sliced
 from wfgov.lang.javascript.machine import JavaScriptMachine
 from wfgov.lang.javascript.objects import is_keyed
+from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
 from wfgov.lang.values import (
@@ -157,7 +159,22 @@ def _parallel(m: JavaScriptMachine, args: Array, pos: int) -> Value:
     def run(thunk: Value, _: Value) -> Value:
         return m.settled(m.apply(thunk, UNDEFINED, EMPTY, pos, awaited=True))
 
-    return _panel(m, argument(args, 0), run, pos)
+    source = argument(args, 0)
+    arrays = [
+        m.array_in(x, reading=False)
+        for x in atoms(source)
+        if isinstance(x, Cell) and x.kind is Shape.ARRAY
+    ]
+    if any(map(_is_promise, [source, *(x for y in arrays for x in (*y.head, y.tail))])):
+        message = "parallel takes functions, and is given calls; write [() => agent(...)]"
+        m.report(Refused(pos, message), {})
+    return _panel(m, source, run, pos)
+
+
+def _is_promise(value: Value) -> bool:
+    """Whether it is sure to be one, unless it is nothing at all."""
+    given = [x for x in atoms(value) if kinds(x) & ~NIL]
+    return bool(given) and all(isinstance(x, Func) and x.target == Native.PROMISE for x in given)
 
 
 def _pipeline(m: JavaScriptMachine, args: Array, pos: int) -> Value:

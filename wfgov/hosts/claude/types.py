@@ -153,6 +153,14 @@ class Types(Survey):
         roots = [plugin.root for plugin in self.plugins]
         return Skills(self.tree, [*setting_folders(self.tree, [".claude"]), *roots])
 
+    def full_name(self, name: str, plugin: places.Plugin | None) -> str | None:
+        """What a plugin's agent is called, if `name` is that without its plugin or its folder."""
+        own = [x.definition.name or "" for owner, x in self._of_plugins if owner == plugin]
+        if plugin is None or name in BUILT_IN or name in own:
+            return None
+        ending = ":" + name.removeprefix(f"{plugin.name}:")
+        return next((x for x in own if x.endswith(ending)), None)
+
     def files(self, name: str | None) -> list[str]:
         """The repository's files that bear on a type, wherever the host is started."""
         sources = [x for level in self._project.values() for x in level.fitting(name)]

@@ -133,6 +133,11 @@ class Slicer:
         reached = self._behind(call)
         return reached is None or not reached.points.isdisjoint(self._surfaces.gates)
 
+    def heeds_budget(self, call: Call | None) -> bool:
+        """Whether the number of calls that are left bears on how often the call is made."""
+        reached = self._behind(call)
+        return reached is not None and not reached.points.isdisjoint(self._surfaces.budgets)
+
     def only_counts(self, call: Call | None) -> bool:
         """Whether the code behind a call is too plain to keep it short of its bound."""
         if not ((reached := self._behind(call)) and self._walk):

@@ -42,6 +42,13 @@ class Used(NamedTuple):
     pos: int
 
 
+class Refused(NamedTuple):
+    """A call that the host answers with an error."""
+
+    pos: int
+    message: str
+
+
 class Called(NamedTuple):
     """A call of another workflow. The event itself is the key of its count."""
 

@@ -9,7 +9,7 @@ from itertools import permutations
 
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.deciders import Call, Slicer
-from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Used
+from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Refused, Used
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Launch, Meta, Nested, Step
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
@@ -144,6 +144,8 @@ class Reading(ABC):
             outcome = Outcome([event], dict.fromkeys(keys, INF), [])
         by_step = grouped((x for x in outcome.events if isinstance(x, Launched)), lambda x: x.key)
         remarks = [remark for events in by_step.values() for remark in self._remarks(events)]
+        refused = (x for x in outcome.events if isinstance(x, Refused))
+        remarks += (Remark("refused-call", x.message, self.spot(x.pos)) for x in refused)
         launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
         self._has_gate = GATE in used
@@ -269,7 +271,8 @@ class Reading(ABC):
             size, width = (
                 _bound(max(bounds)) for bounds in zip(*(x[1:] for x in sizes), strict=True)
             )
-            panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width)
+            heeds = (size or 0) > 1 and self._slicer.heeds_budget(_call_of(first))
+            panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width, heeds)
         return Step(
             spot=self.spot(first.pos),
             called_from=self.spot(first.context[0]).line if first.context else None,

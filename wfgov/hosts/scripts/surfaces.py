@@ -39,6 +39,8 @@ class Surfaces:
         """These stand for the code of the workflows that the script runs."""
         self.gates: list[Point] = []
         """Where the run waits for a person."""
+        self.budgets: list[Point] = []
+        """Where the script learns how many calls it has left."""
 
     def claude(self) -> Library:
         own = {
@@ -63,7 +65,8 @@ class Surfaces:
             "read_scratch_file": _reads_file,
             **dict.fromkeys(("log", "phase", "telemetry_event"), library.ignores),
             **dict.fromkeys(("json_encode", "fingerprint", "git_diff_since"), library.computes),
-            **dict.fromkeys(("budget", "render_template"), library.parses),
+            "budget": self._budget,
+            "render_template": library.parses,
         }
         return _with_host(RHAI, own)
 
@@ -97,6 +100,10 @@ class Surfaces:
         """Note a wait for a person, who may end the run."""
         self.gates.append(calls.graph.point(site.owner, site.runs))
         site.exits.data.append(self.gates[-1])
+
+    def _budget(self, calls: Calls, site: Site) -> None:
+        library.parses(calls, site)
+        self.budgets.append(site.result)
 
     def _grok_agent(self, calls: Calls, site: Site) -> None:
         prompt, options = (*site.given(), site.runs, site.runs)[:2]

@@ -35,6 +35,7 @@ from wfgov.model.permissions import (
     Way,
     total,
 )
+from wfgov.tree import Tree, upwards
 
 _HOST_PROCESS = frozenset({"host-process"})
 _MAX_REMARKS = 50
@@ -75,6 +76,8 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         *(agents.obstacles if starting else ()),
     ]
     remarks = [*walk.remarks, *(x for call in calls for x in _remarks(call, agents, scope))]
+    if any(x.rule == "refused-budget" for x in remarks) and not _is_for_grok(tree, place, grants):
+        remarks = [x for x in remarks if x.rule != "refused-budget"]
     invalid = [x for x, _ in zip(validation.remarks(flow), range(_MAX_REMARKS), strict=False)]
     return Analysis(
         flow.text("description"),
@@ -90,6 +93,14 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         name,
         notes=(*(x.message for x in invalid[:1]), *_resume_notes(calls, agents, scope)),
     )
+
+
+def _is_for_grok(tree: Tree, place: str | None, grants: list[Grant]) -> bool:
+    """Whether anything ties a flow to Grok. Taskflow's other hosts keep to a budget."""
+    # Other hosts name a model with its provider, as in xai/grok-4.
+    if any((model or "").lower().startswith("grok") for x in grants for model in x.models):
+        return True
+    return any(tree.spellings(".grok", folder) for folder in upwards(place or ""))
 
 
 def _saved(view: View, project: list[Entry]) -> dict[str, list[Entry]]:

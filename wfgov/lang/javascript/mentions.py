@@ -57,6 +57,13 @@ def unvisited(root: Node, names: Collection[str], visited: Visited) -> list[Ment
     ]
 
 
+def live_globals(root: Node, names: Collection[str]) -> set[int]:
+    """Where these names stand for the globals, in code that may run."""
+    syntax = _Syntax(root)
+    free = {pos for name in names for pos in syntax.unshadowed(name)}
+    return free & live_positions(syntax.uses, syntax.regions())
+
+
 def _occurrences(root: Node, names: Collection[str]) -> Iterator[tuple[Node, Node | None, bool]]:
     """Each name, its call if it is called on the spot, and whether that can run only once."""
     waiting = [(root, True)]

@@ -187,6 +187,8 @@ class Panel(NamedTuple):
     size: int | None
     width: int | None
     """How many of this step's calls can be in it at once."""
+    heeds_budget: bool = False
+    """What is left of the run's budget decides its size, or whether it starts. For advice only."""
 
 
 class Grant(NamedTuple):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wfgov.model.permissions import Grant, Spot
 from wfgov.model.permissions.wording import counted, shortened, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.situation import Case
+from wfgov.tree import UnreadableError
 from wfgov.workflows.revision import Revision
 
 _SUSPECT = (
@@ -20,6 +22,11 @@ _ORDINARY = (
     "\r\n|(?<=[^\x00-\x7f])[\u200c\u200d\ufe00-\ufe0e\U000e0100-\U000e01ef]"
     "(?![\ufe00-\ufe0f\U000e0100-\U000e01ef])"
 )
+# England, Scotland and Wales are spelt in tag characters. Any other tags could spell an order.
+_FLAGS = [
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(x)) for x in f"gb{region}\x7f")
+    for region in ("eng", "sct", "wls")
+]
 _SENTENCE = (
     r"(?:^|(?<=[.!:;—\n(])\s*|\b(?:you are|this is|stay|remain|strictly|work)\s+(?:an?\s+)?)"
 )
@@ -41,7 +48,21 @@ _NEGATION = r"\b(?:not|never|no|don't|without|avoid|forbidden|whether)\b[^.;\n]*
 
 
 def hidden_text(revision: Revision, case: Case) -> Iterator[Finding]:
-    text = revision.content.decode(errors="replace")
+    """In the workflow, and in the definitions, skills and pinned texts that its agents take in."""
+    yield from _hidden_in(revision, "", revision.content.decode(errors="replace"))
+    for file in revision.files[1:]:
+        try:
+            content = case.situation.head.tree.read(file.path)
+        except UnreadableError:
+            continue  # The rules on files report it.
+        # A pin may take in an image, and a byte-order mark before a text hides nothing.
+        if file.path.lower().endswith(".md") or b"\0" not in content:
+            yield from _hidden_in(revision, file.path, content.decode("utf-8-sig", "replace"))
+
+
+def _hidden_in(revision: Revision, path: str, text: str) -> Iterator[Finding]:
+    for flag in _FLAGS:
+        text = text.replace(flag, " " * len(flag))
     first: dict[str, int] = {}
     for match in re.finditer(_SUSPECT, text):
         if not re.compile(_ORDINARY).match(text, match.start()):
@@ -50,10 +71,10 @@ def hidden_text(revision: Revision, case: Case) -> Iterator[Finding]:
         # 0.3 ms that a passing hook does not need.
         import unicodedata
 
-        spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos))
+        spot = Spot(text.count("\n", 0, pos) + 1, pos - text.rfind("\n", 0, pos), path)
         name = unicodedata.name(character, "a control character").lower()
         message = f"U+{ord(character):04X} ({name}) makes this text read otherwise than it looks"
-        if character == "\r":
+        if character == "\r" and not path:
             message = "a lone carriage return ends a comment, so code can hide behind it"
         yield about(revision, "hidden-text", message, spot)
 
@@ -83,13 +104,31 @@ def _near(text: str, pattern: str, cues: str) -> Iterator[re.Match[str]]:
             yield from re.compile(pattern, re.I).finditer(text, max(0, cue.start() - 20), end)
 
 
+# Many steps share a definition.
+@lru_cache(64)
+def _ban(text: str) -> str | None:
+    """The words with which a text forbids every edit."""
+    match = next(_near(text, _READ_ONLY, _READ_ONLY_CUES), None)
+    # A text that also asks for a file to be written bans only some edits.
+    return shortened(match[0], 40) if match and not re.search(_WRITES_TOO, text, re.I) else None
+
+
 def _unenforced(revision: Revision, grant: Grant) -> Iterator[Finding]:
-    match = next(_near(grant.instructions, _READ_ONLY, _READ_ONLY_CUES), None)
-    # A prompt that also asks for a file to be written bans only some edits.
-    if match and not re.search(_WRITES_TOO, grant.instructions, re.I):
-        message = f'{step_name(grant)} is told "{shortened(match[0], 40)}", but can change files'
+    yield from _unenforced_by_definition(revision, grant)
+    if words := _ban(grant.instructions):
+        message = f'{step_name(grant)} is told "{words}", but can change files'
         spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
         yield about(revision, "unenforced-read-only", message, spot)
+
+
+def _unenforced_by_definition(revision: Revision, grant: Grant) -> Iterator[Finding]:
+    spots = [x.spot for x in grant.settings if x.key == "definition"]
+    # With a choice of types, the one that is told so need not be the one that can write.
+    if not spots or len(grant.agent_types) != 1 or not grant.agent_types[0]:
+        return
+    if (words := _ban(grant.briefing)) and not re.search(_WRITES_TOO, grant.instructions, re.I):
+        message = f'the type "{grant.agent_types[0]}" is told "{words}", but can change files'
+        yield about(revision, "unenforced-read-only", message, spots[0])
 
 
 def _side_effect(grant: Grant) -> str | None:

@@ -94,7 +94,7 @@ def parallel_writers(revision: Revision, case: Case) -> Iterator[Finding]:
 def over_budget(revision: Revision, case: Case) -> Iterator[Finding]:
     budget = HOSTS[revision.host].call_budget
     for first, *_ in _panels(revision):
-        if first.panel and (first.panel.size or 0) > budget:
+        if first.panel and not first.panel.heeds_budget and (first.panel.size or 0) > budget:
             message = (
                 f"this panel may hold {first.panel.size} agents; past {budget} the host ends "
                 "the run"
