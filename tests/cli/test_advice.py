@@ -70,6 +70,12 @@ def test_a_misnamed_list_of_tools_is_named(repo, key):
         ("tools: Read\nmemory: project", "Do not modify any files.", [AGENT]),
         ("tools: Read, Grep", "You are read-only. Never edit files.", []),
         ("", "Do not modify any code. Write your report to out.md.", []),
+        ("", "You are a read-only scout.", [AGENT]),
+        ("", "| Rule | Never modify code or files |", [AGENT]),
+        ("", "Never modify code in vendor/.", []),
+        ("", "Do not edit files or apply fixes unless explicitly asked.", []),
+        ("", "Sources (read-only):", []),
+        ("", "Work in `new/`, and never edit\n`legacy/`.", []),
     ],
 )
 def test_a_definition_that_only_asks_for_no_edits(repo, keys, body, paths):
@@ -222,3 +228,12 @@ def test_install_names_the_file_of_a_hook_manager(repo, hooks, stubs, file):
     assert repo.wfgov("hook", "install").code == 2
     repo.write(file, "- id: wfgov\n" if "config" in file else "wfgov check --staged\n")
     assert f"{file} already runs wfgov" in repo.ok("hook", "install").out
+
+
+def test_a_built_in_workflows_name_fails_verify_as_it_fails_check(repo):
+    repo.policy()
+    repo.write(".claude/workflows/deep-research.js", js('await agent("Dig")', "deep-research"))
+    repo.commit()
+    repo.sign("ana", "deep-research")
+    result = repo.wfgov("verify", "deep-research")
+    assert result.code == 1 and "shadowed-workflow" in result.text

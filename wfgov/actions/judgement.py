@@ -66,9 +66,16 @@ class Judge:
         faults = [*registry_faults([listed] if listed else [], [revision] if revision else [])]
         if revision is None:
             return Judgement(None, faults, [], self.doubts)
+        faults = [x for x in faults if not self._is_accepted(x, listed)]
         clearance = state_of(revision, self.trust, (snapshot or self.here).digest_of, title)
         broken = breaches(revision, self.trust, self.now.date()) if self.trust else []
         return Judgement(clearance, faults, broken, self.doubts)
+
+    def _is_accepted(self, fault: Finding, listed: Candidate | None) -> bool:
+        """Whether the fault is only a shared name, which every policy lets pass in `check` too."""
+        if not (fault.rule == "shadowed-workflow" and listed and listed.may_run and self.trust):
+            return False
+        return not any(errors([fault], x, self.now.date()) for x in self.trust.policies)
 
     def setup_objections(self, setup: Setup) -> list[Finding]:
         """The powers that are revoked, and those that `check` would fail as forbidden."""

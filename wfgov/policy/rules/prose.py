@@ -35,6 +35,12 @@ _READ_ONLY = (
     r"|\b(?:do not|don't|never|must not)\s+(?:edit|modify|change|write)(?:\s+(?:or|/)\s+\w+)?"
     r"(?:\s+(?:any\s+)?(?:files?|anything)|\s+any\s+code)?(?=\s*[.;!\n]|\s*$)"
 )
+# A definition describes a role, in sentences and in the cells of tables.
+_READ_ONLY_ROLE = (
+    rf"{_READ_ONLY}|\byou are (?:an? )?read[- ]only\b"
+    r"|\b(?:do not|don't|never|must not) (?:edit|modify|change|write) (?:any )?(?:files|code)"
+    r"(?=(?:(?:,|,? or) \w+(?: \w+){0,2}){0,2} *[.|\n])"
+)
 _WRITES_TOO = r"(?:^|[.:;)\n]\s*)(?:write|create|implement|fix|update|append|apply|commit|edit)\b"
 _SIDE_EFFECT = (
     r"\b(?:git\s+push|gh\s+(?:pr|issue)\s+(?:comment|create|merge|close|review)|gh\s+release\s+create"
@@ -104,18 +110,23 @@ def _near(text: str, pattern: str, cues: str) -> Iterator[re.Match[str]]:
             yield from re.compile(pattern, re.I).finditer(text, max(0, cue.start() - 20), end)
 
 
-# Many steps share a definition.
-@lru_cache(64)
-def _ban(text: str) -> str | None:
+@lru_cache(64)  # Many steps share a definition.
+def _ban_in_definition(text: str) -> str | None:
+    """Markdown wraps its sentences, and "(read-only)" in it labels a file or a tool."""
+    unwrapped = re.sub(r"(?<=\w)\n *(?=[a-z`])", " ", text)
+    return _ban(re.sub(r"(?i)\(read.only\)", "", unwrapped), _READ_ONLY_ROLE)
+
+
+def _ban(text: str, pattern: str) -> str | None:
     """The words with which a text forbids every edit."""
-    match = next(_near(text, _READ_ONLY, _READ_ONLY_CUES), None)
+    match = next(_near(text, pattern, _READ_ONLY_CUES), None)
     # A text that also asks for a file to be written bans only some edits.
     return shortened(match[0], 40) if match and not re.search(_WRITES_TOO, text, re.I) else None
 
 
 def _unenforced(revision: Revision, grant: Grant) -> Iterator[Finding]:
     yield from _unenforced_by_definition(revision, grant)
-    if words := _ban(grant.instructions):
+    if words := _ban(grant.instructions, _READ_ONLY):
         message = f'{step_name(grant)} is told "{words}", but can change files'
         spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
         yield about(revision, "unenforced-read-only", message, spot)
@@ -126,7 +137,9 @@ def _unenforced_by_definition(revision: Revision, grant: Grant) -> Iterator[Find
     # With a choice of types, the one that is told so need not be the one that can write.
     if not spots or len(grant.agent_types) != 1 or not grant.agent_types[0]:
         return
-    if (words := _ban(grant.briefing)) and not re.search(_WRITES_TOO, grant.instructions, re.I):
+    if (words := _ban_in_definition(grant.briefing)) and not re.search(
+        _WRITES_TOO, grant.instructions, re.I
+    ):
         message = f'the type "{grant.agent_types[0]}" is told "{words}", but can change files'
         yield about(revision, "unenforced-read-only", message, spots[0])
 
