@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import get_args
@@ -17,23 +17,34 @@ ORDER: tuple[Severity, ...] = get_args(Severity)
 _ABOUT_EXCEPTIONS = ("expired-exception", "unused-exception")
 
 
-def fits(waiver: Waiver, finding: Finding) -> bool:
-    """Whether an exception sets a finding aside, if it has not ended. None excuses another."""
-    return (
-        waiver.rule == finding.rule
-        and waiver.rule not in _ABOUT_EXCEPTIONS
-        and fnmatchcase(finding.workflow or "", waiver.workflow)
-    )
+def excusable(findings: Iterable[Finding]) -> dict[str, set[str]]:
+    """For each rule, the workflows that it has findings on. No exception excuses another."""
+    names: dict[str, set[str]] = {}
+    for finding in findings:
+        if finding.rule not in _ABOUT_EXCEPTIONS:
+            names.setdefault(finding.rule, set()).add(finding.workflow or "")
+    return names
+
+
+def excused(waiver: Waiver, found: Mapping[str, Collection[str]]) -> list[str]:
+    """The workflows, of those that are `excusable`, that an exception covers until it ends."""
+    names, pattern = found.get(waiver.rule, ()), waiver.workflow
+    if set("*?[").isdisjoint(pattern):
+        return [pattern] if pattern in names else []
+    return [name for name in names if fnmatchcase(name, pattern)]
 
 
 def graded(
     findings: Iterable[Finding], levels: Mapping[str, Level], waivers: Iterable[Waiver], today: date
 ) -> Iterator[Finding]:
     """The findings that are neither off nor set aside, each with its severity."""
-    current = [x for x in waivers if x.expires >= today]
+    findings = list(findings)
+    found = excusable(findings)
+    current = (x for x in waivers if x.rule in found and x.expires >= today)
+    aside = {(x.rule, name) for x in current for name in excused(x, found)}
     for finding in findings:
         level = levels[finding.rule]
-        if level != "off" and not any(fits(x, finding) for x in current):
+        if level != "off" and (finding.rule, finding.workflow or "") not in aside:
             yield finding._replace(severity=max(level, finding.ceiling, key=ORDER.index))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from wfgov.policy.findings import Finding
-from wfgov.policy.grading import errors, fits
+from wfgov.policy.grading import errors, excusable, excused
 from wfgov.policy.model import POLICY_PATH, Policy
 from wfgov.policy.rules import approval, limits
 from wfgov.policy.situation import Case, Situation, pins_of, trust_of
@@ -35,13 +35,14 @@ def stale_exceptions(policy: Policy, case: Case) -> Iterator[Finding]:
     if policy.is_organisations:
         return
     situation, proposed = case.situation, case.situation.proposed
+    kept, found = set((proposed or policy).waivers), excusable(case.found)
     for waiver in policy.waivers:
-        if proposed and waiver not in proposed.waivers:
+        if waiver not in kept:
             continue
         what = f"the exception to {waiver.rule} for {waiver.workflow}"
         if waiver.expires < situation.today:
             yield Finding("expired-exception", f"{what} ended on {waiver.expires}", POLICY_PATH)
-        elif not situation.staged and not any(fits(waiver, x) for x in case.found):
+        elif not situation.staged and not excused(waiver, found):
             yield Finding("unused-exception", f"{what} sets nothing aside", POLICY_PATH)
 
 
