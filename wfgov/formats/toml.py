@@ -12,6 +12,7 @@ _MAX_DOTS = 32
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_DOTS + 1}}}"""
 )
+_LONG_NUMBER = re.compile(r"(?<!\w)[0-9][0-9a-fA-Fox_]{500}")
 
 
 class UnparsedError(Exception):
@@ -30,11 +31,17 @@ def parse(text: str) -> dict[str, Any]:
         reason = f"has a name with more than {_MAX_DOTS} dots, the most that wfgov reads"
         raise UnparsedError(reason, text.count("\n", 0, key.start()) + 1)
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
+        # Python reads a number of any length in hexadecimal, and then refuses to write it.
+        if _LONG_NUMBER.search(text):
+            repr(table)
+        return table
     except tomllib.TOMLDecodeError as error:
         raise _invalid(text, error) from None
     except ValueError:
-        raise UnparsedError("is not valid TOML: a number is too long") from None
+        number = _LONG_NUMBER.search(text)
+        line = text.count("\n", 0, number.start() if number else 0) + 1
+        raise UnparsedError("is not valid TOML: a number is too long", line) from None
     except RecursionError:
         raise UnparsedError("nests too deeply") from None
 

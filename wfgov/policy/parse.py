@@ -196,9 +196,13 @@ def _check(own: PolicyFile) -> None:
     for pattern, share in own.evaluation.min_recall.items():
         if not 0 <= share <= 1:
             raise _InvalidError(("evaluation", "min_recall", pattern), "it must be between 0 and 1")
-    for key, most in asdict(own.runs).items():
+    caps: dict[Location, int | None] = {("limits", "max_calls"): own.limits.max_calls}
+    for pattern, limits in own.limits.workflow.items():
+        caps["limits", "workflow", pattern, "max_calls"] = limits.max_calls
+    caps |= {("runs", key): most for key, most in asdict(own.runs).items()}
+    for location, most in caps.items():
         if most is not None and most < 0:
-            raise _InvalidError(("runs", key), "it must not be negative")
+            raise _InvalidError(location, "it must not be negative; for no limit, leave it out")
     for rule in own.rules:
         _check_rule(("rules", rule), rule)
     for index, waiver in enumerate(own.exceptions):
