@@ -9,6 +9,14 @@ import sys
 
 
 def main() -> None:
+    try:
+        _start()
+    except KeyboardInterrupt:
+        # Much of a short run is spent importing, before the command line can answer Ctrl-C.
+        sys.exit(130)
+
+
+def _start() -> None:
     match sys.argv[1:]:
         case ["gate", "--host", host]:
             _gate(host, os.environ.get("WFGOV_POLICY"))

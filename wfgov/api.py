@@ -156,7 +156,7 @@ def _opened(folder: _Path, policy: _Path | None = None) -> Iterator[Workspace]:
                 raise WfgovError(f"{start} is not a folder", "Give one in the project.")
             with Workspace(organisation and str(start / organisation), start) as workspace:
                 yield workspace
-        except OSError as error:
+        except (OSError, RecursionError) as error:
             raise from_system(error) from error
 
 

@@ -246,8 +246,8 @@ def test_what_a_partial_clone_lacks_is_not_remembered(widened, tmp_path):
     args = "check", "--base", "HEAD~", "--head", "HEAD", "--format", "json"
     clone.git("config", "remote.origin.promisor", "false")
     clone.git("config", "--unset", "remote.origin.partialclonefilter")
-    lacking = said(clone, tmp_path / "own", *args)
-    assert "missing from this clone" in lacking[1]
+    lacking = clone.wfgov(*args, env={"XDG_CACHE_HOME": str(tmp_path / "own")})
+    assert (lacking.code, "missing from this clone" in lacking.err) == (2, True)
     clone.git("config", "remote.origin.promisor", "true")
     assert said(clone, tmp_path / "own", *args) == said(widened, tmp_path / "empty", *args)
 

@@ -149,7 +149,3 @@ def test_one_edit_to_a_helper_is_shown_once(repo):
     assert text.count("error[permission-expansion]") == 1
     assert all(f'agent "{x}" can now run commands' in text for x in "abc")
     assert [x["rule"] for x in repo.check().json["findings"]].count("permission-expansion") == 3
-
-
-def test_a_closed_output_changes_no_status(governed):
-    assert governed.run("sh", "-c", f"{sys.executable} -m wfgov check >&-").code == 0

@@ -125,4 +125,4 @@ def test_a_closed_pipe_is_no_traceback(governed):
         stderr=subprocess.PIPE,
     )
     os.close(writer)
-    assert done.stderr == b""
+    assert (done.returncode, done.stderr) == (2, b"")

@@ -21,6 +21,7 @@ from wfgov.attest.bundles import key_bundle, signed_bytes
 from wfgov.attest.keys import PublicKey, UnusableKeyError, parse_public_key, public_key
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import locked, write_atomically
+from wfgov.support.home import in_home, no_home
 from wfgov.tree.git import Git
 
 AskPassphrase = Callable[[Path], str]
@@ -41,7 +42,11 @@ class SigningKey(NamedTuple):
 
 
 def own_key_path() -> Path:
-    return user_config_path("wfgov", appauthor=False) / "signing-key"
+    # With no home, platformdirs raises or gives a folder named `~`, depending on its version.
+    with suppress(RuntimeError):
+        if (folder := user_config_path("wfgov", appauthor=False)).is_absolute():
+            return folder / "signing-key"
+    raise no_home()
 
 
 def generate(path: Path) -> bool:
@@ -167,6 +172,10 @@ def own_keys(git: Git | None, ask: AskPassphrase) -> Iterator[SigningKey]:
         with suppress(UnusableKeyError):
             yield from filter(None, [_in_agent(parse_public_key(named))])
         yield from in_files(git.root / os.path.expanduser(named))
-    yield from in_files(own_key_path())
+    # A user with no home may still have an agent.
+    with suppress(WfgovError):
+        yield from in_files(own_key_path())
     yield from filter(None, map(_in_agent, agent.held_keys()))
-    yield from in_files(*(Path.home() / ".ssh" / f"id_{x}" for x in ("ed25519", "ecdsa", "rsa")))
+    with suppress(WfgovError):
+        ssh = Path(in_home(".ssh"))
+        yield from in_files(*(ssh / f"id_{x}" for x in ("ed25519", "ecdsa", "rsa")))

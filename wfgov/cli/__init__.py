@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Callable
 
@@ -12,13 +13,13 @@ from wfgov.report.terminal import bold, clean, echo
 from wfgov.support import parallel
 from wfgov.support.errors import WfgovError, from_system
 
-FINDINGS, COULD_NOT_CHECK = 1, 2
+FINDINGS, COULD_NOT_CHECK, INTERRUPTED = 1, 2, 130
 COMPLETING = "_WFGOV_COMPLETE"
 """The variable by which a shell asks for completions."""
 
 
-def complain(error: WfgovError | OSError) -> None:
-    if isinstance(error, OSError):
+def complain(error: WfgovError | OSError | RecursionError) -> None:
+    if not isinstance(error, WfgovError):
         error = from_system(error)
     echo(f"{bold('error', 'red')}: {clean(error.message)}", err=True)
     if error.next_step:
@@ -33,14 +34,29 @@ def main(run: Callable[[], int]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        if sys.stdout is None:
+            raise WfgovError("standard output is closed", f"To discard it, add: >{os.devnull}")
         with Progress("Analysing") as bar:
             parallel.progress = bar.count
             return run()
-    except (WfgovError, OSError) as error:
+    except BrokenPipeError:
+        pass  # The reader has seen enough, as `head` has.
+    except (WfgovError, OSError, RecursionError) as error:
         complain(error)
     except KeyboardInterrupt:
         echo("Stopped.", err=True)
+        return INTERRUPTED
     finally:
+        _drop_unwritten()
         # The collection at exit would cost half a Python start, and free nothing that matters.
         gc.freeze()
     return COULD_NOT_CHECK
+
+
+def _drop_unwritten() -> None:
+    """Python would try again as it exits, and then end with a status of its own."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

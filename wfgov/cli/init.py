@@ -17,6 +17,7 @@ from wfgov.policy.model import POLICY_PATH
 from wfgov.policy.schema import Preset
 from wfgov.report.approval import presentation
 from wfgov.report.terminal import clean, echo
+from wfgov.support.errors import WfgovError
 from wfgov.support.shell import suggested
 
 
@@ -81,7 +82,11 @@ def _report_made(path: Path | None, as_json: bool) -> None:
 def _ask_for_recovery_key(default: Path) -> Path | None:
     if not click.confirm("Make a recovery key, in case you lose this one?", True):
         return None
-    return Path(click.prompt("Where", str(default))).expanduser()
+    where = click.prompt("Where", str(default))
+    try:
+        return Path(where).expanduser()
+    except RuntimeError:
+        raise WfgovError(f"{where} is in no known home folder", "Give a full path.") from None
 
 
 def _offer(adoption: init.Adoption, yes: bool, as_json: bool) -> None:

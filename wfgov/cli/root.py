@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from wfgov import __version__
-from wfgov.cli import COMPLETING, COULD_NOT_CHECK
+from wfgov.cli import COMPLETING, COULD_NOT_CHECK, INTERRUPTED
 from wfgov.report.terminal import echo
 
 _COMMANDS = (
@@ -38,12 +40,27 @@ class _Commands(click.Group):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close!r}?")
         return super().resolve_command(ctx, args)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _own_statuses():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _own_statuses():
             return super().invoke(ctx)
-        except click.Abort:
-            echo("Stopped.", err=True)
-        ctx.exit(COULD_NOT_CHECK)
+
+
+@contextmanager
+def _own_statuses() -> Iterator[None]:
+    """Click would end each of these with status 1, which means findings."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise click.exceptions.Exit(COULD_NOT_CHECK) from None
+    except (KeyboardInterrupt, click.Abort) as error:
+        echo("Stopped.", err=True)
+        # A prompt gives Abort both for Ctrl-C and for the end of its input.
+        interrupted = any(isinstance(x, KeyboardInterrupt) for x in (error, error.__context__))
+        raise click.exceptions.Exit(INTERRUPTED if interrupted else COULD_NOT_CHECK) from None
 
 
 def _with_help(command: click.Command) -> click.Command:

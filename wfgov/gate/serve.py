@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from wfgov.hosts.hooks import Answer, Call, Hook, hook_of
 from wfgov.support import notes
+from wfgov.support.errors import WfgovError
 
 HOST_TIMEOUT = 60
 """What a host is told to wait, in seconds. The gate gives up before that."""
@@ -25,8 +26,7 @@ def serve(host: str, organisation: str | None) -> int:
         answer = _in_time(host, hook, call, organisation)
     except Exception as error:
         answer = _failed(host, error)
-    _say(hook, answer)
-    return 0
+    return 0 if _say(hook, answer) else _BLOCKED
 
 
 def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Answer:
@@ -42,7 +42,8 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
     timer = Timer(_DEADLINE, give_up)
     timer.start()
     # No Python thread runs while a parser in C is busy. The hook's command blocks on any failure.
-    faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True)
+    trace = sys.stderr or os.open(os.devnull, os.O_WRONLY)
+    faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True, file=trace)
     try:
         # Most calls launch nothing, and are answered before any of this is loaded.
         from wfgov.gate.wording import answer
@@ -57,11 +58,20 @@ def _failed(host: str, error: Exception) -> Answer:
     # A message may quote a file, and the usual escaping may be what failed to load.
     message = f"{error}. {getattr(error, 'next_step', '')}".strip()
     reason = f"could not check this workflow: {json.dumps(message)[1:-1]}"
-    with suppress(OSError):
+    with suppress(OSError, WfgovError):
         notes.log({"event": "failure", "host": host, "decision": "refuse", "reason": reason})
     return Answer("refuse", f"wfgov {reason}")
 
 
-def _say(hook: Hook, answer: Answer) -> None:
-    if answer.decision != "allow":
-        print(json.dumps(hook.reply(answer)), flush=True)
+def _say(hook: Hook, answer: Answer) -> bool:
+    """Whether the host has the answer. It takes silence for leave to go on."""
+    if answer.decision == "allow":
+        return True
+    if sys.stdout:
+        with suppress(OSError), open(sys.stdout.fileno(), "w", closefd=False) as output:
+            print(json.dumps(hook.reply(answer)), file=output, flush=True)
+            return True
+    if sys.stderr:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{answer.reason}\n".encode(errors="backslashreplace"))
+    return False

@@ -21,6 +21,7 @@ from wfgov.project.organisation import read_organisation
 from wfgov.project.recalled import RecalledSnapshot
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
+from wfgov.support.home import in_home
 from wfgov.tree import Tree, steps
 from wfgov.tree.disk import DiskTree, Listing, WorkTree
 from wfgov.tree.git import Git
@@ -98,9 +99,12 @@ class Workspace:
             ).resolve()
             main_root = common.parent if common.name == ".git" else self.root
         cwd = self.cwd if self.cwd.is_relative_to(self.root) else self.root
-        computer = Computer(
-            cwd, self.root, main_root, self.git is not None, Path.home().resolve(), os.environ
-        )
+        try:
+            home = Path(in_home()).resolve()
+        except WfgovError:
+            # A user with no home has no files of their own, and nothing lies under this path.
+            home = Path(os.devnull)
+        computer = Computer(cwd, self.root, main_root, self.git is not None, home, os.environ)
         watched = self._watched(computer.start)
         tree: Tree = WorkTree(self._listing, watched) if self.git else DiskTree(self.root, watched)
         return Snapshot(tree, computer)

@@ -75,7 +75,12 @@ def echo(lines: Iterable[str] | str, err: bool = False) -> None:
     text = lines if isinstance(lines, str) else "\n".join(lines)
     text = "\n".join(map(_inert, text.split("\n")))
     if stream := sys.stderr if err else sys.stdout:
-        print(text if _is_coloured(stream) else plain(text), file=stream, flush=True)
+        try:
+            print(text if _is_coloured(stream) else plain(text), file=stream, flush=True)
+        except OSError as error:
+            # A remark that is lost changes no result, and there is nowhere left to say so.
+            if not err:
+                raise OSError(error.errno, error.strerror, "standard output") from None
 
 
 def _inert(line: str) -> str:

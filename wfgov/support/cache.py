@@ -74,6 +74,14 @@ def _seal(path: str, body: bytes) -> bytes:
     return zlib.crc32(body, zlib.crc32(path[-64:].encode())).to_bytes(4)
 
 
+def _users_folder() -> Path | None:
+    """None for a user with no home, for whom platformdirs raises or gives a folder named `~`."""
+    with suppress(RuntimeError):
+        folder = platformdirs.user_cache_path("wfgov", appauthor=False)
+        return folder if folder.is_absolute() else None
+    return None
+
+
 class Cache:
     """The entries on disk, and those that one command or one call of the API has already read."""
 
@@ -84,9 +92,7 @@ class Cache:
         self._memory: Entries = {}
         self._room: dict[Path, int] = {}
         """The bytes left in each shard that it has written to."""
-        self._folder: Path | None = platformdirs.user_cache_path(
-            "wfgov", appauthor=False
-        ).absolute()
+        self._folder: Path | None = _users_folder()
 
     def keep_out_of(self, repository: Path) -> None:
         """Use no folder inside this repository, since a pull request could write it."""

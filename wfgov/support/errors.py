@@ -7,6 +7,11 @@ class WfgovError(Exception):
         self.next_step = next_step
 
 
-def from_system(error: OSError) -> WfgovError:
+def from_system(error: OSError | RecursionError) -> WfgovError:
+    if isinstance(error, RecursionError):
+        return WfgovError(
+            "something here is nested too deeply to be read",
+            "Look for a folder or a file with hundreds of levels, and flatten it.",
+        )
     message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     return WfgovError(message, "Check the path, its permissions and the free space.")

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 from wfgov.support.errors import WfgovError
@@ -22,6 +23,26 @@ def utf8(text: str) -> bytes:
             f"a name, a reason or a note is not valid UTF-8: …{near}…",
             "Give it in UTF-8, or in ASCII. If it is a file's name, rename the file.",
         ) from None
+
+
+def make_folders(folder: Path) -> None:
+    """Like `mkdir(parents=True)`, which recurses and so fails on a thousand levels."""
+    missing = takewhile(lambda x: not x.is_dir(), chain([folder], folder.parents))
+    for each in reversed(list(missing)):
+        each.mkdir()
+
+
+def empty_folder(folder: Path) -> None:
+    """Delete all that is in a folder. `shutil.rmtree` recurses, and fails on a thousand levels."""
+    folders = [str(folder)]
+    for each in folders:
+        for entry in list(os.scandir(each)):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+            else:
+                os.unlink(entry.path)
+    for each in reversed(folders[1:]):
+        os.rmdir(each)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666, *, durable: bool = True) -> None:

@@ -8,6 +8,8 @@ import time
 from contextlib import suppress
 from typing import Any, Literal
 
+from wfgov.support.home import in_home
+
 Json = dict[str, Any]
 NoteKind = Literal["logged", "offered", "origins", "parents", "passes", "started"]
 """Each is the name of a folder of notes."""
@@ -19,7 +21,7 @@ _OLD_LOGS = 4
 
 def folder() -> str:
     base = os.environ.get("XDG_STATE_HOME", "")
-    base = base if os.path.isabs(base) else os.path.expanduser("~/.local/state")
+    base = base if os.path.isabs(base) else in_home(".local", "state")
     return os.path.join(base, "wfgov")
 
 

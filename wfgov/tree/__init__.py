@@ -102,13 +102,22 @@ class Tree(ABC):
         return [path for path in self.paths if path[0] == "." or "/." in path]
 
     def obstacle(self, path: str) -> Obstacle | None:
-        for step in steps(path):
+        # A walk asks about each level in turn, and must not start from the root every time.
+        is_near = path.rpartition("/")[0] in self._plain_folders
+        for step in [path] if is_near else steps(path):
             kind = self.kind(step)
             if kind is None:
                 break
-            if kind not in ("file", "folder"):
+            if kind == "folder":
+                self._plain_folders.add(step)
+            elif kind != "file":
                 return Obstacle(step, kind)
         return None
+
+    @cached_property
+    def _plain_folders(self) -> set[str]:
+        """The folders that are known to have no obstacle on the way to them."""
+        return set()
 
     def resolve(self, path: str) -> str | None:
         """The path without links; None if it leaves the tree, loops or cannot be followed."""

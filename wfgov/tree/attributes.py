@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
+from wfgov.support.files import make_folders
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.scratch import scratch
 
@@ -60,7 +61,7 @@ class Attributes:
                 for path, content in sorted(self._files.items()):
                     if on_disk or posixpath.basename(path) == _NAME:
                         file = git.root / posixpath.dirname(path) / _NAME
-                        file.parent.mkdir(parents=True, exist_ok=True)
+                        make_folders(file.parent)
                         # In the index a NUL ends the file, and a byte order mark is text.
                         file.write_bytes(content if on_disk else b"\n" + content.split(b"\0")[0])
                 ask = "-c", f"core.ignoreCase={on_disk}", "check-attr", "-z", "--stdin"

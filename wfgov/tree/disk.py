@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import stat
@@ -11,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from wfgov.support.errors import WfgovError
 from wfgov.tree import MAX_FILE, Kind, Tree, UnreadableError, steps, too_large
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
@@ -53,21 +55,39 @@ class DiskTree(Tree):
         return {path for folder in self._watched for path in self._walk(folder)}
 
     def _walk(self, path: str) -> Iterator[str]:
-        kind = DiskTree.kind(self, path)
-        if kind == "folder":
-            for child in DiskTree._scan(self, path):
-                yield from self._walk(child)
-        elif kind:
-            yield path
+        waiting = [path]
+        while waiting:
+            kind = DiskTree.kind(self, path := waiting.pop())
+            if kind == "folder":
+                waiting += DiskTree._scan(self, path)
+            elif kind:
+                yield path
 
     def kind(self, path: str) -> Kind | None:
         try:
             mode = os.lstat(os.path.join(self.root, path)).st_mode
-        except (OSError, ValueError):
+        except ValueError:
+            return None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                self._require_absent(path)
             return None
         if stat.S_ISDIR(mode):
             return "folder"
         return "file" if stat.S_ISREG(mode) else "symlink" if stat.S_ISLNK(mode) else "special"
+
+    def _require_absent(self, path: str) -> None:
+        """What is there under a path too long to open must not pass for deleted."""
+        folder = ""
+        for step in steps(path):
+            if not os.path.lexists(os.path.join(self.root, step)):
+                if step in DiskTree._scan(self, folder):
+                    raise WfgovError(
+                        f"{self.prefix}{path[:80]}… is a longer path than this system can open",
+                        "Flatten or remove those folders.",
+                    )
+                return
+            folder = step
 
     def _scan(self, folder: str) -> list[str]:
         names: list[str] = []

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -23,6 +24,7 @@ _NAME = re.compile(r"(?:(?!@\{)[^~^:])*")
 """The name that starts a revision such as `main~2`."""
 _UNMISTAKABLE = re.compile(r"HEAD|FETCH_HEAD|[0-9a-f]{40}|[0-9a-f]{64}|refs/.*")
 _MISSING = "is missing from this clone"
+_SAYS_MISSING = b"promisor remote", b"unable to read tree", b"not a tree object", b"bad tree object"
 _CHUNK = 48
 """So many object ids fit into the smallest pipe, so asking for them never blocks."""
 
@@ -48,6 +50,8 @@ class Git:
         self._blobs: dict[str, bytes | UnreadableError] = {}
         self.head: str | None = None
         """The commit that was checked out when `discover` found the repository."""
+        self.may_lack_blobs = False
+        """Whether a missing blob only makes its file unreadable. A verdict needs every one."""
         self.lacks_blobs = False
         """Whether one that was asked for is missing, as in a partial clone."""
 
@@ -86,9 +90,20 @@ class Git:
     def output(self, *args: str, feed: str = "") -> str:
         done = self.run(*args, feed=feed)
         if done.returncode:
-            raise WfgovError(_complaint(done), f"`git {args[0]}` must work in this repository.")
+            if any(words in done.stderr for words in _SAYS_MISSING):
+                raise self._incomplete("a folder")
+            name = next(x for x in args if not x.startswith("-") and "=" not in x)
+            raise WfgovError(_complaint(done), f"`git {name}` must work in this repository.")
         # Windows's `fsdecode` raises on a name that is not UTF-8, and any history may hold one.
         return done.stdout.decode(sys.getfilesystemencoding(), "surrogateescape")
+
+    def _incomplete(self, what: str) -> WfgovError:
+        return WfgovError(
+            f"{what} of a commit {_MISSING}, which is partial or damaged",
+            "Use a full clone."
+            if self.may_lack_blobs
+            else "Check that `git fetch` reaches its remote, or use a full clone.",
+        )
 
     def answer(self, *args: str) -> str | None:
         """One line of output, or None if git says no."""
@@ -182,10 +197,16 @@ class Git:
             )
             assert ask
             assert answers
-            ask.write("".join(f"{oid}\n" for oid in chunk).encode())
-            ask.flush()
+            # If git has ended, the lack of an answer says so.
+            with suppress(BrokenPipeError):
+                os.write(ask.fileno(), "".join(f"{oid}\n" for oid in chunk).encode())
             for oid in chunk:
-                self._blobs[oid] = _next_blob(answers)
+                header = answers.readline().split()
+                if not header:
+                    # Git ends when a partial clone cannot fetch what it lacks.
+                    self.close()
+                    raise self._incomplete("a file")
+                self._blobs[oid] = _next_blob(header, answers)
 
     def blob(self, oid: str) -> bytes:
         if oid not in self._blobs:
@@ -194,7 +215,11 @@ class Git:
         if isinstance(found, UnreadableError):
             if self._source:
                 return self._source.blob(oid)
-            self.lacks_blobs |= str(found) == _MISSING
+            if str(found) == _MISSING:
+                # An unreadable definition has the widest grant, so in a base it would hide a gain.
+                if not self.may_lack_blobs:
+                    raise self._incomplete("a file")
+                self.lacks_blobs = True
             raise found
         return found
 
@@ -203,8 +228,7 @@ def _name_in(revision: str) -> str:
     return next(_NAME.finditer(revision))[0]
 
 
-def _next_blob(stream: IO[bytes]) -> bytes | UnreadableError:
-    header = stream.readline().split()
+def _next_blob(header: list[bytes], stream: IO[bytes]) -> bytes | UnreadableError:
     if len(header) != 3:
         return UnreadableError(_MISSING)
     size = int(header[2])

@@ -20,14 +20,17 @@ _CATCH_UP = "Merge the base into the branch, or rebase it."
 
 def merge(git: Git, scratch: Git, ancestor: str, base: str, commit: str, head: Tree) -> Tree:
     """Git's own merge, made in `scratch`. `head` is the commit's tree, or a work tree on it."""
+    sources = ancestor, base, commit
     if not isinstance(head, StoredTree):
         old, new = (StoredTree.of_commit(git, x) for x in (ancestor, base))
         commit = _with_moves(git, scratch, commit, head, old.entries.keys() - new.entries.keys())
     try:
         merged = _merge_commits(scratch, base, commit)
     except _MergeError:
-        # A partial clone gets a blob only when it is read there.
-        old, *sides = (StoredTree.of_commit(scratch, x) for x in (ancestor, base, commit))
+        # A partial clone gets a tree or a blob only when it is read there. After merges back and
+        # forth, there are several common ancestors.
+        others = git.output("merge-base", "--all", *sources[1:]).split()
+        old, *sides = (StoredTree.of_commit(git, x) for x in dict.fromkeys((*sources, *others)))
         changed = {x for side in sides for _, x in old.entries.items() ^ side.entries.items()}
         git.fetch(entry[7:] for entry in changed if entry[:2] != "16")
         merged = _merge_commits(scratch, base, commit)

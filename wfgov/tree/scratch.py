@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from wfgov.support.files import empty_folder
 from wfgov.tree.git import Git
 
 
@@ -46,4 +47,8 @@ def scratch(source: Git | None = None, *, ask_source: bool = True) -> Iterator[G
         environment |= dict.fromkeys(("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"), "1")
         environment |= {"GIT_DIR": str(own), "GIT_WORK_TREE": str(work)}
         with closing(Git(work, environment, source if ask_source else None)) as git:
-            yield git
+            git.may_lack_blobs = not ask_source
+            try:
+                yield git
+            finally:
+                empty_folder(work)

@@ -49,7 +49,12 @@ def opened(given: str, main: str | None, progress: Listener | None = None) -> It
         git = Git(folder, elsewhere() | _OFFLINE)
         if not folder.is_dir():
             raise WfgovError("there is no such folder", "Give a repository's path or URL.")
-        done = git.run("rev-parse", "--is-bare-repository", "--show-prefix")
+        where = "rev-parse", "--is-bare-repository", "--show-prefix"
+        done = git.run(*where)
+        if b"safe.bareRepository" in done.stderr:
+            # With that setting git opens a bare repository only when it is named, as this one was.
+            git = Git(folder, elsewhere() | _OFFLINE | {"GIT_DIR": str(folder)})
+            done = git.run(*where)
         if done.returncode:
             said = os.fsdecode(done.stderr).strip().partition("\n")[0]
             raise WfgovError(f"git says: {said}", "Give a repository's path or URL.")

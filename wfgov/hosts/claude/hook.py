@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from wfgov.hosts.hooks import Answer, Call, Json
+from wfgov.support.home import in_home
 
 _TOOL = "Workflow"
 
@@ -44,7 +45,7 @@ def reply(answer: Answer) -> Json:
 
 
 def settings_file() -> str:
-    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or in_home(".claude")
     return os.path.join(folder, "settings.json")
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from wfgov.hosts.hooks import Answer, Call, Json
 from wfgov.support import notes
+from wfgov.support.home import in_home
 
 _TOOL = "workflow"
 _FIELDS = ("name", "script", "script_path", "resume_from_run_id")
@@ -35,7 +36,7 @@ def read(payload: Json) -> Call | None:
 
 
 def _home() -> str:
-    return os.environ.get("GROK_HOME") or os.path.expanduser("~/.grok")
+    return os.environ.get("GROK_HOME") or in_home(".grok")
 
 
 def _session(payload: Json) -> str:
