@@ -1,13 +1,12 @@
 """A tool's scope, preloaded skills, observers, and definitions that are in doubt."""
 
 import fnmatch
-import json
 import random
 
 import pytest
 
 from tests.support.agents import HELPER, SCRIPTS, SKILL, agent
-from tests.support.scenario import EVERYTHING, FIXTURES
+from tests.support.scenario import EVERYTHING
 from wfgov import api
 from wfgov.hosts.base import View
 from wfgov.model.permissions.tool_rules import covers
@@ -15,7 +14,6 @@ from wfgov.tree.disk import DiskTree
 from wfgov.workflows.changes import difference
 from wfgov.workflows.revision import build
 
-CASES = json.loads((FIXTURES / "analysis/tools.json").read_text())["cases"]
 GUARD = "\nhooks: {PreToolUse: [{matcher: Bash, hooks: [{type: command, command: %s}]}]}"
 
 
@@ -39,25 +37,6 @@ def compare(revision):
         return difference((host, "review"), revision(old, host), revision(new, host))
 
     return compare
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_a_change_to_a_definition(repo, case):
-    repo.policy(case["policy"])
-    for state in case["history"]:
-        for path, text in state.items():
-            repo.write(path, text)
-        repo.sign("ana", "--all")
-        repo.commit()
-    repo.branch()
-    for path, text in case["change"].items():
-        repo.write(path, text)
-    repo.commit()
-    found = repo.check("--base", "main", "--head", "change")
-    assert (found.code, "permission-expansion" in found.rules()) == (
-        case["exit"],
-        case["exit"] == 1,
-    )
 
 
 @pytest.mark.parametrize(

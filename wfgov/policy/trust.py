@@ -151,14 +151,14 @@ class Trust:
         self, kind: type[A], name: str | None, containing: str = ""
     ) -> list[tuple[Signed[A], bool]]:
         """This project's approvals by keys that count, each with whether the base holds it."""
-        old: list[Signed[A]] = list(self._old.signed(kind, name, containing))
-        held = {signed.id for signed in old}
-        new: list[Signed[A]] = [
-            x for x in self._new.signed(kind, name, containing) if x.id not in held
-        ]
+        statements = list(self._old.signed(kind, name, containing))
+        held = {signed.id for signed in statements}
+        for signed in self._new.signed(kind, name, containing):
+            if signed.id not in held and not signed.credential.retired:
+                statements.append(signed)
         return [
             (signed, signed.id in held)
-            for signed in (*old, *(x for x in new if not x.credential.retired))
+            for signed in statements
             if signed.predicate.project == self.project
             and signed.credential.id not in self.revoked_keys
         ]
