@@ -197,6 +197,7 @@ def test_a_revoked_power_fails_whatever_approves_it(governed, by_file):
     merge(governed)
     governed.append(".mcp.json", "\n")
     assert governed.errors() == REVOKED
+    governed.trust_folder()
     assert governed.wfgov("verify", "--format", "json").rules() == REVOKED
     serve(governed)
     assert governed.errors() == []

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.actions.approval import Proposal, approval_of, propose
+from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
 from wfgov.attest import signing
 from wfgov.attest.signing import AskPassphrase, SigningKey
@@ -57,6 +58,8 @@ class Adoption(NamedTuple):
     workspace: Workspace
     project: str
     revisions: list[Revision]
+    setup: SetupProposal
+    """What is not yet committed. The rest of the set-up needs no approval."""
     signatory: Signatory
 
 
@@ -128,7 +131,8 @@ def adoption(workspace: Workspace, means: Means, is_resumed: bool) -> Adoption:
     revisions = (
         _unsigned(workspace) if is_resumed else list(work.revisions(workspace.pins)[0].values())
     )
-    return Adoption(workspace, policy.project or "", revisions, admin)
+    setup = propose_setup(workspace, None, [workspace.head], admin.name)
+    return Adoption(workspace, policy.project or "", revisions, setup, admin)
 
 
 def proposals(adopted: Adoption) -> Iterator[Proposal]:
@@ -137,8 +141,11 @@ def proposals(adopted: Adoption) -> Iterator[Proposal]:
 
 
 def adopt(adopted: Adoption) -> Stored:
-    """Sign and store an approval of each workflow."""
-    return adopted.signatory.sign([approval_of(adopted.project, x) for x in adopted.revisions])
+    """Sign and store an approval of each workflow, and of what the set-up gains."""
+    project, setup = adopted.project, adopted.setup
+    workflows = [approval_of(project, x) for x in adopted.revisions]
+    gains = [setup_approval_of(project, setup)] if setup.gains else []
+    return adopted.signatory.sign([*workflows, *gains])
 
 
 def _already_there() -> WfgovError:

@@ -16,6 +16,7 @@ from wfgov.model.results.signing import Stored
 from wfgov.policy.model import POLICY_PATH
 from wfgov.policy.schema import Preset
 from wfgov.report.approval import presentation
+from wfgov.report.differences import render_setup
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import suggested
@@ -91,16 +92,20 @@ def _ask_for_recovery_key(default: Path) -> Path | None:
 
 def _offer(adoption: init.Adoption, yes: bool, as_json: bool) -> None:
     """Show the workflows that are here, and ask once whether to approve them all."""
-    workflows = counted(len(adoption.revisions), "workflow")
+    parts = [counted(len(adoption.revisions), "workflow")] if adoption.revisions else []
+    parts += ["the set-up"] if adoption.setup.gains else []
+    waiting = " and ".join(parts)
     stored = Stored(signer=adoption.signatory.name)
-    if adoption.revisions and (yes or options.has_terminal()):
+    if waiting and (yes or options.has_terminal()):
         for proposal in init.proposals(adoption):
             echo(presentation(proposal), as_json)
-        if options.confirmed(f"Approve {workflows}, as shown?", yes):
+        if adoption.setup.gains:
+            echo([*render_setup(adoption.setup.difference), ""], as_json)
+        if options.confirmed(f"Approve {waiting}, as shown?", yes):
             stored = init.adopt(adoption)
     if stored.attestations or as_json:
-        report_stored(stored, f"Approved {workflows}", as_json)
-    elif adoption.revisions:
-        echo(f"{workflows} to approve: wfgov sign --all")
+        report_stored(stored, f"Approved {waiting}", as_json)
+    elif waiting:
+        echo(f"{waiting} to approve: wfgov sign --all")
     else:
         echo("Commit it: git add .wfgov")

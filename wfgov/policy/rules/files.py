@@ -66,9 +66,13 @@ def uncovered_changes(head: Snapshot, case: Case) -> Iterator[Finding]:
         return
     # A change to a workflow's own file is reported as that.
     own = {revision.path for revision in revisions}
+    followed = _followed(base, head, revisions, suspects) - own
+    if followed:
+        # The set-up has a rule of its own, which leaves out only prose.
+        followed -= {x for x in base.setup.loaded | head.setup.loaded if x[-3:].lower() != ".md"}
     paths = sorted(
         path
-        for path in _followed(base, head, revisions, suspects) - own
+        for path in followed
         if (head.holds(path) or base.holds(path)) and base.digest_of(path) != head.digest_of(path)
     )
     if paths:
