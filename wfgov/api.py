@@ -124,8 +124,8 @@ def check(
 ) -> Report:
     """Judge a change by the policy of its base: `wfgov check`.
 
-    The default base is HEAD, by which a committed change would judge itself. For a pull request
-    give `base`, or `ci=os.environ` to take it from the CI's variables.
+    The default base is HEAD, or with nothing changed against it, the remote's default branch.
+    For a pull request give `base`, or `ci=os.environ` to take it from the CI's variables.
     """
     with _opened(folder, policy) as workspace:
         return check_change(

@@ -12,6 +12,7 @@ from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, check
 from wfgov.policy.rules.setup import SetupSides
 from wfgov.policy.situation import Situation
+from wfgov.policy.snapshot import Snapshot
 from wfgov.project.ci import Event, current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -61,6 +62,12 @@ def check_change(
     if situation is None:
         situation = _against_base(workspace, current_event(environment), base, head, author, notes)
     verdicts = check(situation)
+    is_bare = not (staged or base or head or in_ci(environment))
+    # HEAD would let what is committed judge itself.
+    if is_bare and _is_as_committed(situation, verdicts) and (tip := _default(workspace, notes)):
+        situation = _merging(workspace, tip, workspace.work, workspace.head, notes)
+        situation = situation._replace(author=author)
+        verdicts = check(situation)
     if situation.staged and verdicts.failed:
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
     if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
@@ -81,6 +88,31 @@ def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation |
     if in_ci(environment) and not index.tree.differing(workspace.at(workspace.head).tree):
         return None
     return workspace.situation(workspace.head, index)._replace(staged=True)
+
+
+def _is_as_committed(situation: Situation, verdicts: Verdicts) -> bool:
+    """Whether the work tree differs from HEAD in nothing that is judged."""
+    before, after = (
+        {x.path for x in side.all_bundles} for side in (situation.base, situation.head)
+    )
+    return not verdicts.changed and before == after
+
+
+def _default(workspace: Workspace, notes: list[str]) -> str | None:
+    """The tip of the remote's default branch, unless that is no other base than HEAD."""
+    if workspace.git is None or workspace.head is None:
+        return None
+    start = "Nothing that wfgov governs has changed against HEAD"
+    if found := workspace.named_default_branch():
+        name, tip = found
+        notes.append(f"{start}, so the branch is judged against {name}.")
+        return tip if tip != workspace.head else None
+    if workspace.git.output("remote"):
+        notes.append(
+            f"{start}, and the remote's default branch is not known here. "
+            "To judge what is committed, name its target with --base."
+        )
+    return None
 
 
 def _has_unstaged_attestations(workspace: Workspace) -> bool:
@@ -131,14 +163,7 @@ def _against_base(
             f"Name the target branch: wfgov check --base origin/main --head {head}",
         )
     change = workspace.at(commit) if head else workspace.work
-    merged = workspace.merged(tip, change, commit) if tip else change
-    if merged is None:
-        notes.append(
-            "This clone holds no common ancestor, so the change is compared with the "
-            "base as it is. "
-            "If it is only behind, run: git fetch --unshallow"
-        )
-    situation = workspace.situation(tip, merged or change)
+    situation = _merging(workspace, tip, change, commit, notes)
     target = base or (event.branch and f"origin/{event.branch}")
     is_usual = not target or tip == workspace.usual_base
     return situation._replace(
@@ -146,3 +171,17 @@ def _against_base(
         sign_with=event.sign_with,
         sign_against="" if is_usual else f" --base {word(target or '', 'REF')}",
     )
+
+
+def _merging(
+    workspace: Workspace, tip: str | None, change: Snapshot, commit: str | None, notes: list[str]
+) -> Situation:
+    """What merging a change into a base would give. The very first push has no base."""
+    merged = workspace.merged(tip, change, commit) if tip else change
+    if merged is None:
+        notes.append(
+            "This clone holds no common ancestor, so the change is compared with the "
+            "base as it is. "
+            "If it is only behind, run: git fetch --unshallow"
+        )
+    return workspace.situation(tip, merged or change)._replace(is_merge=tip is not None)

@@ -11,6 +11,7 @@ from wfgov.policy.grading import errors
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import registry_faults
 from wfgov.policy.rules.setup import forbidden, revoked
+from wfgov.policy.situation import pins_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.verify import Clearance, breaches, state_of
 from wfgov.project.workspace import Workspace
@@ -67,7 +68,8 @@ class Judge:
         if revision is None:
             return Judgement(None, faults, [], self.doubts)
         faults = [x for x in faults if not self._is_accepted(x, listed)]
-        clearance = state_of(revision, self.trust, (snapshot or self.here).digest_of, title)
+        digest_of = (snapshot or self.here).digest_of
+        clearance = state_of(revision, self.trust, digest_of, title, self._former(revision))
         broken = breaches(revision, self.trust, self.now.date()) if self.trust else []
         return Judgement(clearance, faults, broken, self.doubts)
 
@@ -83,3 +85,14 @@ class Judge:
             return []
         limited = (errors(forbidden(setup, x), x, self.now.date()) for x in self.trust.policies)
         return [*revoked(setup, self.trust), *dict.fromkeys(x for each in limited for x in each)]
+
+    def _former(self, revision: Revision) -> Revision | None:
+        """The base's revision of a workflow, where it matters whether that one is revoked."""
+        trust = self.trust
+        if not (trust and trust.revocations):
+            return None
+        if all(policy.require != "expansions" for policy in trust.policies):
+            return None
+        listed = next((x for x in self.base.at(revision.path) if x.host == revision.host), None)
+        found = listed and self.base.revision_of(listed, pins_of(trust.policies))
+        return found if isinstance(found, Revision) else None

@@ -19,6 +19,7 @@ from wfgov.model.results.signing import Stored
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import Credential
 from wfgov.policy.trust import Trust
+from wfgov.project.ci import in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import utf8
@@ -101,7 +102,7 @@ class Signatory:
         identity = Keyless(
             self._means.trust_config,
             os.environ.get("SIGSTORE_ID_TOKEN") or None,
-            self._means.is_attended and not os.environ.get("CI"),
+            self._means.is_attended and not in_ci(os.environ),
         )
         root, keyring, paths = self._workspace.root, Keyring(self._credentials.values()), []
         with identity.signer() as sign:

@@ -37,7 +37,8 @@ def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
     "--base",
     metavar="REF",
     shell_complete=complete.ref,
-    help="The tip of the target branch. By default HEAD, or what the CI names.",
+    help="The tip of the target branch. By default what the CI names, or HEAD; with nothing "
+    "changed against HEAD, the remote's default branch.",
 )
 @click.option(
     "--head",

@@ -130,15 +130,21 @@ def sign(
 ) -> None:
     """As an admin, approve the work tree's edit of the policy."""
     means = signers.means(key, keyless, trust_config)
-    pending = approve.pending_edit(Workspace(organisation), means, base)
-    if pending is None:
+    edits = approve.pending_edits(Workspace(organisation), means, base)
+    if not edits:
         echo("No committed policy differs from this one, so there is nothing to sign.", as_json)
         echo("To approve someone else's edit, switch to their branch first.", as_json)
-        if as_json:
-            echo(dumps(Stored()))
-        return
+    stored = [_offer(edit, organisation, yes, as_json) for edit in edits]
+    if as_json:
+        paths = tuple(path for each in stored for path in each.attestations)
+        echo(dumps(Stored(signer=stored[0].signer if stored else None, attestations=paths)))
+
+
+def _offer(pending: approve.Edit, organisation: str | None, yes: bool, as_json: bool) -> Stored:
+    """Show one edit, and ask whether to approve it."""
     signers.disclose(pending.signatory)
-    echo(bold("The policy changes:"), as_json)
+    whose = "The organisation's policy" if pending.is_organisations else "The policy"
+    echo(bold(f"{whose} changes:"), as_json)
     for line in pending.changes:
         echo(wrapped(clean(line), "  ", "    "), as_json)
     if warning := approve.require_workable(pending):
@@ -148,7 +154,9 @@ def sign(
         echo("You have already approved this policy.", as_json)
     elif options.confirmed("Approve this policy?", yes):
         stored = approve.approve(pending)
-    signers.report_stored(stored, "Approved the policy", as_json)
+    if not as_json:
+        signers.report_stored(stored, "Approved the policy", as_json)
     has_signed = stored.attestations or pending.is_approved
     if has_signed and (missing := approve.still_missing(Workspace(organisation), pending)):
         echo(map(clean, missing), as_json)
+    return stored

@@ -7,9 +7,12 @@ from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES, Check, T
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import ORDER, graded
 from wfgov.policy.model import Policy
+from wfgov.policy.rules.approval import FOR_REVIEW, NO_POLICY_YET
 from wfgov.policy.rules.setup import SetupSides, sides_of
 from wfgov.policy.situation import Case, Situation, pins_of, trust_of
 from wfgov.workflows.changes import Difference, differences
+
+_FIRST = "a first policy cannot approve or waive this: merge the policy first, on its own"
 
 
 class Verdicts(NamedTuple):
@@ -18,6 +21,8 @@ class Verdicts(NamedTuple):
     unreadable: int
     """How many files could not be analysed."""
     setup: SetupSides
+    changed: bool
+    """Whether the two sides differ in anything that is judged, attestations aside."""
 
     @property
     def analysed(self) -> int:
@@ -33,19 +38,49 @@ def check(situation: Situation) -> Verdicts:
     case, compared = _case_of(situation)
     common = _found_under_any_policy(case, compared)
     setup = sides_of(situation.base.setup, situation.head.setup)
-    findings: list[Finding] = []
+    findings = _beyond_adoption(situation)
     for policy in case.trust.policies if case.trust else [None]:
         findings += _judged_by(policy, case, compared, setup, common)
     if case.only_revokes:
         findings = list(_sparing_what_the_base_holds(findings, situation))
     unreadable = sum(not (x.is_stray or x.may_run) for x in case.faulty)
-    return Verdicts(_gravest_of_each(findings), compared, unreadable, setup)
+    return Verdicts(
+        _gravest_of_each(findings), compared, unreadable, setup, case.changed or bool(setup.changes)
+    )
 
 
-def _case_of(situation: Situation) -> tuple[Case, list[Difference]]:
+def _beyond_adoption(situation: Situation) -> list[Finding]:
+    """The errors that a change brings in beside a first policy, which cannot excuse them.
+
+    Nobody has vouched for that policy, so the change is also judged as if there were none.
+    """
+    if situation.current or situation.organisation or not situation.proposed:
+        return []
+    if not (situation.is_merge or situation.base.tree.paths):
+        return []
+    held = set(map(_identity, _errors_with_no_policy(situation._replace(head=situation.base))))
+    return [
+        finding._replace(
+            # A commit may be made; it is the merge that will be stopped.
+            severity="error" if situation.is_merge else "warning",
+            notes=(*(x for x in finding.notes if x not in (NO_POLICY_YET, FOR_REVIEW)), _FIRST),
+        )
+        for finding in _errors_with_no_policy(situation)
+        if _identity(finding) not in held
+    ]
+
+
+def _errors_with_no_policy(situation: Situation) -> list[Finding]:
+    case, compared = _case_of(situation, with_policy=False)
+    setup = sides_of(situation.base.setup, situation.head.setup)
+    found = _judged_by(None, case, compared, setup, _found_under_any_policy(case, compared))
+    return [finding for finding in found if finding.severity == "error"]
+
+
+def _case_of(situation: Situation, with_policy: bool = True) -> tuple[Case, list[Difference]]:
     """What the rules are given, and each workflow's two sides."""
     base, head = situation.base, situation.head
-    trust = trust_of(situation, situation.current or situation.proposed)
+    trust = trust_of(situation, situation.current or situation.proposed) if with_policy else None
     pins = pins_of(trust.policies if trust else [])
     before, _ = base.revisions(pins)
     after, faulty = head.revisions(pins)
@@ -54,7 +89,8 @@ def _case_of(situation: Situation) -> tuple[Case, list[Difference]]:
     edited = any(x.changes for x in compared if x.old or x.new)
     changed = edited or base.policy != head.policy
     only_revokes = bool(trust and not changed and any(x.is_new for x in trust.revocations))
-    return Case(situation, trust, after.values(), faulty, only_revokes, head.title), compared
+    case = Case(situation, trust, after.values(), faulty, only_revokes, head.title)
+    return case._replace(changed=changed), compared
 
 
 def _found_under_any_policy(case: Case, compared: list[Difference]) -> list[Finding]:

@@ -19,6 +19,10 @@ class Organisation(NamedTuple):
 
     policy: Policy
     record: Record
+    tracked: str | None = None
+    """The path that names it in the repository, if it is read from the base."""
+    option: str = ""
+    """For a tracked one: what names it on a command line in the current folder."""
 
 
 class Situation(NamedTuple):
@@ -35,6 +39,8 @@ class Situation(NamedTuple):
     """What a signer adds to `wfgov sign` to reach this change from their own clone."""
     sign_against: str = ""
     """What they add to `wfgov sign --setup`, if the base is not the default branch."""
+    is_merge: bool = False
+    """The base is the target of a merge or a push, and not just the commit before."""
 
     @property
     def current(self) -> Policy | None:
@@ -74,6 +80,8 @@ class Case(NamedTuple):
     """For `on_workflow` and `on_policy`: the one that judges now. An organisation adds a second."""
     found: Sequence[Finding] = ()
     """For `on_policy`: what has been found so far, before any exception is applied."""
+    changed: bool = False
+    """Whether the two sides differ in anything that is judged, attestations aside."""
 
 
 def policies_of(

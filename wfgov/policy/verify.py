@@ -7,6 +7,7 @@ from wfgov.model.permissions.change import verdict
 from wfgov.model.permissions.diff import compare
 from wfgov.model.permissions.pairing import pairs_without_words
 from wfgov.policy.covering import DigestOf
+from wfgov.policy.edits import reason_to_approve
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.grading import errors
 from wfgov.policy.model import Policy
@@ -27,9 +28,16 @@ class Clearance(NamedTuple):
 
 
 def state_of(
-    revision: Revision, trust: Trust | None, digest_of: DigestOf, title: str = ""
+    revision: Revision,
+    trust: Trust | None,
+    digest_of: DigestOf,
+    title: str = "",
+    former: Revision | None = None,
 ) -> Clearance:
-    """Whether a revision is approved and not revoked. `title` names it in the advice."""
+    """Whether a revision is approved and not revoked.
+
+    `title` names it in the advice, and `former` is the base's revision of the same workflow.
+    """
     if trust is None:
         message = "this revision is not approved: there is no policy"
         return Clearance(
@@ -42,9 +50,15 @@ def state_of(
     if revoked := trust.revocation_of(revision, digest_of):
         return Clearance("revoked", approvers, revoked_finding(revision, revoked))
     for policy, standing in standings:
-        if standing.approved or _needs_no_approval(revision, policy, trust):
+        if standing.approved:
             continue
         notes = what_is_missing(standing, sign_command(title or revision.name))
+        if policy.require == "expansions" and (
+            reason := reason_to_approve(revision, former, policy, trust, digest_of)
+        ):
+            notes = reason, *notes
+        elif _needs_no_approval(revision, policy, trust):
+            continue
         finding = about(
             revision, "unapproved-revision", "this revision is not approved", None, *notes
         )

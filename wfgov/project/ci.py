@@ -13,6 +13,24 @@ from wfgov.tree.git import Git
 if TYPE_CHECKING:
     from wfgov.project.remotes import Listener
 
+_MARKS = (
+    "GITHUB_ACTIONS",
+    "GITLAB_CI",
+    "TF_BUILD",
+    "JENKINS_URL",
+    "TEAMCITY_VERSION",
+    "CODEBUILD_CI",
+)
+"""Variables that show a CI, since not every one sets `CI`."""
+_TARGETS = (
+    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "CHANGE_TARGET",  # Jenkins
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",  # Azure Pipelines
+    "CODEBUILD_WEBHOOK_BASE_REF",
+)
+"""Variables that name the target branch of a pull request."""
+
 
 class Event(NamedTuple):
     in_ci: bool = False
@@ -62,7 +80,7 @@ class Event(NamedTuple):
 
 def in_ci(environment: Mapping[str, str]) -> bool:
     return (environment.get("CI") or "false").lower() not in ("0", "false") or any(
-        map(environment.get, ("GITHUB_ACTIONS", "GITLAB_CI"))
+        map(environment.get, _MARKS)
     )
 
 
@@ -77,10 +95,8 @@ def current_event(environment: Mapping[str, str]) -> Event:
         "CI_DEFAULT_BRANCH",
     }:
         return _gitlab(variables)
-    targets = (
-        "BUILDKITE_PULL_REQUEST_BASE_BRANCH BITBUCKET_PR_DESTINATION_BRANCH CHANGE_TARGET".split()
-    )
-    return Event(True, next(filter(None, map(variables.get, targets)), None))
+    target = next(filter(None, map(variables.get, _TARGETS)), None)
+    return Event(True, target and target.removeprefix("refs/heads/"))
 
 
 def _push(branch: str | None, default: str | None, before: str | None) -> Event:
@@ -128,9 +144,11 @@ def _gitlab(variables: dict[str, str]) -> Event:
     target = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
     tip = variables.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
     if not (target or tip):
-        return _push(
-            *map(variables.get, ("CI_COMMIT_BRANCH", "CI_DEFAULT_BRANCH", "CI_COMMIT_BEFORE_SHA"))
-        )
+        before = variables.get("CI_COMMIT_BEFORE_SHA", "")
+        # Manual and scheduled pipelines give zeros too, as the first push of all does.
+        is_known = before.strip("0") or variables.get("CI_PIPELINE_SOURCE") == "push"
+        branch, default = map(variables.get, ("CI_COMMIT_BRANCH", "CI_DEFAULT_BRANCH"))
+        return _push(branch, default, before if is_known else None)
     number = variables.get("CI_MERGE_REQUEST_IID", "")
     # In a merge train the pipeline is started by whoever merges, not by the author.
     merging = variables.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"

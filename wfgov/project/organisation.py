@@ -14,12 +14,11 @@ from wfgov.policy.snapshot import Snapshot, read_policy
 from wfgov.policy.trust import Record
 from wfgov.project.history import GitHistory
 from wfgov.support.errors import WfgovError
+from wfgov.support.shell import word
 from wfgov.tree import MAX_LINKS, Tree
 from wfgov.tree.disk import DiskTree
 from wfgov.tree.git import Git, elsewhere
 from wfgov.tree.stored import StoredTree
-
-_OUTSIDE = "Give --policy a clone of the governance repository that this one does not track."
 
 
 def read_organisation(given: Path, git: Git | None, base: Tree, head: Tree) -> Organisation:
@@ -52,7 +51,12 @@ def read_organisation(given: Path, git: Git | None, base: Tree, head: Tree) -> O
             f"{folder / bad[0].path} cannot be read, and may be a revocation",
             "Restore or remove it.",
         )
-    return Organisation(policy, Record(snapshot.bundles if in_clone else [], history))
+    record = Record(snapshot.bundles if in_clone else [], history)
+    if git is None or inside is None:
+        return Organisation(policy, record)
+    # The given path may be a CI's own, and the command is for an admin's clone.
+    place = Path(os.path.relpath(git.root / inside)).as_posix()
+    return Organisation(policy, record, inside, f"--policy {word(place, 'PATH')}")
 
 
 def _tracked(given: Path, git: Git, *trees: Tree) -> str | None:
@@ -106,20 +110,11 @@ def _on_disk(given: Path) -> tuple[Tree, str, Path]:
 
 
 def _in_base(base: Tree, inside: str) -> tuple[Tree, str, Path]:
+    # Few repositories track one, and the hook need not load this for the others.
+    from wfgov.policy.tracked import policy_file
+
     assert isinstance(base, StoredTree)
-    for name in (POLICY_PATH, "policy.toml", ""):
-        real = base.resolve(posixpath.normpath(posixpath.join(inside, name)))
-        if real is None:
-            raise WfgovError(
-                f"in the base, {inside} is a link that leaves the repository", _OUTSIDE
-            )
-        if obstacle := base.obstacle(real):
-            raise WfgovError(
-                f"{obstacle.path} is a submodule, which a change can point anywhere", _OUTSIDE
-            )
-        if base.kind(real) == "file":
-            break
-    file = Path(real or inside)
+    file = Path(policy_file(base, inside))
     folder = file.parent.parent if file.parent.name == ".wfgov" else file.parent
     prefix = "".join(f"{part}/" for part in folder.parts)
     entries = {x.removeprefix(prefix): y for x, y in base.entries.items() if x.startswith(prefix)}

@@ -125,19 +125,27 @@ class Workspace:
 
     def default_branch(self) -> str | None:
         """The tip of the remote's default branch, as it was last fetched."""
+        found = self.named_default_branch()
+        return found[1] if found else None
+
+    def named_default_branch(self) -> tuple[str, str] | None:
+        """Its name, such as origin/main, and its tip."""
         if self.git is None:
             return None
         listing = self.git.output(
             "for-each-ref",
-            "--format=%(refname) %(objectname) %(objecttype)",
+            "--format=%(refname) %(objectname) %(objecttype) %(symref)",
             *(f"refs/remotes/**/{x}" for x in _DEFAULT_BRANCHES),
         )
         refs = {name: rest for name, *rest in (x.split(" ") for x in listing.split("\n"))}
         remotes = self.git.output("remote").split() if listing else []
         remote = "origin" if "origin" in remotes else next(iter(remotes), "origin")
-        found = filter(None, (refs.get(f"refs/remotes/{remote}/{x}") for x in _DEFAULT_BRANCHES))
-        commits = (oid if kind == "commit" else self.git.commit(oid) for oid, kind in found)
-        return next(filter(None, commits), None)
+        for name in (f"refs/remotes/{remote}/{x}" for x in _DEFAULT_BRANCHES):
+            if name in refs:
+                oid, kind, target = refs[name]
+                if commit := oid if kind == "commit" else self.git.commit(oid):
+                    return (target or name).removeprefix("refs/remotes/"), commit
+        return None
 
     @cached_property
     def usual_base(self) -> str | None:

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from wfgov.actions.policy import tracked
 from wfgov.actions.policy.show import own_policy
 from wfgov.actions.signers import Means, Role, Signatory, signatory
 from wfgov.attest.statements import PolicyChange, Statement
 from wfgov.model.permissions.wording import counted
 from wfgov.model.results.signing import Stored
 from wfgov.policy import describe
-from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, valid
+from wfgov.policy.model import NO_POLICY, POLICY_PATH, TRUSTED_ROOT_PATH, Policy, under, valid
 from wfgov.policy.rules.approval import admins_missing
 from wfgov.policy.situation import policies_of, trust_of
+from wfgov.policy.tracked import TrackedEdit, admins_trust
 from wfgov.policy.trust import Trust, admins_needed
 from wfgov.project.workspace import Workspace
 from wfgov.support.clock import signing_time
 from wfgov.support.errors import WfgovError
+from wfgov.support.grouping import grouped
 from wfgov.tree.git import Git
 
 
@@ -42,6 +45,41 @@ class Edit(NamedTuple):
     signatory: Signatory
     is_approved: bool
     """Whether this admin has approved it already, against every base."""
+    is_organisations: bool = False
+    """It is an edit of the organisation's policy, which the repository tracks."""
+
+
+def pending_edits(workspace: Workspace, means: Means, ref: str | None = None) -> list[Edit]:
+    """The edits of a tracked organisation's policy, then that of the repository's own.
+
+    An admin of the project alone is given only the last.
+    """
+    steps = tracked.pending_steps(workspace, ref)
+    own = pending_edit(workspace, means, ref) if workspace.work.policy or not steps else None
+    try:
+        alike = grouped(steps.items(), lambda step: step[1].new.digest).values()
+        edits = [_organisations_edit(workspace, means, dict(each)) for each in alike]
+    except WfgovError:
+        if own is None:
+            raise
+        edits = []
+    return [*edits, own] if own else edits
+
+
+def _organisations_edit(workspace: Workspace, means: Means, steps: dict[str, TrackedEdit]) -> Edit:
+    """The steps from several bases to one result."""
+    _, new, changes, trust = next(iter(steps.values()))
+    admin = signatory(workspace, trust, means, Role.ORGANISATION_ADMIN)
+    has_admins = any(credential.admin for credential in new.credentials)
+    return Edit(
+        [Base(commit, x.old, x.trust) for commit, x in steps.items()],
+        new,
+        [new] if has_admins else under(new, valid(workspace.work.policy)),
+        changes,
+        admin,
+        all(admin.name in x.trust.policy_standing(x.old, new).approvers for x in steps.values()),
+        is_organisations=True,
+    )
 
 
 def pending_edit(workspace: Workspace, means: Means, ref: str | None = None) -> Edit | None:
@@ -105,9 +143,15 @@ def approve(edit: Edit) -> Stored:
 def still_missing(workspace: Workspace, edit: Edit) -> tuple[str, ...]:
     """Which admins' approvals the edit lacks. Give a workspace that was opened after signing."""
     commit, old, _ = edit.bases[0]
-    trust = trust_of(workspace.situation(commit, workspace.work), old or edit.new)
+    situation = workspace.situation(commit, workspace.work)
+    if edit.is_organisations:
+        trust: Trust | None = admins_trust(situation)
+    else:
+        trust = trust_of(situation, old or edit.new)
     standing = trust.policy_standing(old, edit.new) if trust else None
-    return admins_missing(standing) if standing and not standing.approved else ()
+    if standing is None or standing.approved:
+        return ()
+    return admins_missing(standing, situation.organisation)
 
 
 def _likely_bases(workspace: Workspace, git: Git, new: Policy) -> Sequence[str | None]:
@@ -121,11 +165,7 @@ def _likely_bases(workspace: Workspace, git: Git, new: Policy) -> Sequence[str |
             return workspace.organisation(workspace.at(commit)) is not None
         return isinstance(policy, Policy) and policy.digest != new.digest
 
-    default = (
-        workspace.default_branch()
-        or git.commit("refs/heads/main")
-        or git.commit("refs/heads/master")
-    )
+    default = tracked.likely_target(workspace, git)
     found = [
         commit for commit in dict.fromkeys((default, workspace.head)) if commit and differs(commit)
     ]

@@ -10,7 +10,7 @@ from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
 from wfgov.policy.revocations import Revoked
-from wfgov.policy.situation import Case
+from wfgov.policy.situation import Case, Organisation
 from wfgov.policy.trust import Standing, Trust
 from wfgov.support.shell import suggested
 from wfgov.workflows.changes import Difference
@@ -22,10 +22,11 @@ FOR_REVIEW = (
 )
 
 
-def admins_missing(standing: Standing) -> tuple[str, ...]:
+def admins_missing(standing: Standing, organisation: Organisation | None) -> tuple[str, ...]:
+    command = f"wfgov policy sign {organisation.option if organisation else ''}".strip()
     role = "admin's approval" if standing.needed == 1 else "admins' approval"
     stuck = 'too few admins have a current key: see "Losing every admin key" in docs/teams.md'
-    return what_is_missing(standing, "wfgov policy sign", role, stuck)
+    return what_is_missing(standing, command, role, stuck)
 
 
 def what_is_missing(
@@ -94,11 +95,28 @@ def _needs_approval(found: Difference, policy: Policy, case: Case) -> bool:
     match policy.require:
         case "every-revision":
             return bool(found.changes) or not case.situation.staged
-        case "expansions" | "nothing":
-            # Under "nothing", a gain is still reported, as a warning.
+        case "expansions":
+            return bool(_gains(found) or _other_reason(found, policy, case))
+        case "nothing":
+            # A gain is still reported, as a warning.
             return bool(_gains(found))
         case _:
             assert_never(policy.require)
+
+
+def _other_reason(found: Difference, policy: Policy, case: Case) -> str | None:
+    """Why a revision needs approval where only expansions do, though it gains nothing."""
+    assert found.new
+    assert case.trust
+    if case.situation.staged and not found.changes:
+        return None
+    if not (policy.pins or case.trust.revocations):
+        return None
+    # A passing hook seldom comes this far, and need not load it.
+    from wfgov.policy.edits import reason_to_approve
+
+    digest_of = case.situation.head.digest_of
+    return reason_to_approve(found.new, found.old, policy, case.trust, digest_of)
 
 
 def _standing(found: Difference, trust: Trust, policy: Policy, case: Case) -> Standing:
@@ -124,6 +142,8 @@ def _lacking_approval(
             yield _unapproved_revision(found, case, notes)
         case "expansions":
             yield from _expansions(found, case, "error", *notes)
+            if reason := _other_reason(found, policy, case):
+                yield _unapproved_revision(found, case, (reason, *notes))
         case "nothing":
             yield from _expansions(found, case, "warning", *notes)
         case _:

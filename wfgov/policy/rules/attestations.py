@@ -10,14 +10,17 @@ from wfgov.policy.findings import Finding
 from wfgov.policy.ledger import Keyring
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
 from wfgov.policy.rules.approval import FOR_REVIEW, admins_missing
-from wfgov.policy.situation import Case
+from wfgov.policy.situation import Case, Situation
 from wfgov.policy.snapshot import Snapshot
-from wfgov.policy.trust import Trust
+from wfgov.policy.trust import Standing, Trust
 
 
 def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
     """A policy that is broken, new, deleted, or changed without its admins' approval."""
-    old, new, trust, staged = case.situation.current, head.policy, case.trust, case.situation.staged
+    situation = case.situation
+    old, new, trust = situation.current, head.policy, case.trust
+    if situation.organisation and situation.organisation.tracked:
+        yield from _organisations_change(situation)
     if isinstance(new, PolicyError):
         yield Finding("invalid-policy", new.message, new.path, new.line)
     elif old is None:
@@ -26,7 +29,7 @@ def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
             advice = "check who its signers are, and merge it before any change to a workflow"
             yield Finding("first-policy", message, POLICY_PATH, notes=(advice,))
             if trust.has_admins:
-                yield from _unapproved(None, new, trust, staged)
+                yield from _unapproved(None, new, trust, situation)
         elif new:
             message = "the base has no policy, so this change is judged by the one that it brings"
             yield Finding(
@@ -36,10 +39,30 @@ def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
         advice = 'restore it; to stop enforcing it, an admin can sign extends = "advisory"'
         yield Finding("policy-change", "the policy is deleted", POLICY_PATH, notes=(advice,))
     elif trust and old.digest != new.digest:
-        yield from _unapproved(old, new, trust, staged)
+        yield from _unapproved(old, new, trust, situation)
 
 
-def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> Iterator[Finding]:
+def _organisations_change(situation: Situation) -> Iterator[Finding]:
+    """An edit to the tracked copy of the organisation's policy, which would count once merged."""
+    # Few repositories track one, and the hook need not load this for the others.
+    from wfgov.policy.tracked import tracked_edit
+
+    edit = tracked_edit(situation)
+    if isinstance(edit, PolicyError):
+        yield Finding("invalid-policy", edit.message, edit.path, edit.line)
+    elif edit and not (standing := edit.trust.policy_standing(edit.old, edit.new)).approved:
+        message = "the organisation's policy changed without approval"
+        notes = *edit.changes[:12], *_advice(standing, situation)
+        yield Finding("policy-change", message, edit.old.files[0].path, notes=notes)
+
+
+def _advice(standing: Standing, situation: Situation) -> tuple[str, ...]:
+    return *admins_missing(standing, situation.organisation), *[FOR_REVIEW] * situation.staged
+
+
+def _unapproved(
+    old: Policy | None, new: Policy, trust: Trust, situation: Situation
+) -> Iterator[Finding]:
     standing = trust.policy_standing(old, new)
     if not standing.approved:
         # 0.2 ms that a passing hook does not need.
@@ -50,7 +73,7 @@ def _unapproved(old: Policy | None, new: Policy, trust: Trust, staged: bool) -> 
             if old
             else "the organisation's admins have not approved this first policy"
         )
-        notes = *policy_changes(old, new)[:12], *admins_missing(standing), *[FOR_REVIEW] * staged
+        notes = *policy_changes(old, new)[:12], *_advice(standing, situation)
         yield Finding("policy-change", message, POLICY_PATH, notes=notes)
 
 
