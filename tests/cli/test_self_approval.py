@@ -119,7 +119,8 @@ def test_a_link_does_not_replace_the_organisations_policy(governed, given, link)
     (governed.root / link).parent.mkdir(exist_ok=True)
     (governed.root / link).symlink_to(".wfgov" if link == "gov" else f"../{POLICY}")
     governed.commit()
-    assert governed.errors("--base", "main", "--policy", given) == ["forbidden-capability"]
+    errors = governed.errors("--base", "main", "--policy", given)
+    assert errors == ["forbidden-capability", "policy-change"]
 
 
 def test_an_untracked_organisations_policy_counts_until_a_change_tracks_it(governed):
@@ -147,7 +148,7 @@ def test_a_tracked_governance_folder_keeps_its_revocations(governed):
     governed.commit()
     governed.git("rm", "-qr", "gov/.wfgov/attestations")
     for given in ("gov", "gov/.wfgov", f"gov/{POLICY}"):
-        assert governed.errors("--policy", given) == ["revoked-revision"]
+        assert governed.errors("--policy", given) == ["policy-change", "revoked-revision"]
 
 
 @pytest.mark.parametrize(

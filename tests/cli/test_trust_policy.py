@@ -93,5 +93,5 @@ def test_12_a_change_cannot_write_the_organisations_policy(governed):
     governed.policy(path="org.toml")
     governed.workflow(step("execute"))
     governed.sign()
-    assert governed.errors("--policy", "org.toml") == ["forbidden-capability"]
+    assert governed.errors("--policy", "org.toml") == ["forbidden-capability", "policy-change"]
     assert governed.wfgov("check", "--policy", "missing.toml").code == 2
