@@ -8,6 +8,7 @@ from tests.support.launches import event, feed, gate, launch, session
 from tests.support.scenario import ROOT, offline, peer, script, step
 
 SAVED = ".grok/workflows/review.rhai"
+GROK_HOOKS = '"${GROK_HOME:-$HOME/.grok}/hooks/wfgov.json"'
 JS = 'export const meta = { name: "scan", description: "d" };\nawait agent("Scan.");\n'
 
 
@@ -255,7 +256,7 @@ def in_real_grok(repo, steps, replies=(), env=None, **more):
             "XDG_STATE_HOME": str(repo.home / ".local/state"),
             **(env or {}),
         },
-        "before": [["env", "-u", "PYTHONHOME", sys.executable, "-m", *install]],
+        "before": [[sys.executable, "-m", *install]],
         "flags": ["--always-approve"],
         "replies": replies,
         "steps": steps,
@@ -300,7 +301,8 @@ def test_real_grok_launches_by_the_model(governed):
 
 def test_real_grok_when_the_gate_cannot_start(governed):
     steps = [{"say": x} for x in ("Launch good.", "/workflow good", "Task good.")]
-    found = in_real_grok(governed, steps, env={"PYTHONHOME": "/removed"})
+    removed = f'wfgov hook install --host grok && sed -i "s/-m wfgov/-m removed/" {GROK_HOOKS}'
+    found = in_real_grok(governed, steps, before=[["sh", "-c", f"{sys.executable} -m {removed}"]])
     assert [(len(x["runs"]), x["exist"]) for x in found["steps"]] == [
         (0, []),
         (1, []),

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +10,14 @@ from wfgov.actions.hook_managers import ADD_THE_LINE, manager_of
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import write_atomically
+from wfgov.support.isolated import OPTIONS, UNSET, isolated_start
 
-# -P keeps a `wfgov` folder in the repository from being imported instead.
 _HOOK = """\
 #!/bin/sh
 # Written by `wfgov hook install`. Delete this file to remove the hook.
+{unset} PYTHONPATH PYTHONHOME PYTHONUSERBASE
 python={python}
-if [ -x "$python" ]; then exec "$python" -P -m wfgov check --staged; fi
+if [ -x "$python" ]; then exec "$python" {options} check --staged; fi
 exec wfgov check --staged
 """
 # A command, or the id of wfgov's hook for pre-commit and prek, outside a comment.
@@ -38,7 +37,7 @@ def install_hook(workspace: Workspace) -> Installed:
         / git.output("rev-parse", "--git-path", "hooks").removesuffix("\n")
         / "pre-commit"
     )
-    text = _HOOK.format(python=shlex.quote(sys.executable.replace("\\", "/")))
+    text = _HOOK.format(**isolated_start()._asdict())
     old = _text_of(path)
     if manager := manager_of(path, old or "", workspace.root):
         if re.search(_RUNS_WFGOV, _text_of(manager.file) or ""):
@@ -64,4 +63,7 @@ def _text_of(path: Path) -> str | None:
 
 
 def _without_python(text: str) -> list[str]:
-    return [line for line in text.splitlines() if not line.startswith("python=")]
+    """A hook's lines, without how it starts Python, which differs between installations."""
+    return [
+        re.sub(OPTIONS, "", x) for x in text.splitlines() if not re.match(f"python=|{UNSET}", x)
+    ]

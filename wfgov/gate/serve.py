@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
 import sys
@@ -18,6 +19,10 @@ _BLOCKED = 2
 
 
 def serve(host: str, organisation: str | None) -> int:
+    # This ends the process whatever it waits for: no Python thread runs while a parser in C is
+    # busy. The hook's command then blocks the call.
+    trace = sys.stderr or os.open(os.devnull, os.O_WRONLY)
+    faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True, file=trace)
     hook = hook_of(host)
     try:
         call = hook.read(json.loads(sys.stdin.buffer.read()))
@@ -26,11 +31,12 @@ def serve(host: str, organisation: str | None) -> int:
         answer = _in_time(host, hook, call, organisation)
     except Exception as error:
         answer = _failed(host, error)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
     return 0 if _say(hook, answer) else _BLOCKED
 
 
 def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Answer:
-    import faulthandler
     from threading import Timer
 
     def give_up() -> None:
@@ -41,9 +47,6 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
 
     timer = Timer(_DEADLINE, give_up)
     timer.start()
-    # No Python thread runs while a parser in C is busy. The hook's command blocks on any failure.
-    trace = sys.stderr or os.open(os.devnull, os.O_WRONLY)
-    faulthandler.dump_traceback_later(_DEADLINE + 2, exit=True, file=trace)
     try:
         # Most calls launch nothing, and are answered before any of this is loaded.
         from wfgov.gate.wording import answer
@@ -51,7 +54,6 @@ def _in_time(host: str, hook: Hook, call: Call, organisation: str | None) -> Ans
         return answer(host, call, organisation)
     finally:
         timer.cancel()
-        faulthandler.cancel_dump_traceback_later()
 
 
 def _failed(host: str, error: Exception) -> Answer:

@@ -22,6 +22,8 @@ class Call(NamedTuple):
     run: str | None = None
     content: bytes | None = None
     """In place of the text, since a file need not be UTF-8."""
+    project: str | None = None
+    """The folder that the session belongs to, which `cwd` may have left."""
 
 
 class Answer(NamedTuple):

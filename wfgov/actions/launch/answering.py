@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wfgov.actions.judgement import Judge
 from wfgov.actions.launch import passes
 from wfgov.actions.launch.decision import BY_STRICTNESS, Ruling, decide, is_enforced
+from wfgov.actions.launch.environment import distrust
 from wfgov.actions.launch.subject import Launching, identify
 from wfgov.hosts.hooks import Call, Json
 from wfgov.project.workspace import Workspace
@@ -35,14 +36,31 @@ class Ruled(NamedTuple):
 def rule_on(host: str, call: Call, organisation: str | None) -> Ruled:
     """The strictest ruling of the repositories that have a say on a call."""
     organisation = os.path.abspath(organisation) if organisation else None
-    calls = [call]
-    if call.by == "path" and (file := Path(call.cwd, call.source).resolve()).is_file():
-        # The repository that holds the file has a say, wherever the host was started.
-        home, own = Git.discover(file.parent), Git.discover(Path(call.cwd))
-        if home and not (own and own.root == home.root):
-            calls.append(Call(str(home.root), call.session, "path", str(file)))
-    rulings = [_in_its_repository(host, each, organisation) for each in calls]
+    distrust(filter(None, (call.cwd, call.project)))
+    rulings = [_in_its_repository(host, each, organisation) for each in _in_each_repository(call)]
     return max(rulings, key=lambda x: BY_STRICTNESS.index(x.ruling.decision))
+
+
+def _in_each_repository(call: Call) -> list[Call]:
+    """The call where it is made, in its session's project, and where its file is kept."""
+    others = [call.project] if call.project and call.project != call.cwd else []
+    moved = call
+    if call.by == "path":
+        file = Path(call.cwd, call.source).resolve()
+        moved = call._replace(source=str(file))
+        if file.is_file() and (home := Git.discover(file.parent)):
+            others.append(str(home.root))
+    if not others:
+        return [call]
+    calls = {_root(call.cwd): call}
+    for folder in others:
+        calls.setdefault(_root(folder), moved._replace(cwd=folder))
+    return list(calls.values())
+
+
+def _root(folder: str) -> Path:
+    git = Git.discover(Path(folder))
+    return git.root if git else Path(folder)
 
 
 def _in_its_repository(host: str, call: Call, organisation: str | None) -> Ruled:

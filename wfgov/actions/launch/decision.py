@@ -61,6 +61,8 @@ def _from_outside(
 ) -> Ruling:
     """Rule on a personal, plugin's or built-in workflow. It may run the repository's own."""
     outside = max((x.gate.outside for x in trust.policies), key=BY_STRICTNESS.index)
+    if outside == "allow" and judge.doubts:
+        return Ruling("ask", _worded([*judge.doubts]))
     for child in revision.children if revision and outside == "allow" else ():
         if not (judgement := judge.judgement(child)).may_run:
             found = _worded([*judgement.objections, *judgement.doubts])

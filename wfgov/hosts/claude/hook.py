@@ -13,6 +13,11 @@ _TOOL = "Workflow"
 def read(payload: Json) -> Call | None:
     if (payload["hook_event_name"], payload.get("tool_name")) != ("PreToolUse", _TOOL):
         return None
+    # `cwd` follows an agent's `cd`, and this variable does not.
+    return _launch(payload)._replace(project=os.environ.get("CLAUDE_PROJECT_DIR") or None)
+
+
+def _launch(payload: Json) -> Call:
     where, given = (payload["cwd"], payload["session_id"]), payload["tool_input"]
     run = given.get("resumeFromRunId")
     # With several of these, the first one runs, whatever the others say.
@@ -52,4 +57,5 @@ def settings_file() -> str:
 def entries(command: str, timeout: int) -> dict[str, Json]:
     # Only status 2 blocks, so a gate that cannot start must end with it too.
     run = {"type": "command", "command": f"{command} || exit 2", "timeout": timeout}
-    return {"PreToolUse": {"matcher": _TOOL, "hooks": [run]}}
+    # Without this, a call goes ahead once the host tires of waiting.
+    return {"PreToolUse": {"matcher": _TOOL, "hooks": [run | {"onFailure": "block"}]}}

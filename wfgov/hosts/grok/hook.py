@@ -23,7 +23,8 @@ _PATIENCE = 3
 def read(payload: Json) -> Call | None:
     event, is_launch = payload["hook_event_name"], payload.get("toolName") == _TOOL
     if event == "PreToolUse" and is_launch:
-        return _launch(payload)
+        call = _launch(payload)
+        return call and call._replace(project=payload.get("workspaceRoot"))
     if event == "PreToolUse" and "subagentType" in payload:
         return _of_child(payload)
     # These events cannot block. Without their notes the gate is slower or stricter, never laxer.
@@ -139,10 +140,11 @@ def entries(command: str, timeout: int) -> dict[str, Json]:
     def running(line: str) -> Json:
         return {"hooks": [{"type": "command", "command": line, "timeout": timeout}]}
 
-    # A gate that cannot start leaves the payload unread, and grep picks out the calls to block.
+    # A gate that cannot start leaves the payload unread, and grep picks out the calls to spare.
+    # One that dies later leaves nothing to read, so its call is blocked.
     marks = f"""-e '"toolName":"{_TOOL}"' -e '"subagentType":'"""
     return {
-        "PreToolUse": running(f"{command} || ! grep -q {marks} || exit 2"),
+        "PreToolUse": running(f"{command} || grep -q -v {marks} || exit 2"),
         "PostToolUse": {"matcher": _TOOL, **running(command)},
         "SubagentStart": running(command),
     }
