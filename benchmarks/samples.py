@@ -17,6 +17,7 @@ _HOSTS = {
     "claude": ("Claude Code", ".claude/workflows", "*.js"),
 }
 _APPROVED, _ANALYSED = 50, 100
+_SKILLS, _HOOKS = 200, 50
 _PATTERNS = (
     "agent(...)",
     "agent($P, {..., agentType: $T, ...})",
@@ -70,6 +71,35 @@ def _hook(project: Project, files: list[Path], what: str) -> Iterator[Row]:
 
     yield in_starts("The same, the one of median size edited", time(before=edit), 15)
     project.run("git", "reset", "--quiet", "--hard")
+    yield from _hook_with_setup(project)
+
+
+def _hook_with_setup(project: Project) -> Iterator[Row]:
+    """The hook beside a large set-up, which is taken away again afterwards."""
+    hooks = []
+    for number in range(_SKILLS):
+        matter = f"name: s{number}\ndescription: d\nallowed-tools: Read, Bash(make t{number}:*)"
+        text = "Follow the team's conventions.\n" * 100
+        project.write(f".claude/skills/s{number}/SKILL.md", f"---\n{matter}\n---\n{text}")
+    for number in range(_HOOKS):
+        script = f".claude/hooks/h{number}.sh"
+        project.write(script, f"echo {number}\n")
+        command = {"type": "command", "command": f'sh "$CLAUDE_PROJECT_DIR/{script}"'}
+        hooks.append({"matcher": "Bash", "hooks": [command]})
+    project.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": hooks}}, indent=2))
+    project.commit()
+    time = partial(project.time, [WFGOV, "check", "--staged"], runs=21)
+
+    def edit(path: str) -> None:
+        with (project.root / path).open("a") as file:
+            file.write("Again.\n")
+        project.run("git", "add", "--all")
+
+    work = f"Beside {_SKILLS} skills and {_HOOKS} hooks, an ordinary file edited"
+    yield in_starts(work, time(before=partial(edit, "notes.txt")), 10)
+    skill = partial(edit, ".claude/skills/s1/SKILL.md")
+    yield in_starts("The same, a skill's text edited", time(before=skill), 15)
+    project.run("git", "reset", "--quiet", "--hard", "HEAD^")
 
 
 def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
