@@ -13,7 +13,7 @@ from wfgov.hosts.setup.commands import Followed, follow
 from wfgov.hosts.setup.nodes import Node, Words
 from wfgov.model.digests import content_digest
 from wfgov.model.setup import Setup, SetupPower, Unread
-from wfgov.tree import Tree, UnreadableError
+from wfgov.tree import Tree, UnreadableError, steps
 
 _PROSE = re.compile(
     r"(?!requirements|constraints).*\.(md|mdx|markdown|rst|txt|adoc|png|jpe?g|gif)"
@@ -51,6 +51,8 @@ class Gathering:
         self._parsed: set[str] = set()
         self._needed_by: dict[str, set[str]] = {}
         self._followed: dict[tuple[object, ...], Followed] = {}
+        self._misspelt: set[str] = set()
+        """The files that a host finds only where the letter case of a name is ignored."""
         self._doubtful: set[str] = set()
         """The files that only a lenient parser reads."""
 
@@ -61,14 +63,18 @@ class Gathering:
             found = [x for folder in found for x in self.tree.spellings(step, folder)]
             for each in found:
                 self.note_obstacle(each)
+        self._misspelt.update(x for x in found if x != posixpath.join(under, path))
         return found
 
     def note_obstacle(self, path: str) -> None:
-        if obstacle := self.tree.obstacle(path):
-            self.loaded.add(obstacle.path)
-            real = self.tree.resolve(path)
-            if real and (behind := self.tree.obstacle(real)):
-                self.loaded.add(behind.path)
+        """Note each link or submodule on the way to a path, under its own name."""
+        if self.tree.obstacle(path) is None:
+            return
+        for step in steps(path):
+            folder, name = posixpath.split(step)
+            real = self.tree.resolve(folder)
+            ends = (None if real is None else posixpath.join(real, name), self.tree.resolve(step))
+            self.loaded.update(x.path for end in ends if end and (x := self.tree.obstacle(end)))
 
     def is_file(self, path: str) -> bool:
         real = self.tree.resolve(path)
@@ -155,6 +161,8 @@ class Gathering:
         self.add(place, path, read(self.json(place, path)))
 
     def add(self, place: Place, path: str, claims: Iterable[Claim]) -> None:
+        if path in self._misspelt and path != place.holder:
+            place = place._replace(scope=path)
         for claim in unsure(claims) if path in self._doubtful else claims:
             followed = [(x, self._follow(place, x)) for x in claim.commands]
             power = SetupPower(

@@ -93,6 +93,8 @@ def _hook(event: str, group: Node, handler: Node, in_lists: bool) -> Claim:
     guards = is_gate or (waits and bool(GUARDING.fullmatch(event)))
     # A guard that runs out of time lets the call through.
     own = handler.without(*_FOR_PEOPLE, *(() if guards else ("timeout",)))
+    # Even an empty list takes the shell away.
+    own |= {"args": []} if handler.get("args").value == [] else {}
     around = group.without("hooks", "matcher", "id", "name", *_FOR_PEOPLE)
     when = f"{event}({group.get('matcher').value})" if matcher else event
     lines = (handler.get(key).line for key in ("command", "url", "prompt") if key in own)

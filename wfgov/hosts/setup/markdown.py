@@ -20,9 +20,11 @@ _OPENING = re.compile(r"\s*---")
 _BLOCK = re.compile(r"^(?![\s#-]).*(?:\n(?=[\s#-]).*)*", re.M)
 """A key at the left margin, with the lines that belong to it."""
 _KEY = re.compile(r"""['"]?([\w-]+)['"]?[ \t]*:""")
-_ONE_LINE = re.compile(r"^([A-Za-z_-]+):[ \t]+(.*[^\s])[ \t]*$", re.M)
+_ONE_LINE = re.compile(r"^([A-Za-z_-]+):[ \t]++(.+)$", re.M)
+_ANCHOR = re.compile(r"[&*][\w-]+(?:\s|\Z)")
 _HIDDEN_KEY = re.compile(
-    r"""(?:^[ \t]*|[{,][ \t]*)(?:\?\s|<<\s*:|\*[\w-]+[ \t]+:|"[^"\n]*\\[xuU][^"\n]*"\s*:)""", re.M
+    r"""(?:^[ \t]*|[{,][ \t]*)(?:\?\s|<<\s*:|\*[\w-]+[ \t]+:|"(?=[^"\n]*\\[xuU])[^"\n]*+"\s*:)""",
+    re.M,
 )
 """The ways of YAML to give a key without spelling it."""
 _TOOL = re.compile(r"(?:[^\s,(]|\([^)]*\)?)+")
@@ -144,9 +146,9 @@ def _parsed(text: str, first_line: int) -> dict[str, Field] | None:
 
 def _quoted(line: re.Match[str]) -> str:
     """A line as Claude Code mends it: a value that YAML refuses is taken as text."""
-    key, value = line[1], line[2]
+    key, value = line[1], line[2].rstrip(" \t")
     is_open = value[0] in "[{\"'" and line.string[line.end() + 1 : line.end() + 2] in (" ", "\t")
-    if is_open or value[0] in "&*" or _parsed(line[0], 0):
+    if is_open or _ANCHOR.match(value) or _parsed(line[0], 0):
         return line[0]
     return f"{key}: {json.dumps(value, ensure_ascii=False)}"
 

@@ -51,6 +51,7 @@ class Plugins:
     def __init__(self, found: Gathering, holders: Holders, read_already: set[str]) -> None:
         """`read_already` has the lists of servers that are read as a folder's own."""
         self._found, self._holders, self._read_already = found, holders, read_already
+        self._read: set[tuple[str, str, str | None]] = set()
         self.places: dict[str, Place] = {}
         """By root."""
         self.names: dict[str, set[str]] = {}
@@ -58,8 +59,9 @@ class Plugins:
 
     def read(self, host: str, root: str, project: str | None = None) -> Place:
         """Read the plugin in a folder. A `project` loads it without anyone installing it."""
-        if root in self.places:
+        if (host, root, project) in self._read:
             return self.places[root]
+        self._read.add((host, root, project))
         found, shown = self._found, root or "."
         place = self.places[root] = Place(host, project or "", shown, shown, root, also_from=root)
         found.holders.add(shown)
@@ -67,12 +69,13 @@ class Plugins:
         paths = [path for name in _MANIFESTS[host] for path in found.find(name, root)]
         manifests = {path: found.json(place, path) for path in paths}
         names = [name for x in manifests.values() if (name := x.get("name").text)]
-        self.names[root] = set(names or [posixpath.basename(root)])
+        self.names.setdefault(root, set()).update(names or [posixpath.basename(root)])
         for path, manifest in manifests.items():
             self._manifest(place, path, manifest)
         for key, (default, _) in _COMPONENTS.items():
             # In Grok, a manifest's hooks take the place of the usual file.
-            replaced = host == "grok" and any(x.get(key).value for x in manifests.values())
+            given = [x.get(key) for x in manifests.values() if not x.get(key).is_empty]
+            replaced = host == "grok" and any(inside("", x.text) != default for x in given)
             self._component_file(place, key, default, sure=not replaced)
         for what in FOLDERS:
             self._markdown(place, what, what)
@@ -102,7 +105,9 @@ class Plugins:
             if local is None and name in named:
                 # Its source may be this very repository.
                 roots = {named[name]}
-            more = [base if starts else "", entry.get("strict").value is False]
+            # The files that an entry picks from a plugin elsewhere cannot be read.
+            picked = base if starts else [entry.get(key).value for key in (*FOLDERS, *_COMPONENTS)]
+            more = [picked, entry.get("strict").value is False]
             for each_root in sorted(roots):
                 self._manifest(self.read(host, each_root), path, entry)
                 self.names[each_root].add(name)
@@ -132,8 +137,8 @@ class Plugins:
                 yield Claim("server", url, entry.line, digest_of(entry.text), "", False, risks, url)
             elif entry.text and place.plugin_root is not None:
                 self._component_file(place, key, entry.text)
-            else:
-                yield from each("setting")(key, Node([entry.value], entry.line))
+            elif not entry.text:
+                yield unknown(key, entry)
 
     def _component_file(self, place: Place, key: str, given: str, sure: bool = True) -> None:
         for path in self._paths(place, given):

@@ -36,6 +36,8 @@ class _Reading:
         self._found = Gathering(tree)
         self._holders = Holders(self._found)
         self._plugins = Plugins(self._found, self._holders, set(self._marks.get(".mcp.json", ())))
+        self._marketplaces: list[tuple[Place, Node]] = []
+        """The sources that settings name."""
         self._switches: dict[tuple[Place, str], tuple[str, int] | None] = {}
         """For a plugin's name: the path and line that enable it, or None if it is switched off."""
 
@@ -63,8 +65,8 @@ class _Reading:
             folder = posixpath.dirname(path)
             if host == "claude" or name.startswith(".grok") or self._has_grok(folder):
                 self._found.note_obstacle(path)
-                # Claude Code does not heed a rule that has moved into a file of Grok's.
-                scope = folder if host == "claude" else posixpath.join(folder, name)
+                # Claude Code may not heed a rule that has moved to Grok, or into other letters.
+                scope = folder if host == "claude" and path.endswith(name) else path
                 found.append((Place(host, folder, scope), path))
         return found
 
@@ -95,6 +97,8 @@ class _Reading:
         for path, root in (shared | local).items():
             for name, node in root.get("enabledPlugins").fields():
                 self._switches[place, name] = (path, node.line) if node.value else None
+            for key in ("extraKnownMarketplaces", "additionalMarketplaces"):
+                self._marketplaces += ((place, x.get("source")) for _, x in root.get(key).fields())
 
     def _grok(self, place: Place, top: str) -> None:
         found = self._found
@@ -151,10 +155,11 @@ class _Reading:
             found.add(place, path, [Claim("command", value, 1, digest_of(), commands=commands)])
 
     def _published(self) -> None:
-        found = self._found
+        found, tops = self._found, self._tops("claude", ".claude-plugin")
+        with_manifest = {place.folder for place, top in tops if found.find("plugin.json", top)}
         for place, top in self._tops("claude", ".claude"):
             for root in (x for y in found.find("skills", top) for x in found.tree.children(y)):
-                if self._has_manifest(root):
+                if with_manifest and found.tree.resolve(root) in with_manifest:
                     self._plugins.read("claude", root, place.folder)
         for place, top in self._tops("grok", ".grok-plugin"):
             if found.find("plugin.json", top):
@@ -167,13 +172,23 @@ class _Reading:
             for place, top in self._tops(host, f".{host}-plugin"):
                 for path in found.find("marketplace.json", top):
                     self._plugins.marketplace(host, place.folder, path, named)
+        for place, source in self._marketplaces:
+            self._local_marketplace(place, source, named)
 
-    def _has_manifest(self, root: str) -> bool:
-        tree, tops = self._found.tree, self._marks.get(".claude-plugin", ())
-        real = tree.resolve(root) if tops else None
-        return any(
-            posixpath.dirname(top) == real and tree.spellings("plugin.json", top) for top in tops
-        )
+    def _local_marketplace(self, place: Place, source: Node, named: dict[str, str]) -> None:
+        """Settings may name a marketplace that is not where one is usually kept."""
+        given, kind = source.get("path").text, source.get("source").text
+        path = inside(place.folder, given) if given else None
+        if path and kind == "file":
+            folder = posixpath.dirname(path)
+            for start in {folder, posixpath.dirname(folder)}:
+                self._plugins.marketplace("claude", start, path, named)
+        elif path is not None and kind == "directory" and self._has_grok(place.folder):
+            # Grok needs no list of its plugins.
+            for folder in self._found.find("plugins", path):
+                for root in self._found.tree.children(folder):
+                    if root not in self._plugins.places and not self._found.is_file(root):
+                        self._plugins.read("grok", root)
 
     def _enabled_guards(self) -> None:
         """Switching off one of the repository's own plugins takes its guards away."""

@@ -58,6 +58,25 @@ def _allow_list(key: str, node: Node) -> Iterator[Claim]:
     yield from each("setting")(key, node)
 
 
+def _restricts(key: str, node: Node) -> Iterator[Claim]:
+    """A switch that restricts when it is on."""
+    is_word = key.endswith("Mode")
+    if node.value == "disable" if is_word else isinstance(node.value, bool):
+        yield from switch("restriction", False)(key, node)
+    else:
+        yield unknown(key, node)
+
+
+def _on_by_default(key: str, node: Node) -> Iterator[Claim]:
+    return switch("restriction" if node.value is False else "setting", True)(key, node)
+
+
+def _skill_overrides(key: str, node: Node) -> Iterator[Claim]:
+    """It hides skills, whose powers are counted whether they are hidden or not."""
+    if not node.is_table or not all(value.text for _, value in node.fields()):
+        yield unknown(key, node)
+
+
 def _sandbox_switch(key: str, node: Node) -> Iterator[Claim]:
     """Off is a power too, since it beats a person's own setting."""
     return switch("restriction" if node.value is True else "sandbox")(key, node)
@@ -100,20 +119,26 @@ _SETTINGS: dict[str, Reader] = {
     **_keys(
         """enableAllProjectMcpServers skipDangerousModePermissionPrompt skipAutoPermissionPrompt
         skipWorkflowUsageWarning skipWebFetchPreflight enableWorkflows remoteControlAtStartup agent
-        autoMemoryDirectory""",
+        autoMemoryDirectory defaultShell ultracode autoUploadSessions""",
         switch("setting", False),
     ),
     "outputStyle": switch("setting", "default", "Default", "Explanatory", "Learning", "Concise"),
-    "enabledMcpjsonServers": each("setting"),
+    **_keys(
+        "enabledMcpjsonServers worktree.symlinkDirectories permissions.blockReadsExemptPaths",
+        each("setting"),
+    ),
     **_keys("allowedHttpHookUrls httpHookAllowedEnvVars allowedMcpServers", _allow_list),
     **_keys(
         """disableSkillShellExecution disableWorkflows disableAutoMode disableRemoteControl
         disableClaudeAiConnectors disableArtifact disableBundledSkills disableAgentView
         permissions.disableBypassPermissionsMode permissions.disableAutoMode
         permissions.blockReadsOutsideWorkingDirectories sandbox.failIfUnavailable
-        sandbox.network.strictAllowlist""",
-        switch("restriction", False),
+        permissions.blockWritesOutsideWorkingDirectories permissions.denyInsteadOfPrompting
+        sandbox.network.strictAllowlist isolatePeerMachines disableCommandPluginSources""",
+        _restricts,
     ),
+    **_keys("enableArtifact syncClaudeAiSkills syncClaudeAiPlugins", _on_by_default),
+    "skillOverrides": _skill_overrides,
     **_keys(
         """disabledMcpjsonServers deniedMcpServers sandbox.filesystem.denyRead
         sandbox.filesystem.denyWrite sandbox.network.deniedDomains sandbox.credentials.files
@@ -122,14 +147,15 @@ _SETTINGS: dict[str, Reader] = {
     ),
     **_keys(
         """excludedCommands filesystem.allowWrite filesystem.allowRead network.allowedDomains
-        network.allowUnixSockets network.allowMachLookup""",
+        network.allowUnixSockets network.allowMachLookup network.allowLocalPorts""",
         each("sandbox"),
         "sandbox.",
     ),
     **_keys(
         """enableWeakerNestedSandbox enableWeakerNetworkIsolation allowAppleEvents
         filesystem.disabled network.allowAllUnixSockets network.allowLocalBinding
-        network.httpProxyPort network.socksProxyPort""",
+        network.httpProxyPort network.socksProxyPort network.trustGitOverSsh
+        allowNestedUserNamespaces allowNewRepositories""",
         switch("sandbox", False),
         "sandbox.",
     ),
@@ -139,33 +165,52 @@ _OF_PLUGINS = ("agent", "subagentStatusLine")
 
 
 def read_keys(
-    table: Node, readers: Mapping[str, Reader], harmless: frozenset[str], under: str = ""
+    table: Node,
+    readers: Mapping[str, Reader],
+    harmless: frozenset[str],
+    under: str = "",
+    nulls: bool = False,
 ) -> Iterator[Claim]:
-    """Give each key of a table to its reader. One with none is unknown, unless it is harmless."""
+    """Give each key of a table to its reader. One with none is unknown, unless it is harmless.
+
+    With `nulls`, a null is a value like any other, and does not stand for an absent key.
+    """
     for own, node in table.fields():
         key = under + own
         if "." in own and not is_comment(own):
             # A host does not take `"permissions.deny"` for a key in a table.
             yield unknown(key, node)
-        elif key in harmless or is_comment(own) or node.value is None:
+        elif key in harmless or is_comment(own) or (node.value is None and not nulls):
             continue
         elif key in readers:
             yield from readers[key](key, node)
         elif node.is_table and any(x.startswith(f"{key}.") for x in (*readers, *harmless)):
-            yield from read_keys(node, readers, harmless, f"{key}.")
+            yield from read_keys(node, readers, harmless, f"{key}.", nulls)
         else:
             yield unknown(key, node)._replace(slot=(key,))
 
 
+def _typed(key: str, node: Node) -> Iterator[Claim]:
+    """Claude Code may skip a whole file, its deny rules too, for one value of the wrong type."""
+    if not isinstance(node.value, HARMLESS_SETTINGS[key]):
+        yield unknown(key, node)._replace(value=f"{key}, whose value has the wrong type")
+
+
+_READERS = (
+    dict.fromkeys(HARMLESS_SETTINGS, _typed)
+    | _SETTINGS
+    | {other: _SETTINGS[key] for other, key in _SPELLINGS.items()}
+)
+
+
 def settings(root: Node) -> Iterator[Claim]:
-    readers = _SETTINGS | {other: _SETTINGS[key] for other, key in _SPELLINGS.items()}
-    return read_keys(root, readers, HARMLESS_SETTINGS)
+    return read_keys(root, _READERS, frozenset(), nulls=True)
 
 
 def plugin_settings(root: Node) -> Iterator[Claim]:
     """A plugin's `settings.json`, of whose known keys the host takes only a few."""
     ignored = {key.partition(".")[0] for key in (*_SETTINGS, *_SPELLINGS)}.difference(_OF_PLUGINS)
-    return read_keys(root, _SETTINGS, HARMLESS_SETTINGS | ignored)
+    return read_keys(root, _SETTINGS, frozenset({*HARMLESS_SETTINGS, *ignored}))
 
 
 def overridden(shared: list[Claim], local: Node) -> tuple[list[Claim], list[Claim]]:
