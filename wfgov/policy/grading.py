@@ -17,12 +17,17 @@ ORDER: tuple[Severity, ...] = get_args(Severity)
 _ABOUT_EXCEPTIONS = ("expired-exception", "unused-exception")
 
 
+def _subject(finding: Finding) -> str:
+    """What an exception's `workflow` is matched with. For a host's set-up, that is the file."""
+    return finding.workflow or (finding.path if finding.host else "")
+
+
 def excusable(findings: Iterable[Finding]) -> dict[str, set[str]]:
     """For each rule, the workflows that it has findings on. No exception excuses another."""
     names: dict[str, set[str]] = {}
     for finding in findings:
         if finding.rule not in _ABOUT_EXCEPTIONS:
-            names.setdefault(finding.rule, set()).add(finding.workflow or "")
+            names.setdefault(finding.rule, set()).add(_subject(finding))
     return names
 
 
@@ -44,7 +49,7 @@ def graded(
     aside = {(x.rule, name) for x in current for name in excused(x, found)}
     for finding in findings:
         level = levels[finding.rule]
-        if level != "off" and (finding.rule, finding.workflow or "") not in aside:
+        if level != "off" and (finding.rule, _subject(finding)) not in aside:
             yield finding._replace(severity=max(level, finding.ceiling, key=ORDER.index))
 
 
