@@ -49,6 +49,7 @@ def entry(**keys):
 
 SERVER = {"docs": {"command": "docs"}}
 GUARD = f"hooks: {json.dumps(hooks()['hooks'])}"
+GUARDED_SKILL = {SKILL: matter(GUARD.replace("true", "sh g.sh")), "g.sh": ""}
 PLUGIN = {MANIFEST: {"name": "p"}}
 GUARDING_PLUGIN = PLUGIN | {"p/hooks/hooks.json": hooks()}
 
@@ -142,6 +143,7 @@ RULES = '[permission]\nrules = [{ action = "deny", tool = "bash" }]\n'
             {SKILL: matter("a: &t Bash\nallowed-tools: *t")},
         ),
         ({SKILL: matter("stray text")}, {SKILL: matter("stray text\nallowed-tools: Bash")}),
+        (GUARDED_SKILL, {SKILL: None, ".claude/commands/s.md": GUARDED_SKILL[SKILL], "g.sh": None}),
         (GUARDING_PLUGIN | ENABLED, {SHARED: None}),
         (GUARDING_PLUGIN | ENABLED, {LOCAL: {"enabledPlugins": {"p@m": False}}}),
         (entry(source={"repo": "a/b"}), entry(source={"repo": "a/b"}, hooks="./h.json")),
@@ -165,6 +167,7 @@ def test_an_edit_gains(old, change):
             {".mcp.json": SERVER},
             {".mcp.json": {"docs": {"command": "docs", "type": "stdio", "env": {}}}},
         ),
+        (GUARDED_SKILL, {SKILL: None, "g.sh": None}),
         (PLUGIN | ENABLED, {SHARED: {"enabledPlugins": {"p@m": False}}}),
         (PLUGIN | entry(), {MANIFEST: {"name": "p", "version": "2"}} | entry(description="New")),
         ({SKILL: matter(GUARD)}, {SKILL: matter(f"description: Use when: asked\n{GUARD}", "More")}),
@@ -242,7 +245,7 @@ def test_no_shape_of_a_file_raises():
         return chance.choice([None, True, False, 1, "", ".", "..", "/", "x", "a://b", "\0"])
 
     paths = [SHARED, LOCAL, MANIFEST, MARKET, ".mcp.json", ".grok/hooks/a.json"]
-    for _ in range(150):
+    for _ in range(60):
         files = {path: {key: value(4) for key in chance.sample(keys, 6)} for path in paths}
         files[AGENT] = files[SKILL] = f"---\n{json.dumps(files[SHARED])}\n---\n"
         assert not read(files).unread

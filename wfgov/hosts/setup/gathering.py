@@ -49,7 +49,7 @@ class Gathering:
         self._code: dict[str, str] = {}
         """The files in folders of hooks and programs, likewise."""
         self._parsed: set[str] = set()
-        self._needed_by: dict[str, set[str]] = {}
+        self._needed_by: dict[str, set[tuple[str, str]]] = {}
         self._followed: dict[tuple[object, ...], Followed] = {}
         self._misspelt: set[str] = set()
         """The files that a host finds only where the letter case of a name is ignored."""
@@ -83,20 +83,22 @@ class Gathering:
     def walk(self, top: str) -> tuple[list[str], list[str]]:
         """The files at any depth of a folder, and the links and submodules in it."""
         files, obstacles = [], []
-        waiting, entered = [top], {self.tree.resolve(top)}
+        start = self.tree.resolve(top)
+        waiting, entered = [] if start is None else [(top, start)], {start}
         while waiting:
-            for path in self.tree.children(waiting.pop()):
-                real: str | None = path
-                kind = self.tree.kind(path)
+            folder, real_folder = waiting.pop()
+            for child in self.tree.children("" if real_folder == "." else real_folder):
+                path = posixpath.join(folder, posixpath.basename(child))
+                real, kind = child, self.tree.kind(child)
                 if kind not in ("file", "folder"):
-                    obstacles += [path] if kind else []
-                    real = self.tree.resolve(path)
-                    kind = None if real is None else self.tree.kind(real)
+                    obstacles.append(path)
+                    real = self.tree.resolve(child) or child
+                    kind = self.tree.kind(real)
                 if kind == "file":
                     files.append(path)
                 elif kind == "folder" and real not in entered and not path.endswith("/.git"):
                     entered.add(real)
-                    waiting.append(path)
+                    waiting.append((path, real))
         return sorted(files), obstacles
 
     def note_loaded(self, path: str) -> None:
@@ -219,7 +221,7 @@ class Gathering:
         for path in found.files:
             self._files.setdefault(path, power.host)
             if power.guards:
-                self._needed_by.setdefault(path, set()).add(power.digest)
+                self._needed_by.setdefault(path, set()).add((power.holder, power.digest))
         # A guard that cannot start lets every call through.
         for path in found.run_directly if power.guards else ():
             if self.tree.is_executable(path):

@@ -57,11 +57,8 @@ class SetupPower(NamedTuple):
     """A server's command or URL, or where a plugin or marketplace comes from. A policy lists it."""
     unfollowed: tuple[str, ...] = ()
     """The parts of its command that may name a file, and that could not be followed."""
-    needed_by: frozenset[str] = frozenset()
-    """For a file or its executable bit, the digests of the guards that need it.
-
-    Once none of them is left, its loss is no gain of its own.
-    """
+    needed_by: frozenset[tuple[str, str]] = frozenset()
+    """For a file or its executable bit, the holder and the digest of each guard that needs it."""
 
     @property
     def grants(self) -> bool:

@@ -68,12 +68,22 @@ def compare_setups(old: Setup, new: Setup) -> list[SetupChange]:
     before, after = (grouped(x.powers, _place) for x in (old, new))
     _follow_renames(before, after, old, new)
     changes: list[SetupChange] = []
+    guards = {x.digest for x in new.powers if x.guards}
+
+    def is_needed(power: SetupPower) -> bool:
+        """False if the guards that needed it went with their holders, and were not just moved."""
+        needs = power.needed_by
+        return not needs or any(not by or by in new.holders or x in guards for by, x in needs)
+
     for place in before | after:
         had, has = before.get(place, []), after.get(place, [])
         holder = place[1]
         if holder and holder not in new.holders:
             # What was restricted is gone too.
             had = [x._replace(guards=False) for x in had if x.grants]
+        had = [
+            x if is_needed(x) else x._replace(guards=False) for x in had if x.grants or is_needed(x)
+        ]
         changes += _changes(had, has)
     return sorted(
         changes, key=lambda x: (not x.is_gain, KINDS.index(x.power.kind), x.power.path, x.line)
