@@ -64,7 +64,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
 )
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day, in UTC.")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to and with this day.")
-@click.option("--digest", callback=_digest, help="Where does this revision or script live?")
+@click.option("--digest", callback=_digest, help="Where does this revision, script or power live?")
 @click.option(
     "--main",
     metavar="REF",
@@ -77,6 +77,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     multiple=True,
     help="Also take these files for workflows, although no host looks there.",
 )
+@click.option("--setup-history", is_flag=True, help="In the text, list every change of the set-up.")
 @options.organisation
 @click.option(
     "--fail-on",
@@ -108,6 +109,7 @@ def command(
     digest: str | None,
     main: str | None,
     include: tuple[str, ...],
+    setup_history: bool,
     organisation: str | None,
     fail_on: list[Condition],
     shard: tuple[int, int] | None,
@@ -116,7 +118,12 @@ def command(
     kind: _Format,
     output: Path | None,
 ) -> None:
-    """Every revision of every workflow: who wrote and approved it, what it added, and what ran."""
+    """Every revision of every workflow: who wrote and approved it, what it added, and what ran.
+
+    Also the set-up, and each commit that gained or gave up power.
+    """
+    if names and (setup_history or "unapproved-setup" in fail_on):
+        raise WfgovError("--name leaves the set-up out", "Audit the set-up without --name.")
     if since and until and since > until:
         raise WfgovError("--since is after --until", "Swap them.")
     if merge and (shard or main or include or not (given or listing)):
@@ -141,7 +148,7 @@ def command(
     first, last = (x.date().isoformat() if x else None for x in (since, until))
     audit = run.judged(results, Filter(names, first, last, digest), fail_on)
 
-    text, errors = _formatted(kind, audit.results, bool(digest)), audit.errors
+    text, errors = _formatted(kind, audit.results, bool(digest), setup_history), audit.errors
     if output:
         write_report(output, plain(text) + "\n" if text else "")
     elif text and not (kind == "text" and errors and len(errors) == len(audit.results)):
@@ -167,10 +174,13 @@ class _Bars(progress.Progress):
         self.count(done, total)
 
 
-def _formatted(kind: _Format, results: list[AuditedRepository], searching: bool) -> str:
+def _formatted(
+    kind: _Format, results: list[AuditedRepository], searching: bool, setup_history: bool
+) -> str:
     match kind:
         case "text":
-            return "\n".join((report.places if searching else report.render)(results))
+            lines = report.places(results) if searching else report.render(results, setup_history)
+            return "\n".join(lines)
         case "json":
             return report.as_json(results)
         case "jsonl":

@@ -20,7 +20,7 @@ from wfgov.tree.traced import ReplayableTree, TracedTree
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
-_ATTESTATION = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.sigstore\.json")
+is_attestation = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.sigstore\.json").fullmatch
 """No host looks for one, and every approval adds one."""
 
 
@@ -56,7 +56,7 @@ class RecalledSnapshot(Snapshot):
 
     def __init__(self, tree: StoredTree, shared: dict[bytes, Any]) -> None:
         """Snapshots with one `shared` give the very same object for what they have in common."""
-        self._stored, self._traced = tree, TracedTree(tree, _ATTESTATION.fullmatch)
+        self._stored, self._traced = tree, TracedTree(tree, is_attestation)
         self._shared, self._cache = shared, cache.current()
         super().__init__(tree, seen_as=self._traced)
 
@@ -67,7 +67,7 @@ class RecalledSnapshot(Snapshot):
     @cached_property
     def setup(self) -> Setup:
         """Kept under everything that its readers learnt of the tree."""
-        traced = ReplayableTree(self._stored, _ATTESTATION.fullmatch)
+        traced = ReplayableTree(self._stored, is_attestation)
         # Only a guess at what will be asked. A wrong one finds nothing.
         start = repr(traced.hidden).encode()
         traced.replay(self._cache.recall("setup-questions", start) or ())

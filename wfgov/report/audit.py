@@ -8,17 +8,23 @@ from wfgov.actions.audit.queries import Totals, totals
 from wfgov.actions.audit.records import (
     AuditedRepository,
     AuditedRevision,
+    AuditedSetup,
+    AuditedSetupChange,
     AuditedWorkflow,
     Commit,
     PolicyEvent,
+    SetupEvent,
 )
 from wfgov.model.permissions.wording import counted, listed
+from wfgov.model.setup.wording import NOUNS
+from wfgov.report.audit_setup import approval, holdings, past
 from wfgov.report.data import dumps, fields_of
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
 
 _COLOURS = {"expanded": "yellow", "narrowed": "green"}
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _SHOWN = 3
+_COMMITS_SHOWN = 10
 
 
 def as_jsonl(results: Sequence[AuditedRepository]) -> str:
@@ -95,6 +101,39 @@ def _workflow(workflow: AuditedWorkflow) -> Iterator[str]:
     yield ""
 
 
+def _setup_event(
+    event: SetupEvent, changes: Sequence[AuditedSetupChange], more: int = 0
+) -> Iterator[str]:
+    word = bold(clean(event.verdict).ljust(10), _COLOURS.get(event.verdict))
+    yield f"  {_when(event)} {word} by {clean(event.author)}"
+    for x in changes:
+        said = "; ".join(filter(None, [f"{x.message} ({x.path}:{x.line})", approval(x)]))
+        sign = "+" if x.effect == "expanded" else "-"
+        yield from wrapped(clean(said), f"      {sign} ", "        ")
+    if more:
+        yield f"      + and {more:,} more"
+
+
+def _setup(setup: AuditedSetup, whole_history: bool) -> Iterator[str]:
+    yield from wrapped(f"{bold('Set-up')}: {clean(holdings(setup))}; {past(setup)}", "", "  ")
+    for x in setup.powers:
+        if x.revocation:
+            said = f"the {NOUNS[x.kind]} {x.value}, by {x.revocation.by}: {x.revocation.reason}"
+            yield from wrapped(f"{bold('revoked', 'red')}: {clean(said)}", "  ", "    ")
+    if whole_history:
+        for event in setup.history:
+            yield from _setup_event(event, event.changes)
+    else:
+        lacking = [x for x in setup.history if x.unapproved]
+        if earlier := lacking[:-_COMMITS_SHOWN]:
+            hidden = counted(len(earlier), "earlier commit")
+            yield f"  {hidden} with unapproved gains; to see them, add: --setup-history"
+        for event in lacking[-_COMMITS_SHOWN:]:
+            gains = event.unapproved
+            yield from _setup_event(event, gains[:_SHOWN], len(gains[_SHOWN:]))
+    yield ""
+
+
 def _policy_change(change: PolicyEvent) -> str:
     state = f"; signed by {clean(listed(change.signed_by))}" if change.signed else ""
     state += ", in a later commit" if change.signed_late else ""
@@ -107,7 +146,9 @@ def headline(total: Totals) -> str:
     found = f"{counted(total.workflows, 'workflow')} and {counted(total.revisions, 'revision')}"
     where = f" in {total.repositories:,} repositories" if total.repositories != 1 else ""
     stood = f"; {total.unapproved:,} stood on the main line unapproved" if total.unapproved else ""
-    return f"{found}{where}{stood}."
+    gains = counted(total.unapproved_gains, "gain")
+    came = f"; {gains} of set-up came in unapproved" if total.unapproved_gains else ""
+    return f"{found}{where}{stood}{came}."
 
 
 def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
@@ -115,6 +156,7 @@ def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
     yield headline(total)
     for title, names in (
         ("Workflows and no policy", total.ungoverned),
+        ("Set-up and no policy", total.ungoverned_setup),
         ("Incomplete", total.incomplete),
         ("Not audited", total.not_audited),
     ):
@@ -122,17 +164,30 @@ def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
             yield from wrapped(clean(f"{title}: {', '.join(names)}"), "", "  ")
 
 
-def render(results: Sequence[AuditedRepository]) -> Iterator[str]:
+def render(results: Sequence[AuditedRepository], setup_history: bool = False) -> Iterator[str]:
     for result in results:
-        if len(results) > 1 and (result.workflows or result.policy_changes):
+        setup = result.known_setup
+        if len(results) > 1 and (result.workflows or result.policy_changes or not setup.is_empty):
             yield from (bold(f"== {clean(result.repository)}", "cyan"), "")
         for reason in result.incomplete_because:
             yield f"{bold('incomplete', 'yellow')}: {clean(result.repository)}: {clean(reason)}"
         for workflow in result.workflows:
             yield from _workflow(workflow)
+        if not setup.is_empty:
+            yield from _setup(setup, setup_history)
         if result.policy_changes:
             yield from (bold("Policy"), *map(_policy_change, result.policy_changes), "")
     yield from _summary(results)
+
+
+def _setup_places(repository: str, setup: AuditedSetup) -> Iterator[str]:
+    for event in setup.history:
+        for x in event.changes:
+            what = f"{repository}  {x.path}  {x.digest[:12]}  {x.message}"
+            yield f"{_when(event)}  {clean(what)}"
+    for power in setup.powers:
+        what = f"{repository}  {power.path}  {power.digest[:12]}  in the set-up now"
+        yield f"{'':19}  {clean(what)}{', revoked' if power.revoked else ''}"
 
 
 def places(results: Sequence[AuditedRepository]) -> Iterator[str]:
@@ -144,4 +199,5 @@ def places(results: Sequence[AuditedRepository]) -> Iterator[str]:
                 where = "on main now" if x.digest == workflow.current else where
                 what = f"{result.repository}  {workflow.path}  {x.digest[:12]}  {where}"
                 yield f"{_when(x)}  {clean(what)}{', revoked' if x.revoked else ''}"
+        yield from _setup_places(result.repository, result.known_setup)
     yield from _summary(results)

@@ -20,7 +20,9 @@ from wfgov.actions.audit.records import (
 )
 from wfgov.model.permissions import CAPABILITIES, EVERYDAY, Capability
 from wfgov.model.permissions.wording import calls
+from wfgov.model.setup.wording import NOUNS, RISK_WORDS
 from wfgov.report.audit import duration, headline
+from wfgov.report.audit_setup import approval, holdings, past
 from wfgov.report.terminal import clean
 
 _TONES = {"approved": "good", "not approved": "warn", "revoked": "bad"}
@@ -49,11 +51,14 @@ def page(results: Sequence[AuditedRepository]) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"calls": calls, "duration": _duration}
+    environment.filters |= {"approval": approval, "holdings": holdings, "past": past}
+    environment.globals |= {"NOUNS": NOUNS, "RISK_WORDS": RISK_WORDS}
     environment.globals |= {"CAPABILITIES": CAPABILITIES, "EVERYDAY": EVERYDAY}
     return environment.from_string(_shipped("page.html")).render(
         headline=headline(totals(results)),
         remarks=[(x.repository, remark) for x in results for remark in _remarks(x)],
         workflows=[_shown(x.repository, workflow) for x in results for workflow in x.workflows],
+        setups=[x for x in results if not x.known_setup.is_empty],
         style=Markup(style),
         script=Markup(script),
         style_sha256=_sha256(style),
@@ -87,6 +92,10 @@ def _remarks(result: AuditedRepository) -> Iterator[str]:
         yield f"this audit is incomplete: {reason}"
     if result.is_ungoverned:
         yield "has workflows and no policy"
+    elif result.has_ungoverned_setup:
+        yield "has set-up and no policy"
+    if result.setup is None and not result.error:
+        yield "its stored result says nothing of its set-up"
     for x in result.policy_changes:
         if x.is_unsigned:
             yield f"{x.author} changed the policy unsigned in {x.commit[:8]}, {x.date[:10]}"

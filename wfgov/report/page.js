@@ -1,12 +1,12 @@
 const filter = document.getElementById("filter");
-const rows = [...document.querySelectorAll("#overview tbody tr")];
+const rows = [...document.querySelectorAll("#overview tbody tr, #setups tbody tr")];
 
 function apply() {
   const words = filter.value.toLowerCase().split(/\s+/);
-  rows.forEach((row, number) => {
+  rows.forEach((row) => {
     const text = row.textContent.toLowerCase();
     row.hidden = !words.every((word) => text.includes(word));
-    document.getElementById(`w${number}`).hidden = row.hidden;
+    document.querySelector(row.querySelector("a").hash).hidden = row.hidden;
   });
 }
 

@@ -1,1 +1,1 @@
-"""What a repository's history says of its workflows. It starts in `run`, and gives `records`."""
+"""What a repository's history says of its workflows and set-up. It starts in `run`."""

@@ -25,7 +25,7 @@ class PolicyStep(NamedTuple):
 class _Past(GitHistory):
     """Spares a search of the history for each commit: the walk has seen every policy."""
 
-    def __init__(self, source: Source, commit: str, former: list[Credential]) -> None:
+    def __init__(self, source: Source, commit: str | None, former: list[Credential]) -> None:
         super().__init__(source.git, commit)
         self._known = None if source.git.is_shallow else former
 
@@ -42,11 +42,11 @@ class Policies:
         self.ruling: list[Policy | None] = []
         self._former: list[list[Credential]] = []
         self._signed: tuple[Policy, int] | None = None
-        # Deleting or breaking a policy does not end its rule.
-        standing: list[Policy | None] = []
+        self._standing: list[Policy | None] = []
+        """The last valid one at each state: deleting or breaking a policy does not end its rule."""
         for at, state in enumerate(states.all):
             first = state.node.parents[0]
-            old = None if first is None else standing[first]
+            old = None if first is None else self._standing[first]
             former = [] if first is None else self._former[first]
             own = state.policy if isinstance(state.policy, Policy) else None
             # Only the main line names signers, and no unsigned change judges itself.
@@ -54,7 +54,7 @@ class Policies:
             if now and now is not old:
                 former = list(dict.fromkeys([*former, *now.credentials]))
             self._former.append(former)
-            standing.append(now)
+            self._standing.append(now)
             before = None if first is None else states.all[first].policy
             if state.node.on_main and state.policy != before:
                 step = self._step(at, old)
@@ -65,11 +65,23 @@ class Policies:
     def trust(
         self, at: int, policy: Policy | None = None, change: int | None = None
     ) -> Trust | None:
+        return self._trust(policy or self.ruling[at], self._states.all[at].node.commit, at, change)
+
+    def trust_in_change(
+        self, signers_at: int | None, base: str | None, at: int | None, change: int | None
+    ) -> Trust | None:
+        """For a change to the commit `base`, whose state is `at`, under one state's policy."""
+        policy = None if signers_at is None else self._standing[signers_at]
+        return self._trust(policy, base, at, change)
+
+    def _trust(
+        self, policy: Policy | None, base: str | None, at: int | None, change: int | None
+    ) -> Trust | None:
         organisation = self._organisation
-        policies = policies_of(policy or self.ruling[at], organisation)
+        policies = policies_of(policy, organisation)
         if not policies:
             return None
-        past = _Past(self._source, self._states.all[at].node.commit, self._former[at])
+        past = _Past(self._source, base, [] if at is None else self._former[at])
         held, added = (list(self._states.bundles(x).values()) for x in (at, change))
         return Trust(policies, Record(held, past), added, organisation and organisation.record)
 

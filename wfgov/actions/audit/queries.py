@@ -7,13 +7,20 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, TypeVar, assert_never, get_args
 
-from wfgov.actions.audit.records import AuditedRepository, AuditedRevision, AuditedWorkflow, Commit
+from wfgov.actions.audit.records import (
+    AuditedRepository,
+    AuditedRevision,
+    AuditedSetup,
+    AuditedWorkflow,
+    Commit,
+)
 
 C = TypeVar("C", bound=Commit)
 
 Condition = Literal[
     "unapproved",
     "was-unapproved",
+    "unapproved-setup",
     "revoked",
     "expanded",
     "self-approved",
@@ -57,11 +64,25 @@ class Filter(NamedTuple):
             if revisions or events:
                 yield replace(workflow, revisions=revisions, events=events)
 
+    def _setup(self, setup: AuditedSetup) -> AuditedSetup:
+        if self.names:
+            return AuditedSetup()
+        start = self.digest or ""
+        events = (
+            replace(event, changes=tuple(x for x in event.changes if x.digest.startswith(start)))
+            for event in self._dated(setup.history)
+        )
+        return AuditedSetup(
+            powers=tuple(x for x in setup.powers if x.digest.startswith(start)),
+            history=tuple(x for x in events if x.changes),
+        )
+
     def applied(self, result: AuditedRepository) -> AuditedRepository:
         return replace(
             result,
             policy_changes=self._dated(result.policy_changes),
             workflows=tuple(self._workflows(result.workflows)),
+            setup=result.setup and self._setup(result.setup),
         )
 
 
@@ -72,7 +93,10 @@ class Totals(NamedTuple):
     revisions: int
     unapproved: int
     """The revisions that stood on the main line unapproved."""
+    unapproved_gains: int
+    """Of the set-up."""
     ungoverned: list[str]
+    ungoverned_setup: list[str]
     incomplete: list[str]
     not_audited: list[str]
 
@@ -86,23 +110,29 @@ def totals(results: Sequence[AuditedRepository]) -> Totals:
         revisions=len(revisions),
         unapproved=sum(bool(x.unapproved_periods) for x in revisions),
         ungoverned=[x.repository for x in results if x.is_ungoverned],
+        unapproved_gains=sum(len(x.known_setup.unapproved) for x in results),
+        ungoverned_setup=[x.repository for x in results if x.has_ungoverned_setup],
         incomplete=[x.repository for x in results if x.incomplete],
         not_audited=[x.repository for x in results if x.error],
     )
 
 
 def _holds(condition: Condition, result: AuditedRepository) -> bool:
+    setup = result.known_setup
     match condition:
         case "unapproved":
             return any(x.state == "not approved" for x in result.workflows)
         case "was-unapproved":
             return any(x.unapproved_periods for x in result.revisions)
+        case "unapproved-setup":
+            return bool(setup.unapproved)
         case "revoked":
-            return any(x.state == "revoked" for x in result.workflows)
+            return bool(setup.revoked) or any(x.state == "revoked" for x in result.workflows)
         case "expanded":
             return any(x.on_main and x.verdict == "expanded" for x in result.revisions)
         case "self-approved":
-            return any(x.on_main and x.self_approved for x in result.revisions)
+            in_setup = any(x.self_approved for x in setup.changes)
+            return in_setup or any(x.on_main and x.self_approved for x in result.revisions)
         case "unsigned-policy":
             return any(x.is_unsigned for x in result.policy_changes)
         case "no-policy":

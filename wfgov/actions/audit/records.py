@@ -12,8 +12,11 @@ from typing import Literal
 from wfgov.model.permissions import Capability
 from wfgov.model.permissions.change import Verdict
 from wfgov.model.receipts import Receipt
+from wfgov.model.results.comparison import SetupChange
+from wfgov.model.results.setup import Power
 
 PolicyEventKind = Literal["adopted", "changed", "broken", "deleted"]
+GainState = Literal["approved", "not approved", "not required", "no policy"]
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,59 @@ class AuditedWorkflow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AuditedPower(Power):
+    revoked: bool
+    revocation: AuditedRevocation | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedSetupChange(SetupChange):
+    digest: str
+    """That of the new power, or of the one that is gone."""
+    state: GainState | None
+    """None if it gains nothing."""
+    approved_by: tuple[str, ...]
+    approved_late: bool
+    self_approved: bool
+    self_approved_by: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupEvent(Commit):
+    """A commit of the main line that gained or gave up power."""
+
+    verdict: Verdict
+    changes: tuple[AuditedSetupChange, ...]
+
+    @property
+    def unapproved(self) -> list[AuditedSetupChange]:
+        return [x for x in self.changes if x.state == "not approved"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedSetup:
+    powers: tuple[AuditedPower, ...] = ()
+    """At the main line's tip."""
+    history: tuple[SetupEvent, ...] = ()
+
+    @property
+    def changes(self) -> list[AuditedSetupChange]:
+        return [x for event in self.history for x in event.changes]
+
+    @property
+    def unapproved(self) -> list[AuditedSetupChange]:
+        return [x for event in self.history for x in event.unapproved]
+
+    @property
+    def revoked(self) -> list[AuditedPower]:
+        return [x for x in self.powers if x.revoked]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.powers or self.history)
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditedRepository:
     repository: str
     error: str | None
@@ -170,6 +226,16 @@ class AuditedRepository:
     has_policy: bool
     policy_changes: tuple[PolicyEvent, ...]
     workflows: tuple[AuditedWorkflow, ...]
+    setup: AuditedSetup | None = None
+    """None if it was not audited: after an error, and in a result of wfgov 0.2.0."""
+
+    @property
+    def known_setup(self) -> AuditedSetup:
+        return self.setup or AuditedSetup()
+
+    @property
+    def has_ungoverned_setup(self) -> bool:
+        return not self.has_policy and bool(self.known_setup.powers)
 
     @property
     def revisions(self) -> list[AuditedRevision]:

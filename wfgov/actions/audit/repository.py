@@ -13,27 +13,33 @@ from wfgov.actions.audit.people import claimed_model
 from wfgov.actions.audit.policies import Policies, PolicyStep
 from wfgov.actions.audit.records import (
     AuditedEvaluation,
+    AuditedPower,
     AuditedReceipt,
     AuditedRepository,
     AuditedRevision,
     AuditedRevocation,
+    AuditedSetup,
+    AuditedSetupChange,
     AuditedStep,
     AuditedWorkflow,
     Commit,
     Period,
     PolicyEvent,
+    SetupEvent,
     SinceAccepted,
     WorkflowEvent,
     not_audited,
 )
 from wfgov.actions.audit.settings import Settings
+from wfgov.actions.audit.setup_history import Judged, SetupHistory
 from wfgov.actions.audit.source import Source, opened
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.timeline import Entry, Timeline
 from wfgov.actions.audit.walk import Node
+from wfgov.actions.setup import setup_record
 from wfgov.attest.statements import Evaluation
 from wfgov.model.permissions import CAPABILITIES, Grant
-from wfgov.model.permissions.change import Verdict
+from wfgov.model.permissions.change import Verdict, verdict
 from wfgov.model.receipts import Receipt
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
@@ -79,6 +85,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         _workflow(key, timeline, trust, present.get(key), key in broken)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
+    setup = _setup(SetupHistory(source, states, policies), trust)
     gaps = {
         "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
         "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
@@ -93,6 +100,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         has_policy=bool(own or settings.organisation),
         policy_changes=tuple(map(_policy_event, policies.steps)),
         workflows=workflows,
+        setup=setup,
     )
 
 
@@ -113,6 +121,37 @@ def _policy_event(step: PolicyStep) -> PolicyEvent:
         signed=bool(step.signed_by),
         signed_by=tuple(step.signed_by),
         signed_late=step.late,
+    )
+
+
+def _setup(history: SetupHistory, trust: Trust | None) -> AuditedSetup:
+    revocations = {
+        power.digest: AuditedRevocation(by=found.by, reason=found.revocation.reason)
+        for power in history.setup.powers
+        if trust and power.grants and (found := trust.revocation_of_power(power))
+    }
+    powers = (
+        AuditedPower(
+            **vars(x), revoked=x.digest in revocations, revocation=revocations.get(x.digest)
+        )
+        for x in setup_record(history.setup).powers
+    )
+    events = []
+    for node, judged in history.commits:
+        changes = tuple(map(_setup_change, judged))
+        events.append(SetupEvent(*_commit(node), verdict=verdict(changes), changes=changes))
+    return AuditedSetup(powers=tuple(powers), history=tuple(events))
+
+
+def _setup_change(judged: Judged) -> AuditedSetupChange:
+    return AuditedSetupChange(
+        **vars(judged.described.record),
+        digest=judged.described.change.power.digest,
+        state=judged.state,
+        approved_by=tuple(sorted(judged.approvers)),
+        approved_late=judged.late,
+        self_approved=bool(judged.own_approvers),
+        self_approved_by=tuple(sorted(judged.own_approvers)),
     )
 
 

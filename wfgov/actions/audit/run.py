@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,8 +53,14 @@ def audit(
 
 
 def judged(
-    results: Iterable[AuditedRepository], wanted: Filter, fail_on: Iterable[Condition]
+    results: Sequence[AuditedRepository], wanted: Filter, fail_on: Sequence[Condition]
 ) -> Audit:
+    unknown = [x.repository for x in results if x.setup is None and not x.error]
+    if unknown and "unapproved-setup" in fail_on:
+        raise WfgovError(
+            f"the stored result of {unknown[0]} says nothing of its set-up",
+            "Audit it again with this version of wfgov.",
+        )
     left = [wanted.applied(x) for x in results]
     return Audit(left, failures(left, fail_on))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wfgov.actions.audit.reading import NOTHING, Reader, Reading
 from wfgov.actions.audit.settings import Settings
 from wfgov.actions.audit.source import Source
-from wfgov.actions.audit.walk import Node, host_patterns, pathspecs, walk
+from wfgov.actions.audit.walk import Node, applied, host_patterns, pathspecs, walk
 from wfgov.attest.bundles import FOLDER, Bundle
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.policy.situation import pins_of, policies_of
@@ -25,10 +25,6 @@ class Moment(NamedTuple):
     reading: Reading
     policy_files: dict[str, str]
     policy: Policy | PolicyError | None
-
-
-def _applied(entries: dict[str, str], changes: dict[str, str | None]) -> dict[str, str]:
-    return {path: entry for path, entry in (entries | changes).items() if entry}
 
 
 class States:
@@ -58,7 +54,7 @@ class States:
             before = Moment(node, NOTHING, {}, None) if first is None else self.all[first]
             _, reading, files, policy = before
             if edits := {x: y for x, y in node.changes.items() if x in _POLICY_FILES}:
-                files = _applied(files, edits)
+                files = applied(files, edits)
                 policy = Snapshot(StoredTree(self._source.git, files)).policy
             own = policy if isinstance(policy, Policy) else None
             pins = pins_of(policies_of(own, self._settings.organisation))
@@ -78,7 +74,7 @@ class States:
             start = node.parents[0]
         found = {} if start is None else self._held[start]
         if changes:
-            written = Snapshot(StoredTree(self._source.git, _applied({}, changes))).bundles
+            written = Snapshot(StoredTree(self._source.git, applied({}, changes))).bundles
             found = found | {bundle.path: bundle for bundle in written}
             for path in changes.keys() - {bundle.path for bundle in written}:
                 found.pop(path, None)

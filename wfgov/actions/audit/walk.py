@@ -10,9 +10,13 @@ from wfgov.actions.audit.source import Source
 from wfgov.hosts.known import HOSTS
 from wfgov.support.cache import remembered
 from wfgov.tree import steps
+from wfgov.tree.git import Git
 
 _RAW = re.compile(r":\d+ (\d+) \w+ (\w+) \w+\0([^\0]*)\0|(\w+)\0")
 _FIELDS = "%H", "%ct", "%an", "%ae", "%(trailers:only,unfold)"
+
+Changes = dict[str, str | None]
+"""For each path: its mode and object as a stored tree has them, or None if it is gone."""
 
 
 class Node(NamedTuple):
@@ -25,8 +29,7 @@ class Node(NamedTuple):
     trailers: str
     parents: tuple[int | None, ...]
     """For each parent, the place in the list of the last node at or before it."""
-    changes: dict[str, str | None]
-    """For each path: its mode and object as a stored tree has them, or None if it is gone."""
+    changes: Changes
     on_main: bool
 
 
@@ -62,42 +65,65 @@ def _walk(source: Source, specs: list[str]) -> list[Node]:
     order = "rev-list", "--parents", "--date-order", "--reverse", "--stdin"
     listing = git.output(*order, feed="".join(f"{x}\n" for x in source.tips))
     parents = {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
+    changes = changes_in(git, ((x, next(iter(y), None)) for x, y in parents.items()), specs)
+    main_line, at = set(), source.main
+    while at:
+        main_line.add(at)
+        at = next(iter(parents[at]), None)
+
+    details = nodes_of(source, changes)
+    nodes: list[Node] = []
+    last: dict[str, int | None] = {}
+    for commit, before in parents.items():
+        if commit in changes:
+            places = tuple(last[x] for x in before) or (None,)
+            on_main = commit in main_line
+            last[commit] = len(nodes)
+            nodes.append(
+                details[commit]._replace(parents=places, changes=changes[commit], on_main=on_main)
+            )
+        else:
+            last[commit] = last[before[0]] if before else None
+    return nodes
+
+
+def changes_in(
+    git: Git, commits: Iterable[tuple[str, str | None]], specs: Iterable[str] = ()
+) -> dict[str, Changes]:
+    """What each commit changes against the parent beside it. One with no change is left out."""
     diff = "diff-tree", "--stdin", "-r", "--raw", "-z", "--root", "--no-renames"
-    feed = "".join(" ".join([commit, *before[:1]]) + "\n" for commit, before in parents.items())
-    changes: dict[str, dict[str, str | None]] = {}
-    current: dict[str, str | None] = {}
+    feed = "".join(" ".join(filter(None, pair)) + "\n" for pair in commits)
+    changes: dict[str, Changes] = {}
+    current: Changes = {}
     for row in _RAW.finditer(git.output("--no-literal-pathspecs", *diff, "--", *specs, feed=feed)):
         mode, oid, path, commit = row.groups()
         if commit:
             current = changes[commit] = {}
         else:
             current[path] = f"{mode} {oid}" if int(mode) else None
-    main_line, at = set(), source.main
-    while at:
-        main_line.add(at)
-        at = next(iter(parents[at]), None)
+    return changes
 
-    details = _details(source, changes)
-    nodes: list[Node] = []
-    last: dict[str, int | None] = {}
-    for commit, before in parents.items():
-        if commit in changes:
-            time, author, email, trailers = details[commit]
-            places = tuple(last[x] for x in before) or (None,)
-            seconds = int(time) if time.isdecimal() else 0
-            rest = places, changes[commit], commit in main_line
-            last[commit] = len(nodes)
-            nodes.append(Node(commit, seconds, author, email, trailers, *rest))
+
+def applied(entries: dict[str, str], changes: Changes) -> dict[str, str]:
+    found = entries.copy()
+    for path, entry in changes.items():
+        if entry:
+            found[path] = entry
         else:
-            last[commit] = last[before[0]] if before else None
-    return nodes
+            found.pop(path, None)
+    return found
 
 
-def _details(source: Source, commits: Iterable[str]) -> dict[str, list[str]]:
+def nodes_of(source: Source, commits: Iterable[str]) -> dict[str, Node]:
+    """What each commit says of itself, without its place in the history."""
     feed = "".join(f"{x}\n" for x in commits)
     if not feed:
         return {}
     show = "log", "--no-walk=unsorted", "--stdin", "-z", f"--format={'%x00'.join(_FIELDS)}"
     fields = source.git.output(*show, feed=feed).split("\0")[:-1]
-    size = len(_FIELDS)
-    return {fields[at]: fields[at + 1 : at + size] for at in range(0, len(fields), size)}
+    nodes = {}
+    for at in range(0, len(fields), len(_FIELDS)):
+        commit, time, author, email, trailers = fields[at : at + len(_FIELDS)]
+        seconds = int(time) if time.isdecimal() else 0
+        nodes[commit] = Node(commit, seconds, author, email, trailers, (), {}, False)
+    return nodes
