@@ -250,5 +250,6 @@ def test_a_damaged_repository_prints_nothing(governed, capfd):
     blob = governed.git("rev-parse", "HEAD:.grok/workflows/review.rhai")
     (governed.root / f".git/objects/{blob[:2]}/{blob[2:]}").unlink()
     governed.write(f".git/objects/{blob[:2]}/{blob[2:]}", "damaged")
-    assert not api.check(governed.root, staged=True).passed
+    with pytest.raises(api.WfgovError, match="missing from this clone"):
+        api.check(governed.root, staged=True)
     assert capfd.readouterr() == ("", "")

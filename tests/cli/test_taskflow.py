@@ -388,6 +388,7 @@ def test_a_pipe_is_never_opened(repo, path):
 
 
 def test_a_repository_without_flows_or_teams_loads_none_of_their_code(governed):
+    governed.ok("check", "--staged")
     imported = governed.ok("check", "--staged", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     own = re.findall(r"hosts\.(?:taskflow|ruflo)\.(\w+)", imported)
     assert (own, "wfgov.formats.jsonc" in imported) == (["host", "host"], False)

@@ -16,7 +16,7 @@ from wfgov.policy.rules import files, steps
 
 SOURCE = ROOT / "wfgov"
 ID = re.compile(r"[a-z]+(-[a-z]+)+")
-MAKERS = {"about", "Finding", "_finding", "Remark", "_remark", "Fault", "skipped"}
+MAKERS = {"about", "_about", "Finding", "_finding", "Remark", "_remark", "Fault", "skipped"}
 
 
 def ids_in(node):
