@@ -266,8 +266,10 @@ def test_a_clone_that_hangs_is_stopped_with_its_transport(repo):
     os.mkfifo(alive := repo.home / "alive")
     reader = os.open(alive, os.O_RDONLY | os.O_NONBLOCK)
     ssh = {"GIT_SSH_COMMAND": f"exec 3>{alive}; echo >&3; sleep 200 #", "GIT_SSH_VARIANT": "simple"}
-    code = "from wfgov import cli; import wfgov.project.remotes as s; s._CLONE_SECONDS = 2"
-    result = repo.run(sys.executable, "-c", f"{code}; cli.main()", "audit", "ssh://h/r", env=ssh)
+    code = (
+        "from wfgov.__main__ import main; import wfgov.project.remotes as s; s._CLONE_SECONDS = 2"
+    )
+    result = repo.run(sys.executable, "-c", f"{code}; main()", "audit", "ssh://h/r", env=ssh)
     assert (result.code, "not cloned within" in result.err) == (2, True), result
     os.set_blocking(reader, True)
     with open(reader, "rb") as pipe:

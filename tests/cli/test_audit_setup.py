@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.support.scenario import FIXTURES, statement_in
+from tests.support.scenario import FIXTURES, definition, statement_in
 from wfgov.actions.audit import setup_reading
 from wfgov.actions.audit.source import opened
 from wfgov.model.setup.diff import compare_setups
@@ -183,9 +183,14 @@ def test_no_commit_that_changes_the_setup_is_skipped(repo, monkeypatch):
     commits = []
     for number in range(50):
         file, link = repo.root / chance.choice(paths), repo.root / "bin"
-        match chance.choice("wwwdxls") if number else "s":
+        match chance.choice("wwwdxlskk") if number else "s":
             case "w":
                 repo.write(file, f"echo {number}")
+            case "k":
+                tools = chance.choice(["Read", "Bash"])
+                repo.write(
+                    ".claude/skills/k/SKILL.md", definition(f"allowed-tools: {tools}", number)
+                )
             case "d":
                 file.unlink(missing_ok=True)
             case "x" if file.exists():

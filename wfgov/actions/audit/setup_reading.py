@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.walk import Changes, applied, changes_in
@@ -17,7 +17,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.project.recalled import is_attestation
 from wfgov.support import cache
 from wfgov.tree.stored import StoredTree
-from wfgov.tree.traced import ReplayableTree
+from wfgov.tree.traced import TracedTree
 
 T = TypeVar("T")
 
@@ -31,12 +31,18 @@ class Described(NamedTuple):
     """As `diff` gives it."""
 
 
-class _Reading(ReplayableTree):
+class _Reading(TracedTree):
     """One tree's set-up, which knows the questions that it rests on."""
 
     def __init__(self, tree: StoredTree, label: str) -> None:
         super().__init__(tree, is_attestation)
         self._label = label
+        self._summarised: dict[tuple[Callable[[bytes], Any], str], str] = {}
+        """For each function and file: the last content that is known to give its summary."""
+
+    def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
+        self._summarised |= {(read, path): self._tree.content_id(path) for path in paths}
+        return super()._summarise(read, paths)
 
     def _key(self, *parts: object) -> bytes:
         # The objects are read through a new temporary folder in each run.
@@ -54,9 +60,15 @@ class _Reading(ReplayableTree):
         """Whether the changes, which turn `before` into `tree`, leave every answer as it is."""
         if any(before.get(path) in self._entries_read for path in changes):
             return False
+        again = _Reading(tree, self._label)
+        # Most edits to a skill are to its prose, and leave its summary alone.
+        for (read, path), content in self._summarised.items():
+            if (now := tree.content_id(path)) != content:
+                if again.summaries(read, [path]) != self.summaries(read, [path]):
+                    return False
+                self._summarised[read, path] = now
         if all(_is_edit(before.get(path), entry) for path, entry in changes.items()):
             return True
-        again = _Reading(tree, self._label)
         return all(again._ask(*x) == self._answers[x] for x in self.questions)
 
 
