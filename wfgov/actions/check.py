@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.findings import finding_records
 from wfgov.attest.bundles import FOLDER
+from wfgov.model.permissions.wording import listed
 from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, check
 from wfgov.policy.rules.setup import SetupSides
@@ -18,6 +19,7 @@ from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import word
 from wfgov.workflows.changes import Difference
+from wfgov.workflows.lookalikes import lookalikes
 
 if TYPE_CHECKING:
     from wfgov.model.results.comparison import Comparison
@@ -72,6 +74,8 @@ def check_change(
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
     if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
         notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
+    if not verdicts.analysed:
+        notes += _on_lookalikes(situation, verdicts)
     report = Report(
         findings=finding_records(verdicts.findings, situation.head.tree),
         passed=not verdicts.failed,
@@ -80,6 +84,21 @@ def check_change(
         notes=tuple(notes),
     )
     return Checked(report, verdicts.differences, verdicts.setup)
+
+
+def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:
+    """A note on files that look like workflows. A commit hears only of those that it changes."""
+    tree = situation.head.tree
+    changed = situation.base.tree.differing(tree) if situation.staged else None
+    reported = {x.path for x in verdicts.findings}
+    found = lookalikes(tree, set(tree.paths if changed is None else changed) - reported)
+    if not found:
+        return []
+    named = listed(found if len(found) < 6 else [*found[:4], f"{len(found) - 4} more"])
+    return [
+        f"These look like workflows, but lie where no host looks: {named}. "
+        "To govern them, list them under `include` in the policy."
+    ]
 
 
 def _staged(workspace: Workspace, environment: Mapping[str, str]) -> Situation | None:

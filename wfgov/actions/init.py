@@ -20,7 +20,9 @@ from wfgov.attest import signing
 from wfgov.attest.signing import AskPassphrase, SigningKey
 from wfgov.model.results.signing import Stored
 from wfgov.policy.editing import new_policy
+from wfgov.policy.findings import Finding
 from wfgov.policy.model import POLICY_PATH, Policy, valid
+from wfgov.policy.rules.files import all_faults
 from wfgov.policy.schema import Preset
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -138,6 +140,12 @@ def adoption(workspace: Workspace, means: Means, is_resumed: bool) -> Adoption:
 def proposals(adopted: Adoption) -> Iterator[Proposal]:
     workspace = adopted.workspace
     return (propose(workspace, workspace.work, x, trust=None) for x in adopted.revisions)
+
+
+def faults(adopted: Adoption) -> list[Finding]:
+    """The files that do not load, or that something hides. No approval mends them."""
+    found = all_faults(adopted.workspace.work, adopted.workspace.pins)
+    return [x for x in found if x.rule != "misplaced-workflow"]
 
 
 def adopt(adopted: Adoption) -> Stored:

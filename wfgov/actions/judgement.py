@@ -9,7 +9,7 @@ from wfgov.model.setup import Setup
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import errors
 from wfgov.policy.rules.attestations import unreadable
-from wfgov.policy.rules.files import registry_faults
+from wfgov.policy.rules.files import faults_of
 from wfgov.policy.rules.setup import forbidden, revoked
 from wfgov.policy.situation import pins_of
 from wfgov.policy.snapshot import Snapshot
@@ -52,6 +52,7 @@ class Judge:
         self.here = workspace.here
         self.base = workspace.at(workspace.trusted_commit) if workspace.git else self.here
         self.trust = workspace.trust(self.here)
+        self._pins = workspace.pins
         self.now = datetime.now(UTC)
         found = unreadable(self.base, self.here)
         self.doubts = [x for x in found if x.rule == "improper-attestation"]
@@ -64,7 +65,7 @@ class Judge:
         title: str = "",
     ) -> Judgement:
         """Judge a revision, and the listed file that it is from. `snapshot` holds its files."""
-        faults = [*registry_faults([listed] if listed else [], [revision] if revision else [])]
+        faults = faults_of(snapshot or self.here, listed, revision, self._pins)
         if revision is None:
             return Judgement(None, faults, [], self.doubts)
         faults = [x for x in faults if not self._is_accepted(x, listed)]

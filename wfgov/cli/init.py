@@ -72,7 +72,15 @@ def command(
         lines.append("An admin of the organisation must approve it with: wfgov policy sign")
     echo([*map(clean, lines), ""], as_json)
     means = Means(ask_passphrase, everyday.key)
-    _offer(init.adoption(Workspace(organisation), means, start.is_resumed), yes, as_json)
+    adoption = init.adoption(Workspace(organisation), means, start.is_resumed)
+    _report_faults(adoption, as_json)
+    _offer(adoption, yes, as_json)
+
+
+def _report_faults(adoption: init.Adoption, as_json: bool) -> None:
+    if lines := [clean(f"{x.path}: {x.message}") for x in init.faults(adoption)]:
+        advice = "A fault that is committed already is a warning, until a change touches its file."
+        echo([*lines, advice, ""], as_json)
 
 
 def _report_made(path: Path | None, as_json: bool) -> None:

@@ -57,6 +57,8 @@ class Fault(NamedTuple):
     """The rule that reports it; None for a file that is not meant as a workflow."""
     reason: str
     spot: Spot = Spot(1)
+    may_load: bool = False
+    """It is wfgov that cannot read it: the host may well run it."""
 
 
 class Found(NamedTuple):
@@ -81,6 +83,15 @@ class Scope(NamedTuple):
     """Why the host loads nothing from here."""
     local: bool = False
     """Its files are state that git usually ignores, and can be approved all the same."""
+
+
+class Place(NamedTuple):
+    """A file or a folder from which a host loads workflows or definitions. It need not exist."""
+
+    path: str
+    endings: tuple[str, ...]
+    is_shared: bool = False
+    """It is a folder of skills: few of its files are workflows, and links to it are usual."""
 
 
 class Analysis(NamedTuple):
@@ -111,6 +122,15 @@ class Host(Protocol):
     def scopes(self, view: View) -> list[Scope]:
         """The scopes in which it looks for workflows, in the order in which they win."""
 
+    def places(self, tree: Tree) -> Iterable[Place]:
+        """Where it looks in a repository. Nothing may hide there: see `workflows/hiding.py`."""
+
+    def unread(self, tree: Tree) -> Iterable[tuple[str, str]]:
+        """The files that say where else it looks and that do not parse, each with why."""
+
+    def fault_in(self, content: bytes) -> Fault | None:
+        """Why a file would not load, wherever it lay."""
+
     def claims(self, path: str) -> bool:
         """Whether a loose file would be one of its workflows."""
 
@@ -123,6 +143,9 @@ class Host(Protocol):
 @runtime_checkable
 class Scripted(Protocol):
     """A host whose files are slow to analyse."""
+
+    endings: tuple[str, ...]
+    """Those of its scripts."""
 
     @staticmethod
     def facts(content: bytes) -> object:

@@ -9,7 +9,7 @@ from wfgov.policy.grading import ORDER, graded
 from wfgov.policy.model import Policy
 from wfgov.policy.rules.approval import FOR_REVIEW, NO_POLICY_YET
 from wfgov.policy.rules.setup import SetupSides, sides_of
-from wfgov.policy.situation import Case, Situation, pins_of, trust_of
+from wfgov.policy.situation import Case, Situation, included_by, pins_of, policies_of, trust_of
 from wfgov.workflows.changes import Difference, differences
 
 _FIRST = "a first policy cannot approve or waive this: merge the policy first, on its own"
@@ -35,6 +35,11 @@ class Verdicts(NamedTuple):
 
 def check(situation: Situation) -> Verdicts:
     """Run every rule of the catalogue on a change. The base's policy must be valid or absent."""
+    include = included_by(
+        policies_of(situation.current or situation.proposed, situation.organisation)
+    )
+    base, head = (x.including(include) for x in (situation.base, situation.head))
+    situation = situation._replace(base=base, head=head)
     case, compared = _case_of(situation)
     common = _found_under_any_policy(case, compared)
     setup = sides_of(situation.base.setup, situation.head.setup)

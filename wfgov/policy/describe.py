@@ -24,6 +24,7 @@ def as_data(policy: Policy) -> dict[str, Any]:
         "project": policy.project,
         "extends": policy.extends,
         "pin": list(policy.pins),
+        "include": list(policy.include),
         "project_signers": policy.project_signers,
         "signers": signers,
         "approval": {

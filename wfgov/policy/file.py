@@ -59,6 +59,7 @@ class PolicyFile(Table):
     project: str | None = None
     extends: Preset = "baseline"
     pin: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
     pin_setup: bool | None = None
     project_signers: bool = False
     signers: dict[str, Signer] = field(default_factory=dict)

@@ -60,6 +60,8 @@ class Policy(NamedTuple):
     written_pins: tuple[str, ...] = ()
     """Those of `pins` that the file itself lists."""
     setup: SetupTable = SetupTable()
+    include: tuple[str, ...] = ()
+    """Patterns of further workflow files."""
     gate: GateTable = GateTable()
     runs: RunsTable = RunsTable()
     evaluation: EvaluationTable = EvaluationTable()

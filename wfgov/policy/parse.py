@@ -172,6 +172,7 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         files=digests,
         written_pins=own.pin,
         setup=_over(own.setup, preset.setup),
+        include=own.include,
         gate=own.gate,
         runs=own.runs,
         evaluation=own.evaluation,
@@ -209,9 +210,9 @@ def _check(own: PolicyFile) -> None:
         _check_rule(("exceptions", index, "rule"), waiver.rule)
         if not waiver.reason.strip():
             raise _InvalidError(("exceptions", index, "reason"), "it must say why")
-    for pattern in own.pin:
+    for key, pattern in [*(("pin", x) for x in own.pin), *(("include", x) for x in own.include)]:
         if not pattern.strip("./ ") or "\\" in pattern or ".." in pattern.split("/"):
-            raise _InvalidError(("pin",), f"{pattern!r} must be a path from the root, with /")
+            raise _InvalidError((key,), f"{pattern!r} must be a path from the root, with /")
     if own.project is not None and not own.project.strip():
         raise _InvalidError(("project",), "it must not be blank")
 

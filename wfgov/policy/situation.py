@@ -95,6 +95,10 @@ def pins_of(policies: list[Policy]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(pattern for policy in policies for pattern in policy.pins))
 
 
+def included_by(policies: list[Policy]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(pattern for policy in policies for pattern in policy.include))
+
+
 def trust_of(situation: Situation, own: Policy | None, also: Iterable[Bundle] = ()) -> Trust | None:
     """The signers and attestations that count under `own`. None if there is no policy at all."""
     organisation = situation.organisation

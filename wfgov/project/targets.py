@@ -14,13 +14,10 @@ from wfgov.support.grouping import grouped
 from wfgov.tree import UnreadableError
 from wfgov.tree.disk import DiskTree, read_file
 from wfgov.workflows.registry import Candidate
+from wfgov.workflows.registry import host_of_file as host_of_file
 from wfgov.workflows.revision import Revision
 
 _PREFERRED = ("active", "untrusted", "shadowed", "rejected")
-
-
-def host_of_file(target: str) -> str | None:
-    return next((name for name, host in HOSTS.items() if host.claims(target)), None)
 
 
 def named(snapshot: Snapshot, target: str) -> list[Candidate]:

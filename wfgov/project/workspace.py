@@ -13,7 +13,14 @@ from typing import Any, Self
 from wfgov.hosts.base import Computer
 from wfgov.hosts.known import HOSTS
 from wfgov.policy.model import Policy, valid
-from wfgov.policy.situation import Organisation, Situation, pins_of, policies_of, trust_of
+from wfgov.policy.situation import (
+    Organisation,
+    Situation,
+    included_by,
+    pins_of,
+    policies_of,
+    trust_of,
+)
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.history import GitHistory
@@ -65,13 +72,17 @@ class Workspace:
     def at(self, commit: str | None) -> Snapshot:
         if commit not in self._commits:
             tree = StoredTree.of_commit(self.require_git("a commit"), commit)
-            self._commits[commit] = RecalledSnapshot(tree, self._shared)
+            self._commits[commit] = self._governed(RecalledSnapshot(tree, self._shared))
         return self._commits[commit]
 
     @cached_property
     def index(self) -> Snapshot:
         """What is about to be committed."""
         return RecalledSnapshot(StoredTree.of_index(self.require_git("--staged")), self._shared)
+
+    def _governed(self, snapshot: Snapshot) -> Snapshot:
+        snapshot.include = lambda: included_by(self._policies)
+        return snapshot
 
     def _watched(self, start: str = "") -> list[str]:
         folders = ["", *steps(start)] if start else [""]
@@ -85,9 +96,8 @@ class Workspace:
     @cached_property
     def work(self) -> Snapshot:
         """The repository as anyone would get it: tracked and unignored files."""
-        return Snapshot(
-            WorkTree(self._listing) if self.git else DiskTree(self.root, self._watched())
-        )
+        tree = WorkTree(self._listing) if self.git else DiskTree(self.root, self._watched())
+        return self._governed(Snapshot(tree))
 
     @cached_property
     def here(self) -> Snapshot:
@@ -107,7 +117,7 @@ class Workspace:
         computer = Computer(cwd, self.root, main_root, self.git is not None, home, os.environ)
         watched = self._watched(computer.start)
         tree: Tree = WorkTree(self._listing, watched) if self.git else DiskTree(self.root, watched)
-        return Snapshot(tree, computer)
+        return self._governed(Snapshot(tree, computer))
 
     def merged(self, base: str, head: Snapshot, head_commit: str | None) -> Snapshot | None:
         """What merging would give. None if the clone does not hold a common ancestor."""
@@ -121,7 +131,7 @@ class Workspace:
             return head if ancestor else None
         assert head_commit
         room = self._open.enter_context(scratch(git))
-        return Snapshot(merge(git, room, ancestor, base, head_commit, head.tree))
+        return self._governed(Snapshot(merge(git, room, ancestor, base, head_commit, head.tree)))
 
     def default_branch(self) -> str | None:
         """The tip of the remote's default branch, as it was last fetched."""
@@ -197,9 +207,13 @@ class Workspace:
     @cached_property
     def pins(self) -> tuple[str, ...]:
         """The pins of every policy that may judge the work tree, so one approval satisfies all."""
+        return pins_of(self._policies)
+
+    @cached_property
+    def _policies(self) -> list[Policy]:
         snapshots = [self.at(self.trusted_commit), self.at(self.head)] if self.git else []
         own = [x.policy for x in (*snapshots, self.work) if isinstance(x.policy, Policy)]
-        return pins_of([*own, *policies_of(None, self.organisation(self.work))])
+        return [*own, *policies_of(None, self.organisation(self.work))]
 
     def relative(self, path: Path) -> str | None:
         """A file's path in the repository. A link at its end is not followed."""

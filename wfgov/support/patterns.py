@@ -86,3 +86,10 @@ def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 def matching(paths: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
     return sorted(filter(_compiled(patterns).fullmatch, paths)) if patterns else []
+
+
+def reaches_into(pattern: str, folder: str) -> bool:
+    """Whether a pattern could match something in a folder."""
+    fixed, wild, _ = _trimmed(pattern).partition("**")
+    first = (fixed + "*" * bool(wild)).split("/")[: folder.count("/") + 1]
+    return bool(matching([folder], ("/".join(first),)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -13,8 +14,7 @@ from wfgov.support.parallel import spread
 
 T = TypeVar("T")
 
-Kind = Literal["file", "folder", "symlink", "submodule", "special", "rewritten"]
-"""No tree gives "rewritten": it marks a file whose git attributes alter its content."""
+Kind = Literal["file", "folder", "symlink", "submodule", "special"]
 
 MAX_FILE = 16 << 20
 MAX_LINKS = 40
@@ -65,6 +65,10 @@ class Tree(ABC):
     def is_executable(self, path: str) -> bool:
         """Whether a file, through any links, has the bit that lets it run as a program."""
 
+    def commit_of(self, submodule: str) -> str | None:
+        """The commit that a submodule is set to, where that is known."""
+        return None
+
     def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
         """Say which files are about to be read."""
 
@@ -76,6 +80,31 @@ class Tree(ABC):
         if new := [path for path in paths if path not in known]:
             known |= self._summarise(read, new)
         return [known[path] for path in paths]
+
+    def chosen(self, test: Callable[[bytes], bool], paths: list[str]) -> list[str]:
+        """The files that pass a pure test. It is quicker than `summaries` where few of many do."""
+        passed = self.summaries(test, paths)
+        return [path for path, answer in zip(paths, passed, strict=True) if answer is True]
+
+    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
+        """At any depth in a real folder: the files with some endings, the links and submodules."""
+        return [
+            path
+            for path in self._below(folder)
+            if (kind := self.kind(path)) in ("symlink", "submodule")
+            or (kind == "file" and path.lower().endswith(endings))
+        ]
+
+    def _below(self, folder: str) -> Iterable[str]:
+        paths = self._sorted
+        if not folder:
+            return paths
+        # "0" is the character after "/".
+        return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
 
     @cached_property
     def derived(self) -> dict[object, Any]:
@@ -125,14 +154,19 @@ class Tree(ABC):
             link = self.obstacle(path)
             if link is None or link.kind != "symlink":
                 return path
-            try:
-                target = posixpath.join(posixpath.dirname(link.path), self.link_target(link.path))
-            except UnreadableError:
+            if (next_path := self.through(link.path, path)) is None:
                 break
-            path = posixpath.normpath(target + path[len(link.path) :])
-            if path.startswith(("/", "../")) or path == "..":
-                break
+            path = next_path
         return None
+
+    def through(self, link: str, path: str) -> str | None:
+        """A path with one link on its way followed; None if that leaves the tree."""
+        try:
+            target = posixpath.join(posixpath.dirname(link), self.link_target(link))
+        except UnreadableError:
+            return None
+        path = posixpath.normpath(target + path[len(link) :])
+        return None if path.startswith(("/", "../")) or path == ".." else path
 
     def real_file(self, path: str) -> str:
         real = self.resolve(path)

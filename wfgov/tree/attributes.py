@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
+from wfgov.support.cache import remembered
 from wfgov.support.files import make_folders
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.scratch import scratch
@@ -21,7 +22,7 @@ class Attributes:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._known: dict[str, set[str]] = {}
+        self._known: dict[str, list[str]] = {}
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
@@ -43,18 +44,18 @@ class Attributes:
         except UnreadableError:
             return b"* working-tree-encoding=unknown"
 
-    def rewriting(self, paths: Collection[str]) -> dict[str, set[str]]:
+    def rewriting(self, paths: Collection[str]) -> dict[str, list[str]]:
         """The attributes that rewrite a file's content, for each of the paths that has any."""
         if not self._files:
             return {}
-        if new := {path for path in paths if path not in self._known}:
-            # Asking is dear and most questions are about hidden files, so the first covers them.
-            new.update(() if self._known else self._tree.hidden)
-            self._known |= {path: set() for path in new}
-            self._ask([path for path in new if _is_plain(path)])
+        if new := sorted({path for path in paths if path not in self._known}):
+            key = repr((sorted(self._files.items()), new)).encode()
+            self._known |= remembered("attributes", key, lambda: self._ask(new))
         return {path: self._known[path] for path in paths if self._known[path]}
 
-    def _ask(self, paths: list[str]) -> None:
+    def _ask(self, paths: list[str]) -> dict[str, list[str]]:
+        found: dict[str, set[str]] = {path: set() for path in paths}
+        feed = "".join(f"{path}\0" for path in paths if _is_plain(path))
         with scratch() as git:
             # Git may read them from the index and mind case, or from a disk that ignores it.
             for on_disk in (False, True):
@@ -65,10 +66,11 @@ class Attributes:
                         # In the index a NUL ends the file, and a byte order mark is text.
                         file.write_bytes(content if on_disk else b"\n" + content.split(b"\0")[0])
                 ask = "-c", f"core.ignoreCase={on_disk}", "check-attr", "-z", "--stdin"
-                fields = git.output(*ask, *_ATTRIBUTES, feed="\0".join([*paths, ""])).split("\0")
+                fields = git.output(*ask, *_ATTRIBUTES, feed=feed).split("\0")
                 for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
                     if _rewrites(name, value):
-                        self._known[path].add(name)
+                        found[path].add(name if value == "set" else f"{name}={value}")
+        return {path: sorted(given) for path, given in found.items()}
 
 
 def _rewrites(name: str, value: str) -> bool:

@@ -89,6 +89,9 @@ class DiskTree(Tree):
                 return
             folder = step
 
+    def _below(self, folder: str) -> Iterable[str]:
+        return self._walk(folder) if folder else self._sorted
+
     def _scan(self, folder: str) -> list[str]:
         names: list[str] = []
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):
@@ -124,7 +127,8 @@ class Listing(NamedTuple):
     """What git says is in a work tree."""
 
     paths: set[str]
-    submodules: set[str]
+    submodules: dict[str, str]
+    """The commit of each; empty for a repository that is not tracked."""
     sparse: StoredTree
     """The tracked files that a sparse checkout leaves off the disk."""
     executable: set[str]
@@ -136,7 +140,11 @@ class Listing(NamedTuple):
         rows = _LISTED.findall(listing)
         return cls(
             {path.rstrip("/") for _, _, path in rows},
-            {path.rstrip("/") for _, entry, path in rows if entry[:2] == "16" or path[-1] == "/"},
+            {
+                path.rstrip("/"): entry[7:]
+                for _, entry, path in rows
+                if entry[:2] == "16" or path[-1] == "/"
+            },
             StoredTree(git, {path: entry for tag, entry, path in rows if tag == "S"}),
             {path for _, entry, path in rows if entry.startswith("100755")},
         )
@@ -179,6 +187,12 @@ class WorkTree(DiskTree):
     @cached_property
     def _as_listed(self) -> StoredTree:
         return StoredTree(self._sparse.git, dict.fromkeys(self._listed, "100644"))
+
+    def _below(self, folder: str) -> Iterable[str]:
+        return Tree._below(self, folder)
+
+    def commit_of(self, submodule: str) -> str | None:
+        return self._submodules.get(submodule)
 
     def _is_sparse(self, path: str) -> bool:
         return path in self._sparse.entries and super().kind(path) is None

@@ -132,6 +132,9 @@ class MergedTree(ListedTree):
     def prefetch(self, paths: Iterable[str]) -> None:
         self._head.prefetch(paths)
 
+    def commit_of(self, submodule: str) -> str | None:
+        return self._side(submodule).commit_of(submodule)
+
     def link_target(self, path: str) -> str:
         return self._side(path).link_target(path)
 

@@ -6,7 +6,6 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
-from functools import cached_property
 
 from wfgov.support.errors import WfgovError
 from wfgov.tree import Kind, Tree, UnreadableError
@@ -23,10 +22,6 @@ class ListedTree(Tree):
 
     def __init__(self) -> None:
         self._children: dict[str, list[str]] = {}
-
-    @cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(self.paths)
 
     def _has_folder(self, path: str) -> bool:
         at = bisect_left(self._sorted, f"{path}/")
@@ -92,6 +87,9 @@ class StoredTree(ListedTree):
         if not isinstance(other, StoredTree):
             return None
         return {path for path, _ in self.entries.items() ^ other.entries.items()}
+
+    def commit_of(self, submodule: str) -> str | None:
+        return self.entries[submodule][7:]
 
     def prefetch(self, paths: Iterable[str]) -> None:
         entries = (self.entries.get(path, "") for path in paths)

@@ -41,6 +41,7 @@ class TracedTree(Tree):
             "kind": tree.kind,
             "children": tree.children,
             "spellings": tree.spellings,
+            "under": lambda folder, *endings: tree.under(folder, endings),
             "entry": tree.entries.get,
             "content": tree.content_id,
             "executable": tree.is_executable,
@@ -88,6 +89,25 @@ class TracedTree(Tree):
 
     def spellings(self, path: str, under: str = "") -> list[str]:
         return list(self._ask("spellings", path, under))
+
+    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
+        return list(self._ask("under", folder, *endings))
+
+    def chosen(self, test: Callable[[bytes], bool], paths: list[str]) -> list[str]:
+        """From one entry of the cache. After an edit, only the edited file is read."""
+        if not paths:
+            return []
+        kind = f"{test.__module__}.{test.__name__}.chosen"
+        key = self._key(paths, [*map(self._tree.content_id, paths)])
+        found: list[str] | None = cache.current().recall(kind, key)
+        if found is None:
+            found = super().chosen(test, paths)
+            for path in paths:
+                self._answers.pop((kind.removesuffix(".chosen"), path), None)
+            if not self._tree.git.lacks_blobs:
+                cache.current().keep(kind, key, found)
+        self._answers[kind, *found] = True
+        return found
 
     def read(self, path: str) -> bytes:
         self._ask("content", path)

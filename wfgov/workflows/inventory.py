@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, cached_property
+from typing import Self
 
 from wfgov.hosts.base import Computer, Fault, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.setup import Setup
 from wfgov.support.grouping import grouped
 from wfgov.support.patterns import folder_of, matching
-from wfgov.tree import Obstacle, Tree, UnreadableError
+from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.attributes import Attributes
 from wfgov.workflows import registry
 from wfgov.workflows.registry import Candidate
@@ -18,7 +20,6 @@ from wfgov.workflows.revision import Revision, build, file_digest, titles
 Key = tuple[str, str, str]
 """Host, name and place."""
 Revisions = tuple[dict[Key, Revision], list[Candidate]]
-_LOADED = (".md", ".json", ".toml", ".rhai")
 
 
 class Inventory:
@@ -28,8 +29,10 @@ class Inventory:
         """`seen_as` is the same tree as the hosts are to be given it."""
         self.tree = tree
         self.view = View(seen_as or tree, computer)
-        # A machine's hosts read the disk, where git has already done its rewriting.
-        self._attributes = None if computer else Attributes(self.view.tree)
+        self.attributes = Attributes(tree)
+        self.include: Callable[[], tuple[str, ...]] = tuple
+        """Gives the patterns of further workflow files, when they are first needed."""
+        self._including: dict[tuple[str, ...], Self] = {}
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
         self._revisions: dict[tuple[str, ...], Revisions] = {}
@@ -39,7 +42,16 @@ class Inventory:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        return registry.resolve(self.view)
+        return registry.resolve(self.view, self.include())
+
+    def including(self, patterns: tuple[str, ...]) -> Self:
+        """The same tree with other patterns of further workflow files."""
+        if patterns not in self._including:
+            other = self._including[patterns] = object.__new__(type(self))
+            listings = ("candidates", "titles", "_by_name", "_by_path", "_names")
+            vars(other).update((x, y) for x, y in vars(self).items() if x not in listings)
+            other.include, other._revisions = lambda: patterns, {}
+        return self._including[patterns]
 
     @cached_property
     def setup(self) -> Setup:
@@ -114,7 +126,8 @@ class Inventory:
     def revision(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]
     ) -> Revision | Fault:
-        built = self._built(host, name, path, content, pins)
+        unnamed = next((x for x in self.at(path) if x.has_no_name and x.host == host), None)
+        built = self._built(host, unnamed.name if unnamed else name, path, content, pins)
         if isinstance(built, Fault):
             return built
         reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
@@ -124,7 +137,7 @@ class Inventory:
             if (host, x) in self._names
         )
         return built._replace(
-            obstacles=(*built.obstacles, *self._rewritten(built)),
+            remarks=tuple(x for x in built.remarks if not (unnamed and x.rule == "name-differs")),
             children=tuple(x for x in children if isinstance(x, Revision)),
         )
 
@@ -135,37 +148,13 @@ class Inventory:
             (x.host, x.path): x.name for x in self.candidates if self.owns(x) and not x.is_stray
         }
 
-    def _rewritten(self, revision: Revision) -> list[Obstacle]:
-        """The files that git attributes rewrite, as obstacles to a revision.
-
-        They are its own, and those that another encoding could turn into definitions.
-        """
-        if self._attributes is None:
-            return []
-        own = self._attributes.rewriting([file.path for file in revision.files])
-        return [Obstacle(x, "rewritten") for x in sorted({*own, *self._recoded[revision.host]})]
-
-    @cached_property
-    def _recoded(self) -> dict[str, list[str]]:
-        """By host, the files that it may load and that git recodes or expands on checkout."""
-        found = self._attributes.rewriting(self.view.tree.hidden) if self._attributes else {}
-        paths = [
-            path
-            for path, names in found.items()
-            if names & {"working-tree-encoding", "ident"} and path.lower().endswith(_LOADED)
-        ]
-        return {
-            name: [x for x in paths if any(f"/{y}/" in f"/{x.casefold()}/" for y in host.folders)]
-            for name, host in HOSTS.items()
-        }
-
     def revision_of(self, candidate: Candidate, pins: tuple[str, ...]) -> Revision | Fault:
         if not (candidate.tree and candidate.file and candidate.path):
             return Fault(None, "is part of the host, so there is no file to read")
         try:
             content = (self.tree if self.owns(candidate) else candidate.tree).read(candidate.file)
         except UnreadableError as error:
-            return Fault("unloadable-workflow", str(error))
+            return Fault("unloadable-workflow", str(error), may_load=True)
         return self.revision(candidate.host, candidate.name, candidate.path, content, pins)
 
     def _revisions_of(

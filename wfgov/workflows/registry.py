@@ -1,12 +1,17 @@
 """Decides which file wins each name, from the scopes that the hosts declare."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault, Host, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.choices import ScopeName, Status
-from wfgov.tree import Tree
+from wfgov.support.grouping import grouped
+from wfgov.support.patterns import matching
+from wfgov.tree import Tree, UnreadableError
+
+_INCLUDED = Fault(None, "is included by the policy, and runs only by its path")
 
 
 class Candidate(NamedTuple):
@@ -32,13 +37,46 @@ class Candidate(NamedTuple):
         return skipped and not self.may_run
 
     @property
+    def has_no_name(self) -> bool:
+        """Whether it lies where no host looks for names, so that wfgov named it by its path."""
+        return self.place == self.path
+
+    @property
     def path(self) -> str | None:
         return self.tree.prefix + self.file if self.tree and self.file else None
 
 
-def resolve(view: View) -> list[Candidate]:
-    """Every candidate file, in the order in which each host considers them."""
-    return [candidate for host in HOSTS.values() for candidate in _resolve(host, view)]
+def resolve(view: View, include: tuple[str, ...] = ()) -> list[Candidate]:
+    """Every candidate file, in the order in which each host considers them.
+
+    The files that match a pattern of `include` come last.
+    """
+    found = [candidate for host in HOSTS.values() for candidate in _resolve(host, view)]
+    if not include:
+        return found
+    listed = {x.path for x in found if x.tree is view.tree and not x.is_stray}
+    paths = [x for x in matching(view.tree.paths, include) if x not in listed]
+    more = {x.path: x for x in _included(view.tree, paths)}
+    return [*(x for x in found if x.path not in more), *more.values()]
+
+
+def host_of_file(path: str) -> str | None:
+    return next((name for name, host in HOSTS.items() if host.claims(path)), None)
+
+
+def _included(tree: Tree, paths: list[str]) -> Iterator[Candidate]:
+    """The workflows among some files. No host finds one by its name."""
+    for host, files in grouped(paths, host_of_file).items():
+        if host is None:
+            continue
+        for path, read in zip(files, tree.summaries(HOSTS[host].fault_in, files), strict=True):
+            if tree.kind(path) is None:
+                continue
+            if isinstance(read, UnreadableError):
+                read = Fault("unloadable-workflow", str(read), may_load=True)
+            fault, name = read or _INCLUDED, PurePosixPath(path).stem
+            found = Candidate(host, name, "project", "rejected", fault.reason, tree, path, fault)
+            yield found._replace(place=path, may_run=read is None)
 
 
 def _resolve(host: Host, view: View) -> Iterator[Candidate]:

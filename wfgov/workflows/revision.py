@@ -101,7 +101,8 @@ def build(
         if digest := file_digest(view.tree, other):
             files.append(File(other, digest))
         elif not (obstacle := view.tree.obstacle(other)):
-            return Fault("unloadable-workflow", f"depends on {other}, which cannot be read")
+            reason = f"depends on {other}, which cannot be read"
+            return Fault("unloadable-workflow", reason, may_load=True)
         elif obstacle not in obstacles:
             obstacles.append(obstacle)
     return Revision(

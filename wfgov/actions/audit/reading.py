@@ -6,17 +6,16 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.walk import host_patterns
-from wfgov.hosts.base import Fault
-from wfgov.hosts.known import HOSTS
+from wfgov.policy.model import Policy
+from wfgov.policy.situation import included_by
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support.cache import remembered
 from wfgov.support.patterns import matching
-from wfgov.tree import Obstacle, UnreadableError
+from wfgov.tree import Obstacle
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 from wfgov.workflows.inventory import Key
@@ -59,6 +58,10 @@ class _Watching(StoredTree):
         if not self._passing:
             self.asked |= {folder, self.resolve(folder) or folder}
         return super().children(folder)
+
+    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
+        self.asked.add(folder)
+        return super().under(folder, endings)
 
     def obstacle(self, path: str) -> Obstacle | None:
         if found := super().obstacle(path):
@@ -146,24 +149,12 @@ class Reader:
         self, commit: str, pins: tuple[str, ...]
     ) -> tuple[dict[Key, Revision], dict[Key, tuple[str, str]]]:
         snapshot = self.snapshot(commit)
-        revisions, faulty = snapshot.revisions(pins)
+        own = snapshot.policy if isinstance(snapshot.policy, Policy) else None
+        include = (*self._include, *included_by([own] if own else []))
+        revisions, faulty = snapshot.including(include).revisions(pins)
         broken = {
             (x.host, x.name, x.place): (x.path or "", x.fault.reason)
             for x in faulty
             if x.fault and not x.is_stray
         }
-        listed = {x.path for x in snapshot.candidates if not x.is_stray}
-        for path in matching(snapshot.tree.paths, self._include):
-            host = next((name for name, x in HOSTS.items() if x.claims(path)), None)
-            if host is None or path in listed:
-                continue
-            key = host, PurePosixPath(path).stem, path
-            try:
-                result = snapshot.revision(host, key[1], path, snapshot.tree.read(path), pins)
-            except UnreadableError as error:
-                result = Fault(None, str(error))
-            if isinstance(result, Fault):
-                broken[key] = path, result.reason
-            else:
-                revisions[key] = result
         return revisions, {key: why for key, why in broken.items() if key not in revisions}

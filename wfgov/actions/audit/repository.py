@@ -82,7 +82,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
     trust = None if policies.tip is None else policies.trust(policies.tip, own)
     present, broken = timeline.present(policies.tip), tip.reading.broken if tip else {}
     workflows = tuple(
-        _workflow(key, timeline, trust, present.get(key), key in broken)
+        _workflow(key, timeline, trust, present.get(key), key in broken, tip and tip.node)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
     setup = _setup(SetupHistory(source, states, policies), trust)
@@ -256,7 +256,12 @@ def _since_accepted(
 
 
 def _workflow(
-    key: Key, timeline: Timeline, trust: Trust | None, current: Entry | None, broken: bool
+    key: Key,
+    timeline: Timeline,
+    trust: Trust | None,
+    current: Entry | None,
+    broken: bool,
+    tip: Node | None,
 ) -> AuditedWorkflow:
     entries, events = timeline.entries.get(key, []), timeline.events.get(key, [])
     merged = [x for x in entries if x.arrival]
@@ -270,10 +275,13 @@ def _workflow(
         state = state_of(current.revision, trust, timeline.digests_at(current.arrival)).summary
     elif not broken and events and (not events[-1][2] or events[-1][0].on_main):
         state = "deleted"
+    path = latest.revision.path if latest else events[-1][1]
+    if state == "deleted" and tip and timeline.holds(tip, path):
+        state = "no longer loaded"
     workflow = AuditedWorkflow(
         host=key[0],
         name=key[1],
-        path=latest.revision.path if latest else events[-1][1],
+        path=path,
         deleted=state == "deleted",
         state=state,
         current=current.revision.digest if current else None,

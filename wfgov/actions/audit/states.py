@@ -11,7 +11,7 @@ from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.walk import Node, applied, host_patterns, pathspecs, walk
 from wfgov.attest.bundles import FOLDER, Bundle
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
-from wfgov.policy.situation import pins_of, policies_of
+from wfgov.policy.situation import included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.tree import steps
 from wfgov.tree.stored import StoredTree
@@ -30,16 +30,18 @@ class Moment(NamedTuple):
 class States:
     def __init__(self, source: Source, settings: Settings) -> None:
         self._source, self._settings = source, settings
-        self.reader = Reader(source, settings.include)
+        include = (*settings.include, *included_by(policies_of(None, settings.organisation)))
+        self.reader = Reader(source, include)
         self._held: dict[int, dict[str, Bundle]] = {}
         self.all: list[Moment] = []
-        patterns, paths, specs = set(settings.include), set[str](), list[str]()
+        patterns, paths, specs = set(include), set[str](), list[str]()
         # What is read shows where else to look: plugins, links, sub-workflows, pinned files.
         while specs != (wider := self._specs(patterns, paths)):
             specs, self.all = wider, []
             for state, pins in self._read(walk(source, specs)):
                 self.all.append(state)
                 patterns.update(pins)
+                patterns.update(state.policy.include if isinstance(state.policy, Policy) else ())
                 paths |= state.reading.watched
 
     @staticmethod

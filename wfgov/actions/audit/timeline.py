@@ -16,6 +16,8 @@ from wfgov.policy.verify import state_of
 from wfgov.workflows.inventory import Key
 from wfgov.workflows.revision import Revision
 
+_STILL_THERE = "is still there, but no longer loads as this workflow"
+
 
 @dataclass(eq=False)
 class Entry:
@@ -58,6 +60,9 @@ class Timeline:
     def digests_at(self, node: Node) -> DigestOf:
         return lambda path: self._states.reader.snapshot(node.commit).digest_of(path)
 
+    def holds(self, node: Node, path: str) -> bool:
+        return self._states.reader.snapshot(node.commit).tree.kind(path) is not None
+
     def _advance(self, state: Moment) -> dict[Key, Entry]:
         node, reading = state.node, state.reading
         parents = [x for x in node.parents if x is not None]
@@ -79,7 +84,9 @@ class Timeline:
                 self.events.setdefault(key, []).append((node, path, reason))
         for key in last.keys() - found.keys():
             if all(x is not None and key in self._last[x] for x in node.parents):
-                self.events.setdefault(key, []).append((node, last[key].revision.path, ""))
+                path = last[key].revision.path
+                why = _STILL_THERE if self.holds(node, path) else ""
+                self.events.setdefault(key, []).append((node, path, why))
         return found
 
     def _judge(self, at: int, state: Moment) -> None:

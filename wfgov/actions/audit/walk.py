@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wfgov.actions.audit.source import Source
+from wfgov.hosts.base import Scripted
 from wfgov.hosts.known import HOSTS
 from wfgov.support.cache import remembered
 from wfgov.tree import steps
@@ -37,7 +38,10 @@ def host_patterns() -> list[str]:
     """A link in place of a folder matters too, so each step to one is watched."""
     folders = {folder for host in HOSTS.values() for folder in host.folders}
     links = {step for folder in folders for step in steps(folder)}
-    return sorted({".wfgov", *(f"**/{x}/**" for x in folders), *(f"**/{x}" for x in links)})
+    scripted = (host for host in HOSTS.values() if isinstance(host, Scripted))
+    carried = {f"**/skills/**/*{x}" for host in scripted for x in host.endings}
+    usual = *(f"**/{x}/**" for x in folders), *(f"**/{x}" for x in links)
+    return sorted({".wfgov", *usual, *carried})
 
 
 def pathspecs(patterns: Iterable[str], paths: Iterable[str] = ()) -> list[str]:

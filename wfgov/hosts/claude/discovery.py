@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 
-from wfgov.hosts.base import Fault, Found, Scope, View
+from wfgov.formats.encodings import as_utf8
+from wfgov.hosts.base import Fault, Found, Place, Scope, View
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.places import carried, everywhere
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
 from wfgov.tree import Tree, UnreadableError, upwards
@@ -15,6 +18,9 @@ from wfgov.tree import Tree, UnreadableError, upwards
 SUFFIXES = (".js", ".mjs", ".cjs")
 BUNDLED = ("deep-research",)
 _FOLDER = ".claude/workflows"
+_MAY_EXPORT_META = re.compile(rb"export\W*(?:/|const\W*(?:/|meta\b|\w*\\))")
+"""It spares parsing most helpers. A slash may start a comment, and a backslash an escape."""
+_LAUNCH = re.compile(rb"\b(?:agent|workflow)\s*\(")
 _LINKED = Fault("linked-file", "is behind a symlink, which Claude Code is taken to follow")
 
 
@@ -34,48 +40,59 @@ def scopes(view: View) -> list[Scope]:
         found += (
             Scope("plugin", x, _plugin_files(x, plugin)) for x, plugin in places.installed(computer)
         )
-    for plugin in places.published(tree):
+    plugins = places.published(tree)
+    for plugin in plugins:
         doubt, place = "runs where this plugin is installed", f"plugin {plugin.root}"
         files = [
             x._replace(place=place, doubt=x.doubt or doubt) for x in _plugin_files(tree, plugin)
         ]
         found.append(Scope("plugin", tree, files))
-    unread = [
-        Found(path, path, Fault("unloadable-workflow", f"{why}, so its workflows are not known"))
-        for path, why in places.unread_manifests(tree)
-    ]
-    return [*found, Scope("plugin", tree, unread)]
+    listed = {x.path for scope in found if scope.tree is tree for x in scope.found}
+    scripts = carried(tree, _skills(tree, plugins), _is_workflow, _meta)
+    return [*found, Scope("project", tree, [x for x in scripts if x.path not in listed])]
+
+
+def looked_at(tree: Tree) -> Iterator[Place]:
+    plugins = places.published(tree)
+    yield from everywhere(tree, _FOLDER, *SUFFIXES)
+    yield from everywhere(tree, ".claude/agents", ".md")
+    yield from everywhere(tree, ".claude-plugin/plugin.json", ".json")
+    yield from everywhere(tree, ".claude-plugin/marketplace.json", ".json")
+    for plugin in plugins:
+        yield from (Place(path, SUFFIXES) for path in plugin.workflows)
+        yield from (Place(path, (".md",)) for path in plugin.agents)
+    yield from _skills(tree, plugins)
+
+
+def _skills(tree: Tree, plugins: list[places.Plugin]) -> Iterator[Place]:
+    own = (x.path for x in everywhere(tree, ".claude/skills"))
+    for path in (*own, *(path for plugin in plugins for path in plugin.skills)):
+        yield Place(path, SUFFIXES, is_shared=True)
+
+
+def _is_workflow(content: bytes) -> bool:
+    """Whether a file in a skill is meant as a workflow. Other programs export a `meta` too."""
+    text = as_utf8(content)
+    if not _MAY_EXPORT_META.search(text):
+        return False
+    facts = script_facts(content)
+    return not isinstance(facts, Fault) or bool(facts.rule and _LAUNCH.search(text))
 
 
 def _project_files(view: View, folder: str) -> Iterator[Found]:
     tree = view.tree
-    spellings = tree.spellings(_FOLDER, folder)
-    for spelling in spellings:
+    for spelling in tree.spellings(_FOLDER, folder):
         doubt = (
             None
             if spelling.endswith(_FOLDER)
             else "loads where the file system ignores case, as on macOS and Windows"
         )
         yield from (x._replace(doubt=x.doubt or doubt) for x in _files(tree, spelling))
-    if view.computer is None:
-        yield from _links(tree, tree.spellings(".claude", folder) + spellings)
-
-
-def _links(tree: Tree, folders: list[str]) -> Iterator[Found]:
-    """A fault for each folder that is a link or a submodule.
-
-    Behind such a link there may be workflows that this tree does not show.
-    """
-    for folder in folders:
-        if (kind := tree.kind(folder)) in ("symlink", "submodule"):
-            yield Found(folder, folder, Fault("linked-file", f"is a {kind}"))
 
 
 def _plugin_files(tree: Tree, plugin: places.Plugin) -> list[Found]:
     found = {x.path: x for top in plugin.workflows for x in _files(tree, top)}
-    named = [x._replace(name=f"{plugin.name}:{x.name}") for x in found.values()]
-    manifests = tree.spellings(".claude-plugin", plugin.root)
-    return [*named, *_links(tree, [x for x in (*manifests, *plugin.workflows) if x not in found])]
+    return [x._replace(name=f"{plugin.name}:{x.name}") for x in found.values()]
 
 
 def _files(tree: Tree, top: str) -> list[Found]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from wfgov.formats.encodings import as_utf8, why_unread
 from wfgov.hosts.base import Fault
 from wfgov.support.cache import remembered
 
@@ -17,6 +18,8 @@ HELPER = Fault(None, "exports no meta, so it is not a workflow")
 
 
 def script_facts(content: bytes) -> Facts | Fault:
+    if (reason := why_unread(content)) and b"meta" in as_utf8(content):
+        return Fault("unloadable-workflow", reason)
     if b"export" not in content and b"meta" not in content:
         return HELPER
     if len(content) > MAX_BYTES:

@@ -123,12 +123,15 @@ class _Workflow:
     def __init__(self, project: _Project, path: str) -> None:
         self.project = project
         inside = (
-            x for x in project.plugins if any(places.is_within(path, top) for top in x.workflows)
+            x
+            for x in project.plugins
+            if any(places.is_within(path, top) for top in (*x.workflows, *x.skills))
         )
         self.plugin = next(inside, None)
-        self.place = (
-            "" if path.startswith("/") else f"/{path}".rpartition("/.claude/workflows/")[0][1:]
+        holder = (
+            "/.claude/workflows/" if "/.claude/workflows/" in f"/{path}" else "/.claude/skills/"
         )
+        self.place = "" if path.startswith("/") else f"/{path}".rpartition(holder)[0][1:]
         self.grants: list[Grant] = []
         self.agents = Agents(project, self.place, self.plugin)
         self.remarks: list[Remark] = []

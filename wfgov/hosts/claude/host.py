@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.claude import discovery
 from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.claude.places import unread_manifests
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Claude:
         "**/.claude/hooks/**",
     )
     call_budget = 1000
+    endings: tuple[str, ...] = discovery.SUFFIXES
     facts = staticmethod(script_facts)
 
     def name_in(self, content: bytes) -> str | None:
@@ -38,6 +40,16 @@ class Claude:
 
     def scopes(self, view: View) -> list[Scope]:
         return discovery.scopes(view)
+
+    def places(self, tree: Tree) -> Iterable[Place]:
+        return discovery.looked_at(tree)
+
+    def unread(self, tree: Tree) -> Iterable[tuple[str, str]]:
+        return unread_manifests(tree)
+
+    def fault_in(self, content: bytes) -> Fault | None:
+        meta = name_only(script_facts(content))
+        return meta if isinstance(meta, Fault) else None
 
     def claims(self, path: str) -> bool:
         return path.lower().endswith(discovery.SUFFIXES)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -16,6 +17,7 @@ from wfgov.tree.disk import DiskTree, outside_tree
 
 _PROJECT = any_case(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))")
 _PLUGIN = any_case(r"(?:(.*)/)?\.claude-plugin(?:$|/)")
+_PARTS = ("skills", "commands", "agents", "hooks/hooks.json")
 
 
 class Plugin(NamedTuple):
@@ -23,6 +25,7 @@ class Plugin(NamedTuple):
     root: str
     workflows: tuple[str, ...]
     agents: tuple[str, ...]
+    skills: tuple[str, ...]
     """Files and folders, as paths in the tree."""
 
 
@@ -55,12 +58,12 @@ def files_under(tree: Tree, top: str) -> Iterator[str]:
 
 
 def _json(tree: Tree, path: str) -> object:
-    """A file's JSON, read as leniently as JavaScript does, or None. Raises UnreadableError."""
+    """A file's JSON, read as leniently as JavaScript does. Raises UnreadableError."""
     content = tree.read(path)
     try:
         return json.loads(content.decode(json.detect_encoding(content), "replace"), parse_int=float)
-    except ValueError:
-        return None
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"is not valid JSON, at line {error.lineno}") from None
     except RecursionError:
         raise UnreadableError("nests too deeply for wfgov") from None
 
@@ -85,7 +88,7 @@ def unread_manifests(tree: Tree) -> Iterator[tuple[str, str]]:
                 if tree.kind(path) in ("file", "symlink"):
                     _json(tree, path)
             except UnreadableError as error:
-                yield path, str(error)
+                yield path, f"{error}, so what it declares is not known"
 
 
 def _listed(value: object) -> list[Any]:
@@ -97,6 +100,10 @@ def _inside(root: str, path: str) -> str:
     return "" if full == "." else full
 
 
+def _is_inside(path: str) -> bool:
+    return not path or path.split("/")[0] not in ("..", "")
+
+
 def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin:
     def paths(key: str) -> tuple[str, ...]:
         # It can be installed by any one of its manifests.
@@ -105,10 +112,12 @@ def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin
         inside = (
             _inside(root, x) for x in [*(own or [key]), *(x for each in entries for x in each)]
         )
-        return tuple(dict.fromkeys(x for x in inside if x.split("/")[0] not in ("..", "") or not x))
+        return tuple(dict.fromkeys(filter(_is_inside, inside)))
 
     names = (x["name"] for x in manifests if isinstance(x.get("name"), str))
-    return Plugin(next(names, fallback), root, paths("workflows"), paths("agents"))
+    # A manifest's skills add to the usual folder.
+    skills = tuple(dict.fromkeys((_inside(root, "skills"), *paths("skills"))))
+    return Plugin(next(names, fallback), root, paths("workflows"), paths("agents"), skills)
 
 
 def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -122,6 +131,32 @@ def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]
             yield from [(posixpath.join(base, source), entry)] if isinstance(base, str) else ()
 
 
+def _perhaps_own(
+    tree: Tree, root: str, marketplace: dict[str, Any]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The entries that name a repository which may be this one, each with its folder here.
+
+    Files do not tell a repository's address, and a fork has another. So an entry counts if its
+    workflows are here, or if its owner is the marketplace's and its other parts are here.
+    """
+    owner = marketplace.get("owner")
+    said = map(str, owner.values() if isinstance(owner, dict) else [owner])
+    owners = {x.rstrip("/").rpartition("/")[2].casefold() for x in said}
+    found: dict[str, dict[bool, list[dict[str, Any]]]] = {}
+    for entry in _listed(marketplace.get("plugins")):
+        source = entry.get("source") if isinstance(entry, dict) else None
+        address = source.get("repo") or source.get("url") if isinstance(source, dict) else None
+        if isinstance(source, dict) and isinstance(address, str):
+            is_owners = not owners.isdisjoint(re.split("[/:]", address.casefold())[-2:-1])
+            folder = _inside(root, str(source.get("path") or "."))
+            parts = [*_plugin(folder, [{}, entry], "").workflows]
+            parts += [posixpath.join(folder, x) for x in _PARTS if is_owners]
+            if _is_inside(folder) and any(map(tree.kind, parts)):
+                found.setdefault(folder, {}).setdefault(is_owners, []).append(entry)
+    for folder, entries in found.items():
+        yield from ((folder, x) for x in (*entries.get(True, ()), *entries.get(False, ())))
+
+
 def published(tree: Tree) -> list[Plugin]:
     """The plugins that a repository holds, by their manifests and its marketplaces."""
     manifests: dict[str, list[dict[str, Any]]] = {}
@@ -133,8 +168,12 @@ def published(tree: Tree) -> list[Plugin]:
             manifests[root] = own or [{}]
     for root in roots:
         for path in tree.spellings(".claude-plugin/marketplace.json", root):
-            for source, entry in _entries(_object(tree, path)):
-                manifests.setdefault(_inside(root, source), [{}]).append(entry)
+            marketplace = _object(tree, path)
+            for source, entry in _entries(marketplace):
+                if _is_inside(folder := _inside(root, source)):
+                    manifests.setdefault(folder, [{}]).append(entry)
+            for folder, entry in _perhaps_own(tree, root, marketplace):
+                manifests.setdefault(folder, [{}]).append(entry)
     return [
         _plugin(root, found, posixpath.basename(root) or "plugin")
         for root, found in sorted(manifests.items())

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import posixpath
+import re
+from collections.abc import Iterator
 
-from wfgov.hosts.base import Fault, Found, Scope, View
+from wfgov.formats.encodings import as_utf8
+from wfgov.hosts.base import Fault, Found, Place, Scope, View
 from wfgov.hosts.grok import home
 from wfgov.hosts.grok.facts import script_facts
+from wfgov.hosts.places import carried, everywhere
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
 from wfgov.support.patterns import any_case
@@ -20,7 +24,7 @@ _BUILT_IN = Scope("builtin", None, [Found("deep-research", None)])
 
 def scopes(view: View) -> list[Scope]:
     tree, computer = view
-    project = Scope("project", tree, _project_files(view))
+    project = Scope("project", tree, [*_project_files(view), *_skills_scripts(tree)])
     if computer is None:
         return [_BUILT_IN, project]
     if project.found and not home.is_trusted(computer):
@@ -49,15 +53,30 @@ def _project_files(view: View) -> list[Found]:
             doubt = "loads where the file system ignores case, as on macOS and Windows"
             files = [file._replace(doubt=doubt) for file in files]
         found += files
-    # Behind such a link there may be workflows that this tree does not show.
-    for folder in () if view.computer else tree.spellings(".grok") + tree.spellings(_FOLDER):
-        if (kind := tree.kind(folder)) in ("symlink", "submodule"):
-            found.append(Found(folder, folder, Fault("linked-file", f"is a {kind}")))
     lost = Fault(
         "misplaced-workflow", f"is never listed: Grok reads only {_FOLDER}/*.rhai at the root"
     )
     misplaced = (path for path in tree.hidden if _ELSEWHERE.fullmatch(path) and tree.kind(path))
     return found + [Found(posixpath.basename(path)[:-5], path, lost) for path in sorted(misplaced)]
+
+
+def skills(tree: Tree) -> Iterator[Place]:
+    for top in (".grok", ".agents", ".claude", ".cursor"):
+        yield from (x._replace(is_shared=True) for x in everywhere(tree, f"{top}/skills", ".rhai"))
+    for top in (".grok", ".claude"):
+        yield from (x._replace(is_shared=True) for x in everywhere(tree, f"{top}/plugins", ".rhai"))
+
+
+def _skills_scripts(tree: Tree) -> Iterator[Found]:
+    return carried(tree, skills(tree), _is_workflow, _meta)
+
+
+def _is_workflow(content: bytes) -> bool:
+    """Whether a file is meant as a workflow, and not as Rhai for some other program."""
+    if not isinstance(_meta(content), Fault):
+        return True
+    text = as_utf8(content)
+    return all(re.search(x, text) for x in (rb"\bmeta\s*=", rb"\b(?:agent|parallel)\("))
 
 
 def _files(tree: Tree, folder: str) -> list[Found]:

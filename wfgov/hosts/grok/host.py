@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok import discovery
 from wfgov.hosts.grok.facts import script_facts
+from wfgov.hosts.places import everywhere
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Grok:
         "**/.claude/rules/**",
     )
     call_budget = 128
+    endings: tuple[str, ...] = (".rhai",)
     facts = staticmethod(script_facts)
 
     def name_in(self, content: bytes) -> str | None:
@@ -48,6 +50,22 @@ class Grok:
 
     def scopes(self, view: View) -> list[Scope]:
         return discovery.scopes(view)
+
+    def places(self, tree: Tree) -> Iterable[Place]:
+        yield from (
+            x for x in everywhere(tree, ".grok/workflows", ".rhai") if x.path.count("/") == 1
+        )
+        yield from everywhere(tree, ".grok/agents", ".md")
+        yield from everywhere(tree, ".claude/agents", ".md")
+        yield from everywhere(tree, ".grok/roles", ".toml")
+        yield from discovery.skills(tree)
+
+    def unread(self, tree: Tree) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def fault_in(self, content: bytes) -> Fault | None:
+        meta = name_only(script_facts(content))
+        return meta if isinstance(meta, Fault) else None
 
     def claims(self, path: str) -> bool:
         return path.lower().endswith(".rhai")

@@ -40,12 +40,6 @@ def _teams(view: View, root: str) -> Iterator[Found]:
     tree = view.tree
     parents = tree.spellings(".claude-flow/teams", root)
     folders = [folder for parent in parents for folder in tree.children(parent)]
-    # Behind such a link there may be teams that this tree does not show.
-    for path in (
-        () if view.computer else (*tree.spellings(".claude-flow", root), *parents, *folders)
-    ):
-        if (kind := tree.kind(path)) in ("symlink", "submodule"):
-            yield Found(path, path, Fault("linked-file", f"is a {kind}"), place=root)
     for folder in folders:
         for path in tree.spellings("team.json", folder):
             # The disk also shows pipes and folders that git ignores, which must fail no commit.

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
+from wfgov.hosts.places import everywhere
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -33,6 +34,17 @@ class Ruflo:
         from wfgov.hosts.ruflo import discovery
 
         return discovery.scopes(view)
+
+    def places(self, tree: Tree) -> Iterable[Place]:
+        return everywhere(tree, ".claude-flow/teams", "/team.json")
+
+    def unread(self, tree: Tree) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def fault_in(self, content: bytes) -> Fault | None:
+        from wfgov.hosts.ruflo.team import load
+
+        return team if isinstance(team := load(content), Fault) else None
 
     def claims(self, path: str) -> bool:
         is_team = path.replace("\\", "/").rpartition("/")[2] == "team.json"

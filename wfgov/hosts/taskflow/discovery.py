@@ -76,10 +76,6 @@ def scopes(view: View) -> list[Scope]:
 
 def _place(tree: Tree, place: str) -> Iterator[Found]:
     folders = places.spelt(tree, place, "taskflows")
-    # Behind such a link there may be flows that this tree does not show.
-    for path in (*tree.spellings(".pi", place), *(x.path for x in folders)):
-        if (kind := tree.kind(path)) in ("symlink", "submodule"):
-            yield Found(path, path, Fault("linked-file", f"is a {kind}"), place=place)
     doubt = "loads where the file system ignores case, as on macOS and Windows"
     unsure = {x.path for folder in folders if not folder.certain for x in entries(folder)}
     for file in _found([x for folder in folders for x in entries(folder)]):
@@ -94,7 +90,7 @@ def _found(files: list[Entry]) -> Iterator[Found]:
     first: dict[str, str] = {}
     for entry in files:
         if isinstance(entry.flow, Fault):
-            yield Found(entry.name, entry.path, entry.flow)
+            yield Found(entry.name, entry.path, entry.flow._replace(may_load=entry.opaque))
             continue
         other = first.setdefault(entry.name, entry.path)
         if not entry.nested:
@@ -148,8 +144,6 @@ def _nested(tree: Tree, path: str, level: int) -> Iterator[Entry]:
     if kind == "folder" and level <= _MAX_LEVELS:
         for child in sorted(tree.children(path)):
             yield from _nested(tree, child, level + 1)
-    elif kind == "submodule":
-        yield Entry(tree, path, Fault("linked-file", "is a submodule"))
     elif _is_candidate(path):
         yield _entry(tree, path)._replace(nested=True)
 

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from wfgov.hosts.base import Analysis, Computer, Fault, Scope, View
+from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
+from wfgov.hosts.places import everywhere
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -33,6 +34,21 @@ class Taskflow:
         from wfgov.hosts.taskflow import discovery
 
         return discovery.scopes(view)
+
+    def places(self, tree: Tree) -> Iterable[Place]:
+        yield from everywhere(tree, ".pi/taskflows", ".json")
+        yield from everywhere(tree, ".pi/agents", ".md")
+
+    def unread(self, tree: Tree) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def fault_in(self, content: bytes) -> Fault | None:
+        from wfgov.hosts.taskflow.discovery import load
+
+        if isinstance(flow := load(content), Fault):
+            return flow
+        # Out of its folder, a name is not enough: many a JSON file has one.
+        return None if "phases" in flow else Fault(None, "has no phases, so it is no flow")
 
     def claims(self, path: str) -> bool:
         # Elsewhere, a file of this name is a Ruflo team.

@@ -9,7 +9,7 @@ from wfgov.policy.findings import Finding
 from wfgov.policy.grading import errors, excusable, excused
 from wfgov.policy.model import POLICY_PATH, Policy
 from wfgov.policy.rules import approval, limits
-from wfgov.policy.situation import Case, Situation, pins_of, trust_of
+from wfgov.policy.situation import Case, Situation, included_by, pins_of, trust_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support.patterns import matching
 from wfgov.workflows.changes import Difference
@@ -23,6 +23,9 @@ def unused(policy: Policy, case: Case) -> Iterator[Finding]:
     for pin in proposed.written_pins:
         if not matching(head.tree.paths, (pin,)):
             yield Finding("unused-setting", f"the pin {pin} matches no file", POLICY_PATH)
+    for pattern in proposed.include:
+        if not matching(head.tree.paths, (pattern,)):
+            yield Finding("unused-setting", f"{pattern} in include matches no file", POLICY_PATH)
     names = {x.name for x in head.candidates if head.owns(x) and not x.is_stray}
     for pattern in proposed.limits.workflow:
         if not any(fnmatchcase(name, pattern) for name in names):
@@ -64,7 +67,8 @@ def _standing_errors(merged: Situation, own: Policy | None) -> Iterator[Finding]
     """The errors of approval and limits that a policy finds in a tree that nobody changes."""
     trust = trust_of(merged, own)
     assert trust
-    revisions, faulty = merged.head.revisions(pins_of(trust.policies))
+    head = merged.head.including(included_by(trust.policies))
+    revisions, faulty = head.revisions(pins_of(trust.policies))
     for revision in revisions.values():
         same = Difference(*revision.key, revision, revision, [])
         for policy in trust.policies:
