@@ -70,6 +70,7 @@ def test_an_unapproved_gain_fails_only_its_own_condition(adopted):
     assert fails(adopted, "unapproved-setup") == 1
     assert fails(adopted, "unapproved-setup", "--until", "2001-01-01") == 0
     assert fails(adopted, "unapproved-setup", "--name", "review") == 2
+    assert audited(adopted, "--name", "review") is None
 
 
 def test_an_approval_covers_one_gaining(adopted):

@@ -144,6 +144,7 @@ def command(
                 organisation=organisation,
                 shard=shard,
                 jobs=jobs,
+                with_setup=not names,
             )
     first, last = (x.date().isoformat() if x else None for x in (since, until))
     audit = run.judged(results, Filter(names, first, last, digest), fail_on)

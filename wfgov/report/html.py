@@ -95,7 +95,7 @@ def _remarks(result: AuditedRepository) -> Iterator[str]:
     elif result.has_ungoverned_setup:
         yield "has set-up and no policy"
     if result.setup is None and not result.error:
-        yield "its stored result says nothing of its set-up"
+        yield "this audit leaves its set-up out"
     for x in result.policy_changes:
         if x.is_unsigned:
             yield f"{x.author} changed the policy unsigned in {x.commit[:8]}, {x.date[:10]}"

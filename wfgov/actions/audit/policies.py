@@ -8,6 +8,7 @@ from wfgov.actions.audit.records import PolicyEventKind
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.walk import Node
+from wfgov.attest.bundles import Bundle
 from wfgov.policy.model import Credential, Policy, PolicyError
 from wfgov.policy.situation import Organisation, policies_of
 from wfgov.policy.trust import Record, Trust
@@ -65,24 +66,26 @@ class Policies:
     def trust(
         self, at: int, policy: Policy | None = None, change: int | None = None
     ) -> Trust | None:
-        return self._trust(policy or self.ruling[at], self._states.all[at].node.commit, at, change)
+        past = _Past(self._source, self._states.all[at].node.commit, self._former[at])
+        held, added = (list(self._states.bundles(x).values()) for x in (at, change))
+        return self._trust(policy or self.ruling[at], past, held, added)
 
     def trust_in_change(
-        self, signers_at: int | None, base: str | None, at: int | None, change: int | None
+        self, policy_at: int | None, base: str | None, held: list[Bundle], added: list[Bundle]
     ) -> Trust | None:
-        """For a change to the commit `base`, whose state is `at`, under one state's policy."""
-        policy = None if signers_at is None else self._standing[signers_at]
-        return self._trust(policy, base, at, change)
+        """For a change to the commit `base`, under the policy that stands at one state."""
+        if policy_at is None:
+            return self._trust(None, _Past(self._source, base, []), held, added)
+        past = _Past(self._source, base, self._former[policy_at])
+        return self._trust(self._standing[policy_at], past, held, added)
 
     def _trust(
-        self, policy: Policy | None, base: str | None, at: int | None, change: int | None
+        self, policy: Policy | None, past: _Past, held: list[Bundle], added: list[Bundle]
     ) -> Trust | None:
         organisation = self._organisation
         policies = policies_of(policy, organisation)
         if not policies:
             return None
-        past = _Past(self._source, base, [] if at is None else self._former[at])
-        held, added = (list(self._states.bundles(x).values()) for x in (at, change))
         return Trust(policies, Record(held, past), added, organisation and organisation.record)
 
     def _step(self, at: int, old: Policy | None) -> PolicyStep:

@@ -65,8 +65,6 @@ class Filter(NamedTuple):
                 yield replace(workflow, revisions=revisions, events=events)
 
     def _setup(self, setup: AuditedSetup) -> AuditedSetup:
-        if self.names:
-            return AuditedSetup()
         start = self.digest or ""
         events = (
             replace(event, changes=tuple(x for x in event.changes if x.digest.startswith(start)))
@@ -82,7 +80,7 @@ class Filter(NamedTuple):
             result,
             policy_changes=self._dated(result.policy_changes),
             workflows=tuple(self._workflows(result.workflows)),
-            setup=result.setup and self._setup(result.setup),
+            setup=self._setup(result.setup) if result.setup and not self.names else None,
         )
 
 

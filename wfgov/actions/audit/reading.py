@@ -101,7 +101,7 @@ class Reader:
         return Snapshot(_Watching.of_commit(self._source.git, commit))
 
     def reading(self, commit: str, pins: tuple[str, ...]) -> Reading:
-        key = repr((self._source.label, commit, pins, self._include)).encode()
+        key = repr((self._source.identity, commit, pins, self._include)).encode()
         try:
             found = remembered("audit-reading", key, lambda: self._read(commit, pins))
         except _NotPureError as error:
@@ -121,7 +121,7 @@ class Reader:
     ) -> None:
         self._revisions[mark] = remembered(
             "audit-revision",
-            repr((self._source.label, mark)).encode(),
+            repr((self._source.identity, mark)).encode(),
             lambda: (known or self._analyse(commit, pins)[0][key]).without_content(),
         )
 

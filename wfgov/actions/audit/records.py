@@ -227,7 +227,7 @@ class AuditedRepository:
     policy_changes: tuple[PolicyEvent, ...]
     workflows: tuple[AuditedWorkflow, ...]
     setup: AuditedSetup | None = None
-    """None if it was not audited: after an error, and in a result of wfgov 0.2.0."""
+    """None if it was not audited: after an error, under `--name`, and by wfgov 0.2.0."""
 
     @property
     def known_setup(self) -> AuditedSetup:

@@ -85,7 +85,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         _workflow(key, timeline, trust, present.get(key), key in broken, tip and tip.node)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
-    setup = _setup(SetupHistory(source, states, policies), trust)
+    setup = _setup(SetupHistory(source, states, policies), trust) if settings.with_setup else None
     gaps = {
         "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
         "some files are missing from this clone; audit a full one": source.git.lacks_blobs,

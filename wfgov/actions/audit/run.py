@@ -43,12 +43,15 @@ def audit(
     organisation: str | None = None,
     shard: tuple[int, int] | None = None,
     jobs: int | None = None,
+    with_setup: bool = True,
 ) -> list[AuditedRepository]:
     """Audit paths and URLs. `shard` is this job's number, from 1, and the number of jobs."""
     if bad := [x for x in include if not x.strip("./") or ".." in x.split("/")]:
         raise WfgovError(f"--include {bad[0]} is no pattern", "Give one such as 'flows/**'.")
     share = fleet.shard(repositories, *shard) if shard else repositories
-    settings = Settings(main, include, None if organisation is None else _read(organisation))
+    settings = Settings(
+        main, include, None if organisation is None else _read(organisation), with_setup
+    )
     return fleet.audit_all(share, settings, jobs or cores(), watcher)
 
 
@@ -59,7 +62,7 @@ def judged(
     if unknown and "unapproved-setup" in fail_on:
         raise WfgovError(
             f"the stored result of {unknown[0]} says nothing of its set-up",
-            "Audit it again with this version of wfgov.",
+            "Audit it again with this version of wfgov, and without --name.",
         )
     left = [wanted.applied(x) for x in results]
     return Audit(left, failures(left, fail_on))

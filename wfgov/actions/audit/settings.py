@@ -12,3 +12,4 @@ class Settings(NamedTuple):
     include: tuple[str, ...] = ()
     """Patterns for workflows that are kept where no host looks."""
     organisation: Organisation | None = None
+    with_setup: bool = True

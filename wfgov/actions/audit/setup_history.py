@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from wfgov.actions.audit.people import signers_behind
@@ -13,12 +14,14 @@ from wfgov.actions.audit.setup_reading import Described, SetupReader
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.walk import Node, nodes_of
-from wfgov.attest.bundles import FOLDER
+from wfgov.attest.bundles import FOLDER, Bundle
 from wfgov.model.kinds import Kind
 from wfgov.model.setup import SetupPower
 from wfgov.model.setup.diff import SetupChange
 from wfgov.policy.trust import Trust
 from wfgov.support.grouping import grouped
+
+_GAIN_ID = re.compile(rb"[0-9a-f]{64}")
 
 
 class _Base(NamedTuple):
@@ -42,6 +45,10 @@ class Judged:
     own_approvers: set[str] = field(default_factory=set)
     late: bool = False
 
+    @cached_property
+    def ids(self) -> set[str]:
+        return {each for form in self.forms for each in form.gain_ids}
+
 
 def _identity(power: SetupPower | None) -> object:
     return power and (power.scope, power.holder, power.kind, power.name, power.digest)
@@ -52,6 +59,7 @@ class SetupHistory:
         self._source, self._states, self._policies = source, states, policies
         self._reader = SetupReader(source)
         self._authors = lru_cache(64)(self._find_authors)
+        self._ids: dict[bytes, frozenset[str]] = {}
         self.commits: list[tuple[Node, list[Judged]]] = []
         self._waiting: list[Judged] = []
         """The gains that lack approval, and that no later commit has undone."""
@@ -68,8 +76,8 @@ class SetupHistory:
                 self._drop_undone(arrived)
             gains = [x for x in arrived if x.described.change.is_gain]
             self._judge(gains, base, now)
-            if self._waiting and commit in places and self._brings_approval(places[commit]):
-                self._judge(self._waiting, base, now)
+            if self._waiting and commit in places:
+                self._judge(self._listed_at(places[commit]), base, now)
             if gains or commit in places:
                 self._waiting = [x for x in (*self._waiting, *gains) if x.state == "not approved"]
             base = now
@@ -91,15 +99,37 @@ class SetupHistory:
                 standing.append(gain)
         self._waiting = standing
 
-    def _brings_approval(self, at: int) -> bool:
+    def _listed_at(self, at: int) -> list[Judged]:
+        """The waiting gains that a commit's new attestations mention. No other can be approved."""
         paths = [x for x in self._states.all[at].node.changes if x.startswith(f"{FOLDER}/")]
         held = self._states.bundles(at) if paths else {}
-        return any(held[x].predicate_type == Kind.SETUP for x in paths if x in held)
+        listed = {each for x in paths if x in held for each in self._ids_in(held[x])}
+        return [gain for gain in self._waiting if not listed.isdisjoint(gain.ids)] if listed else []
+
+    def _ids_in(self, bundle: Bundle) -> frozenset[str]:
+        """The gains that an attestation may list. Nothing is verified yet."""
+        if bundle.predicate_type != Kind.SETUP:
+            return frozenset()
+        if bundle.payload not in self._ids:
+            self._ids[bundle.payload] = frozenset(
+                map(bytes.decode, _GAIN_ID.findall(bundle.payload))
+            )
+        return self._ids[bundle.payload]
+
+    def _bearing_on(self, ids: set[str], at: int | None) -> list[Bundle]:
+        """Without the approvals of other gains, which every commit would verify again."""
+        return [
+            x
+            for x in self._states.bundles(at).values()
+            if x.predicate_type != Kind.SETUP or not ids.isdisjoint(self._ids_in(x))
+        ]
 
     def _judge(self, gains: list[Judged], base: _Base, now: _Base) -> None:
         """Judge each gain as `check` would: from its own base, with the approvals held `now`."""
         for start, members in grouped(gains, lambda x: x.base).items():
-            trust = self._policies.trust_in_change(base.at, start.commit, start.at, now.at)
+            ids = {each for gain in members for each in gain.ids}
+            held, added = (self._bearing_on(ids, x.at) for x in (start, now))
+            trust = self._policies.trust_in_change(base.at, start.commit, held, added)
             for gain in members:
                 if trust is None:
                     gain.state = "no policy"

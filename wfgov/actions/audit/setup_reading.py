@@ -34,9 +34,9 @@ class Described(NamedTuple):
 class _Reading(TracedTree):
     """One tree's set-up, which knows the questions that it rests on."""
 
-    def __init__(self, tree: StoredTree, label: str) -> None:
+    def __init__(self, tree: StoredTree, identity: str) -> None:
         super().__init__(tree, is_attestation)
-        self._label = label
+        self._identity = identity
         self._summarised: dict[tuple[Callable[[bytes], Any], str], str] = {}
         """For each function and file: the last content that is known to give its summary."""
 
@@ -46,7 +46,7 @@ class _Reading(TracedTree):
 
     def _key(self, *parts: object) -> bytes:
         # The objects are read through a new temporary folder in each run.
-        return repr((self._label, parts)).encode()
+        return repr((self._identity, parts)).encode()
 
     @cached_property
     def setup(self) -> Setup:
@@ -60,7 +60,7 @@ class _Reading(TracedTree):
         """Whether the changes, which turn `before` into `tree`, leave every answer as it is."""
         if any(before.get(path) in self._entries_read for path in changes):
             return False
-        again = _Reading(tree, self._label)
+        again = _Reading(tree, self._identity)
         # Most edits to a skill are to its prose, and leave its summary alone.
         for (read, path), content in self._summarised.items():
             if (now := tree.content_id(path)) != content:
@@ -84,7 +84,7 @@ class SetupReader:
     def at(self, commit: str | None) -> Setup:
         def read() -> Setup:
             tree = StoredTree.of_commit(self._source.git, commit)
-            return _Reading(tree, self._source.label).setup
+            return _Reading(tree, self._source.identity).setup
 
         return self._remembered("audit-setup", commit, read)
 
@@ -108,21 +108,21 @@ class SetupReader:
 
     def _readings(self, base: str | None, commits: list[str]) -> Iterator[tuple[str, Setup, Setup]]:
         """The commits that touch what the set-up rests on, with the set-up before and after."""
-        git, label = self._source.git, self._source.label
+        git, identity = self._source.git, self._source.identity
         tree = StoredTree.of_commit(git, base)
-        reading = _Reading(tree, label)
+        reading = _Reading(tree, identity)
         setup = reading.setup
         for commit, changes in changes_in(
             git, zip(commits, [base, *commits], strict=False)
         ).items():
             before, tree = tree.entries, StoredTree(git, applied(tree.entries, changes))
             if not reading.holds_after(changes, before, tree):
-                reading = _Reading(tree, label)
+                reading = _Reading(tree, identity)
                 yield commit, setup, reading.setup
                 setup = reading.setup
 
     def _remembered(self, kind: str, about: object, compute: Callable[[], T]) -> T:
-        key = repr((self._source.label, about)).encode()
+        key = repr((self._source.identity, about)).encode()
         found: T | None = cache.current().recall(kind, key)
         if found is None:
             found = compute()

@@ -26,6 +26,8 @@ class Source(NamedTuple):
     """Holds the objects, and none of the configuration."""
     tips: tuple[str, ...]
     main: str | None
+    identity: str
+    """Keys the cache. Git does not check an object against its id, and any folder can be "."."""
 
 
 def _main(git: Git, refs: dict[str, str], bare: bool) -> str | None:
@@ -72,4 +74,6 @@ def opened(given: str, main: str | None, progress: Listener | None = None) -> It
         if tips and tip is None:
             raise WfgovError("its main line cannot be told", "Name it with --main.")
         objects = stack.enter_context(scratch(git, ask_source=False))
-        yield Source(label_of(given), objects, tuple(sorted({*tips, *filter(None, [tip])})), tip)
+        starts = tuple(sorted({*tips, *filter(None, [tip])}))
+        identity = label_of(given) if is_url(given) else str(folder)
+        yield Source(label_of(given), objects, starts, tip, identity)

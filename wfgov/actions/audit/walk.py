@@ -60,7 +60,7 @@ def walk(source: Source, specs: list[str]) -> list[Node]:
     """Parents come before their children."""
     if source.git.is_shallow:
         return _walk(source, specs)
-    key = repr((source.label, source.tips, source.main, specs)).encode()
+    key = repr((source.identity, source.tips, source.main, specs)).encode()
     return remembered("audit-walk", key, lambda: _walk(source, specs))
 
 
