@@ -17,12 +17,11 @@ _DOTTED = re.compile(r"(?<![^/])\.[^/]+")
 def dotted(tree: Tree, name: str) -> list[str]:
     """Every folder, link or submodule of a name such as `.claude`, in any letter case."""
     if dotted not in tree.derived:
-        holders = {path.rpartition("/")[0] for path in tree.hidden}
-        ends = (path for path in tree.hidden if path.rpartition("/")[2][:1] == ".")
-        found = {path[: step.end()] for path in holders for step in _DOTTED.finditer(path)}
-        tree.derived[dotted] = grouped(
-            sorted(found.union(ends)), lambda x: x.rpartition("/")[2].casefold()
-        )
+        # Most paths have one such step, their first.
+        found = {path.partition("/")[0] for path in tree.hidden}
+        nested = (path for path in tree.hidden if "/." in path)
+        found.update(path[: step.end()] for path in nested for step in _DOTTED.finditer(path))
+        tree.derived[dotted] = grouped(sorted(found), lambda x: x.rpartition("/")[2].casefold())
     return list(tree.derived[dotted].get(name, ()))
 
 
@@ -34,11 +33,13 @@ def everywhere(tree: Tree, folder: str, *endings: str) -> Iterator[Place]:
             yield Place(path, endings)
 
 
-def contents(tree: Tree, place: Place) -> Iterator[str]:
+def contents(tree: Tree, place: Place) -> dict[str, str | None]:
     """A place's files, and each link or submodule that may lead to more.
 
-    Links are followed. A path is given as the host would spell it, through them.
+    Links are followed. Each path is spelt as the host would, through them, and a file's comes with
+    its real one.
     """
+    found: dict[str, str | None] = {}
     waiting, seen = [place.path], set[str]()
     while waiting:
         path = waiting.pop()
@@ -46,18 +47,17 @@ def contents(tree: Tree, place: Place) -> Iterator[str]:
         kind = "folder" if real in ("", ".") else tree.kind(real) if real else None
         if kind == "file":
             if path.lower().endswith(place.endings):
-                yield path
+                found[path] = real
         elif tree.obstacle(path):
-            yield path
+            found[path] = None
         if real is not None and kind == "folder" and real not in seen:
             seen.add(real)
             top = "" if real == "." else real
-            for found in tree.under(top, place.endings):
-                spelt = posixpath.join(path, found[len(top) :].lstrip("/"))
-                if tree.kind(found) == "file":
-                    yield spelt
-                else:
-                    waiting.append(spelt)
+            files, others = tree.under(top, place.endings)
+            spelt, start = posixpath.join(path, ""), len(posixpath.join(top, ""))
+            found |= {spelt + file[start:]: file for file in files}
+            waiting += (spelt + other[start:] for other in others)
+    return found
 
 
 def carried(
@@ -70,14 +70,19 @@ def carried(
 
     One is named by its path among the skills, so that it is taken for no saved workflow.
     """
-    names: dict[str, str] = {}
-    for place in skills:
-        for path in contents(tree, place):
-            if path.lower().endswith(place.endings) and (real := tree.resolve(path)):
-                inside = posixpath.splitext(path[len(place.path) :].lstrip("/"))[0]
-                skill = "" if "/" in inside else posixpath.basename(place.path)
-                names.setdefault(real, posixpath.join(skill, inside))
-    paths = tree.chosen(is_workflow, sorted(names))
+    files = {
+        real: (place.path, path)
+        for place in reversed([*skills])
+        for path, real in contents(tree, place).items()
+        if real
+    }
+    paths = tree.chosen(is_workflow, sorted(files))
     for path, read in zip(paths, tree.summaries(meta, paths), strict=True):
         fault = read if isinstance(read, Fault) else None
-        yield Found(names[path], path, fault or _CARRIED, place=path, may_run=fault is None)
+        yield Found(_name(*files[path]), path, fault or _CARRIED, place=path, may_run=fault is None)
+
+
+def _name(folder: str, path: str) -> str:
+    inside = posixpath.splitext(path[len(folder) :].lstrip("/"))[0]
+    # A manifest may name one skill's own folder.
+    return inside if "/" in inside else f"{posixpath.basename(folder) or '.'}/{inside}"

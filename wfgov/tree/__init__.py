@@ -86,14 +86,11 @@ class Tree(ABC):
         passed = self.summaries(test, paths)
         return [path for path, answer in zip(paths, passed, strict=True) if answer is True]
 
-    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
-        """At any depth in a real folder: the files with some endings, the links and submodules."""
-        return [
-            path
-            for path in self._below(folder)
-            if (kind := self.kind(path)) in ("symlink", "submodule")
-            or (kind == "file" and path.lower().endswith(endings))
-        ]
+    def under(self, folder: str, endings: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        """At any depth in a real folder: the files with some endings; the links and submodules."""
+        kinds = grouped(self._below(folder), self.kind)
+        files = [path for path in kinds.get("file", ()) if path.lower().endswith(endings)]
+        return files, [*kinds.get("symlink", ()), *kinds.get("submodule", ())]
 
     def _below(self, folder: str) -> Iterable[str]:
         paths = self._sorted

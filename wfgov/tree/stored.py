@@ -88,6 +88,12 @@ class StoredTree(ListedTree):
             return None
         return {path for path, _ in self.entries.items() ^ other.entries.items()}
 
+    def under(self, folder: str, endings: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        # Every hook asks this of all skills, so it goes by the modes alone.
+        paths, entries = self._below(folder), self.entries
+        others = {path: None for path in paths if entries[path][:6] in _KINDS}
+        return [x for x in paths if x.lower().endswith(endings) and x not in others], [*others]
+
     def commit_of(self, submodule: str) -> str | None:
         return self.entries[submodule][7:]
 

@@ -90,8 +90,9 @@ class TracedTree(Tree):
     def spellings(self, path: str, under: str = "") -> list[str]:
         return list(self._ask("spellings", path, under))
 
-    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
-        return list(self._ask("under", folder, *endings))
+    def under(self, folder: str, endings: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        files, others = self._ask("under", folder, *endings)
+        return list(files), list(others)
 
     def chosen(self, test: Callable[[bytes], bool], paths: list[str]) -> list[str]:
         """From one entry of the cache. After an edit, only the edited file is read."""

@@ -110,7 +110,7 @@ def _crossed(tree: Tree, patterns: Iterable[str]) -> Iterator[_Loaded]:
     for pattern in patterns:
         folder = folder_of(pattern)
         above = tree.obstacle(folder) if folder else None
-        for path in [above.path] if above else tree.under(folder, ()):
+        for path in [above.path] if above else tree.under(folder, ())[1]:
             real = tree.resolve(path)
             # A pattern that fits any folder finds the files behind a link under their own paths.
             followed = real and (tree.kind(real) == "file" or pattern.startswith("**/"))
@@ -123,7 +123,7 @@ def _on_the_way(inventory: Inventory, loaded: Iterable[_Loaded]) -> Hidden:
     tree = inventory.tree
     found: Hidden = {}
     files: dict[str, set[str]] = {}
-    for path, is_plain, _ in sorted(loaded):
+    for path, is_plain, _ in loaded:
         if path in tree.paths and tree.kind(path) == "file":
             files.setdefault(path, set()).add(path)
             continue

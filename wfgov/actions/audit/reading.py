@@ -59,7 +59,7 @@ class _Watching(StoredTree):
             self.asked |= {folder, self.resolve(folder) or folder}
         return super().children(folder)
 
-    def under(self, folder: str, endings: tuple[str, ...]) -> list[str]:
+    def under(self, folder: str, endings: tuple[str, ...]) -> tuple[list[str], list[str]]:
         self.asked.add(folder)
         return super().under(folder, endings)
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Computer
+from wfgov.hosts.places import dotted
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
 
 _PROJECT = any_case(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))")
-_PLUGIN = any_case(r"(?:(.*)/)?\.claude-plugin(?:$|/)")
 _PARTS = ("skills", "commands", "agents", "hooks/hooks.json")
 
 
@@ -77,7 +77,7 @@ def _object(tree: Tree, path: str) -> dict[str, Any]:
 
 
 def _plugin_roots(tree: Tree) -> list[str]:
-    return sorted({match[1] or "" for match in map(_PLUGIN.match, tree.hidden) if match})
+    return sorted(set(map(posixpath.dirname, dotted(tree, ".claude-plugin"))))
 
 
 def unread_manifests(tree: Tree) -> Iterator[tuple[str, str]]:
