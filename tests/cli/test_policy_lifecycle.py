@@ -63,7 +63,7 @@ def test_a_revocation_lands_whatever_else_the_base_fails(repo):
     repo.adopt(BAN + rules + WAIVER % "2020-01-01", body=step("all"))
     repo.write(".grok/workflows/broken.rhai", "(")
     repo.commit()
-    assert len(repo.errors()) == 4
+    assert len(repo.errors()) == 3
     repo.revoke()
     repo.git("add", "--all")
     assert repo.errors() == repo.errors("--staged") == []

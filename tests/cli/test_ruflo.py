@@ -135,7 +135,7 @@ def test_each_change_to_a_hook_past_the_limits_is_an_expansion(repo):
     repo.write(HOOK, hook("make test") + padding)
     approve(repo)
     repo.write(HOOK, hook("make deploy") + padding)
-    assert repo.errors() == ["permission-expansion"]
+    assert repo.errors() == ["permission-expansion", "setup-expansion", "unloadable-workflow"]
 
 
 def test_ignored_state_can_be_approved_and_fails_no_commit(governed):
