@@ -9,9 +9,12 @@ from collections.abc import Sequence
 
 from wfgov.model.results import findings as records
 from wfgov.policy.findings import Finding
+from wfgov.support.secrets import may_hold_secret
 from wfgov.tree import Tree, UnreadableError
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.]+|#\{|.')
+_SCRIPTS = (".js", ".mjs", ".rhai")
+"""A workflow in one of these has no variables, headers or commands of its own."""
 _PART = 200
 """The most characters in each part of an excerpt. A minified script is one line."""
 
@@ -54,8 +57,10 @@ def _lines(tree: Tree, path: str) -> list[str]:
 
 
 def _excerpt(finding: Finding, line: str) -> records.Excerpt | None:
-    """The line around the finding's token. None if it is blank, or the whole file is meant."""
+    """The line around the finding's token. None if it is blank, secret, or not what is meant."""
     if not (finding.column or finding.line > 1) or not line.strip():
+        return None
+    if not finding.path.lower().endswith(_SCRIPTS) and may_hold_secret(line):
         return None
     start = finding.column - 1 if finding.column else len(line) - len(line.lstrip())
     token = _TOKEN.match(line, start)

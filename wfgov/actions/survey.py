@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wfgov.actions.digests import identity
 from wfgov.model.choices import Status
 from wfgov.model.permissions import CAPABILITIES, UNKNOWN_TEXT, Capability, Grant, Permissions
+from wfgov.model.permissions.masking import masked, masked_target
 from wfgov.model.permissions.wording import shortened
 from wfgov.model.results import analysis as records
 from wfgov.model.setup.wording import summary
@@ -101,7 +102,7 @@ def _permissions(permissions: Permissions) -> records.Permissions:
         max_calls=permissions.max_calls,
         grants=tuple(map(_grant, permissions.grants)),
         actions=tuple(
-            records.Action(kind=x.kind, target=x.target, line=x.spot.line)
+            records.Action(kind=x.kind, target=masked_target(x.kind, x.target), line=x.spot.line)
             for x in permissions.actions
         ),
     )
@@ -142,7 +143,7 @@ def _in_order(capabilities: frozenset[str]) -> tuple[Capability, ...]:
 
 
 def _sorted(rules: frozenset[str]) -> tuple[str, ...]:
-    return tuple(sorted(rules))
+    return tuple(sorted(map(masked, rules)))
 
 
 def _only(values: tuple[str | None, ...]) -> str | None:

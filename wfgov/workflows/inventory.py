@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Self
 
 from wfgov.hosts.base import Computer, Fault, View
+from wfgov.hosts.instructions import with_imports
 from wfgov.hosts.known import HOSTS
 from wfgov.model.setup import Setup
 from wfgov.support.grouping import grouped
@@ -100,8 +101,9 @@ class Inventory:
         return self._digests[path]
 
     def matching(self, patterns: tuple[str, ...]) -> list[str]:
+        """The files that match, and those that instructions among them import."""
         if patterns not in self._pinned:
-            found = self._matched(patterns)
+            found = with_imports(self.view.tree, self._matched(patterns))
             # Attestations cannot be subjects of attestations.
             self._pinned[patterns] = [
                 x for x in found if self.tree.kind(x) and not x.startswith(".wfgov/")

@@ -13,6 +13,7 @@ from wfgov.hosts.scripts import definitions
 from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
 from wfgov.model.permissions import EVERY_TOOL, NO_SCOPE, Scope
 from wfgov.support.cache import remembered
+from wfgov.support.secrets import redacted
 
 _MATTER = re.compile(r"\s*---[^\S\n]*\n(.*?)^---[^\n]*\n?(.*)", re.S | re.M)
 _NAME = re.compile(r"^name:[ \t]*['\"]?([^\r\n'\"]+)", re.M)
@@ -162,7 +163,7 @@ def _unknown_tool(fields: dict[str, Field], listed: list[str]) -> Flaw | None:
     unknown = next((x for x in listed if not tools.is_known(x)), None)
     if unknown is None:
         return None
-    fault = f"{unknown[:80]} is no tool that wfgov knows"
+    fault = f"{redacted(unknown)[:80]} is no tool that wfgov knows"
     return Flaw(fault, definitions.spelling_fix(unknown, tools.KNOWN), fields["tools"].line)
 
 

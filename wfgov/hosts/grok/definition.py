@@ -18,6 +18,7 @@ from wfgov.hosts.scripts.definitions import Flaw, deciding_digest
 from wfgov.model.choices import Mode
 from wfgov.model.permissions import Scope
 from wfgov.support.cache import remembered
+from wfgov.support.secrets import redacted
 
 _CHOICES = {
     "capabilityMode": set(MODES),
@@ -175,7 +176,7 @@ def _least(
     listed = _entries(fields.get("tools"))
     flaw = definitions.list_flaw(fields, listed)
     if unknown := [x for x in listed if x not in LISTED_TOOLS and not _HARMLESS_ENTRY.fullmatch(x)]:
-        fault = f"{unknown[0][:80]} is not a tool name that Grok is known to accept"
+        fault = f"{redacted(unknown[0])[:80]} is not a tool name that Grok is known to accept"
         fix = definitions.spelling_fix(unknown[0], LISTED_TOOLS)
         flaw = Flaw(fault, fix, fields["tools"].line)
     if flaw is None:

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wfgov.formats.secrets import redacted
 from wfgov.hosts.setup.commands import is_any_command
 from wfgov.hosts.setup.nodes import Node
 from wfgov.model.setup import RESTRICTING, PowerKind, Risk
+from wfgov.support.secrets import redacted
 
 _ASKING_MODES = ("default", "manual")
 _NARROW_MODES = ("plan", "dontAsk")

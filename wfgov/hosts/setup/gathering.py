@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from wfgov.formats import jsonc
 from wfgov.hosts.setup.claims import Claim, Command, digest_of, risk, unsure
-from wfgov.hosts.setup.commands import Followed, follow
+from wfgov.hosts.setup.commands import Followed, digester, follow
 from wfgov.hosts.setup.nodes import Node, Words
 from wfgov.model.digests import content_digest
 from wfgov.model.setup import Setup, SetupPower, Unread
+from wfgov.support.grouping import grouped
 from wfgov.tree import Tree, UnreadableError, steps
 
 _PROSE = re.compile(
@@ -254,7 +255,9 @@ class Gathering:
         for path in sorted(self._code.keys() - self._parsed):
             self.add_file(self._code[path], path)
         plain = [path for path in self._files if self.is_file(path)]
-        digests = dict(zip(plain, self.tree.summaries(content_digest, plain), strict=True))
+        digests: dict[str, str | UnreadableError] = {}
+        for digest_file, paths in grouped(plain, digester).items():
+            digests |= zip(paths, self.tree.summaries(digest_file, paths), strict=True)
         for path, host in self._files.items():
             self.note_loaded(path)
             digest = digests.get(path) or self._obstacle_digest(path)

@@ -6,11 +6,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from wfgov.formats.secrets import redacted, redacted_url
 from wfgov.hosts.scripts.definitions import GUARDING
 from wfgov.hosts.setup.claims import Claim, Command, digest_of, loaded_by, one_line, risk, unknown
 from wfgov.hosts.setup.nodes import Node, is_comment
 from wfgov.model.setup import PowerKind
+from wfgov.support.secrets import redacted, redacted_url
 
 _GATE = re.compile(r"\bwfgov(\.exe)?['\"]? +(\S+ +)*?gate\b")
 _FOR_PEOPLE = ("description", "statusMessage")

@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from wfgov.formats.secrets import redacted_url
 from wfgov.hosts.setup import handlers, settings, sources
 from wfgov.hosts.setup.claims import Claim, digest_of, risk, unknown, unsure
 from wfgov.hosts.setup.gathering import Gathering, Place, inside
@@ -14,6 +13,7 @@ from wfgov.hosts.setup.harmless import HARMLESS_IN_MANIFEST
 from wfgov.hosts.setup.holders import FOLDERS, Holders
 from wfgov.hosts.setup.nodes import Node
 from wfgov.hosts.setup.settings import Reader, each, read_keys, switch
+from wfgov.support.secrets import redacted_url
 
 _MANIFESTS = {
     "claude": (".claude-plugin/plugin.json", ".grok-plugin/plugin.json"),

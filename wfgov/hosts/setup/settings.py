@@ -6,12 +6,12 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from wfgov.formats.secrets import redacted
 from wfgov.hosts.setup import claims, handlers, sources
 from wfgov.hosts.setup.claims import Claim, digest_of, one_line, risk, unknown
 from wfgov.hosts.setup.harmless import HARMLESS_SETTINGS
 from wfgov.hosts.setup.nodes import Node, is_comment
 from wfgov.model.setup import PowerKind, Risk
+from wfgov.support.secrets import redacted
 
 Reader = Callable[[str, Node], Iterator[Claim]]
 """Takes a key's dotted name and its value."""

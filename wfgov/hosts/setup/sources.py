@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from wfgov.formats.secrets import redacted, redacted_url
 from wfgov.hosts.setup.claims import Claim, digest_of, one_line, risk, unknown
 from wfgov.hosts.setup.nodes import Node
 from wfgov.model.setup import PowerKind
+from wfgov.support.secrets import redacted, redacted_url
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}", re.I)
 _EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(-[\w.]+)?")

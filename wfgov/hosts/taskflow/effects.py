@@ -22,6 +22,8 @@ _MAX_VALUE = 1 << 12
 class Hook(NamedTuple):
     event: str
     action: Action
+    run: Any
+    """Its command, if it has one."""
 
 
 def shown(value: Any) -> str:
@@ -33,6 +35,11 @@ def arguments(flow: Object, given: Mapping[str, str]) -> dict[str, str]:
     specs = flow.child("args")
     defaults = {x: written(specs[x]["default"]) for x in specs if "default" in specs.child(x)}
     return {**{name: _bounded(text) for name, text in defaults.items()}, **given}
+
+
+def texts(values: Mapping[str, str]) -> dict[str, str]:
+    """The values that are plain texts, without their quotes."""
+    return {name: x[1:-1] for name, x in values.items() if re.fullmatch(r'"[^"\\]*"', x)}
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:
@@ -69,6 +76,10 @@ def leaves(path: str) -> bool:
     return bool(_ABSOLUTE.match(path) or path.split("/")[0] == ".." or PLACEHOLDER.search(path))
 
 
+def is_beside_flow(phase: Object, flow: Object) -> bool:
+    return "flow" in (flow.get("scriptCwd"), phase.get("scriptCwd"))
+
+
 def command(phase: Object, flow: Object, folder: str) -> str:
     """A script phase's command, with its input and its folder.
 
@@ -77,7 +88,7 @@ def command(phase: Object, flow: Object, folder: str) -> str:
     text = shown(phase.get("run"))
     if "input" in phase:
         text += f" with the input {written(phase['input'])}"
-    if "flow" in (flow.get("scriptCwd"), phase.get("scriptCwd")):
+    if is_beside_flow(phase, flow):
         text += " beside the flow's file"
     return text if folder == "." else f"{text} in {folder}"
 
@@ -94,7 +105,8 @@ def hooks(flow: Object, path: str) -> Iterator[Hook]:
     events = flow.child("hooks")
     for event, given in events.items():
         for hook in given if isinstance(given, list) else [given]:
-            yield Hook(event, _hook(hook, events.spot(event, path)))
+            run = hook.get("run") if isinstance(hook, Object) else hook
+            yield Hook(event, _hook(hook, events.spot(event, path)), run)
 
 
 def _hook(hook: Any, spot: Spot) -> Action:

@@ -19,6 +19,7 @@ from wfgov.hosts.taskflow.agents import (
     mutates,
 )
 from wfgov.hosts.taskflow.discovery import Entry
+from wfgov.hosts.taskflow.scripts import scripts
 from wfgov.hosts.taskflow.steps import Call, Context, Other, TooLargeError, Walk
 from wfgov.model.permissions import (
     ANYWHERE,
@@ -71,6 +72,8 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         files |= {
             x.path for x in own if x.opaque or (x.name == name and isinstance(x.flow, Object))
         }
+    run = scripts(tree, walk.commands, place or "", path)
+    files |= run.files
     obstacles = [
         *filter(None, map(tree.obstacle, [*([path] if inside else []), *sorted(files)])),
         *(agents.obstacles if starting else ()),
@@ -83,7 +86,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         flow.text("description"),
         Permissions(
             tuple(grants),
-            tuple(dict.fromkeys(walk.actions)),
+            tuple(dict.fromkeys((*walk.actions, *run.actions))),
             total(x.max_calls for x in starting),
             complete,
         ),
@@ -91,7 +94,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         list(dict.fromkeys(obstacles)),
         list(dict.fromkeys((*invalid, *remarks))),
         name,
-        notes=(*(x.message for x in invalid[:1]), *_resume_notes(calls, agents, scope)),
+        notes=(*(x.message for x in invalid[:1]), *_resume_notes(calls, agents, scope), *run.notes),
     )
 
 

@@ -11,6 +11,7 @@ from wfgov.formats.jsonc import Object
 from wfgov.hosts.taskflow import effects, graph, validation
 from wfgov.hosts.taskflow.discovery import Entry
 from wfgov.hosts.taskflow.graph import Bound, times
+from wfgov.hosts.taskflow.scripts import Command
 from wfgov.model.permissions import GATE, Action, ActionKind, Decider, Panel, Remark, Spot, total
 from wfgov.model.permissions.wording import listed
 from wfgov.tree import Tree
@@ -95,6 +96,7 @@ class Walk:
         self.actions: list[Action] = []
         self.remarks: list[Remark] = []
         self.files: set[str] = set()
+        self.commands: list[Command] = []
 
     def _spend(self, visits: int) -> None:
         self._visits += visits
@@ -144,8 +146,10 @@ class Walk:
                 self._approval(phase, phases, context)
         for group in panels.items():
             self._together(*group)
-        for event, action in effects.hooks(flow, path):
-            self._act(action, f"{context.prefix}hooks.{event}", context)
+        for event, action, run in effects.hooks(flow, path):
+            label, values = f"{context.prefix}hooks.{event}", effects.texts(context.arguments)
+            self._act(action, label, context)
+            self.commands.append(Command(label, run, "", values, context.folder, action.spot))
 
     def _together(self, key: tuple[int, ...], members: list[tuple[int, Bound]]) -> None:
         size, first = total(width for _, width in members), self.steps[members[0][0]].spot
@@ -234,6 +238,17 @@ class Walk:
         elif kind == "script" and not self._denied("a script", phase.spot("run", path), context):
             command = effects.command(phase, flow, context.folder)
             self._act(Action(effects.RUNS, command, phase.spot("run", path)), label, context)
+            self.commands.append(
+                Command(
+                    label,
+                    phase.get("run"),
+                    phase.text("input"),
+                    effects.texts(context.arguments),
+                    context.folder,
+                    phase.spot("run", path),
+                    effects.is_beside_flow(phase, flow),
+                )
+            )
         elif kind in ("flow", "expand"):
             self._sub_flow(phase, label, context)
         elif kind not in _STARTS_NO_AGENT:

@@ -48,6 +48,7 @@ ActionKind = Literal[
     "reads git diffs",
     "reads the outside file",
     "runs the command",
+    "runs the file",
     "starts a member in",
     "starts hooks or servers",
     "starts the observer",

@@ -16,6 +16,7 @@ from wfgov.model.permissions import (
 )
 from wfgov.model.permissions.change import Change, ChangeKind, Verdict, verdict
 from wfgov.model.permissions.doubts import Doubt, doubts
+from wfgov.model.permissions.masking import masked_briefing, masked_target
 from wfgov.model.permissions.pairing import pair
 from wfgov.model.permissions.prompts import OldPrompts
 from wfgov.model.permissions.regrouping import regrouped
@@ -232,23 +233,31 @@ def _step_changes(old: Grant, new: Grant, prompts: OldPrompts) -> Iterator[Chang
         if before != after:
             yield change("unchanged", kind, f"has the {noun} {after} (was {before})")
     holding = f"it holds {listed(gravest(new.capabilities))}"
-    for what, texts in (
-        ("new instructions", (old.instructions, new.instructions)),
-        ("a changed definition", (old.briefing, new.briefing)),
+    for what, texts, show in (
+        ("new instructions", (old.instructions, new.instructions), str),
+        ("a changed definition", (old.briefing, new.briefing), masked_briefing),
     ):
         if texts[0].split() != texts[1].split():
             yield change("unchanged", "instructions", f"has {what}; {holding}")._replace(
-                texts=texts
+                texts=(show(texts[0]), show(texts[1]))
             )
 
 
 def _action_changes(old: Permissions, new: Permissions) -> Iterator[Change]:
     before = {(action.kind, action.target) for action in old.actions}
     after = {(action.kind, action.target): action.spot for action in new.actions}
-    for (kind, target), spot in after.items():
-        if (kind, target) not in before:
-            message = f"the workflow now {kind}{target and ': '}{target}"
-            yield Change("narrowed" if kind == GATE else "expanded", "action-added", message, spot)
-    for kind, target in sorted(before - after.keys()):
-        message = f"the workflow no longer {kind}{target and ': '}{target}"
-        yield Change("expanded" if kind == GATE else "narrowed", "action-removed", message, None)
+    gone = dict.fromkeys(
+        (kind, masked_target(kind, x)) for kind, x in sorted(before - after.keys())
+    )
+    added = {(x[0], masked_target(*x)): spot for x, spot in after.items() if x not in before}
+    for (kind, target), spot in added.items():
+        message = f"the workflow now {kind}{target and ': '}{target}"
+        if (kind, target) in gone:
+            what = "its content" if kind == "runs the file" else "a value that is not shown"
+            message = f"the workflow still {kind}: {target}, and {what} changed"
+        yield Change("narrowed" if kind == GATE else "expanded", "action-added", message, spot)
+    for kind, target in gone:
+        if kind == GATE or (kind, target) not in added:
+            message = f"the workflow no longer {kind}{target and ': '}{target}"
+            effect: Verdict = "expanded" if kind == GATE else "narrowed"
+            yield Change(effect, "action-removed", message, None)

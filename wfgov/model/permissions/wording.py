@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Scope
+from wfgov.model.permissions.masking import masked
 
 VERDICTS = {"expanded": "expanded", "narrowed": "narrowed", "unchanged": "unchanged permissions"}
 _MAX_GIST = 200
@@ -110,10 +111,10 @@ def calls(bound: int | None) -> str:
 def limits(scope: Scope) -> list[str]:
     """What a scope says beyond the capabilities."""
     is_limited = any("(" in rule or rule.startswith("mcp__") for rule in scope.tools)
-    guards = [shortened(guard, 120) for guard in sorted(scope.guards)]
+    guards = [shortened(masked(guard), 120) for guard in sorted(scope.guards)]
     parts = (
-        ("only", sorted(scope.tools) if is_limited else []),
-        ("not", sorted(scope.denied)),
+        ("only", sorted(map(masked, scope.tools)) if is_limited else []),
+        ("not", sorted(map(masked, scope.denied))),
         ("guarded by", guards),
     )
     return [f"{word} {', '.join(rules)}" for word, rules in parts if rules]
