@@ -69,7 +69,7 @@ class RecalledSnapshot(Snapshot):
         """Kept under everything that its readers learnt of the tree."""
         traced = ReplayableTree(self._stored, is_attestation)
         # Only a guess at what will be asked. A wrong one finds nothing.
-        start = repr(traced.hidden).encode()
+        start = traced.hidden_digest
         traced.replay(self._cache.recall("setup-questions", start) or ())
         found: Setup | None = self._cache.recall("setup", traced.digest())
         if found is None:

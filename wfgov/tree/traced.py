@@ -143,7 +143,30 @@ class TracedTree(Tree):
 
 
 class ReplayableTree(TracedTree):
-    """A traced tree whose every question can be asked again without the code that asked it."""
+    """A traced tree whose every question can be asked again without the code that asked it.
+
+    Asking again takes time, so all hidden entries count as one answer, which settles most.
+    """
+
+    def __init__(self, tree: StoredTree, unlisted: Callable[[str], object]) -> None:
+        super().__init__(tree, unlisted)
+        entries = (f"{path}\0{tree.entries[path]}" for path in self.hidden)
+        self.hidden_digest = hashlib.sha256(self._key("\0".join(entries))).digest()
+
+    @property
+    def questions(self) -> list[Question]:
+        return [x for x in self._answers if x != ("hidden",) and not self._is_settled(*x)]
+
+    def digest(self) -> bytes:
+        answers = sorted((x, self._answers[x]) for x in self.questions)
+        return hashlib.sha256(self.hidden_digest + self._key(answers)).digest()
+
+    def _is_settled(self, what: str, path: str = "", *more: str) -> bool:
+        """Whether the hidden entries alone decide the answer: no link leads it elsewhere."""
+        if what == "spellings":
+            return "/" not in path and self._is_settled("children", *more)
+        is_hidden = "/." in f"/{path}" and not path.startswith(".wfgov")
+        return is_hidden and self._tree.kind(path) in ("file", "folder")
 
     def _note_summaries(self, kind: str, found: dict[str, Any]) -> None:
         for path in found:

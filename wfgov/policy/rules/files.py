@@ -159,7 +159,8 @@ def _followed(
             covered[revision.host] = own & covered.get(revision.host, own)
     if suspects is not None:
         # A link's target can change while the link does not.
-        found = {x for x in found if x in suspects or head.tree.kind(x) == "symlink"}
+        links = (x for x in found if x in head.tree.paths and head.tree.kind(x) == "symlink")
+        found = (found & suspects).union(links)
     for host, by_all in covered.items():
         setup = HOSTS[host].setup
         found |= (
