@@ -92,6 +92,7 @@ class RecalledSnapshot(Snapshot):
         start = pinned + traced.digest()
         traced.replay(self._cache.recall("questions", start) or ())
         before = traced.digest()
+        self._recall_together([before + keys[x] for x in candidates])
         known = {x: old for x in candidates if (old := self._recall(before + keys[x], x, pins))}
         missing = [x for x in candidates if x not in known]
         stored.prefetch(x.file or "" for x in missing)
@@ -103,6 +104,18 @@ class RecalledSnapshot(Snapshot):
             if after != before:
                 self._cache.keep("questions", start, traced.questions)
         return [found[x] for x in candidates]
+
+    def _recall_together(self, keys: list[bytes]) -> None:
+        """Load many outlines from one entry, which is quicker than opening a file for each."""
+        entries = [("outline", key) for key in keys]
+        together = hashlib.sha256(b"".join(keys)).digest()
+        outlines = self._cache.recall("outlines", together)
+        if outlines is None:
+            outlines = [self._cache.recall(*entry) for entry in entries]
+            if outlines and all(outlines):
+                self._cache.keep("outlines", together, outlines)
+        else:
+            self._cache.take_over(dict(zip(entries, outlines, strict=True)))
 
     def _recall(
         self, key: bytes, candidate: Candidate, pins: tuple[str, ...]

@@ -16,6 +16,7 @@ from wfgov.tree.stored import StoredTree
 
 Question = tuple[str, ...]
 """What is asked, and then about what."""
+_FEW = 8
 
 
 class _Paths(Collection[str]):
@@ -125,8 +126,21 @@ class TracedTree(Tree):
         self._tree.prefetch(paths)
 
     def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
-        """Each file's summary, from the cache where it is there."""
+        """Each file's summary, from the cache where it is there. Many come from one entry."""
         kind = f"{read.__module__}.{read.__name__}"
+        key = self._key(paths, [*map(self._tree.content_id, paths)])
+        is_batch = len(paths) > _FEW
+        found: dict[str, Any] | None = cache.current().recall(kind, key) if is_batch else None
+        if found is None:
+            found = self._one_by_one(kind, read, paths)
+            if is_batch and not any(isinstance(x, UnreadableError) for x in found.values()):
+                cache.current().keep(kind, key, found)
+        self._note_summaries(kind, found)
+        return found
+
+    def _one_by_one(
+        self, kind: str, read: Callable[[bytes], Any], paths: list[str]
+    ) -> dict[str, Any]:
         keys = {path: self._key(self._tree.content_id(path)) for path in paths}
         found = {path: cache.current().recall(kind, key) for path, key in keys.items()}
         new = [path for path in paths if found[path] is None]
@@ -134,7 +148,6 @@ class TracedTree(Tree):
             found[path] = summary
             if not isinstance(summary, UnreadableError):
                 cache.current().keep(kind, keys[path], summary)
-        self._note_summaries(kind, found)
         return found
 
     def _note_summaries(self, kind: str, found: dict[str, Any]) -> None:

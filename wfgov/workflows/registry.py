@@ -83,8 +83,19 @@ def _resolve(host: Host, view: View) -> Iterator[Candidate]:
     winners: dict[tuple[str, str | None], Candidate] = {}
     for scope in host.scopes(view):
         for name, path, fault, doubt, place, may_run in scope.found:
-            found = Candidate(host.name, name, scope.name, "active", "", scope.tree, path)
-            found = found._replace(place=place, may_run=may_run, local=scope.local)
+            reason = doubt or f"is what {host.title} runs under this name"
+            found = Candidate(
+                host.name,
+                name,
+                scope.name,
+                "active",
+                reason,
+                scope.tree,
+                path,
+                place=place,
+                may_run=may_run,
+                local=scope.local,
+            )
             if fault:
                 yield found._replace(status="rejected", reason=fault.reason, fault=fault)
             elif scope.untrusted:
@@ -94,10 +105,7 @@ def _resolve(host: Host, view: View) -> Iterator[Candidate]:
                 yield found._replace(status="shadowed", reason=fault.reason, fault=fault)
             else:
                 winners[name, place if path else None] = found
-                yield found._replace(
-                    reason=doubt or f"is what {host.title} runs under this name",
-                    in_doubt=bool(doubt),
-                )
+                yield found._replace(in_doubt=True) if doubt else found
 
 
 def _clash(loser: Candidate, winner: Candidate) -> Fault:
