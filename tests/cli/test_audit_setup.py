@@ -44,6 +44,18 @@ def adopted(repo):
     return repo
 
 
+def test_early_commits_are_read_only_under_a_policy_or_on_request(repo):
+    settings(repo, ["Bash(ls:*)"])
+    repo.commit()
+    repo.run("sh", "-c", "for n in $(seq 160); do git commit -q --allow-empty -m $n; done")
+    found = audited(repo)
+    assert (len(found["powers"]), found["history"], found["unread_commits"]) == (1, [], 50)
+    assert "also reads the first 50 commits" in repo.ok("audit").out
+    assert len(audited(repo, "--setup-history")["history"]) == 1
+    repo.policy(path="../organisation.toml")
+    assert len(audited(repo, "--policy", "../organisation.toml")["history"]) == 1
+
+
 def test_a_repository_with_only_setup(repo):
     settings(repo, ["Bash(ls:*)"], ["Bash(rm:*)"])
     first = repo.commit()
@@ -178,7 +190,7 @@ def test_a_result_without_setup_does_not_pass_for_approved(folder):
 
 def test_no_commit_that_changes_the_setup_is_skipped(repo, monkeypatch):
     """Held against reading every commit, over files that come, go, change mode and are linked."""
-    monkeypatch.setattr(setup_reading, "_STRETCH", 16)
+    monkeypatch.setattr(setup_reading, "STRETCH", 16)
     chance = random.Random(1)
     paths = ["tools/a.sh", "lib/a.sh", "lib/b.sh", "other.txt", ".claude/hooks/c.sh"]
     commits = []

@@ -147,7 +147,7 @@ def test_only_an_everyday_yaml_fault_is_sure_to_be_skipped(repo, keys, skipped):
 def test_without_libyaml_no_fault_is_sure_to_be_skipped(repo):
     repo.workflow('agent("p", #{ agent_type: "explore" });')
     repo.write(".grok/agents/explore.md", definition("color: a: b\nmodel: m"))
-    program = "import yaml, wfgov.cli; del yaml.CSafeLoader; wfgov.cli.main()"
+    program = "import yaml, wfgov.__main__ as x; del yaml.CSafeLoader; x.main()"
     assert "execute" in repo.run(sys.executable, "-c", program, "show", "review").out
 
 

@@ -73,7 +73,7 @@ def test_nothing_is_signed_that_could_not_be_read_again(governed, command):
 
 
 def test_a_user_with_no_name(repo):
-    code = "import getpass; getpass.getuser = lambda: {}[0]; from wfgov import cli; cli.main()"
+    code = "import getpass; getpass.getuser = lambda: {}[0]; import wfgov.__main__ as x; x.main()"
     assert "Its admin is admin" in repo.run(sys.executable, "-c", code, "init").out
 
 

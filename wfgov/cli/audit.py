@@ -77,7 +77,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     multiple=True,
     help="Also take these files for workflows, although no host looks there.",
 )
-@click.option("--setup-history", is_flag=True, help="In the text, list every change of the set-up.")
+@click.option("--setup-history", is_flag=True, help="Read and list all changes of the set-up.")
 @options.organisation
 @click.option(
     "--fail-on",
@@ -144,7 +144,7 @@ def command(
                 organisation=organisation,
                 shard=shard,
                 jobs=jobs,
-                with_setup=not names,
+                setup="none" if names else "all" if setup_history or digest else "governed",
             )
     first, last = (x.date().isoformat() if x else None for x in (since, until))
     audit = run.judged(results, Filter(names, first, last, digest), fail_on)

@@ -24,7 +24,10 @@ def holdings(setup: AuditedSetup) -> str:
 def past(setup: AuditedSetup) -> str:
     gains = sum(x.effect == "expanded" for x in setup.changes)
     lacking = f", {len(setup.unapproved):,} not approved" if setup.unapproved else ""
-    return f"changed in {counted(len(setup.history), 'commit')}: {counted(gains, 'gain')}{lacking}"
+    said = f"changed in {counted(len(setup.history), 'commit')}: {counted(gains, 'gain')}{lacking}"
+    if setup.unread_commits:
+        said += f" (--setup-history also reads the first {setup.unread_commits:,} commits)"
+    return said
 
 
 def approval(change: AuditedSetupChange) -> str:

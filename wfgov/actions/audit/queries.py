@@ -71,6 +71,7 @@ class Filter(NamedTuple):
             for event in self._dated(setup.history)
         )
         return AuditedSetup(
+            unread_commits=setup.unread_commits,
             powers=tuple(x for x in setup.powers if x.digest.startswith(start)),
             history=tuple(x for x in events if x.changes),
         )

@@ -197,6 +197,8 @@ class AuditedSetup:
     powers: tuple[AuditedPower, ...] = ()
     """At the main line's tip."""
     history: tuple[SetupEvent, ...] = ()
+    unread_commits: int = 0
+    """How many early commits, all from before any policy, the history leaves out."""
 
     @property
     def changes(self) -> list[AuditedSetupChange]:

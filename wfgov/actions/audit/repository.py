@@ -85,7 +85,10 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         _workflow(key, timeline, trust, present.get(key), key in broken, tip and tip.node)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
-    setup = _setup(SetupHistory(source, states, policies), trust) if settings.with_setup else None
+    setup = None
+    if settings.setup != "none":
+        is_whole = settings.setup == "all" or settings.organisation is not None
+        setup = _setup(SetupHistory(source, states, policies, is_whole), trust)
     gaps = {
         "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
         "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
@@ -140,7 +143,7 @@ def _setup(history: SetupHistory, trust: Trust | None) -> AuditedSetup:
     for node, judged in history.commits:
         changes = tuple(map(_setup_change, judged))
         events.append(SetupEvent(*_commit(node), verdict=verdict(changes), changes=changes))
-    return AuditedSetup(powers=tuple(powers), history=tuple(events))
+    return AuditedSetup(powers=tuple(powers), history=tuple(events), unread_commits=history.unread)
 
 
 def _setup_change(judged: Judged) -> AuditedSetupChange:

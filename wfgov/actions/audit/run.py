@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wfgov.actions.audit import fleet
 from wfgov.actions.audit.queries import Condition, Filter, failures
 from wfgov.actions.audit.records import AuditedRepository
-from wfgov.actions.audit.settings import Settings
+from wfgov.actions.audit.settings import Settings, SetupDepth
 from wfgov.policy.situation import Organisation
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -43,15 +43,13 @@ def audit(
     organisation: str | None = None,
     shard: tuple[int, int] | None = None,
     jobs: int | None = None,
-    with_setup: bool = True,
+    setup: SetupDepth = "governed",
 ) -> list[AuditedRepository]:
     """Audit paths and URLs. `shard` is this job's number, from 1, and the number of jobs."""
     if bad := [x for x in include if not x.strip("./") or ".." in x.split("/")]:
         raise WfgovError(f"--include {bad[0]} is no pattern", "Give one such as 'flows/**'.")
     share = fleet.shard(repositories, *shard) if shard else repositories
-    settings = Settings(
-        main, include, None if organisation is None else _read(organisation), with_setup
-    )
+    settings = Settings(main, include, None if organisation is None else _read(organisation), setup)
     return fleet.audit_all(share, settings, jobs or cores(), watcher)
 
 

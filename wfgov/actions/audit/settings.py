@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wfgov.policy.situation import Organisation
+
+SetupDepth = Literal["none", "governed", "all"]
+"""How much of the set-up's history is read. "governed" includes the latest commits."""
 
 
 class Settings(NamedTuple):
@@ -12,4 +15,4 @@ class Settings(NamedTuple):
     include: tuple[str, ...] = ()
     """Patterns for workflows that are kept where no host looks."""
     organisation: Organisation | None = None
-    with_setup: bool = True
+    setup: SetupDepth = "governed"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wfgov.actions.audit.people import signers_behind
 from wfgov.actions.audit.policies import Policies
 from wfgov.actions.audit.records import GainState
-from wfgov.actions.audit.setup_reading import Described, SetupReader
+from wfgov.actions.audit.setup_reading import STRETCH, Described, SetupReader
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.walk import Node, nodes_of
@@ -22,6 +22,7 @@ from wfgov.policy.trust import Trust
 from wfgov.support.grouping import grouped
 
 _GAIN_ID = re.compile(rb"[0-9a-f]{64}")
+_LATEST = 100
 
 
 class _Base(NamedTuple):
@@ -54,8 +55,18 @@ def _identity(power: SetupPower | None) -> object:
     return power and (power.scope, power.holder, power.kind, power.name, power.digest)
 
 
+def _needless(main_line: list[str], states: States) -> int:
+    """How many commits come before both the first policy and the latest ones.
+
+    None of them can lack an approval, and a busy marketplace has thousands that are slow to read.
+    """
+    governed = {state.node.commit for state in states.all if state.policy}
+    first = next((at for at, commit in enumerate(main_line) if commit in governed), len(main_line))
+    return max(0, min(first, len(main_line) - _LATEST)) // STRETCH * STRETCH
+
+
 class SetupHistory:
-    def __init__(self, source: Source, states: States, policies: Policies) -> None:
+    def __init__(self, source: Source, states: States, policies: Policies, is_whole: bool) -> None:
         self._source, self._states, self._policies = source, states, policies
         self._reader = SetupReader(source)
         self._authors = lru_cache(64)(self._find_authors)
@@ -64,7 +75,9 @@ class SetupHistory:
         self._waiting: list[Judged] = []
         """The gains that lack approval, and that no later commit has undone."""
         main_line = source.git.log("--first-parent", source.main)[::-1] if source.main else []
-        changes = self._reader.changes(main_line)
+        self.unread = 0 if is_whole else _needless(main_line, states)
+        """How many commits are passed over at the start."""
+        changes = self._reader.changes(main_line, self.unread)
         nodes = nodes_of(source, changes)
         places = {state.node.commit: at for at, state in enumerate(states.all)}
         base = _Base(None, None)

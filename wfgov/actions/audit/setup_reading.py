@@ -21,7 +21,7 @@ from wfgov.tree.traced import TracedTree
 
 T = TypeVar("T")
 
-_STRETCH = 200
+STRETCH = 50
 """The commits that are remembered together. After a push, only the last stretch is read again."""
 
 
@@ -88,12 +88,12 @@ class SetupReader:
 
         return self._remembered("audit-setup", commit, read)
 
-    def changes(self, main_line: list[str]) -> dict[str, list[Described]]:
-        """For each commit that changes the set-up, what it does. Both go from the oldest."""
+    def changes(self, main_line: list[str], first: int) -> dict[str, list[Described]]:
+        """What each commit does to the set-up, from the one at `first`. The oldest comes first."""
         found: dict[str, list[Described]] = {}
-        for start in range(0, len(main_line), _STRETCH):
+        for start in range(first, len(main_line), STRETCH):
             base = main_line[start - 1] if start else None
-            commits = main_line[start : start + _STRETCH]
+            commits = main_line[start : start + STRETCH]
             read = partial(self._stretch, base, commits)
             found |= self._remembered("audit-setup-changes", (base, commits), read)
         return found
