@@ -191,4 +191,6 @@ def test_any_text_is_followed_and_masked_without_an_error(tree):
         redacted("".join(words))
         is_any_command(f"Bash({''.join(words)})")
     assert run(tree, "$(" * 2000 + ")" * 2000).unfollowed
+    for stuck in ("@a" * 30_000, "a|" * 30_000):
+        assert run(tree, f"./a.sh; {stuck}").files == ("a.sh",)
     assert run(tree, "true && " * 2000 + "./a.sh").files == ("a.sh",)

@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 MAX_NESTING = 100
+_MAX_PIPES = 2000
+"""The grammar takes quadratic time over a long pipeline that ends in an error."""
+_CHUNK = 128
+_MAX_PASSES = 50
 
 
 class Variable(NamedTuple):
@@ -60,8 +64,21 @@ def _parser() -> Parser:
 
 
 def parse(text: str) -> Script:
-    root = _parser().parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
-    if _too_deep(root):
+    source = text.replace("\r\n", "\n").encode(errors="replace")
+    if source.count(b"|") > _MAX_PIPES:
+        return Script((), False)
+    reads_left = _MAX_PASSES * (len(source) // _CHUNK + 10)
+
+    def read(at: int, _: object) -> bytes:
+        # While it recovers from an error, the grammar may scan the same text again and again.
+        nonlocal reads_left
+        reads_left -= 1
+        return source[at : at + _CHUNK] if reads_left > 0 else b""
+
+    _parser().parse(read)
+    # Only a tree that is parsed from bytes holds its nodes' texts.
+    root = _parser().parse(source).root_node if reads_left > 0 else None
+    if root is None or _too_deep(root):
         return Script((), False)
     return Script(tuple(_steps(root)), not root.has_error)
 

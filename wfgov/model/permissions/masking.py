@@ -4,13 +4,14 @@ import re
 
 from wfgov.support.secrets import MASK, redacted
 
-_CONTENT = re.compile(r"\A(runs the file: .*) \(SHA-256 \w{64}\)\Z", re.S)
-_UNPARSED = re.compile(r'\A(starts hooks or servers: )(?!\[[{["]|\{"|").+', re.S)
-_ARGUMENT = re.compile(r"\{args\.[\w-]+")
-_VALUES = re.compile(r", where (?=[\w-]+ = )")
-_FRONT_MATTER = re.compile(r"(?:\A|^)---[^\S\n]*\n.*?^---", re.S | re.M)
-_STARTING = re.compile(r"""^(['"]?(?:hooks|mcpServers)['"]?[ \t]*:).*(?:\n(?!\w|---).*)*""", re.M)
-_INLINE = re.compile(r"```!.*?(?:```|\Z)|!`[^`]+", re.S)
+# Every hook loads this module, so no pattern is compiled before it is needed.
+_CONTENT = r"(?s)\A(runs the file: .*) \(SHA-256 \w{64}\)\Z"
+_UNPARSED = r'(?s)\A(starts hooks or servers: )(?!\[[{["]|\{"|").+'
+_ARGUMENT = r"\{args\.[\w-]+"
+_VALUES = r", where (?=[\w-]+ = )"
+_FRONT_MATTER = r"(?sm)(?:\A|^)---[^\S\n]*\n.*?^---"
+_STARTING = r"""(?m)^(['"]?(?:hooks|mcpServers)['"]?[ \t]*:).*(?:\n(?!\w|---).*)*"""
+_INLINE = r"(?s)```!.*?(?:```|\Z)|!`[^`]+"
 
 
 def with_content(path: str, digest: str) -> str:
@@ -20,11 +21,13 @@ def with_content(path: str, digest: str) -> str:
 
 def masked(text: str) -> str:
     """An action's text, a guard, a rule, or what a definition brings."""
-    text = _UNPARSED.sub(r"\1those of front matter that is in doubt", _CONTENT.sub(r"\1", text))
-    command, *given = _VALUES.split(text, 1) if _ARGUMENT.search(text) else [text]
+    text = re.sub(
+        _UNPARSED, r"\1those of front matter that is in doubt", re.sub(_CONTENT, r"\1", text)
+    )
+    command, *given = re.split(_VALUES, text, maxsplit=1) if re.search(_ARGUMENT, text) else [text]
     shown = redacted(command)
     # An argument that fills in a secret is one too.
-    fills_secret = len(_ARGUMENT.findall(shown)) < len(_ARGUMENT.findall(command))
+    fills_secret = len(re.findall(_ARGUMENT, shown)) < len(re.findall(_ARGUMENT, command))
     return ", where ".join([shown, *(MASK if fills_secret else redacted(x) for x in given)])
 
 
@@ -34,5 +37,5 @@ def masked_target(kind: str, target: str) -> str:
 
 def masked_briefing(text: str) -> str:
     """The text of definitions and skills. Their hooks and servers are reported as actions."""
-    text = _FRONT_MATTER.sub(lambda x: redacted(_STARTING.sub(rf"\1 {MASK}", x[0])), text)
-    return _INLINE.sub(lambda x: redacted(x[0]), text)
+    text = re.sub(_FRONT_MATTER, lambda x: redacted(re.sub(_STARTING, rf"\1 {MASK}", x[0])), text)
+    return re.sub(_INLINE, lambda x: redacted(x[0]), text)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from wfgov.hosts.setup.commands import programs
 from wfgov.hosts.setup.commands.files import Files
 from wfgov.tree import steps, upwards
 
@@ -35,6 +36,16 @@ _PATH = re.compile(r"[\w./-]+")
 
 def language_of(path: str) -> str | None:
     return LANGUAGES.get(posixpath.splitext(path)[1].lower())
+
+
+def language_in(text: str) -> str | None:
+    """The language of a script with no telling name. Without a `#!` line, a shell runs it."""
+    first = text.partition("\n")[0]
+    if not first.startswith("#!") or re.search(r"\b(ba|z|da|k)?sh\b", first):
+        return "sh"
+    if re.search(r"python|\buv\b", first):
+        return "python"
+    return "node" if programs.JAVASCRIPT.intersection(re.findall(r"[\w-]+", first)) else "other"
 
 
 def python_module(files: Files, name: str, roots: Sequence[str]) -> Iterator[str]:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from wfgov.formats import shell
 from wfgov.formats.shell import Command, Output, Step, Subshell, Variable, Word
-from wfgov.hosts.setup.commands import imports, programs, recipes
+from wfgov.hosts.setup.commands import imports, packages, programs, recipes
 from wfgov.hosts.setup.commands.files import ROOT, UNKNOWN, Files, absolute
 from wfgov.hosts.setup.commands.words import CONTENT, Words, joined
 from wfgov.tree import upwards
 
 _MAX_DEPTH = 12
+_MAX_FOLDERS = 32
 _PROSE_OR_RECORD = re.compile(
     r"\.(md|mdx|markdown|txt|rst|adoc|log|jsonl|csv|tsv|lock|db|sqlite3?|png|jpg|svg|wav|mp3)$"
     r"|(^|/)(readme|license|changelog|version)$",
@@ -144,7 +143,11 @@ class Shell(Words):
 
     def _move(self, paths: list[str]) -> None:
         # A `cd` may fail or be skipped, so the earlier folders stay.
-        self.folders = self.bounded([*joined(self.folders, paths), *self.folders])
+        folders = self.bounded([*joined(self.folders, paths), *self.folders])
+        if len(folders) > _MAX_FOLDERS:
+            self._give_up("some of the folders that cd leads to")
+            folders = sorted(folders, key=len)[:_MAX_FOLDERS]
+        self.folders = folders
 
     def _start(self, program: str, arguments: list[str]) -> bool:
         """Run a program if it is a file of the repository."""
@@ -173,7 +176,7 @@ class Shell(Words):
         return real
 
     def _read(self, language: str | None, text: str) -> None:
-        language = language or imports.language_of(self._script) or _language_in(text)
+        language = language or imports.language_of(self._script) or imports.language_in(text)
         if language == "sh":
             self.run_text(text)
         elif language and not self._script.endswith(".json"):
@@ -228,7 +231,9 @@ class Shell(Words):
             self._set(found[1], [found[2]])
         self._take_on_doubt(options)
         if name in programs.FETCHERS and rest:
-            is_local = not {"-y", "--yes"}.intersection(options) and self._is_installed(rest[0])
+            is_local = not {"-y", "--yes"}.intersection(options) and packages.is_installed(
+                self.files, self.folders, rest[0]
+            )
             self.files.floats |= programs.floats(name, arguments) and not is_local
             rest = [re.sub(r"(?<=.)(@|==).*", "", rest[0]), *rest[1:]]
             if name.endswith(("docker run", "podman run")):
@@ -247,25 +252,6 @@ class Shell(Words):
         if "--" in rest:
             self._run(rest[rest.index("--") + 1 :], command)
 
-    def _packages(self) -> list[tuple[str, dict[str, Any]]]:
-        """The nearest `package.json` to each folder, with its content."""
-        found = {}
-        for folder in self.files.named(".", self.folders):
-            above = (posixpath.join(x, "package.json") for x in upwards(folder))
-            for path in next(filter(None, map(self.files.existing, above)), []):
-                try:
-                    content = json.loads(self.files.text(path))
-                except (ValueError, RecursionError):
-                    content = None
-                found[path] = content if isinstance(content, dict) else {}
-        return list(found.items())
-
-    def _is_installed(self, program: str) -> bool:
-        """Whether the project depends on a package, so that `npx` runs the installed version."""
-        name = "typescript" if program == "tsc" else program
-        lists = [x.get(key) for _, x in self._packages() for key in x if "ependencies" in key]
-        return any(isinstance(x, dict) and name in x for x in lists)
-
     def _package_script(self, name: str, arguments: list[str], command: Command) -> None:
         self._move(programs.values_of(arguments, *_MOVING))
         words = arguments[programs.options_end(name, arguments) :]
@@ -279,7 +265,7 @@ class Shell(Words):
             return
         names = {"t": ["test"], "ci": ["install", "prepare"], "install": ["install", "prepare"]}
         keys = [x + y for y in names.get(script, [script]) for x in ("pre", "", "post")]
-        for path, package in self._packages():
+        for path, package in packages.nearest(self.files, self.folders):
             scripts = package.get("scripts")
             lines = [scripts.get(key) for key in keys] if isinstance(scripts, dict) else []
             if (any(lines) or is_explicit or script in ("test", "start")) and self.files.cover(
@@ -376,28 +362,8 @@ class Shell(Words):
             return True
         paths = self.files.named(word, self.folders)
         for folder in [x for x in paths if self.files.is_folder(x)]:
-            paths += self._entry_points(folder, language)
+            paths += packages.entry_points(self.files, folder, language)
         if language == "node":
             places = self.files.places(word, self.folders)
             paths += [x for place in places for x in imports.javascript_module(self.files, place)]
         return any([self._load(path, language, arguments) for path in paths])  # noqa: C419 - all load
-
-    def _entry_points(self, folder: str, language: str) -> list[str]:
-        if language != "node":
-            return self.files.existing(posixpath.join(folder, "__main__.py"))
-        found = []
-        for path, package in Shell(self.files, {}, [absolute(folder)])._packages():
-            if posixpath.dirname(path) == folder and self.files.cover(path):
-                for place in self.files.places(str(package.get("main")), [absolute(folder)]):
-                    found += imports.javascript_module(self.files, place)
-        return found
-
-
-def _language_in(text: str) -> str | None:
-    """The language of a script with no telling name. Without a `#!` line, a shell runs it."""
-    first = text.partition("\n")[0]
-    if not first.startswith("#!") or re.search(r"\b(ba|z|da|k)?sh\b", first):
-        return "sh"
-    if re.search(r"python|\buv\b", first):
-        return "python"
-    return "node" if programs.JAVASCRIPT.intersection(re.findall(r"[\w-]+", first)) else "other"
