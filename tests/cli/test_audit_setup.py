@@ -215,7 +215,7 @@ def test_no_commit_that_changes_the_setup_is_skipped(repo, monkeypatch):
                 settings(repo, hooks=guard(chance.choice(["./bin/a.sh", "sh lib/b.sh bin/a.sh"])))
         commits.append(repo.commit())
     with opened(str(repo.root), None) as source:
-        found = setup_reading.SetupReader(source).changes(commits)
+        found = setup_reading.SetupReader(source).changes(commits, 0)
         setups = [Snapshot(StoredTree.of_commit(source.git, x)).setup for x in (None, *commits)]
     expected = dict(zip(commits, map(compare_setups, setups, setups[1:]), strict=True))
     assert {x: [each.change for each in found.get(x, ())] for x in commits} == expected

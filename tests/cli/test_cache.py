@@ -283,7 +283,9 @@ def test_deep_nesting_is_read_alike_whether_or_not_a_script_was_analysed(widened
 def test_no_manifest_hides_its_workflows_behind_what_python_refuses(governed, extra):
     governed.write("x/own/a.js", 'export const meta = {name: "a", description: "d"}\nagent("A")')
     governed.write("x/.claude-plugin/plugin.json", b'{"a": %b, "workflows": "own"}' % extra)
-    assert governed.errors() == ["unloadable-workflow" if b"[" in extra else "permission-expansion"]
+    fault = "unloadable-workflow" if b"[" in extra else "permission-expansion"
+    # The key "a" is unknown, and so a gain of the set-up.
+    assert set(governed.errors()) == {fault, "setup-expansion"}
 
 
 def test_the_order_of_sets_changes_no_answer(repo, tmp_path):

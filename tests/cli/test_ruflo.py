@@ -125,7 +125,7 @@ def test_the_hook_is_a_host_process_with_its_command_in_the_diff(repo):
     permissions = repo.permissions("feature-x")
     assert ("host-process" in permissions["capabilities"], permissions["max_calls"]) == (True, 8)
     repo.write(HOOK, hook("make deploy"))
-    assert repo.errors() == ["permission-expansion"]
+    assert repo.errors() == ["permission-expansion", "setup-expansion"]
     assert "make deploy" in repo.ok("diff").out
     assert "make deploy" in repo.sign("ana", "feature-x").out.split("Since the last")[1]
 

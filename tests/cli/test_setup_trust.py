@@ -62,6 +62,24 @@ def test_a_finding_says_what_a_loss_means_and_names_each_rule(repo):
     assert set(denied) < set(finding["notes"])
 
 
+def test_a_guards_script_is_a_loss_only_while_a_guard_may_need_it(repo):
+    def guard(*commands):
+        hooks = [{"type": "command", "command": x} for x in commands]
+        repo.write(SETTINGS, json.dumps({"hooks": {"PreToolUse": [{"hooks": hooks}]}}))
+
+    def gains():
+        return sorted(x["message"].partition(":")[0] for x in repo.check().json["findings"])
+
+    guard("sh tools/guard.sh")
+    repo.write("tools/guard.sh", "exit 2")
+    repo.adopt()
+    guard()
+    assert gains() == ["guard hook removed"]
+    guard("sh tools/guard.sh --strict")
+    (repo.root / "tools/guard.sh").unlink()
+    assert gains() == ["guard hook changed", "script no longer in the set-up"]
+
+
 def test_the_hook_passes_once_the_approval_is_staged(governed):
     permit(governed, allow=["Bash(python:*)"])
     governed.git("add", "--all")

@@ -69,11 +69,18 @@ def compare_setups(old: Setup, new: Setup) -> list[SetupChange]:
     _follow_renames(before, after, old, new)
     changes: list[SetupChange] = []
     guards = {x.digest for x in new.powers if x.guards}
+    former = {x.digest for x in old.powers if x.guards}
+    edited = {
+        x.holder for x in new.powers if x.guards and x.kind != "file" and x.digest not in former
+    }
 
     def is_needed(power: SetupPower) -> bool:
-        """False if the guards that needed it went with their holders, and were not just moved."""
+        """False if each guard that needed it is gone, with none in its place.
+
+        The loss of the guard is then the gain, if there is one.
+        """
         needs = power.needed_by
-        return not needs or any(not by or by in new.holders or x in guards for by, x in needs)
+        return not needs or any(x in guards or holder in edited for holder, x in needs)
 
     for place in before | after:
         had, has = before.get(place, []), after.get(place, [])

@@ -49,7 +49,12 @@ def risks_of(change: SetupChange) -> list[Risk]:
 
 
 def verb(change: SetupChange) -> str:
-    return "changed" if change.old and change.new else "added" if change.new else "removed"
+    if change.old and change.new:
+        return "changed"
+    if change.power.kind == "file":
+        # It may have been in the repository before, or still be there.
+        return "added to the set-up" if change.new else "no longer in the set-up"
+    return "added" if change.new else "removed"
 
 
 def headline(changes: Sequence[SetupChange], now: Setup) -> str:

@@ -39,6 +39,8 @@ class Files:
         self._queued: set[Hashable] = set()
         self._queue: deque[tuple[str, Callable[[str], None]]] = deque()
         self._commands = 0
+        # Many commands of one tree look for the same modules.
+        self._existing: dict[str, list[str]] = tree.derived.setdefault(Files, {})
 
     @property
     def unfollowed(self) -> tuple[str, ...]:
@@ -79,12 +81,12 @@ class Files:
 
     def existing(self, path: str) -> list[str]:
         """What a path or a pattern matches, in any letter case."""
-        if not path:
-            return [""]
-        found = [""]
-        for step in path.split("/"):
-            found = [each for folder in found for each in self._step(folder, step)]
-        return found
+        if path not in self._existing:
+            found = [""]
+            for step in path.split("/") if path else ():
+                found = [each for folder in found for each in self._step(folder, step)]
+            self._existing[path] = found
+        return list(self._existing[path])
 
     def _step(self, folder: str, step: str) -> list[str]:
         link = self.tree.kind(folder) if folder else None

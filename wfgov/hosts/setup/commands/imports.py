@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from wfgov.hosts.setup.commands import programs
-from wfgov.hosts.setup.commands.files import Files
+from wfgov.hosts.setup.commands.files import MAX_READ, Files
 from wfgov.tree import steps, upwards
 
 _JAVASCRIPT = ".js .mjs .cjs .ts .mts .cts .tsx .jsx".split()
@@ -54,6 +55,8 @@ def python_module(files: Files, name: str, roots: Sequence[str]) -> Iterator[str
         for step in steps(name.replace(".", "/")):
             base = posixpath.join(root, step)
             yield from files.existing(f"{base}.py")
+            if not files.existing(base):
+                break
             yield from files.existing(f"{base}/__init__.py")
 
 
@@ -67,8 +70,17 @@ def javascript_module(files: Files, path: str) -> list[str]:
 
 def imported(files: Files, text: str, language: str, folder: str, roots: list[str]) -> list[str]:
     """What code in `folder` imports. `roots` are where Python looks besides."""
-    if language == "python":
-        return [*_python_imports(files, text, folder, roots)]
+    known: dict[object, list[str]] = files.tree.derived.setdefault(imported, {})
+    key = text, language, folder, tuple(roots)
+    if key not in known:
+        if language == "python":
+            known[key] = [*dict.fromkeys(_python_imports(files, text, folder, roots))]
+        else:
+            known[key] = _required(files, text, language, folder)
+    return known[key]
+
+
+def _required(files: Files, text: str, language: str, folder: str) -> list[str]:
     found: list[str] = []
     for name in dict.fromkeys(_SPECIFIER.findall(text)):
         path = posixpath.normpath(posixpath.join(folder, name))
@@ -88,7 +100,7 @@ def _python_imports(files: Files, text: str, folder: str, roots: list[str]) -> I
         inner = [posixpath.join(x, y) for x in above for y in [*names, "/".join(names)] if y]
         roots += [*above, *(x for path in inner for x in files.existing(path))]
     roots = list(dict.fromkeys(roots))
-    for plain, package, members in dict.fromkeys(_PYTHON_IMPORT.findall(text)):
+    for plain, package, members in _import_statements(text):
         name = package.lstrip(".")
         dots = len(package) - len(name)
         modules = [x.split()[0] for x in plain.split(",") if x.strip()]
@@ -97,6 +109,12 @@ def _python_imports(files: Files, text: str, folder: str, roots: list[str]) -> I
             yield from python_module(files, module.strip("."), above[dots - 1 : dots] or roots)
 
 
+@lru_cache(MAX_READ)
+def _import_statements(text: str) -> list[tuple[str, str, str]]:
+    return [*dict.fromkeys(_PYTHON_IMPORT.findall(text))]
+
+
+@lru_cache(MAX_READ)
 def started(text: str) -> list[str]:
     """The paths of scripts in the quoted texts of code that starts programs or computes imports."""
     if not _STARTS_CODE.search(text):
