@@ -69,6 +69,27 @@ def test_a_comment_does_not_undo_a_revocation(project, before, target):
     assert passes(project)
 
 
+@pytest.mark.parametrize("order", ["on main", "revoked after the edit"])
+def test_a_committed_edit_does_not_undo_a_revocation_by_digest(project, order):
+    reword(project)
+    base = project.commit()
+    digest = hashlib.sha256(project.read(PATH).encode()).hexdigest()
+    if order == "on main":
+        project.revoke(digest)
+        base = project.commit()
+        reword(project, "Yet other words.")
+    else:
+        project.branch()
+        reword(project, "Yet other words.")
+        project.revoke(digest)
+    project.commit()
+    assert project.errors("--base", base) == UNAPPROVED
+    assert project.wfgov("verify", PATH).code == 1
+    project.sign()
+    assert project.errors("--base", base) == []
+    project.ok("verify", PATH)
+
+
 def test_revoking_a_revision_that_was_replaced_leaves_edits_free(project):
     old = project.ok("show", "review", "--format", "json").json["workflows"][0]["digest"]
     reword(project)

@@ -52,7 +52,7 @@ class Judge:
         self.here = workspace.here
         self.base = workspace.at(workspace.trusted_commit) if workspace.git else self.here
         self.trust = workspace.trust(self.here)
-        self._pins = workspace.pins
+        self._workspace, self._pins = workspace, workspace.pins
         self.now = datetime.now(UTC)
         found = unreadable(self.base, self.here)
         self.doubts = [x for x in found if x.rule == "improper-attestation"]
@@ -88,12 +88,17 @@ class Judge:
         return [*revoked(setup, self.trust), *dict.fromkeys(x for each in limited for x in each)]
 
     def _former(self, revision: Revision) -> Revision | None:
-        """The base's revision of a workflow, where it matters whether that one is revoked."""
+        """A base's revision of a workflow, if that one is revoked and this matters."""
         trust = self.trust
         if not (trust and trust.revocations):
             return None
         if all(policy.require != "expansions" for policy in trust.policies):
             return None
-        listed = next((x for x in self.base.at(revision.path) if x.host == revision.host), None)
-        found = listed and self.base.revision_of(listed, pins_of(trust.policies))
-        return found if isinstance(found, Revision) else None
+        # With no remote the trusted base is HEAD, which may hold the edit already.
+        target = self._workspace.usual_base
+        for base in (self.base, self._workspace.at(target)) if target else (self.base,):
+            listed = next((x for x in base.at(revision.path) if x.host == revision.host), None)
+            found = listed and base.revision_of(listed, pins_of(trust.policies))
+            if isinstance(found, Revision) and trust.revocation_of(found, dict(found.files).get):
+                return found
+        return None

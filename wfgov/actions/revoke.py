@@ -187,4 +187,9 @@ def _of_revision(workspace: Workspace, trust: Trust, target: str, blank: Revocat
             f"{digest} is the start of {how_many}", "Give all 64 digits: wfgov hash NAME"
         )
     what = f"whatever revision or script has the digest {digest}"
-    return _Described(what, Statement((File("revision", digest),), replace(blank, revision=digest)))
+    revocation = replace(blank, revision=digest)
+    # With the name, the workflow's next revision needs approval once this script is gone.
+    revisions = workspace.work.revisions(workspace.pins)[0].values()
+    if owner := next((x for x in revisions if x.files[0].sha256 == digest), None):
+        revocation = replace(revocation, host=owner.host, name=owner.name)
+    return _Described(what, Statement((File("revision", digest),), revocation))
