@@ -120,7 +120,7 @@ def test_names_helpers_and_modules(repo):
     assert repo.errors() == []
     assert "name-differs" in repo.check().rules("warning")
     repo.write(".claude/workflows/extra.mjs", script(name="extra"))
-    assert statuses(repo)[".claude/workflows/extra.mjs", "extra"] == "rejected"
+    assert statuses(repo)[".claude/workflows/extra.mjs", "extra"] == "may-run"
     assert repo.errors() == ["permission-expansion"]
 
 

@@ -1,5 +1,6 @@
 """Nothing hides where a host looks, and an old fault does not fail a new change."""
 
+import hashlib
 import json
 
 import pytest
@@ -130,6 +131,43 @@ def test_touching_an_old_fault_makes_it_an_error(repo, old, edit):
     assert [x[0] for x in commit(repo, edit) + faults(repo)] == ["error", "error"]
 
 
+def in_lfs(text):
+    pointer = POINTER.replace("a" * 64, hashlib.sha256(text.encode()).hexdigest())
+    return "filter=lfs", pointer, text.encode()
+
+
+def encoded(name, codec):
+    return lambda text: (f"working-tree-encoding={name}", text, text.encode(codec))
+
+
+def with_ident(text):
+    return "ident", text, text.replace("$Id$", f"$Id: {'a' * 40} $").encode()
+
+
+@pytest.mark.parametrize(
+    "checkout", [in_lfs, encoded("UTF-16", "utf-16"), encoded("UTF-16LE-BOM", "utf-16"), with_ident]
+)
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (SCRIPT, js("await agent('$Id$ one')")),
+        (".mcp.json", '{"mcpServers": {"s": {"command": "one", "args": ["$Id$"]}}}'),
+    ],
+    ids=["workflow", "set-up"],
+)
+def test_what_a_checkout_rewrote_is_untouched_until_it_is_edited(repo, checkout, path, text):
+    attribute, stored, on_disk = checkout(text)
+    repo.commit()
+    commit(repo, {".gitattributes": f"{path} {attribute}\n", path: stored})
+    repo.write(".gitattributes", f"{path} {attribute}\n")
+    repo.write(path, on_disk)
+    for base in ((), ("--base", "main")):
+        found = repo.check(*base)
+        assert (found.rules(), "special-file" in found.rules("warning")) == ([], True)
+    repo.write(path, checkout(text.replace("one", "two"))[2])
+    assert "special-file" in repo.errors()
+
+
 def test_no_base_spares_nothing(folder):
     folder.write(SCRIPT, js("import 'a';"))
     assert folder.errors() == ["unloadable-workflow"]
@@ -184,7 +222,7 @@ def test_a_script_in_a_skill_or_included_is_governed(repo, path, text, name, mor
     repo.adopt(top='include = ["tools"]')
     repo.write(path, text)
     assert repo.errors() == ["permission-expansion"]
-    assert path in repo.ok("list", "--format", "json").out
+    assert any(path in x and "may-run" in x for x in repo.ok("list").out.splitlines())
     assert repo.wfgov("verify", path).code == 1
     repo.sign("ana", name)
     assert "name-differs" not in repo.check().rules(None)
@@ -194,6 +232,24 @@ def test_a_script_in_a_skill_or_included_is_governed(repo, path, text, name, mor
         repo.ok("verify", target)
         assert repo.ok("show", target, "--format", "json").json["workflows"][0]["name"] == name
     assert path in repo.ok("audit", "--format", "json").out
+
+
+@pytest.mark.parametrize(
+    ("path", "other", "broken"),
+    [
+        ("tools/a.json", "[1]", '{"phases": []}'),
+        ("tools/team.json", '{"people": []}', '{"members": 1}'),
+        ("tools/a.rhai", "fn one() { 1 }", script("agent(;")),
+        ("tools/a.js", "export const meta = {type: 'problem'};", js("agent(;")),
+    ],
+    ids=["taskflow", "ruflo", "grok", "claude"],
+)
+def test_include_leaves_alone_what_is_not_meant_as_a_workflow(repo, path, other, broken):
+    repo.adopt(top='include = ["tools"]')
+    repo.write(path, other)
+    assert repo.errors() == []
+    repo.write(path, broken)
+    assert repo.errors() == ["unloadable-workflow"]
 
 
 def test_the_gate_knows_a_skills_script_by_its_path_only(repo):
@@ -239,6 +295,19 @@ def test_a_marketplace_may_name_its_own_repository(repo, source, inside):
     assert [x["workflow"] for x in repo.check().json["findings"] if x["severity"] == "error"] == [
         "own:review"
     ]
+
+
+def test_a_folder_called_workflows_does_not_make_a_strangers_plugin_this_one(repo):
+    entry = {"name": "other", "source": {"source": "github", "repo": "x/y"}}
+    market = {"owner": {"name": "Acme"}, "plugins": [entry]}
+    repo.write(".claude-plugin/marketplace.json", json.dumps(market))
+    repo.write("workflows/release.md", "Steps")
+    repo.commit()
+    repo.write("hooks/hooks.json", "Not JSON, and not a plugin's")
+    assert repo.errors() == []
+    assert "other:" not in repo.ok("list").out
+    repo.write("workflows/review.js", js("await agent('x')"))
+    assert "permission-expansion" in repo.errors()
 
 
 def test_no_workflows_checked_names_what_looks_like_one(repo):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.findings import finding_records
 from wfgov.attest.bundles import FOLDER
-from wfgov.model.permissions.wording import listed
+from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, check
 from wfgov.policy.rules.setup import SetupSides
@@ -67,7 +67,7 @@ def check_change(
     is_bare = not (staged or base or head or in_ci(environment))
     # HEAD would let what is committed judge itself.
     if is_bare and _is_as_committed(situation, verdicts) and (tip := _default(workspace, notes)):
-        situation = _merging(workspace, tip, workspace.work, workspace.head, notes)
+        situation = _merging(workspace, tip, workspace.change, workspace.head, notes)
         situation = situation._replace(author=author)
         verdicts = check(situation)
     if situation.staged and verdicts.failed:
@@ -94,9 +94,8 @@ def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:
     found = lookalikes(tree, set(tree.paths if changed is None else changed) - reported)
     if not found:
         return []
-    named = listed(found if len(found) < 6 else [*found[:4], f"{len(found) - 4} more"])
     return [
-        f"These look like workflows, but lie where no host looks: {named}. "
+        f"These look like workflows, but lie where no host looks: {some_of(found)}. "
         "To govern them, list them under `include` in the policy."
     ]
 
@@ -166,7 +165,7 @@ def _against_base(
     if not (base or head or event.in_ci):
         if workspace.git is None:
             notes.append("Outside git there is no base, so no change can be seen.")
-        return workspace.situation(workspace.head, workspace.work)._replace(author=author)
+        return workspace.situation(workspace.head, workspace.change)._replace(author=author)
     git = workspace.require_git("a base")
     tip = git.require_commit(base or "HEAD") if base or not event.in_ci else event.base_commit(git)
     head = head or event.head
@@ -181,7 +180,7 @@ def _against_base(
             f"HEAD already holds {head}, so the change would judge itself",
             f"Name the target branch: wfgov check --base origin/main --head {head}",
         )
-    change = workspace.at(commit) if head else workspace.work
+    change = workspace.at(commit) if head else workspace.change
     situation = _merging(workspace, tip, change, commit, notes)
     target = base or (event.branch and f"origin/{event.branch}")
     is_usual = not target or tip == workspace.usual_base

@@ -85,7 +85,7 @@ def _revisions(workspace: Workspace, old: str | None, new: str | None) -> Compar
     """Between two git revisions; by default HEAD and the work tree."""
     git = workspace.require_git("comparing revisions")
     before = workspace.at(git.require_commit(old) if old else workspace.head)
-    after = workspace.at(git.require_commit(new)) if new else workspace.work
+    after = workspace.at(git.require_commit(new)) if new else workspace.change
     found = differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
     return comparison(found, sides_of(before.setup, after.setup))
 

@@ -82,6 +82,16 @@ def carried(
         yield Found(_name(*files[path]), path, fault or _CARRIED, place=path, may_run=fault is None)
 
 
+def loose_fault(read: object, is_meant: bool) -> Fault | None:
+    """Why a file outside a host's folders would not load, given what reading it gave.
+
+    Programs and data lie there too, so it counts only against what is meant as a workflow.
+    """
+    if not isinstance(read, Fault):
+        return None
+    return read if is_meant or read.may_load else Fault(None, "is no workflow")
+
+
 def _name(folder: str, path: str) -> str:
     inside = posixpath.splitext(path[len(folder) :].lstrip("/"))[0]
     # A manifest may name one skill's own folder.

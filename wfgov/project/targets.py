@@ -17,7 +17,7 @@ from wfgov.workflows.registry import Candidate
 from wfgov.workflows.registry import host_of_file as host_of_file
 from wfgov.workflows.revision import Revision
 
-_PREFERRED = ("active", "untrusted", "shadowed", "rejected")
+_PREFERRED = ("active", "untrusted", "shadowed", "may-run", "rejected")
 
 
 def named(snapshot: Snapshot, target: str) -> list[Candidate]:

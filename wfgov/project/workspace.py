@@ -81,7 +81,7 @@ class Workspace:
         return RecalledSnapshot(StoredTree.of_index(self.require_git("--staged")), self._shared)
 
     def _governed(self, snapshot: Snapshot) -> Snapshot:
-        snapshot.include = lambda: included_by(self._policies)
+        snapshot.include(lambda: included_by(self._policies))
         return snapshot
 
     def _watched(self, start: str = "") -> list[str]:
@@ -97,6 +97,17 @@ class Workspace:
     def work(self) -> Snapshot:
         """The repository as anyone would get it: tracked and unignored files."""
         tree = WorkTree(self._listing) if self.git else DiskTree(self.root, self._watched())
+        return self._governed(Snapshot(tree))
+
+    @cached_property
+    def change(self) -> Snapshot:
+        """The work tree as one side of a change. What only a checkout rewrote is as committed."""
+        if not (self.git and self.work.attributes.may_rewrite):
+            return self.work
+        # The hook never reads the work tree.
+        from wfgov.tree.checkout import RestoredTree
+
+        tree = RestoredTree(self._listing, self.at(self.head).tree, self.work.attributes)
         return self._governed(Snapshot(tree))
 
     @cached_property

@@ -14,6 +14,7 @@ from wfgov.report.terminal import width
 
 _COLOURS: dict[Status, str] = {
     "active": "green",
+    "may-run": "green",
     "shadowed": "yellow",
     "untrusted": "yellow",
     "rejected": "red",

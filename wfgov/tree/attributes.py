@@ -34,6 +34,10 @@ class Attributes:
         files = {path: self._read(path) for path in paths if _is_plain(path)}
         return files if any(map(_MENTION.search, files.values())) else {}
 
+    @property
+    def may_rewrite(self) -> bool:
+        return bool(self._files)
+
     def _read(self, path: str) -> bytes:
         kind = self._tree.kind(path)
         try:

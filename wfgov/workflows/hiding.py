@@ -86,7 +86,7 @@ def _where_hosts_look(inventory: Inventory) -> Iterator[_Loaded]:
                 yield _Loaded(path)
     for path in inventory.setup.loaded:
         yield _Loaded(path, is_parsed=path.lower().endswith(_PARSED))
-    patterns = inventory.include()
+    patterns = inventory.included
     yield from _crossed(tree, patterns)
     for path in filter(host_of_file, matching(tree.paths, patterns)):
         yield _Loaded(path, is_plain=True, is_parsed=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from functools import cache, cached_property
 from typing import Self
 
@@ -23,6 +24,39 @@ Key = tuple[str, str, str]
 Revisions = tuple[dict[Key, Revision], list[Candidate]]
 
 
+class _Listing:
+    """All that depends on which files are taken for workflows."""
+
+    def __init__(self, view: View, include: Callable[[], tuple[str, ...]]) -> None:
+        self._view, self.include = view, include
+        self.revisions: dict[tuple[str, ...], Revisions] = {}
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return registry.resolve(self._view, self.include())
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.name)
+
+    @cached_property
+    def by_path(self) -> dict[str | None, list[Candidate]]:
+        return grouped(self.candidates, lambda x: x.path)
+
+    @cached_property
+    def names(self) -> dict[tuple[str, str | None], str]:
+        """The project's workflows, by host and path."""
+        return {(x.host, x.path): x.name for x in self._own}
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        return titles((x.host, x.name, x.path or "") for x in self._own)
+
+    @property
+    def _own(self) -> list[Candidate]:
+        return [x for x in self.candidates if x.tree is self._view.tree and not x.is_stray]
+
+
 class Inventory:
     def __init__(
         self, tree: Tree, computer: Computer | None = None, seen_as: Tree | None = None
@@ -31,27 +65,32 @@ class Inventory:
         self.tree = tree
         self.view = View(seen_as or tree, computer)
         self.attributes = Attributes(tree)
-        self.include: Callable[[], tuple[str, ...]] = tuple
-        """Gives the patterns of further workflow files, when they are first needed."""
+        self._listing = _Listing(self.view, include=tuple)
         self._including: dict[tuple[str, ...], Self] = {}
         self._digests: dict[str, str | None] = {}
         self._pinned: dict[tuple[str, ...], list[str]] = {}
-        self._revisions: dict[tuple[str, ...], Revisions] = {}
         # Workflows that run each other would be analysed once for every pair.
         self._built = cache(self._build)
         self._matched = cache(self._match)
 
-    @cached_property
+    @property
     def candidates(self) -> list[Candidate]:
-        return registry.resolve(self.view, self.include())
+        return self._listing.candidates
+
+    @property
+    def included(self) -> tuple[str, ...]:
+        """The patterns of further workflow files."""
+        return self._listing.include()
+
+    def include(self, patterns: Callable[[], tuple[str, ...]]) -> None:
+        """Take further files for workflows. The patterns are asked for only when needed."""
+        self._listing = _Listing(self.view, patterns)
 
     def including(self, patterns: tuple[str, ...]) -> Self:
-        """The same tree with other patterns of further workflow files."""
+        """A copy with other such patterns, which shares what has been read and analysed."""
         if patterns not in self._including:
-            other = self._including[patterns] = object.__new__(type(self))
-            listings = ("candidates", "titles", "_by_name", "_by_path", "_names")
-            vars(other).update((x, y) for x, y in vars(self).items() if x not in listings)
-            other.include, other._revisions = lambda: patterns, {}
+            self._including[patterns] = copy(self)
+            self._including[patterns].include(lambda: patterns)
         return self._including[patterns]
 
     @cached_property
@@ -66,24 +105,15 @@ class Inventory:
         return read_setup(tree)
 
     def called(self, name: str) -> list[Candidate]:
-        return self._by_name.get(name, [])
+        return self._listing.by_name.get(name, [])
 
     def at(self, path: str | None) -> list[Candidate]:
-        return self._by_path.get(path, []) if path else []
+        return self._listing.by_path.get(path, []) if path else []
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[Candidate]]:
-        return grouped(self.candidates, lambda x: x.name)
-
-    @cached_property
-    def _by_path(self) -> dict[str | None, list[Candidate]]:
-        return grouped(self.candidates, lambda x: x.path)
-
-    @cached_property
+    @property
     def titles(self) -> dict[str, str]:
         """What to call each of the project's workflows, by its path."""
-        own = (x for x in self.candidates if self.owns(x) and not x.is_stray)
-        return titles((x.host, x.name, x.path or "") for x in own)
+        return self._listing.titles
 
     def title(self, revision: Revision) -> str:
         return self.titles.get(revision.path, revision.name)
@@ -133,22 +163,16 @@ class Inventory:
         if isinstance(built, Fault):
             return built
         reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
+        names = self._listing.names
         children = (
-            self._built(host, self._names[host, x], x, self.view.tree.read(x), pins)
+            self._built(host, names[host, x], x, self.view.tree.read(x), pins)
             for x in reached
-            if (host, x) in self._names
+            if (host, x) in names
         )
         return built._replace(
             remarks=tuple(x for x in built.remarks if not (unnamed and x.rule == "name-differs")),
             children=tuple(x for x in children if isinstance(x, Revision)),
         )
-
-    @cached_property
-    def _names(self) -> dict[tuple[str, str | None], str]:
-        """The project's workflows, by host and path."""
-        return {
-            (x.host, x.path): x.name for x in self.candidates if self.owns(x) and not x.is_stray
-        }
 
     def revision_of(self, candidate: Candidate, pins: tuple[str, ...]) -> Revision | Fault:
         if not (candidate.tree and candidate.file and candidate.path):
@@ -166,9 +190,10 @@ class Inventory:
 
     def revisions(self, pins: tuple[str, ...] = ()) -> Revisions:
         """The project's workflows that would run, and the files that something is wrong with."""
-        if pins not in self._revisions:
-            self._revisions[pins] = self._sorted_out(pins)
-        found, faulty = self._revisions[pins]
+        known = self._listing.revisions
+        if pins not in known:
+            known[pins] = self._sorted_out(pins)
+        found, faulty = known[pins]
         return found.copy(), faulty.copy()
 
     def _sorted_out(self, pins: tuple[str, ...]) -> Revisions:

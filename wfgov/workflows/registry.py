@@ -75,7 +75,8 @@ def _included(tree: Tree, paths: list[str]) -> Iterator[Candidate]:
             if isinstance(read, UnreadableError):
                 read = Fault("unloadable-workflow", str(read), may_load=True)
             fault, name = read or _INCLUDED, PurePosixPath(path).stem
-            found = Candidate(host, name, "project", "rejected", fault.reason, tree, path, fault)
+            status = _status(fault, may_run=read is None)
+            found = Candidate(host, name, "project", status, fault.reason, tree, path, fault)
             yield found._replace(place=path, may_run=read is None)
 
 
@@ -97,7 +98,9 @@ def _resolve(host: Host, view: View) -> Iterator[Candidate]:
                 local=scope.local,
             )
             if fault:
-                yield found._replace(status="rejected", reason=fault.reason, fault=fault)
+                yield found._replace(
+                    status=_status(fault, may_run), reason=fault.reason, fault=fault
+                )
             elif scope.untrusted:
                 yield found._replace(status="untrusted", reason=scope.untrusted)
             elif winner := winners.get((name, None)) or winners.get((name, place)):
@@ -106,6 +109,11 @@ def _resolve(host: Host, view: View) -> Iterator[Candidate]:
             else:
                 winners[name, place if path else None] = found
                 yield found._replace(in_doubt=True) if doubt else found
+
+
+def _status(fault: Fault, may_run: bool) -> Status:
+    """Of a file that wins no name."""
+    return "may-run" if may_run and fault.rule is None else "rejected"
 
 
 def _clash(loser: Candidate, winner: Candidate) -> Fault:

@@ -10,12 +10,12 @@ from wfgov.formats.encodings import as_utf8
 from wfgov.hosts.base import Fault, Found, Place, Scope, View
 from wfgov.hosts.claude import places
 from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.claude.places import SUFFIXES
 from wfgov.hosts.places import carried, everywhere
 from wfgov.hosts.scripts.facts import Meta
 from wfgov.hosts.scripts.names import name_only
 from wfgov.tree import Tree, UnreadableError, upwards
 
-SUFFIXES = (".js", ".mjs", ".cjs")
 BUNDLED = ("deep-research",)
 _FOLDER = ".claude/workflows"
 _MAY_EXPORT_META = re.compile(rb"export\W*(?:/|const\W*(?:/|meta\b|\w*\\))")
@@ -48,7 +48,7 @@ def scopes(view: View) -> list[Scope]:
         ]
         found.append(Scope("plugin", tree, files))
     listed = {x.path for scope in found if scope.tree is tree for x in scope.found}
-    scripts = carried(tree, _skills(tree, plugins), _is_workflow, _meta)
+    scripts = carried(tree, _skills(tree, plugins), is_workflow, _meta)
     return [*found, Scope("project", tree, [x for x in scripts if x.path not in listed])]
 
 
@@ -70,8 +70,8 @@ def _skills(tree: Tree, plugins: list[places.Plugin]) -> Iterator[Place]:
         yield Place(path, SUFFIXES, is_shared=True)
 
 
-def _is_workflow(content: bytes) -> bool:
-    """Whether a file in a skill is meant as a workflow. Other programs export a `meta` too."""
+def is_workflow(content: bytes) -> bool:
+    """Whether a loose file is meant as a workflow. Other programs export a `meta` too."""
     text = as_utf8(content)
     if not _MAY_EXPORT_META.search(text):
         return False

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.claude import discovery
 from wfgov.hosts.claude.facts import script_facts
-from wfgov.hosts.claude.places import unread_manifests
+from wfgov.hosts.claude.places import SUFFIXES, unread_manifests
+from wfgov.hosts.places import loose_fault
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Claude:
         "**/.claude/hooks/**",
     )
     call_budget = 1000
-    endings: tuple[str, ...] = discovery.SUFFIXES
+    endings: tuple[str, ...] = SUFFIXES
     facts = staticmethod(script_facts)
 
     def name_in(self, content: bytes) -> str | None:
@@ -48,11 +49,10 @@ class Claude:
         return unread_manifests(tree)
 
     def fault_in(self, content: bytes) -> Fault | None:
-        meta = name_only(script_facts(content))
-        return meta if isinstance(meta, Fault) else None
+        return loose_fault(name_only(script_facts(content)), discovery.is_workflow(content))
 
     def claims(self, path: str) -> bool:
-        return path.lower().endswith(discovery.SUFFIXES)
+        return path.lower().endswith(SUFFIXES)
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
         from wfgov.hosts.claude.grants import analyse

@@ -10,12 +10,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wfgov.hosts.base import Computer
-from wfgov.hosts.places import dotted
+from wfgov.hosts.base import Computer, Place
+from wfgov.hosts.places import contents, dotted
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree, outside_tree
 
+SUFFIXES = (".js", ".mjs", ".cjs")
 _PROJECT = any_case(r"(?:(.*)/)?\.claude(?:$|/(?:workflows|agents)(?:/|$))")
 _PARTS = ("skills", "commands", "agents", "hooks/hooks.json")
 
@@ -137,7 +138,7 @@ def _perhaps_own(
     """The entries that name a repository which may be this one, each with its folder here.
 
     Files do not tell a repository's address, and a fork has another. So an entry counts if its
-    workflows are here, or if its owner is the marketplace's and its other parts are here.
+    workflows' folder holds scripts, or if its owner is the marketplace's and any part is here.
     """
     owner = marketplace.get("owner")
     said = map(str, owner.values() if isinstance(owner, dict) else [owner])
@@ -149,12 +150,18 @@ def _perhaps_own(
         if isinstance(source, dict) and isinstance(address, str):
             is_owners = not owners.isdisjoint(re.split("[/:]", address.casefold())[-2:-1])
             folder = _inside(root, str(source.get("path") or "."))
-            parts = [*_plugin(folder, [{}, entry], "").workflows]
-            parts += [posixpath.join(folder, x) for x in _PARTS if is_owners]
-            if _is_inside(folder) and any(map(tree.kind, parts)):
+            if _is_inside(folder) and _is_here(tree, folder, entry, is_owners):
                 found.setdefault(folder, {}).setdefault(is_owners, []).append(entry)
     for folder, entries in found.items():
         yield from ((folder, x) for x in (*entries.get(True, ()), *entries.get(False, ())))
+
+
+def _is_here(tree: Tree, folder: str, entry: dict[str, Any], is_owners: bool) -> bool:
+    workflows = _plugin(folder, [{}, entry], "").workflows
+    if is_owners and any(map(tree.kind, (*workflows, *(_inside(folder, x) for x in _PARTS)))):
+        return True
+    # Many folders are called `workflows`. Content cannot decide, since an attribute may hide it.
+    return any(contents(tree, Place(path, SUFFIXES)) for path in workflows)
 
 
 def published(tree: Tree) -> list[Plugin]:

@@ -68,10 +68,10 @@ def skills(tree: Tree) -> Iterator[Place]:
 
 
 def _skills_scripts(tree: Tree) -> Iterator[Found]:
-    return carried(tree, skills(tree), _is_workflow, _meta)
+    return carried(tree, skills(tree), is_workflow, _meta)
 
 
-def _is_workflow(content: bytes) -> bool:
+def is_workflow(content: bytes) -> bool:
     """Whether a file is meant as a workflow, and not as Rhai for some other program."""
     if not isinstance(_meta(content), Fault):
         return True

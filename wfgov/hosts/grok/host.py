@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok import discovery
 from wfgov.hosts.grok.facts import script_facts
-from wfgov.hosts.places import everywhere
+from wfgov.hosts.places import everywhere, loose_fault
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
@@ -64,8 +64,7 @@ class Grok:
         return ()
 
     def fault_in(self, content: bytes) -> Fault | None:
-        meta = name_only(script_facts(content))
-        return meta if isinstance(meta, Fault) else None
+        return loose_fault(name_only(script_facts(content)), discovery.is_workflow(content))
 
     def claims(self, path: str) -> bool:
         return path.lower().endswith(".rhai")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
-from wfgov.hosts.places import everywhere
+from wfgov.hosts.places import everywhere, loose_fault
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -44,7 +44,7 @@ class Ruflo:
     def fault_in(self, content: bytes) -> Fault | None:
         from wfgov.hosts.ruflo.team import load
 
-        return team if isinstance(team := load(content), Fault) else None
+        return loose_fault(load(content), b'"members"' in content)
 
     def claims(self, path: str) -> bool:
         is_team = path.replace("\\", "/").rpartition("/")[2] == "team.json"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
-from wfgov.hosts.places import everywhere
+from wfgov.hosts.places import everywhere, loose_fault
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -46,7 +46,7 @@ class Taskflow:
         from wfgov.hosts.taskflow.discovery import load
 
         if isinstance(flow := load(content), Fault):
-            return flow
+            return loose_fault(flow, b'"phases"' in content)
         # Out of its folder, a name is not enough: many a JSON file has one.
         return None if "phases" in flow else Fault(None, "has no phases, so it is no flow")
 

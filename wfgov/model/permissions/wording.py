@@ -16,6 +16,11 @@ _MAX_GIST = 200
 _HEAD = 64
 
 
+def some_of(names: list[str]) -> str:
+    """All of a few, or the first of many and a count of the rest."""
+    return listed(names if len(names) < 6 else [*names[:4], f"{len(names) - 4} more"])
+
+
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
     if len(items) < 2:
         return "".join(items) or "nothing"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
 from wfgov.hosts.known import HOSTS
-from wfgov.model.permissions.wording import listed
+from wfgov.model.permissions.wording import some_of
 from wfgov.policy.findings import Finding
 from wfgov.policy.situation import Case, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
@@ -136,8 +136,7 @@ def uncovered_changes(head: Snapshot, case: Case) -> Iterator[Finding]:
         if (head.holds(path) or base.holds(path)) and base.digest_of(path) != head.digest_of(path)
     )
     if paths:
-        named = listed(paths if len(paths) < 6 else [*paths[:4], f"{len(paths) - 4} more"])
-        message = f"agents follow {named}, and no approval covers this change"
+        message = f"agents follow {some_of(paths)}, and no approval covers this change"
         yield Finding(
             "uncovered-change",
             message,
