@@ -149,6 +149,7 @@ def test_rules_that_amount_to_any_command():
         "run ${TOKEN:-S3CR3T}",
         "curl 'https://me:S3CR3T@a.test/x?a=1&b=S3CR3T#S3CR3T'",
         "psql postgres://me:a/S3CR3T@db/x",
+        "psql 'postgres://me:a|S3CR3T@db/x'",
         "https://hooks.slack.com/services/T/B/S3CR3T",
         "https://a.test/mcp/S3CR3T0123456789abc/sse",
         '["run", "--token", "S3CR3T", "A=x S3CR3T"]',
@@ -167,6 +168,37 @@ def test_secrets_are_masked(text):
 )
 def test_the_rest_is_shown(text):
     assert redacted(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'run --token "S3CR3T$(evil)"',
+        'run --token="$(evil)"S3CR3T',
+        "A=S3CR3T$(evil a|sh) run",
+        "A=S3CR3T`evil` run",
+        "A=$(B=S3CR3T evil) run",
+        "run --key <(evil)",
+        "run --key S3CR3T>evil",
+        "sh -c 'A=S3CR3T evil'",
+        'bash -lc "A=S3CR3T evil"',
+        'curl -H "Authorization: Bearer S3CR3T$(evil)"',
+        "curl https://a.test/?q=S3CR3T$(evil)",
+        "https://evil:443?S3CR3T@a.test/",
+        "https://me:S3CR3T@evil/@a.test/",
+        "https://evil\\S3CR3T@a.test/",
+    ],
+)
+def test_a_mask_leaves_code_and_hosts_to_be_seen(text):
+    assert "evil" in redacted(text) and "S3CR3T" not in redacted(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['A="S3CR3T | sh"; eval $A', 'echo "A=" ; S3CR3T ; echo "x"', "curl https://a.test/?a;S3CR3T"],
+)
+def test_a_mask_says_when_it_may_hide_code(text):
+    assert "***[code?]" in redacted(redacted(text)) and "S3CR3T" not in redacted(text)
 
 
 def test_any_text_is_followed_and_masked_without_an_error(tree):

@@ -25,7 +25,7 @@ _EDITS = r"(?<!\S)(?:(?P<red>\[-.*?(?:-\](?!\S)|$))|(?P<green>\{\+.*?(?:\+\}(?!\
 def render_all(comparison: Comparison) -> str:
     pages = [render(x) for x in comparison.workflows if x.changes]
     pages += [render_setup(comparison.setup)] if comparison.setup.changes else []
-    return "\n\n".join(map("\n".join, pages)) or "No workflow changed."
+    return "\n\n".join(map("\n".join, pages)) or "No workflow changed. Nor did the set-up."
 
 
 def render_setup(found: SetupDifference) -> Iterator[str]:

@@ -65,6 +65,10 @@ class Tree(ABC):
     def is_executable(self, path: str) -> bool:
         """Whether a file, through any links, has the bit that lets it run as a program."""
 
+    def has_crlf(self, path: str) -> bool:
+        """Whether a file has CRLF line ends, as git stores it or would store it."""
+        return b"\r\n" in self.read(path)
+
     def commit_of(self, submodule: str) -> str | None:
         """The commit that a submodule is set to, where that is known."""
         return None

@@ -214,6 +214,19 @@ class WorkTree(DiskTree):
             return indexed
         return not indexed if self._heeds_modes else indexed
 
+    def has_crlf(self, path: str) -> bool:
+        """Line ends that only this checkout has, as on Windows, do not count."""
+        if not super().has_crlf(path):
+            return False
+        git, real = self._sparse.git, self.real_file(path)
+        listing = git.output("ls-files", "--eol", "--cached", "--others", "--", real)
+        said = listing.partition("\t")[0].split()
+        if {"i/crlf", "i/mixed", "attr/-text"} & set(said):
+            return True
+        is_text = any(x.startswith("attr/text") for x in said)
+        setting = (git.answer("config", "core.autocrlf") or "").lower()
+        return not is_text and setting not in ("true", "input", "yes", "on", "1")
+
     @cached_property
     def _heeds_modes(self) -> bool:
         return self._sparse.git.answer("config", "--type=bool", "core.fileMode") != "false"

@@ -144,6 +144,16 @@ class MergedTree(ListedTree):
         is_untouched = ours == self._ancestor.is_executable(real)
         return self._base.is_executable(real) if is_untouched and real in self._moved_on else ours
 
+    def has_crlf(self, path: str) -> bool:
+        real = self.real_file(path)
+        if real not in self._moved_on:
+            return self._head.has_crlf(real)
+        base, head, ancestor = (
+            x.kind(real) == "file" and x.has_crlf(real)
+            for x in (self._base, self._head, self._ancestor)
+        )
+        return base if head == ancestor else head
+
     def read(self, path: str) -> bytes:
         path = self.real_file(path)
         side = self._side(path)

@@ -103,7 +103,7 @@ class SetupHistory:
         came = {_identity(x.described.change.new) for x in arrived}
         standing = []
         for gain in self._waiting:
-            old, new, _ = gain.described.change
+            old, new = gain.described.change.old, gain.described.change.new
             if new and (successor := gone.get(_identity(new))):
                 # A branch is signed as a whole, so its approval starts where its first gain did.
                 change = successor.described.change

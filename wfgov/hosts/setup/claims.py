@@ -32,6 +32,8 @@ class Command(NamedTuple):
     """Where it runs, if the file says so."""
     secret: bool = False
     """No part of it may be shown."""
+    search_paths: tuple[tuple[str, str], ...] = ()
+    """The variables that it is given which say where programs and modules are found."""
 
 
 class Claim(NamedTuple):
@@ -48,6 +50,8 @@ class Claim(NamedTuple):
     commands: tuple[Command, ...] = ()
     slot: tuple[str, ...] = ()
     """The key, if a file of higher rank replaces its value and does not add to it."""
+    doubt: str = ""
+    """Why it is not sure to restrict. Completes "This file ..."."""
 
     @property
     def grants(self) -> bool:
@@ -71,13 +75,13 @@ def unknown(key: str, node: Node) -> Claim:
     return Claim("unknown", key, node.line, digest_of(key, node.value), key)
 
 
-def unsure(claims: Iterable[Claim]) -> Iterator[Claim]:
+def unsure(claims: Iterable[Claim], why: str) -> Iterator[Claim]:
     """The claims of a file that the host may skip: it may grant, and is not sure to restrict."""
     for claim in claims:
         if claim.guards:
-            yield claim._replace(guards=False, digest=digest_of("unsure", claim.digest))
-        elif claim.grants:
-            yield claim
+            yield claim._replace(guards=False, digest=digest_of("unsure", claim.digest), doubt=why)
+        else:
+            yield claim if claim.grants else claim._replace(doubt=why)
 
 
 def rule(kind: PowerKind, text: str, line: int) -> Claim:
@@ -121,6 +125,10 @@ def variables(key: str, node: Node) -> Iterator[Claim]:
             commands=loaded_by(name, text),
             slot=(key, name),
         )
+
+
+def search_paths(env: Node) -> tuple[tuple[str, str], ...]:
+    return tuple((name, x.text) for name, x in env.fields() if name in ("PATH", "PYTHONPATH"))
 
 
 def loaded_by(variable: str, value: str) -> tuple[Command, ...]:

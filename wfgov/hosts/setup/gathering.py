@@ -52,10 +52,15 @@ class Gathering:
         self._parsed: set[str] = set()
         self._needed_by: dict[str, set[tuple[str, str]]] = {}
         self._followed: dict[tuple[object, ...], Followed] = {}
+        self.search_paths: dict[str, tuple[tuple[str, str], ...]] = {}
+        """For a folder, the search paths that its settings give to every command."""
         self._misspelt: set[str] = set()
         """The files that a host finds only where the letter case of a name is ignored."""
-        self._doubtful: set[str] = set()
-        """The files that only a lenient parser reads."""
+        self._doubtful: dict[str, str] = {}
+        """The files that only a lenient parser reads, each with the reason."""
+        self._doubts: dict[str, str] = {}
+        self._started: set[str] = set()
+        """The files that a guard starts as programs."""
 
     def find(self, path: str, under: str) -> list[str]:
         """The spellings of a path. Links and submodules on the way to it are noted."""
@@ -123,6 +128,7 @@ class Gathering:
         self, place: Place, path: str, reason: str, line: int = 1, content: bytes = b""
     ) -> None:
         self._unread[path] = Unread(place.host, path, line, reason)
+        self._doubts[path] = reason
         digest = digest_of(content_digest(content), "" if content else reason)
         self.add(place, path, [Claim("unknown", f"all of {path}", line, digest, path)])
 
@@ -140,7 +146,11 @@ class Gathering:
             return Node(parsed)
         lenient = jsonc.parse(content.removeprefix(b"\xef\xbb\xbf"), comments=True)
         if isinstance(lenient, jsonc.Object):
-            self._doubtful.add(path)
+            self._doubtful[path] = (
+                "starts with a byte-order mark; save it as UTF-8 without one"
+                if content.startswith(b"\xef\xbb\xbf")
+                else f"is not plain JSON at line {parsed.spot.line}; remove comments and end commas"
+            )
             return Node(lenient)
         self.unread(place, path, parsed.reason, parsed.spot.line, content)
         return Node(None)
@@ -166,7 +176,11 @@ class Gathering:
     def add(self, place: Place, path: str, claims: Iterable[Claim]) -> None:
         if path in self._misspelt and path != place.holder:
             place = place._replace(scope=path)
-        for claim in unsure(claims) if path in self._doubtful else claims:
+        for claim in unsure(claims, self._doubtful[path]) if path in self._doubtful else claims:
+            if claim.doubt:
+                self._doubts.setdefault(path, claim.doubt)
+                if not claim.grants:
+                    continue
             followed = [(x, self._follow(place, x)) for x in claim.commands]
             power = SetupPower(
                 place.host,
@@ -207,7 +221,8 @@ class Gathering:
         )
 
     def _follow_from(self, place: Place, command: Command, folder: str) -> Followed:
-        key = command.line, folder, place.plugin_root, place.own_folder
+        paths = *self.search_paths.get(place.folder, ()), *command.search_paths
+        key = command.line, paths, folder, place.plugin_root, place.own_folder
         if key not in self._followed:
             self._followed[key] = follow(
                 self.tree,
@@ -215,6 +230,7 @@ class Gathering:
                 folder=folder,
                 plugin_root=place.plugin_root,
                 own_folder=place.own_folder,
+                given=paths,
             )
         return self._followed[key]
 
@@ -225,6 +241,7 @@ class Gathering:
                 self._needed_by.setdefault(path, set()).add((power.holder, power.digest))
         # A guard that cannot start lets every call through.
         for path in found.run_directly if power.guards else ():
+            self._started.add(path)
             if self.tree.is_executable(path):
                 value, digest = f"{path} is executable", digest_of("executable", path)
                 self._keep(SetupPower(power.host, "restriction", value, path, 1, digest, name=path))
@@ -251,6 +268,15 @@ class Gathering:
         except UnreadableError as error:
             return error
 
+    def _breaks_on_crlf(self, path: str) -> bool:
+        """A digest takes CRLF for LF. A shell does not, and nor does a `#!` line."""
+        if not self.is_file(path):
+            return False
+        start = self.tree.read(path)[:200]
+        is_shell = path.endswith((".sh", ".bash", ".zsh")) or re.match(rb"#!.*\b\w*sh\b", start)
+        minds = is_shell or (path in self._started and start.startswith(b"#!"))
+        return bool(minds) and self.tree.has_crlf(path)
+
     def setup(self) -> Setup:
         for path in sorted(self._code.keys() - self._parsed):
             self.add_file(self._code[path], path)
@@ -264,9 +290,12 @@ class Gathering:
             if isinstance(digest, UnreadableError):
                 self.unread(Place(host, "", ""), path, str(digest))
             else:
-                guards = path in self._needed_by
+                guards, value = path in self._needed_by, path
+                if guards and self._breaks_on_crlf(path):
+                    value += " (has CRLF line ends, with which a guard fails; save it with LF)"
+                    digest = digest_of("crlf", digest)
                 self._keep(
-                    SetupPower(host, "file", path, path, 1, digest, name=path, guards=guards)
+                    SetupPower(host, "file", value, path, 1, digest, name=path, guards=guards)
                 )
         powers = (
             power._replace(needed_by=frozenset(self._needed_by.get(power.path, ())))
@@ -279,6 +308,7 @@ class Gathering:
             frozenset(self.holders),
             frozenset(self.loaded),
             tuple(sorted(self._unread.values())),
+            tuple(sorted(self._doubts.items())),
         )
 
 

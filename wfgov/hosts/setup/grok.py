@@ -70,7 +70,7 @@ def _plugins(key: str, node: Node) -> Iterator[Claim]:
 
 
 def _unsure(reader: Reader) -> Reader:
-    return lambda key, node: unsure(reader(key, node))
+    return lambda key, node: unsure(reader(key, node), f"has {key}, which may be ignored there")
 
 
 _CONFIG: dict[str, Reader] = {

@@ -7,7 +7,16 @@ import shlex
 from collections.abc import Iterator
 
 from wfgov.hosts.scripts.definitions import GUARDING
-from wfgov.hosts.setup.claims import Claim, Command, digest_of, loaded_by, one_line, risk, unknown
+from wfgov.hosts.setup.claims import (
+    Claim,
+    Command,
+    digest_of,
+    loaded_by,
+    one_line,
+    risk,
+    search_paths,
+    unknown,
+)
 from wfgov.hosts.setup.nodes import Node, is_comment
 from wfgov.model.setup import PowerKind
 from wfgov.support.secrets import redacted, redacted_url
@@ -35,7 +44,9 @@ def _command(node: Node) -> Command | None:
 def _written(command: Command) -> str:
     if isinstance(command.line, str):
         return command.line
-    return " ".join(shlex.quote(x) if re.search(r"[\s;&|]|\A\Z", x) else x for x in command.line)
+    return " ".join(
+        shlex.quote(x) if re.search(r"[\s;&|<>()`]|\A\Z", x) else x for x in command.line
+    )
 
 
 def shown(command: Command) -> str:
@@ -43,7 +54,8 @@ def shown(command: Command) -> str:
 
 
 def may_hold_secret(command: Command) -> bool:
-    return command.secret or redacted(_written(command)) != _written(command)
+    is_private = command.secret or bool(command.search_paths)
+    return is_private or redacted(_written(command)) != _written(command)
 
 
 def _passed(node: Node) -> str:
@@ -57,7 +69,8 @@ def _commands(node: Node) -> tuple[Command, ...]:
     helper = node.get("headersHelper").text
     found = [_command(node), Command(helper) if helper else None]
     found += (x for name, value in node.get("env").fields() for x in loaded_by(name, value.text))
-    return tuple(filter(None, found))
+    paths = search_paths(node.get("env"))
+    return tuple(x._replace(search_paths=paths) for x in found if x)
 
 
 def hooks(key: str, events: Node) -> Iterator[Claim]:
@@ -92,7 +105,9 @@ def _hook(event: str, group: Node, handler: Node, in_lists: bool) -> Claim:
     waits = handler.get("async").value not in (True, "true")
     guards = is_gate or (waits and bool(GUARDING.fullmatch(event)))
     # A guard that runs out of time lets the call through.
-    own = handler.without(*_FOR_PEOPLE, *(() if guards else ("timeout",)))
+    # A host may skip a hook whose label is not text.
+    labels = [key for key in _FOR_PEOPLE if handler.get(key).text]
+    own = handler.without(*labels, *(() if guards else ("timeout",)))
     # Even an empty list takes the shell away.
     own |= {"args": []} if handler.get("args").value == [] else {}
     around = group.without("hooks", "matcher", "id", "name", *_FOR_PEOPLE)
@@ -139,11 +154,12 @@ def server(kind: PowerKind, name: str, node: Node) -> Claim:
     if meaning.get("enabled") is True:
         del meaning["enabled"]
     command, url = _command(node), node.get("url").text
-    # With both, the host's choice is not known, and a list of allowed servers must match neither.
-    source = " or ".join(filter(None, (command and shown(command), url and redacted_url(url))))
-    helper = node.get("headersHelper").text
-    value = f"{name}: {source or 'no command or URL'}{_passed(node)}"
-    value += f", with headers from {shown(Command(helper))}" if helper else ""
+    ways = [x for x in (command and shown(command), url and redacted_url(url)) if x]
+    helper = shown(Command(node.get("headersHelper").text))
+    value = f"{name}: {' or '.join(ways) or 'no command or URL'}{_passed(node)}"
+    value += f", with headers from {helper}" if helper else ""
+    # A list of allowed servers has to name all that may be started or called.
+    source = " ; ".join(filter(None, (*ways, helper)))
     digest = digest_of(name, meaning)
     return Claim(
         kind, one_line(value), node.line, digest, name, source=source, commands=_commands(node)

@@ -57,6 +57,7 @@ def _servers(key: str, node: Node) -> Iterator[Claim]:
             yield from handlers.servers("server", key, entry)
 
 
+_LATE_START = "has a byte-order mark or a blank before its front matter; start it with ---"
 _OF_SKILLS: dict[str, Reader] = {
     "allowed-tools": partial(_rules, "allow"),
     "disallowed-tools": partial(_rules, "deny"),
@@ -112,7 +113,8 @@ def _front_matter(content: bytes, readers: Mapping[str, Reader]) -> list[Claim]:
     found = [claim for reading in readings for claim in reading]
     # Behind a byte-order mark or a blank line, a host may find none at all.
     sure = set(found).intersection(*readings) if content.startswith(b"---") else set()
-    return [x for claim in found for x in ([claim] if claim in sure else unsure([claim]))]
+    why = "has --- within its front matter" if content.startswith(b"---") else _LATE_START
+    return [x for claim in found for x in ([claim] if claim in sure else unsure([claim], why))]
 
 
 def _header(readers: Mapping[str, Reader], first_line: int, header: str) -> list[Claim]:
@@ -136,7 +138,7 @@ def _header(readers: Mapping[str, Reader], first_line: int, header: str) -> list
     rest = _BLOCK.sub(lambda x: "" if (k := _KEY.match(x[0])) and k[1] in readers else x[0], header)
     if is_obscure or named.search(rest):
         found.append(unknown("front matter that is not plain YAML", Node(header, first_line + 1)))
-    return list(unsure(found))
+    return list(unsure(found, "has front matter that is not plain YAML"))
 
 
 def _parsed(text: str, first_line: int) -> dict[str, Field] | None:

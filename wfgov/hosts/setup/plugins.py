@@ -147,7 +147,11 @@ class Plugins:
             elif not (key == "mcpServers" and path in self._read_already):
                 root = self._found.json(place, path, may_be_list=key == "monitors")
                 found = _COMPONENTS[key][1](root)
-                self._found.add(place, path, found if sure else unsure(found))
+                self._found.add(
+                    place,
+                    path,
+                    found if sure else unsure(found, "gives way to the manifest's hooks"),
+                )
 
     def _listed_markdown(self, place: Place, what: str, node: Node) -> Iterator[Claim]:
         for entry in node.entries():

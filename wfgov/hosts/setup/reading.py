@@ -7,7 +7,7 @@ from functools import partial
 
 from wfgov.hosts.claude.places import is_within, published
 from wfgov.hosts.setup import grok, handlers, settings
-from wfgov.hosts.setup.claims import Claim, Command, digest_of
+from wfgov.hosts.setup.claims import Claim, Command, digest_of, search_paths
 from wfgov.hosts.setup.gathering import Gathering, Place, inside
 from wfgov.hosts.setup.holders import FOLDERS, Holders
 from wfgov.hosts.setup.nodes import Node
@@ -86,6 +86,9 @@ class _Reading:
         found = self._found
         shared = {path: found.json(place, path) for path in found.find("settings.json", top)}
         local = {path: found.json(place, path) for path in found.find("settings.local.json", top)}
+        found.search_paths[place.folder] = tuple(
+            x for root in (shared | local).values() for x in search_paths(root.get("env"))
+        )
         for path, root in shared.items():
             standing = list(settings.settings(root))
             for local_path, local_root in local.items():

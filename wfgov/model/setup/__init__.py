@@ -91,3 +91,5 @@ class Setup(NamedTuple):
     loaded: frozenset[str] = frozenset()
     """Where hosts get it: the files, and the links and submodules that stand where they look."""
     unread: tuple[Unread, ...] = ()
+    doubts: tuple[tuple[str, str], ...] = ()
+    """Each file whose restrictions a host may skip, with what completes "This file ..."."""

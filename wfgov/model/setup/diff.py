@@ -11,6 +11,7 @@ from wfgov.model.permissions import CAPABILITIES, tool_rules
 from wfgov.model.permissions.change import Verdict
 from wfgov.model.setup import KINDS, PowerKind, Setup, SetupPower
 from wfgov.support.grouping import grouped
+from wfgov.support.secrets import MASK
 
 _COVERED_BY: dict[PowerKind, tuple[PowerKind, ...]] = {
     "allow": ("allow",),
@@ -18,8 +19,6 @@ _COVERED_BY: dict[PowerKind, tuple[PowerKind, ...]] = {
     "ask": ("ask", "deny"),
 }
 """For a kind of rule, the kinds that can do its work."""
-_MASK = "…"
-"""A rule that holds this has had a secret taken out, so its text is not all that it means."""
 
 
 class SetupChange(NamedTuple):
@@ -29,6 +28,8 @@ class SetupChange(NamedTuple):
     new: SetupPower | None
     line: int
     """In the new file. For a power that is gone, it is that of the nearest of its kind."""
+    doubt: str = ""
+    """Why a restriction counts as lost although its file may still hold it."""
 
     @property
     def power(self) -> SetupPower:
@@ -73,6 +74,7 @@ def compare_setups(old: Setup, new: Setup) -> list[SetupChange]:
     edited = {
         x.holder for x in new.powers if x.guards and x.kind != "file" and x.digest not in former
     }
+    doubts = dict(new.doubts)
 
     def is_needed(power: SetupPower) -> bool:
         """False if each guard that needed it is gone, with none in its place.
@@ -91,7 +93,10 @@ def compare_setups(old: Setup, new: Setup) -> list[SetupChange]:
         had = [
             x if is_needed(x) else x._replace(guards=False) for x in had if x.grants or is_needed(x)
         ]
-        changes += _changes(had, has)
+        changes += (
+            x._replace(doubt=doubts.get(x.old.path, "")) if x.old and x.old.restricts else x
+            for x in _changes(had, has)
+        )
     return sorted(
         changes, key=lambda x: (not x.is_gain, KINDS.index(x.power.kind), x.power.path, x.line)
     )
@@ -157,11 +162,12 @@ def _not_kept_by(powers: list[SetupPower], others: list[SetupPower]) -> list[Set
     """Those of the powers, each once, that the others neither hold nor cover."""
     held = set(map(_meaning, others))
     missing = {_meaning(x): x for x in reversed(powers) if _meaning(x) not in held}
-    rules = grouped((x for x in others if _MASK not in x.value), lambda x: x.kind)
+    # A masked rule's text is not all that it means, and its mask would read as a wildcard.
+    rules = grouped((x for x in others if MASK not in x.value), lambda x: x.kind)
 
     def is_covered(power: SetupPower) -> bool:
         wide = [x.value for kind in _COVERED_BY.get(power.kind, ()) for x in rules.get(kind, ())]
         covered = tool_rules.is_covered if power.grants else tool_rules.is_denied
-        return _MASK not in power.value and covered(power.value, wide)
+        return MASK not in power.value and covered(power.value, wide)
 
     return [x for x in reversed(missing.values()) if not is_covered(x)]

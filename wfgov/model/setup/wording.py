@@ -78,11 +78,21 @@ def with_risks(change: SetupChange) -> str:
     return change.power.value + (f", which {listed(risks)}" if risks else "")
 
 
+def _doubt(change: SetupChange) -> list[str]:
+    return [f"a host may skip what this file restricts: it {change.doubt}"] if change.doubt else []
+
+
+def each_of(changes: Sequence[SetupChange]) -> list[str]:
+    """The lines under a headline for several changes of one file."""
+    return [*_doubt(changes[0]), *map(with_risks, changes)]
+
+
 def details(change: SetupChange) -> Iterator[str]:
     old, new = change.old, change.new
+    yield from _doubt(change)
     if old and new and old.value != new.value:
         yield f"was: {old.value}"
-    elif old and new and new.kind != "file":
+    elif old and new and new.kind != "file" and not change.doubt:
         yield "what differs is a value that may be secret, or an option that is not shown"
     if new and new.unfollowed:
         yield f"not followed, so later edits there are not seen: {listed(new.unfollowed)}"

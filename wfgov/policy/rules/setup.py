@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.model.setup import Setup, SetupPower
@@ -67,7 +66,7 @@ def unapproved_gains(sides: SetupSides, case: Case) -> Iterator[Finding]:
     is_advice = case.policy is not None and case.policy.require == "nothing"
     for members in grouped(lacking, group).values():
         gains, missing = [gain for gain, _ in members], members[0][1]
-        said = wording.details(gains[0]) if len(gains) == 1 else map(wording.with_risks, gains)
+        said = [*wording.details(gains[0])] if len(gains) == 1 else wording.each_of(gains)
         notes = *said, *missing, *[FOR_REVIEW] * case.situation.staged
         message = wording.headline(gains, sides.new)
         finding = _about(gains[0].power, "setup-expansion", message, *notes)
@@ -123,6 +122,11 @@ def _objection(power: SetupPower, policy: Policy) -> str | None:
             return f'the policy forbids "{word}"'
     lists = {"server": limits.servers, "marketplace": limits.marketplaces}
     patterns = lists.get(power.kind)
-    if patterns is None or any(fnmatchcase(power.source, x) for x in patterns):
+    if patterns is None:
+        return None
+    # Few policies have such a list, and the hook then need not load this.
+    from wfgov.policy.sources import is_listed
+
+    if any(is_listed(power.source, x) for x in patterns):
         return None
     return f'setup.{power.kind}s in the policy does not list "{power.source}"'

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wfgov.hosts.setup.commands import programs
 from wfgov.hosts.setup.commands.files import Files, absolute
-from wfgov.hosts.setup.commands.running import Shell
+from wfgov.hosts.setup.commands.running import Shell, with_placeholders
 from wfgov.model.digests import content_digest
 from wfgov.model.permissions.tool_rules import parse
 from wfgov.tree import Tree
@@ -37,6 +37,7 @@ def follow(
     folder: str,
     plugin_root: str | None = None,
     own_folder: str | None = None,
+    given: Sequence[tuple[str, str]] = (),
 ) -> Followed:
     """What a shell line, or a program with its arguments, runs when it is started in `folder`."""
     known = dict.fromkeys([*_PROJECT, "workspaceFolder"], folder) | {
@@ -48,6 +49,8 @@ def follow(
     variables = {name: [absolute(path)] for name, path in known.items() if path is not None}
     files = Files(tree, [x for x in (folder, plugin_root, own_folder, "") if x is not None])
     shell = Shell(files, variables, [absolute(folder)])
+    for name, value in given:
+        shell.assign(name, shell.values(with_placeholders(value)))
     if isinstance(command, str):
         shell.run_text(command)
     else:

@@ -26,6 +26,14 @@ _MOVING = "--directory --project --prefix --cwd --dir --chdir -C".split()
 _LOADED_FROM = ("BASH_ENV", "ENV", "NODE_OPTIONS", "PYTHONSTARTUP")
 
 
+def with_placeholders(text: str) -> Word:
+    first, *rest = _PLACEHOLDER.split(text)
+    parts: list[str | Variable] = [first]
+    for name, default, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        parts += [Variable(name, None if default is None else (default,)), after]
+    return tuple(parts)
+
+
 class Shell(Words):
     def __init__(
         self,
@@ -62,15 +70,9 @@ class Shell(Words):
 
     def run_arguments(self, arguments: Sequence[str]) -> None:
         """Run a program with no shell. A host fills in only `${NAME}` and `${NAME:-default}`."""
-
-        def word(text: str) -> Word:
-            first, *rest = _PLACEHOLDER.split(text)
-            parts: list[str | Variable] = [first]
-            for name, default, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-                parts += [Variable(name, None if default is None else (default,)), after]
-            return tuple(parts)
-
-        self._run_steps([Command(" ".join(arguments[:1]), tuple(map(word, arguments)))])
+        self._run_steps(
+            [Command(" ".join(arguments[:1]), tuple(map(with_placeholders, arguments)))]
+        )
 
     def _run_steps(self, steps: Sequence[Step]) -> None:
         for step in steps:
@@ -134,7 +136,9 @@ class Shell(Words):
         if word.startswith(("/usr/", "/bin/", "/opt/homebrew/")):
             return
         if UNKNOWN not in word:
-            self._give_up(f"{word} (not in the repository)")
+            is_inside = not word.startswith(("/", "~")) or word.startswith(ROOT)
+            why = "missing, or ignored by git" if is_inside else "not in the repository"
+            self._give_up(f"{word} ({why})")
             return
         # Its arguments could be secrets, so only its variables are named.
         names = [x.name for each in command.words[:2] for x in each if isinstance(x, Variable)]
