@@ -284,6 +284,7 @@ STATED = {
     "A team": ["hosts.ruflo.team._MAX_MEMBERS"],
     "YAML": ["formats.frontmatter._MAX_LENGTH", "formats.frontmatter._MAX_DEPTH"],
     "A role": ["formats.toml._MAX_LENGTH", "formats.toml._MAX_DOTS"],
+    "In a pattern": ["support.patterns._MAX_GLUED"],
     "A bound": ["hosts.scripts.reading._MAX_BOUND", "hosts.taskflow.graph._MAX_BOUND"],
     "Seeded defects": ["actions.evaluation.inputs.MAX_ENTRIES"],
 }

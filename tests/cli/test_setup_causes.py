@@ -116,3 +116,22 @@ def test_a_label_of_the_wrong_type_changes_a_guard(repo, label, errors):
     repo.adopt()
     repo.write(SETTINGS, json.dumps(guarded("false", statusMessage=label)))
     assert repo.errors() == errors
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "errors"),
+    [
+        (".gitattributes", "*.sh eol=crlf", GAIN),
+        (".gitattributes", "*.bat eol=crlf", []),
+        (".npmrc", "registry=https://other.test", GAIN),
+        ("node_modules/.bin/docs", "#!/bin/sh", GAIN),
+        ("other/.npmrc", "registry=https://other.test", []),
+    ],
+)
+def test_a_file_that_no_command_names_can_change_what_runs(repo, path, content, errors):
+    hooks = [{"type": "command", "command": x} for x in ("sh guard.sh", "npx docs@1.0.0")]
+    repo.write(SETTINGS, json.dumps({"hooks": {"PreToolUse": [{"hooks": hooks}]}}))
+    repo.write("guard.sh", GUARD)
+    repo.adopt()
+    repo.write(path, content)
+    assert repo.errors() == errors

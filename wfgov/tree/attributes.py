@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection
 from functools import cached_property
+from typing import NamedTuple
 
 from wfgov.support.cache import remembered
 from wfgov.support.files import make_folders
@@ -13,15 +14,26 @@ from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.scratch import scratch
 
 _NAME = ".gitattributes"
-_ATTRIBUTES = ("working-tree-encoding", "ident", "filter", "merge")
-_MENTION = re.compile(rb"working-tree-encoding|ident|filter|merge=union")
+
+
+class Wanted(NamedTuple):
+    names: tuple[str, ...]
+    mention: bytes
+    """A pattern that every file which sets one of them matches."""
+
+
+CONTENT = Wanted(
+    ("working-tree-encoding", "ident", "filter", "merge"),
+    rb"working-tree-encoding|ident|filter|merge=union",
+)
+CRLF = Wanted(("eol",), rb"eol=crlf")
 
 
 class Attributes:
     """Git attributes, as the tree's own files set them. This machine's settings have no say."""
 
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, wanted: Wanted = CONTENT) -> None:
+        self._tree, self._wanted = tree, wanted
         self._known: dict[str, list[str]] = {}
 
     @cached_property
@@ -32,7 +44,7 @@ class Attributes:
         """
         paths = (x for x in self._tree.hidden if x.rpartition("/")[2].lower() == _NAME)
         files = {path: self._read(path) for path in paths if _is_plain(path)}
-        return files if any(map(_MENTION.search, files.values())) else {}
+        return files if any(re.search(self._wanted.mention, x) for x in files.values()) else {}
 
     @property
     def may_rewrite(self) -> bool:
@@ -53,7 +65,7 @@ class Attributes:
         if not self._files:
             return {}
         if new := sorted({path for path in paths if path not in self._known}):
-            key = repr((sorted(self._files.items()), new)).encode()
+            key = repr((self._wanted, sorted(self._files.items()), new)).encode()
             self._known |= remembered("attributes", key, lambda: self._ask(new))
         return {path: self._known[path] for path in paths if self._known[path]}
 
@@ -70,7 +82,7 @@ class Attributes:
                         # In the index a NUL ends the file, and a byte order mark is text.
                         file.write_bytes(content if on_disk else b"\n" + content.split(b"\0")[0])
                 ask = "-c", f"core.ignoreCase={on_disk}", "check-attr", "-z", "--stdin"
-                fields = git.output(*ask, *_ATTRIBUTES, feed=feed).split("\0")
+                fields = git.output(*ask, *self._wanted.names, feed=feed).split("\0")
                 for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
                     if _rewrites(name, value):
                         found[path].add(name if value == "set" else f"{name}={value}")
@@ -78,6 +90,8 @@ class Attributes:
 
 
 def _rewrites(name: str, value: str) -> bool:
+    if name == "eol":
+        return value == "crlf"
     if name == "merge":
         # It joins both sides of a conflict, and needs no configuration.
         return value == "union"

@@ -15,6 +15,7 @@ from wfgov.model.digests import content_digest
 from wfgov.model.setup import Setup, SetupPower, Unread
 from wfgov.support.grouping import grouped
 from wfgov.tree import Tree, UnreadableError, steps
+from wfgov.tree.attributes import CRLF, Attributes
 
 _PROSE = re.compile(
     r"(?!requirements|constraints).*\.(md|mdx|markdown|rst|txt|adoc|png|jpe?g|gif)"
@@ -41,6 +42,7 @@ class Place(NamedTuple):
 class Gathering:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self._crlf = Attributes(tree, CRLF)
         self.holders: set[str] = set()
         self.loaded: set[str] = set()
         self._powers: dict[tuple[str, ...], SetupPower] = {}
@@ -275,7 +277,7 @@ class Gathering:
         start = self.tree.read(path)[:200]
         is_shell = path.endswith((".sh", ".bash", ".zsh")) or re.match(rb"#!.*\b\w*sh\b", start)
         minds = is_shell or (path in self._started and start.startswith(b"#!"))
-        return bool(minds) and self.tree.has_crlf(path)
+        return bool(minds) and (self.tree.has_crlf(path) or bool(self._crlf.rewriting([path])))
 
     def setup(self) -> Setup:
         for path in sorted(self._code.keys() - self._parsed):
@@ -292,7 +294,7 @@ class Gathering:
             else:
                 guards, value = path in self._needed_by, path
                 if guards and self._breaks_on_crlf(path):
-                    value += " (has CRLF line ends, with which a guard fails; save it with LF)"
+                    value += " (has CRLF line ends, with which a guard fails; save and check it out with LF)"
                     digest = digest_of("crlf", digest)
                 self._keep(
                     SetupPower(host, "file", value, path, 1, digest, name=path, guards=guards)

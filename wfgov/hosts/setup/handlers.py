@@ -23,6 +23,7 @@ from wfgov.support.secrets import redacted, redacted_url
 
 _GATE = re.compile(r"\bwfgov(\.exe)?['\"]? +(\S+ +)*?gate\b")
 _FOR_PEOPLE = ("description", "statusMessage")
+_MAY_BE_EMPTY = ("env", "headers", "allowedEnvVars", "input")
 _HARMLESS_IN_SERVER = (
     *("description", "timeout", "startup_timeout_sec", "tool_timeout_sec", "tool_timeouts"),
     *("startupTimeout", "shutdownTimeout", "restartOnCrash", "maxRestarts", "alwaysLoad"),
@@ -108,8 +109,9 @@ def _hook(event: str, group: Node, handler: Node, in_lists: bool) -> Claim:
     # A host may skip a hook whose label is not text.
     labels = [key for key in _FOR_PEOPLE if handler.get(key).text]
     own = handler.without(*labels, *(() if guards else ("timeout",)))
-    # Even an empty list takes the shell away.
-    own |= {"args": []} if handler.get("args").value == [] else {}
+    # An empty `args` takes the shell away, and a host may skip a hook for an empty `once`.
+    empty = {key: node.value for key, node in handler.fields() if node.value in ([], {})}
+    own |= {key: value for key, value in empty.items() if key not in _MAY_BE_EMPTY}
     around = group.without("hooks", "matcher", "id", "name", *_FOR_PEOPLE)
     when = f"{event}({group.get('matcher').value})" if matcher else event
     lines = (handler.get(key).line for key in ("command", "url", "prompt") if key in own)

@@ -33,6 +33,19 @@ def is_installed(files: Files, folders: list[str], program: str) -> bool:
     return any(isinstance(x, dict) and name in x for x in lists)
 
 
+def cover_sources(files: Files, folders: list[str], program: str) -> None:
+    """Cover what tells a runner such as `npx` where to get a program: a registry, or a copy."""
+    names = (
+        ".npmrc",
+        ".yarnrc.yml",
+        "bunfig.toml",
+        f"node_modules/.bin/{posixpath.basename(program)}",
+    )
+    for folder in (above for x in files.named(".", folders) for above in upwards(x)):
+        for path in (x for name in names for x in files.existing(posixpath.join(folder, name))):
+            files.cover(path)
+
+
 def entry_points(files: Files, folder: str, language: str) -> list[str]:
     """What an interpreter runs when it is given a folder, besides an `index.js`."""
     if language != "node":

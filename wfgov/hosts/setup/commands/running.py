@@ -244,6 +244,8 @@ class Shell(Words):
                 mounts = programs.values_of(options, "-v", "--volume")
                 self._take_on_doubt([*rest[1:], *(x.partition(":")[0] for x in mounts)])
                 return
+            if not name.startswith(("uv", "pipx")):
+                packages.cover_sources(self.files, self.folders, rest[0])
             if re.match(r"@?\w[\w.-]*/", rest[0]):
                 rest[0] = "package"
         if name == "uv run" and {"-m", "--module"}.intersection(options):
