@@ -294,7 +294,7 @@ class Gathering:
             else:
                 guards, value = path in self._needed_by, path
                 if guards and self._breaks_on_crlf(path):
-                    value += " (has CRLF line ends, with which a guard fails; save and check it out with LF)"
+                    value += " (has CRLF line ends, with which a guard fails; keep it as LF)"
                     digest = digest_of("crlf", digest)
                 self._keep(
                     SetupPower(host, "file", value, path, 1, digest, name=path, guards=guards)
