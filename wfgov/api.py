@@ -121,6 +121,7 @@ def check(
     author: str | None = None,
     policy: _Path | None = None,
     ci: Mapping[str, str] | None = None,
+    reviews: bool = False,
 ) -> Report:
     """Judge a change by the policy of its base: `wfgov check`.
 
@@ -132,6 +133,7 @@ def check(
             workspace,
             ci or {},
             staged=staged,
+            reviews=reviews,
             base=_optional("base", base),
             head=_optional("head", head),
             author=_optional("author", author),

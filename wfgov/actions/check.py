@@ -14,7 +14,7 @@ from wfgov.policy.check import Verdicts, check
 from wfgov.policy.rules.setup import SetupSides
 from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
-from wfgov.project.ci import Event, current_event, in_ci
+from wfgov.project.ci import current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import word
@@ -47,6 +47,7 @@ def check_change(
     base: str | None = None,
     head: str | None = None,
     author: str | None = None,
+    reviews: bool = False,
     fetch: bool = False,
     fetching: AbstractContextManager[Listener | None] | None = None,
 ) -> Checked:
@@ -56,13 +57,15 @@ def check_change(
     """
     if staged and (base or head):
         raise WfgovError("--staged is always judged against HEAD", "Leave out --base and --head.")
+    if staged and reviews:
+        raise WfgovError("what is only staged has no reviews", "Leave out --staged or --reviews.")
     if fetch:
         with fetching or nullcontext() as progress:
             current_event(environment).fetch(workspace.require_git("--fetch"), progress)
     notes: list[str] = []
     situation = _staged(workspace, environment) if staged else None
     if situation is None:
-        situation = _against_base(workspace, current_event(environment), base, head, author, notes)
+        situation = _against_base(workspace, environment, base, head, author, reviews, notes)
     verdicts = check(situation)
     is_bare = not (staged or base or head or in_ci(environment))
     # HEAD would let what is committed judge itself.
@@ -156,12 +159,14 @@ def _spare_what_is_merged(
 
 def _against_base(
     workspace: Workspace,
-    event: Event,
+    environment: Mapping[str, str],
     base: str | None,
     head: str | None,
     author: str | None,
+    reviews: bool,
     notes: list[str],
 ) -> Situation:
+    event = current_event(environment)
     if not (base or head or event.in_ci):
         if workspace.git is None:
             notes.append("Outside git there is no base, so no change can be seen.")
@@ -182,6 +187,12 @@ def _against_base(
         )
     change = workspace.at(commit) if head else workspace.change
     situation = _merging(workspace, tip, change, commit, notes)
+    if reviews and tip and commit:
+        # It loads the forges' libraries.
+        from wfgov.project.reviews import ForgeReviews
+
+        asked = ForgeReviews(workspace, environment, tip, commit, event.request)
+        situation = situation._replace(reviews=asked)
     target = base or (event.branch and f"origin/{event.branch}")
     is_usual = not target or tip == workspace.usual_base
     return situation._replace(

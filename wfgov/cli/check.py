@@ -49,6 +49,9 @@ def _outputs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> 
 @click.option(
     "--fetch", is_flag=True, help="First fetch from origin what the CI names as the base."
 )
+@click.option(
+    "--reviews", is_flag=True, help="Ask the forge for reviews, where the policy counts them."
+)
 @options.organisation
 @click.option(
     "--author",
@@ -70,6 +73,7 @@ def command(
     base: str | None,
     head: str | None,
     fetch: bool,
+    reviews: bool,
     organisation: str | None,
     author: str | None,
     outputs: list[Output],
@@ -83,6 +87,7 @@ def command(
         base=base,
         head=head,
         author=author,
+        reviews=reviews,
         fetch=fetch,
         fetching=transfer("Fetching origin"),
     )

@@ -33,6 +33,7 @@ def as_data(policy: Policy) -> dict[str, Any]:
             "capability": policy.capability_thresholds,
             "not_author": policy.not_author,
         },
+        "reviews": policy.reviews and asdict(policy.reviews),
         "limits": asdict(policy.limits),
         "setup": asdict(policy.setup),
         "gate": asdict(policy.gate),

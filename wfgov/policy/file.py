@@ -14,6 +14,7 @@ from wfgov.policy.schema import (
     LimitsTable,
     Preset,
     Require,
+    ReviewsTable,
     RunsTable,
     SetupTable,
     Table,
@@ -64,6 +65,7 @@ class PolicyFile(Table):
     project_signers: bool = False
     signers: dict[str, Signer] = field(default_factory=dict)
     approval: ApprovalTable = ApprovalTable()
+    reviews: ReviewsTable | None = None
     limits: LimitsTable = LimitsTable()
     setup: SetupTable = SetupTable()
     rules: dict[str, Level] = field(default_factory=dict)

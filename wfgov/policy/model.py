@@ -12,6 +12,7 @@ from wfgov.policy.schema import (
     LimitsTable,
     Preset,
     Require,
+    ReviewsTable,
     RunsTable,
     SetupTable,
     Waiver,
@@ -59,6 +60,7 @@ class Policy(NamedTuple):
     is_organisations: bool = False
     written_pins: tuple[str, ...] = ()
     """Those of `pins` that the file itself lists."""
+    reviews: ReviewsTable | None = None
     setup: SetupTable = SetupTable()
     include: tuple[str, ...] = ()
     """Patterns of further workflow files."""
@@ -92,12 +94,13 @@ def valid(policy: Policy | PolicyError | None, where: str = "") -> Policy | None
 
 
 def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list[Policy]:
-    """An organisation's policy and a repository's, each given the signers and project that count.
+    """An organisation's policy and a repository's, each given the approvers and project that count.
 
     Both judge every change, so the repository's can only tighten. Until it is `merged`, anyone may
     have written it, so it names neither signers nor the project.
     """
     credentials, accounts = organisation.credentials, organisation.accounts
+    reviews = organisation.reviews
     if own and merged and organisation.project_signers:
         taken = {
             x for credential in credentials for x in (credential.id, credential.signer.casefold())
@@ -106,8 +109,16 @@ def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list
         doubles = {x.signer for x in own.credentials if {x.id, x.signer.casefold()} & taken}
         credentials += tuple(x for x in own.credentials if x.signer not in doubles)
         accounts = own.accounts | accounts
+        reviews = _joined(reviews, own.reviews)
     project = own.project if own and merged else organisation.project
     policies = [organisation._replace(is_organisations=True), *([own] if own else [])]
     return [
-        x._replace(project=project, credentials=credentials, accounts=accounts) for x in policies
+        x._replace(project=project, credentials=credentials, accounts=accounts, reviews=reviews)
+        for x in policies
     ]
+
+
+def _joined(one: ReviewsTable | None, other: ReviewsTable | None) -> ReviewsTable | None:
+    if one is None or other is None:
+        return one or other
+    return ReviewsTable(one.approvers + other.approvers, one.code_owners or other.code_owners)

@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, is_dataclass, replace
 from difflib import get_close_matches
+from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import ValidationError
@@ -19,7 +20,7 @@ from wfgov.model.digests import File, content_digest
 from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES
 from wfgov.policy.file import ApprovalTable, PolicyFile
 from wfgov.policy.model import TRUSTED_ROOT_PATH, Credential, Policy, PolicyError
-from wfgov.policy.schema import Level, LimitsTable, Preset, SetupTable
+from wfgov.policy.schema import Level, LimitsTable, Preset, ReviewsTable, SetupTable
 from wfgov.support.resources import shipped_text
 from wfgov.support.validation import adapter
 
@@ -27,6 +28,7 @@ Location = tuple[str | int, ...]
 T = TypeVar("T", ApprovalTable, LimitsTable, SetupTable)
 _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _LINE = re.compile(rf"[ \t]*(\[\[?)?[ \t]*({_KEY}(?:[ \t]*\.[ \t]*{_KEY})*)[ \t]*[\]=]")
+_APPROVER = re.compile(r"@?\w[\w.-]*(?:\[bot\]|(?:/\w[\w.-]*)*)")
 
 
 class _InvalidError(Exception):
@@ -96,6 +98,7 @@ def _keys_at(location: Location) -> list[str]:
     for part in location:
         if is_dataclass(kind):
             kind = get_type_hints(kind)[str(part)]
+            kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
         else:
             kind = get_args(kind)[get_origin(kind) is dict]
     return [field.name for field in fields(kind)]
@@ -173,6 +176,7 @@ def _effective(own: PolicyFile, trusted_root: bytes | None, digests: tuple[File,
         written_pins=own.pin,
         setup=_over(own.setup, preset.setup),
         include=own.include,
+        reviews=own.reviews,
         gate=own.gate,
         runs=own.runs,
         evaluation=own.evaluation,
@@ -184,6 +188,17 @@ def _check_rule(location: Location, rule: str) -> None:
         raise _InvalidError(location, f"there is no rule {rule}; {suggestion(rule, RULES)}")
     if RULES[rule].fixed:
         raise _InvalidError(location, f"{rule} cannot be set aside or given another severity")
+
+
+def _check_reviews(table: ReviewsTable) -> None:
+    if not (table.approvers or table.code_owners):
+        raise _InvalidError(("reviews",), "it needs approvers, or code_owners = true")
+    for name in table.approvers:
+        if not _APPROVER.fullmatch(name):
+            message = (
+                f'{name!r} must be an account such as "bo", or a team such as "@acme/security"'
+            )
+            raise _InvalidError(("reviews", "approvers"), message)
 
 
 def _check(own: PolicyFile) -> None:
@@ -204,6 +219,8 @@ def _check(own: PolicyFile) -> None:
     for location, most in caps.items():
         if most is not None and most < 0:
             raise _InvalidError(location, "it must not be negative; for no limit, leave it out")
+    if own.reviews:
+        _check_reviews(own.reviews)
     for rule in own.rules:
         _check_rule(("rules", rule), rule)
     for index, waiver in enumerate(own.exceptions):

@@ -48,6 +48,14 @@ class SetupTable(Table):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class ReviewsTable(Table):
+    """Whose approving review on the forge counts as an approval."""
+
+    approvers: tuple[str, ...] = ()
+    code_owners: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class GateTable(Table):
     """What the hook in a host does with a launch that is not an approved revision."""
 

@@ -1,9 +1,11 @@
 """What a change is judged from: its two sides, the policies over it, and the date."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.attest.bundles import Bundle
 from wfgov.policy.findings import Finding
@@ -12,6 +14,9 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import History, Record, Trust
 from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
+
+if TYPE_CHECKING:
+    from wfgov.policy.reviews import Reviews
 
 
 class Organisation(NamedTuple):
@@ -41,6 +46,8 @@ class Situation(NamedTuple):
     """What they add to `wfgov sign --setup`, if the base is not the default branch."""
     is_merge: bool = False
     """The base is the target of a merge or a push, and not just the commit before."""
+    reviews: Reviews | None = None
+    """None unless the forge may be asked."""
 
     @property
     def current(self) -> Policy | None:

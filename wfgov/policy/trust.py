@@ -10,7 +10,7 @@ These hold throughout:
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
@@ -66,6 +66,8 @@ class Standing(NamedTuple):
     """Who else could sign."""
     discounted: list[str]
     """Why approvals that might seem to count do not."""
+    reviewers: list[str] | None = None
+    """Who else could approve with a review. None if reviews do not count."""
 
     @property
     def approved(self) -> bool:
@@ -91,6 +93,8 @@ class Trust:
         self.added = _added(base.bundles, change)
         self._old = Ledger(base.bundles, self.keyring)
         self._new = Ledger(self.added, self.keyring)
+        self.is_merged: Callable[[Revision], bool] = lambda _: False
+        """Whether the default branch has let a revision in. Under `[reviews]` that settles it."""
 
     @cached_property
     def revocations(self) -> list[Revoked]:

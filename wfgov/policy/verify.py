@@ -16,6 +16,8 @@ from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_m
 from wfgov.policy.trust import Trust
 from wfgov.workflows.revision import Revision
 
+MERGED = "merged, not signed"
+
 
 class Clearance(NamedTuple):
     summary: str
@@ -49,10 +51,13 @@ def state_of(
     approvers = standings[0][1].approvers
     if revoked := trust.revocation_of(revision, digest_of):
         return Clearance("revoked", approvers, revoked_finding(revision, revoked))
-    for policy, standing in standings:
-        if standing.approved:
-            continue
+    lacking = [(policy, standing) for policy, standing in standings if not standing.approved]
+    if lacking and trust.policies[0].reviews and trust.is_merged(revision):
+        return Clearance(MERGED, approvers, None)
+    for policy, standing in lacking:
         notes = what_is_missing(standing, sign_command(title or revision.name))
+        if policy.reviews:
+            notes = *notes, "or have it reviewed and merged; if it is, run: git fetch"
         if policy.require == "expansions" and (
             reason := reason_to_approve(revision, former, policy, trust, digest_of)
         ):

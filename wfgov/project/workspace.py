@@ -35,6 +35,7 @@ from wfgov.tree.git import Git
 from wfgov.tree.merged import merge
 from wfgov.tree.scratch import scratch
 from wfgov.tree.stored import StoredTree
+from wfgov.workflows.revision import Revision
 
 _DEFAULT_BRANCHES = ("HEAD", "main", "master")
 
@@ -205,7 +206,27 @@ class Workspace:
         # An organisation rules a default branch that has no policy, whatever HEAD brings.
         ruled = situation.organisation and self.trusted_commit
         own = valid(situation.base.policy or (None if ruled else head.policy))
-        return trust_of(situation, own, self.at(self.head).bundles if self.git else [])
+        trust = trust_of(situation, own, self.at(self.head).bundles if self.git else [])
+        if trust:
+            trust.is_merged = self._is_merged
+        return trust
+
+    def _is_merged(self, revision: Revision) -> bool:
+        return any(x.has_revision(revision, self.pins) for x in self._merged_states)
+
+    @cached_property
+    def _merged_states(self) -> list[Snapshot]:
+        """The remote's default branch, and the last commit of its main line that HEAD holds.
+
+        A commit inside a merged branch is neither: no check ever passed it.
+        """
+        tip = self.default_branch()
+        if self.git is None or tip is None:
+            return []
+        ahead = self.git.log("--first-parent", tip, f"^{self.head}") if self.head else []
+        shared = self.git.commit(f"{ahead[-1]}^") if ahead else None
+        is_governed = shared and (self._organisation_path or self.at(shared).policy)
+        return [self.at(tip), self.at(shared)] if is_governed else [self.at(tip)]
 
     def trusts_for_signing(self) -> list[Trust]:
         """The trust by the policy that will judge a new attestation, then by the work tree's."""

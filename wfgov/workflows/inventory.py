@@ -183,6 +183,16 @@ class Inventory:
             return Fault("unloadable-workflow", str(error), may_load=True)
         return self.revision(candidate.host, candidate.name, candidate.path, content, pins)
 
+    def counterpart(self, revision: Revision, pins: tuple[str, ...]) -> Revision | None:
+        """This tree's revision of the same file, if it would run."""
+        listed = (x for x in self.at(revision.path) if x.host == revision.host)
+        found = (self.revision_of(x, pins) for x in listed if x.fault is None or x.may_run)
+        return next((x for x in found if isinstance(x, Revision)), None)
+
+    def has_revision(self, revision: Revision, pins: tuple[str, ...]) -> bool:
+        own = self.counterpart(revision, pins)
+        return own is not None and (own.key, own.digest) == (revision.key, revision.digest)
+
     def _revisions_of(
         self, candidates: list[Candidate], pins: tuple[str, ...]
     ) -> list[Revision | Fault]:

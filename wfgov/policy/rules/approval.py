@@ -42,6 +42,12 @@ def what_is_missing(
         else "none"
     )
     state = f"needs {counted(standing.needed, role)}, has {has}"
+    if standing.reviewers:
+        state += f"; {listed(standing.reviewers, 'or')} can approve the pull request"
+        signing = (
+            [f"or {listed(standing.others, 'or')} can run: {command}"] if standing.others else []
+        )
+        return *standing.discounted, state, *signing
     if len(standing.approvers) + len(standing.others) < standing.needed:
         return *standing.discounted, f"{state}; {stuck}"
     return *standing.discounted, f"{state}; {listed(standing.others, 'or')} can run: {command}"
@@ -92,6 +98,9 @@ def _gains(found: Difference) -> list[Change]:
 
 
 def _needs_approval(found: Difference, policy: Policy, case: Case) -> bool:
+    if policy.reviews and not found.changes:
+        # Its review is not in git, and the required check let it into the base.
+        return False
     match policy.require:
         case "every-revision":
             return bool(found.changes) or not case.situation.staged
@@ -123,13 +132,25 @@ def _standing(found: Difference, trust: Trust, policy: Policy, case: Case) -> St
     """Whose approvals count. A gain needs fresh ones, and an edit's author may be barred."""
     assert found.new
     paths = {file.path for side in (found.old, found.new) if side for file in side.files}
-    return trust.standing(
+    signed = trust.standing(
         policy,
         found.new,
         case.situation.head.digest_of,
         widens=paths if _gains(found) else None,
         author=case.situation.author if found.changes else None,
     )
+    if policy.reviews is None or signed.approved:
+        return signed
+    # Only a change that waits for a review needs this, and the hook seldom has one.
+    from wfgov.policy.reviews import revision_subject, with_reviews
+
+    subject = revision_subject(found, case.situation.base, trust, policy)
+    return with_reviews(signed, subject, policy, trust, case.situation.reviews)
+
+
+def awaits_review(case: Case) -> bool:
+    """Whether this is a commit whose approval can only come once it is pushed."""
+    return case.situation.staged and case.policy is not None and case.policy.reviews is not None
 
 
 def _lacking_approval(
@@ -173,7 +194,9 @@ def _expansions(found: Difference, case: Case, ceiling: Severity, *notes: str) -
     """One finding for each thing that the revision gains."""
     revision, gains = found.new, _gains(found)
     assert revision
-    if case.situation.staged:
+    if awaits_review(case):
+        ceiling = "warning"
+    elif case.situation.staged:
         notes = *notes, FOR_REVIEW
     if found.old is None and len(gains) > 1:
         # One finding says enough about a workflow that is new as a whole.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wfgov.model.setup import Setup, SetupPower
 from wfgov.policy.findings import Finding
 from wfgov.policy.model import Policy
-from wfgov.policy.rules.approval import FOR_REVIEW, NO_POLICY_YET, what_is_missing
+from wfgov.policy.rules.approval import FOR_REVIEW, NO_POLICY_YET, awaits_review, what_is_missing
 from wfgov.policy.situation import Case
 from wfgov.policy.trust import Trust
 from wfgov.support.grouping import grouped
@@ -63,11 +63,13 @@ def unapproved_gains(sides: SetupSides, case: Case) -> Iterator[Finding]:
         together = power.kind in _LISTED_TOGETHER
         return (power.path, power.kind, wording.verb(gain), notes) if together else entry
 
-    is_advice = case.policy is not None and case.policy.require == "nothing"
+    is_advice = awaits_review(case) or (
+        case.policy is not None and case.policy.require == "nothing"
+    )
     for members in grouped(lacking, group).values():
         gains, missing = [gain for gain, _ in members], members[0][1]
         said = [*wording.details(gains[0])] if len(gains) == 1 else wording.each_of(gains)
-        notes = *said, *missing, *[FOR_REVIEW] * case.situation.staged
+        notes = *said, *missing, *[FOR_REVIEW] * (case.situation.staged and not is_advice)
         message = wording.headline(gains, sides.new)
         finding = _about(gains[0].power, "setup-expansion", message, *notes)
         yield finding._replace(line=gains[0].line, ceiling="warning" if is_advice else "error")
@@ -78,6 +80,11 @@ def _what_it_lacks(gain: SetupChange, sides: SetupSides, case: Case) -> tuple[st
         return (NO_POLICY_YET,)
     situation = case.situation
     standing = case.trust.setup_standing(case.policy, gain, sides.new, situation.author)
+    if case.policy.reviews:
+        from wfgov.policy.reviews import gain_subject, with_reviews
+
+        subject = gain_subject(gain, case.policy)
+        standing = with_reviews(standing, subject, case.policy, case.trust, situation.reviews)
     command = f"wfgov sign --setup{situation.sign_with}{situation.sign_against}"
     return () if standing.approved else what_is_missing(standing, command)
 
