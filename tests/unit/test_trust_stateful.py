@@ -1,10 +1,11 @@
 """Random pull requests against a base that takes whatever `check` passes.
 
 The trees are in memory, so that thousands of changes can be tried. A separate record of who
-really signed what says whether each accepted change deserved it.
+really signed or reviewed what says whether each accepted change deserved it.
 """
 
 import random
+from collections import Counter
 from datetime import date
 from itertools import count
 
@@ -18,7 +19,9 @@ from wfgov.actions.approval import approval_of
 from wfgov.attest.keys import public_key
 from wfgov.attest.signing import SigningKey
 from wfgov.attest.statements import PolicyChange, Revocation, encode
+from wfgov.model.reviews import Request, Review
 from wfgov.policy.check import check
+from wfgov.policy.reviews import Seen
 from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
 
@@ -27,6 +30,8 @@ MODES = ["read-only", "execute", "all"]
 ACTIONS = "edit edit sign sign sign sign sign policy admin admin revoke drop replay rename".split()
 PEOPLE = ["ana", "bo", "chen", "eve"]
 PRIVATE = {(who, n): Ed25519PrivateKey.generate() for who in PEOPLE for n in (1, 2)}
+ACCOUNTS = [*PEOPLE, "bo-at-work", "dee", "fay"]
+PERSON = {"bo-at-work": "bo"}
 KEYS = {
     name: SigningKey(public_key(key.public_key()), "", key.sign) for name, key in PRIVATE.items()
 }
@@ -40,16 +45,46 @@ class NoHistory:
         return False
 
 
+class Forge:
+    """One request, with the latest review of each account. Dee and Eve have no key in the base."""
+
+    def __init__(self, author):
+        self.author, self.reviews, self.sides = author, {}, {}
+
+    def review(self, account, base, head, serial):
+        self.reviews[account] = Review(account, str(serial), None, can_write=account != "dee")
+        self.sides[str(serial)] = base, head.copy()
+
+    def requests(self):
+        return [(Request(1, self.author, ""), list(self.reviews.values()))]
+
+    def seen(self, review):
+        return Seen(*(side.snapshot() for side in self.sides[review.commit]))
+
+    def is_member(self, team, account):
+        return account in ("bo-at-work", "dee", "fay")
+
+    def people(self, base, head):
+        """Who may approve, and did so for this very revision."""
+        return {
+            PERSON.get(account, account)
+            for account, review in self.reviews.items()
+            if self.sides[review.commit][1].revision == head.revision
+            and (account in base.signers or account in ("bo-at-work", "fay"))
+        } - {PERSON.get(self.author, self.author)}
+
+
 class World:
     """One tree, described twice: as files, and as the plain facts that they stand for."""
 
-    def __init__(self, mode=0, words=0, signers=None, threshold=1, signed=None):
+    def __init__(self, mode=0, words=0, signers=None, threshold=1, signed=None, reviews=False):
+        self.reviews = reviews
         self.mode, self.words, self.threshold = mode, words, threshold
         self.signers = dict(signers or {"ana": True, "bo": False, "chen": True})
         self.signed = dict(signed or {})
 
     def copy(self):
-        return World(self.mode, self.words, self.signers, self.threshold, self.signed)
+        return World(self.mode, self.words, self.signers, self.threshold, self.signed, self.reviews)
 
     @property
     def revision(self):
@@ -61,9 +96,12 @@ class World:
 
     def snapshot(self):
         policy = f'version = 1\nproject = "p"\n[approval]\nthreshold = {self.threshold}\n'
+        if self.reviews:
+            policy += f"[reviews]\napprovers = {[*sorted(self.signers), '@acme/team']}\n"
         for who, admin in sorted(self.signers.items()):
             keys = [KEYS[who, n].public.openssh for n in (1, 2)]
             policy += f"[signers.{who}]\nkeys = {keys}\nadmin = {str(admin).lower()}\n"
+            policy += 'accounts = ["bo-at-work"]\n' * (who == "bo")
         files = {
             PATH: script(step(MODES[self.mode], f"Say {self.words}.")).encode(),
             POLICY: policy.encode(),
@@ -89,7 +127,8 @@ def act(rng, base, head, serial, seen):
     elif action == "policy":
         head.threshold = rng.choice([1, 2])
         head.signers[who] = who == "ana" or rng.random() < 0.5
-        head.signers.pop(rng.choice(["bo", "chen", "eve", ""]), None)
+        # With reviews Bo stays, since only the policy says that two accounts are one person.
+        head.signers.pop(rng.choice(["bo" * (not head.reviews), "chen", "eve", ""]), None)
     elif action == "drop" and head.signed:
         del head.signed[rng.choice(sorted(head.signed))]
     elif action == "rename" and head.signed:
@@ -117,20 +156,26 @@ def act(rng, base, head, serial, seen):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("reviews", [False, True], ids=["keys", "reviews"])
 @pytest.mark.parametrize("seed", range(sized(3, 6)))
-def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
+def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed, reviews):
     rng, serials, seen = random.Random(seed), count(), []
-    base, revoked, merged = World(), set(), {"edits": 0, "policies": 0, "refused": 0}
+    base, revoked, merged = World(threshold=1 + reviews, reviews=reviews), set(), Counter()
     for _ in range(sized(200, 400)):
-        head = base.copy()
+        head, forge = base.copy(), Forge(rng.choice(ACCOUNTS))
         for _ in range(rng.randint(1, 6)):
             act(rng, base, head, next(serials), seen)
-        if check(Situation(base.snapshot(), head.snapshot(), NoHistory(), date(2030, 1, 1))).failed:
+            if reviews and rng.random() < 0.6:
+                forge.review(rng.choice(ACCOUNTS), base, head, next(serials))
+        sides = base.snapshot(), head.snapshot()
+        if check(Situation(*sides, NoHistory(), date(2030, 1, 1), reviews=forge)).failed:
             merged["refused"] += 1
             continue
         if head.revision != base.revision:
             approvers = head.who("sign", head.revision, but=base if head.mode > base.mode else None)
-            assert len(approvers & set(base.signers)) >= base.threshold
+            approvers &= set(base.signers)
+            assert len(approvers | forge.people(base, head)) >= base.threshold
+            merged["by review"] += len(approvers) < base.threshold
             assert head.revision not in revoked
             merged["edits"] += 1
         if head.rules != base.rules:
@@ -149,4 +194,5 @@ def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed):
             if kind == "revoke" and who in base.signers
         }
         base = head
-    assert all(merged.values()), merged
+    assert all(merged[x] for x in ("edits", "policies", "refused")), merged
+    assert bool(merged["by review"]) == reviews

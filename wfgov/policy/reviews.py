@@ -9,6 +9,7 @@ These hold throughout:
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from wfgov.model.reviews import Request, Review
@@ -90,7 +91,7 @@ def _blocks(policy: Policy, *rules: str) -> bool:
 def with_reviews(
     signed: Standing, subject: Reviewable, policy: Policy, trust: Trust, reviews: Reviews | None
 ) -> Standing:
-    """A standing by keys, with the reviews that count too. The forge is asked only if it must be."""
+    """A standing by keys, with the reviews that count too. The forge is asked only at need."""
     table = policy.reviews
     if table is None or signed.approved:
         return signed
@@ -186,29 +187,37 @@ class _Counter:
         """Whether the account is an approver, or owns every file that the change edits for it."""
         paths = self._subject.paths if self._table.code_owners else ()
         owners = [self._reviews.owners(path) for path in paths]
-        failure = None
-        # Whatever needs no team is tried first: a token often cannot see teams.
-        for ask_teams in (False, True):
-            for lists in filter(None, ([self._table.approvers], owners)):
-                try:
-                    if all(self._is_among(account, names, ask_teams) for names in lists):
-                        return True
-                except WfgovError as error:
-                    failure = error
-        if failure:
-            raise failure
-        return False
-
-    def _is_among(self, account: str, names: Collection[str], ask_teams: bool) -> bool:
-        if account in (x.removeprefix("@").casefold() for x in names):
+        if _is_listed(account, self._table.approvers) or (
+            owners and all(_is_listed(account, x) for x in owners)
+        ):
+            # No team is asked about then: a token often cannot see teams.
             return True
-        failure = None
-        for team in (x for x in names if ask_teams and "/" in x):
-            try:
-                if self._reviews.is_member(f"@{team.removeprefix('@')}", account):
-                    return True
-            except WfgovError as error:
-                failure = error
-        if failure:
-            raise failure
-        return False
+        return _any_of(
+            [
+                lambda: self._is_among(account, self._table.approvers),
+                lambda: bool(owners) and all(self._is_among(account, x) for x in owners),
+            ]
+        )
+
+    def _is_among(self, account: str, names: Collection[str]) -> bool:
+        teams = (f"@{x.removeprefix('@')}" for x in names if "/" in x)
+        questions = (partial(self._reviews.is_member, team, account) for team in teams)
+        return _is_listed(account, names) or _any_of(questions)
+
+
+def _is_listed(account: str, names: Iterable[str]) -> bool:
+    return any(account == name.removeprefix("@").casefold() for name in names)
+
+
+def _any_of(questions: Iterable[Callable[[], bool]]) -> bool:
+    """Whether any answer is yes. The forge's failure at one matters only if none is."""
+    failure = None
+    for question in questions:
+        try:
+            if question():
+                return True
+        except WfgovError as error:
+            failure = error
+    if failure:
+        raise failure
+    return False
