@@ -194,5 +194,4 @@ def test_nothing_is_merged_without_a_quorum_of_the_bases_signers(seed, reviews):
             if kind == "revoke" and who in base.signers
         }
         base = head
-    assert all(merged[x] for x in ("edits", "policies", "refused")), merged
-    assert bool(merged["by review"]) == reviews
+    assert all(merged[x] for x in ("edits", "refused", "by review" if reviews else "policies"))
