@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +31,13 @@ _TARGETS = (
     "CODEBUILD_WEBHOOK_BASE_REF",
 )
 """Variables that name the target branch of a pull request."""
+_GITHUB = ("GITHUB_EVENT_PATH", "GITHUB_BASE_REF")
+_GITLAB = (
+    "GITLAB_CI",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "CI_DEFAULT_BRANCH",
+    "CI_API_V4_URL",
+)
 
 
 class Event(NamedTuple):
@@ -42,6 +50,8 @@ class Event(NamedTuple):
     """The change, where it is not what the CI checks out."""
     author: str | None = None
     sign_with: str = ""
+    request: int | None = None
+    """The number of the pull or merge request, also in a merge queue or train."""
 
     def fetch(self, git: Git, progress: Listener | None = None) -> None:
         """Get the base's tip, and the history that tells what merging would give."""
@@ -84,16 +94,17 @@ def in_ci(environment: Mapping[str, str]) -> bool:
     )
 
 
+def is_gitlab(environment: Mapping[str, str]) -> bool:
+    return any(map(environment.get, _GITLAB)) and not any(map(environment.get, _GITHUB))
+
+
 def current_event(environment: Mapping[str, str]) -> Event:
     if not in_ci(environment):
         return Event()
     variables = {key: value for key, value in environment.items() if value}
-    if variables.keys() & {"GITHUB_EVENT_PATH", "GITHUB_BASE_REF"}:
+    if variables.keys() & _GITHUB:
         return _github(variables)
-    if "GITLAB_CI" in variables or variables.keys() & {
-        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
-        "CI_DEFAULT_BRANCH",
-    }:
+    if is_gitlab(variables):
         return _gitlab(variables)
     target = next(filter(None, map(variables.get, _TARGETS)), None)
     return Event(True, target and target.removeprefix("refs/heads/"))
@@ -114,7 +125,10 @@ def _github(variables: dict[str, str]) -> Event:
     try:
         payload: Any = json.loads(Path(path).read_bytes()) if path else {}
         if "merge_group" in payload:
-            return Event(True, commit=payload["merge_group"]["base_sha"])
+            group = payload["merge_group"]
+            # Only the name of the queue's branch tells which pull request this entry is.
+            entry = re.search(r"/pr-([0-9]+)-[0-9a-f]+$", group.get("head_ref", ""))
+            return Event(True, commit=group["base_sha"], request=int(entry[1]) if entry else None)
         request = payload.get("pull_request", {})
         target = variables.get("GITHUB_BASE_REF") or request.get("base", {}).get("ref")
         if not (target or request):
@@ -133,6 +147,7 @@ def _github(variables: dict[str, str]) -> Event:
             head=request["head"]["sha"] if on_base else None,
             author=request.get("user", {}).get("login"),
             sign_with=f" --pr {int(number)}" if number else "",
+            request=int(number) if number else None,
         )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise WfgovError(
@@ -153,4 +168,5 @@ def _gitlab(variables: dict[str, str]) -> Event:
     # In a merge train the pipeline is started by whoever merges, not by the author.
     merging = variables.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"
     author = None if merging else variables.get("GITLAB_USER_LOGIN")
-    return Event(True, target, tip, None, author, f" --pr {number}" if number.isdigit() else "")
+    request = int(number) if number.isdecimal() else None
+    return Event(True, target, tip, None, author, f" --pr {request}" if request else "", request)

@@ -1,0 +1,140 @@
+"""GitLab's merge requests, approvals and groups."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from pydantic import AwareDatetime, BaseModel
+
+from wfgov.model.reviews import Request, Review
+from wfgov.project.forges.fields import Account, Commit
+from wfgov.project.forges.rest import Access, Api, step
+
+_DEVELOPER = 30
+_TOKEN = "WFGOV_FORGE_TOKEN needs the scope read_api; CI_JOB_TOKEN cannot read approvals."
+_GROUPS = (
+    "Check the group's name. Put a token that can see its members in WFGOV_FORGE_TOKEN, "
+    "or list accounts in [reviews]."
+)
+
+
+class _User(BaseModel):
+    id: int
+    username: Account
+
+
+class _MergeRequest(BaseModel):
+    iid: int
+    author: _User
+    sha: Commit
+    state: str
+
+    def request(self) -> Request:
+        return Request(self.iid, self.author.username, self.sha)
+
+
+class _Approval(BaseModel):
+    user: _User
+    approved_at: AwareDatetime | None = None
+    """Older versions of GitLab do not give it."""
+
+
+class _Approvals(BaseModel):
+    approved_by: list[_Approval]
+
+
+class _Reviewer(BaseModel):
+    user: _User
+    state: str
+
+
+class _Version(BaseModel):
+    id: int
+    head_commit_sha: Commit | None
+    created_at: AwareDatetime
+
+
+class _Member(BaseModel):
+    access_level: int
+    state: str
+    membership_state: str = "active"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == self.membership_state == "active"
+
+
+class _Group(BaseModel):
+    id: int
+
+
+class GitLab:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        url = environment.get("CI_API_V4_URL", "")
+        token = environment.get("WFGOV_FORGE_TOKEN", "")
+        # A fork's pipeline runs in the fork, while the request's number is the target's.
+        project = environment.get("CI_MERGE_REQUEST_PROJECT_ID") or environment.get(
+            "CI_PROJECT_ID", ""
+        )
+        self._project = f"/projects/{step(project)}"
+        needed = {"CI_API_V4_URL": url, "CI_PROJECT_ID": project, "WFGOV_FORGE_TOKEN": token}
+        missing = [name for name, value in needed.items() if not value]
+        self._api = Api(Access("GitLab", url, token, {}, missing, _TOKEN))
+        self._ids: dict[str, int] = {}
+
+    def request(self, number: int) -> Request:
+        return self._api.one(_MergeRequest, f"{self._project}/merge_requests/{number}").request()
+
+    def requests_behind(self, commit: str) -> list[Request]:
+        path = f"{self._project}/repository/commits/{step(commit)}/merge_requests"
+        return [x.request() for x in self._api.every(_MergeRequest, path) if x.state == "merged"]
+
+    def approvals(self, request: Request) -> list[Review]:
+        path = f"{self._project}/merge_requests/{request.number}"
+        given = self._api.one(_Approvals, f"{path}/approvals").approved_by
+        if not given:
+            return []
+        self._ids |= {x.user.username: x.user.id for x in given}
+        reviewers = self._api.every(_Reviewer, f"{path}/reviewers")
+        objecting = {x.user.id for x in reviewers if x.state == "requested_changes"}
+        versions = self._api.every(_Version, f"{path}/versions")
+        return [
+            Review(
+                x.user.username,
+                _shown_at(x.approved_at, versions, request.head),
+                x.approved_at,
+                self._can_write(x.user),
+            )
+            for x in given
+            if x.user.id not in objecting
+        ]
+
+    def _can_write(self, user: _User) -> bool:
+        member = self._api.optional(_Member, f"{self._project}/members/all/{user.id}")
+        return member is not None and member.is_active and member.access_level >= _DEVELOPER
+
+    def is_member(self, team: str, account: str) -> bool:
+        path = f"/groups/{step(team.removeprefix('@').lower())}"
+        member = None
+        if (user := self._id_of(account)) is not None:
+            # Only direct members: `members/all` would add everyone in the groups above.
+            member = self._api.optional(_Member, f"{path}/members/{user}", _GROUPS)
+        if member is None:
+            # A group that is hidden from the token gives 404 too.
+            self._api.one(_Group, f"{path}?with_projects=false", _GROUPS)
+        return member is not None and member.is_active
+
+    def _id_of(self, account: str) -> int | None:
+        if account not in self._ids:
+            users = self._api.every(_User, f"/users?username={step(account)}")
+            self._ids |= {user.username: user.id for user in users}
+        return self._ids.get(account)
+
+
+def _shown_at(time: datetime | None, versions: list[_Version], head: str) -> str | None:
+    """The commit that a request showed at some time. An approval itself names none."""
+    if time is None:
+        return head if {x.head_commit_sha for x in versions} == {head} else None
+    earlier = [x for x in versions if x.created_at < time]
+    if not earlier or any(x.created_at == time for x in versions):
+        return None
+    return max(earlier, key=lambda x: (x.created_at, x.id)).head_commit_sha
