@@ -5,4 +5,4 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 Commit = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
-Account = Annotated[str, StringConstraints(pattern=r"^\w[\w.\[\]-]{0,254}$", to_lower=True)]
+Account = Annotated[str, StringConstraints(pattern=r"^\w[\w.\[\]-]*$", to_lower=True)]
