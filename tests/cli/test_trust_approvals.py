@@ -104,7 +104,7 @@ def test_sign_covers_pinned_files_and_definitions_and_show_names_the_rest(repo):
     repo.write("docs/plan.md", "Plan")
     repo.write("AGENTS.md", "Rules")
     repo.adopt(top='pin = ["docs/**"]', body=step(prompt="Follow docs/plan.md."))
-    assert re.search(r"not covered +AGENTS\.md\n", repo.ok("show").out)
+    assert re.search(r"not covered +AGENTS\.md\n", repo.ok("show", "--not-covered").out)
     repo.workflow(step(), "second")
     for path in ("docs/new.md", ".grok/agents/general-purpose.md"):
         repo.sign("ana", "--all")

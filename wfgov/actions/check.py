@@ -10,7 +10,7 @@ from wfgov.actions.findings import finding_records
 from wfgov.attest.bundles import FOLDER
 from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.findings import Report
-from wfgov.policy.check import Verdicts, check
+from wfgov.policy.check import Verdicts, brought_in, check
 from wfgov.policy.rules.setup import SetupSides
 from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
@@ -30,6 +30,8 @@ class Checked(NamedTuple):
     report: Report
     differences: list[Difference]
     setup: SetupSides
+    is_new: list[bool] | None = None
+    """For a commit that passes, whether it brings in each finding. Otherwise None."""
 
     def comparison(self) -> Comparison:
         """What the change does to each workflow, and to the set-up."""
@@ -86,7 +88,8 @@ def check_change(
         not_analysed=verdicts.unreadable,
         notes=tuple(notes),
     )
-    return Checked(report, verdicts.differences, verdicts.setup)
+    is_new = brought_in(situation, verdicts) if situation.staged and report.passed else None
+    return Checked(report, verdicts.differences, verdicts.setup, is_new)
 
 
 def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:

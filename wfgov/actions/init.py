@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import getpass
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wfgov.actions.approval import Proposal, approval_of, propose
+from wfgov.actions.approval import approval_of
 from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
+from wfgov.actions.survey import workflow_record
 from wfgov.attest import signing
 from wfgov.attest.signing import AskPassphrase, SigningKey
+from wfgov.model.results.analysis import Approval, Workflow
 from wfgov.model.results.signing import Stored
+from wfgov.model.setup.gravest import gravest_gains, gravest_powers
 from wfgov.policy.editing import new_policy
-from wfgov.policy.findings import Finding
 from wfgov.policy.model import POLICY_PATH, Policy, valid
 from wfgov.policy.rules.files import all_faults
 from wfgov.policy.schema import Preset
@@ -63,6 +64,19 @@ class Adoption(NamedTuple):
     setup: SetupProposal
     """What is not yet committed. The rest of the set-up needs no approval."""
     signatory: Signatory
+
+
+class Overview(NamedTuple):
+    """What an admin is told before they adopt a repository."""
+
+    workflows: dict[str, Workflow]
+    """By title."""
+    powers: list[str]
+    """What the set-up grants, the gravest first."""
+    gains: list[str]
+    """What of that is up for approval, likewise."""
+    faults: list[str]
+    """The files that do not load, or that something hides. No approval mends them."""
 
 
 def begin(workspace: Workspace, may_resume: bool) -> Start:
@@ -137,15 +151,16 @@ def adoption(workspace: Workspace, means: Means, is_resumed: bool) -> Adoption:
     return Adoption(workspace, policy.project or "", revisions, setup, admin)
 
 
-def proposals(adopted: Adoption) -> Iterator[Proposal]:
-    workspace = adopted.workspace
-    return (propose(workspace, workspace.work, x, trust=None) for x in adopted.revisions)
-
-
-def faults(adopted: Adoption) -> list[Finding]:
-    """The files that do not load, or that something hides. No approval mends them."""
-    found = all_faults(adopted.workspace.work, adopted.workspace.pins)
-    return [x for x in found if x.rule != "misplaced-workflow"]
+def overview(adopted: Adoption) -> Overview:
+    workspace, work = adopted.workspace, adopted.workspace.work
+    pending = Approval(state="to be approved", approved_by=(), revoked=False)
+    faults = (x for x in all_faults(work, workspace.pins) if x.rule != "misplaced-workflow")
+    return Overview(
+        {work.title(x): workflow_record(x, pending, ()) for x in adopted.revisions},
+        gravest_powers(work.setup.powers),
+        gravest_gains(adopted.setup.gains, work.setup),
+        [f"{x.path}: {x.message}" for x in faults],
+    )
 
 
 def adopt(adopted: Adoption) -> Stored:

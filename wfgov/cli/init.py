@@ -15,8 +15,7 @@ from wfgov.model.permissions.wording import counted
 from wfgov.model.results.signing import Stored
 from wfgov.policy.model import POLICY_PATH
 from wfgov.policy.schema import Preset
-from wfgov.report.approval import presentation
-from wfgov.report.differences import render_setup
+from wfgov.report.adoption import render
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import suggested
@@ -73,14 +72,9 @@ def command(
     echo([*map(clean, lines), ""], as_json)
     means = Means(ask_passphrase, everyday.key)
     adoption = init.adoption(Workspace(organisation), means, start.is_resumed)
-    _report_faults(adoption, as_json)
+    if shown := [*render(init.overview(adoption))]:
+        echo(shown, as_json)
     _offer(adoption, yes, as_json)
-
-
-def _report_faults(adoption: init.Adoption, as_json: bool) -> None:
-    if lines := [clean(f"{x.path}: {x.message}") for x in init.faults(adoption)]:
-        advice = "A fault that is committed already is a warning, until a change touches its file."
-        echo([*lines, advice, ""], as_json)
 
 
 def _report_made(path: Path | None, as_json: bool) -> None:
@@ -99,18 +93,17 @@ def _ask_for_recovery_key(default: Path) -> Path | None:
 
 
 def _offer(adoption: init.Adoption, yes: bool, as_json: bool) -> None:
-    """Show the workflows that are here, and ask once whether to approve them all."""
+    """Ask once whether to approve all that is here, and name the next step."""
     parts = [counted(len(adoption.revisions), "workflow")] if adoption.revisions else []
     parts += ["the set-up"] if adoption.setup.gains else []
     waiting = " and ".join(parts)
     stored = Stored(signer=adoption.signatory.name)
-    if waiting and (yes or options.has_terminal()):
-        for proposal in init.proposals(adoption):
-            echo(presentation(proposal), as_json)
-        if adoption.setup.gains:
-            echo([*render_setup(adoption.setup.difference), ""], as_json)
-        if options.confirmed(f"Approve {waiting}, as shown?", yes):
-            stored = init.adopt(adoption)
+    if (
+        waiting
+        and (yes or options.has_terminal())
+        and options.confirmed(f"Approve {waiting}?", yes)
+    ):
+        stored = init.adopt(adoption)
     if stored.attestations or as_json:
         report_stored(stored, f"Approved {waiting}", as_json)
     elif waiting:

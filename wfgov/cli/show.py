@@ -16,13 +16,20 @@ from wfgov.support.errors import WfgovError
     "wanted", metavar="[NAME|FILE]...", nargs=-1, shell_complete=complete.workflow_or_file
 )
 @click.option("--setup", is_flag=True, help="Show the hooks, servers and rules that power agents.")
+@click.option(
+    "--not-covered", is_flag=True, help="List the files that agents read and no approval covers."
+)
 @options.organisation
 @options.as_json
-def command(wanted: tuple[str, ...], setup: bool, organisation: str | None, as_json: bool) -> None:
+def command(
+    wanted: tuple[str, ...], setup: bool, not_covered: bool, organisation: str | None, as_json: bool
+) -> None:
     """What workflows may do on this machine, step by step. By default, all of the project's."""
     if setup:
         if wanted:
             raise WfgovError("the set-up is the same for every workflow", "Leave out the names.")
+        if not_covered:
+            raise WfgovError("--not-covered is about workflows", "Leave out --setup.")
         _show_setup(Workspace(organisation), as_json)
         return
     analysis, errors, trust_error = survey(Workspace(organisation), wanted)
@@ -34,7 +41,7 @@ def command(wanted: tuple[str, ...], setup: bool, organisation: str | None, as_j
         # rich is heavy, and JSON does without it.
         from wfgov.report.workflow import render_all
 
-        echo(render_all(analysis))
+        echo(render_all(analysis, not_covered))
     for problem in errors:
         complain(problem)
     if errors and wanted:

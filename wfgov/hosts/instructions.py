@@ -1,4 +1,4 @@
-"""The files that instructions such as CLAUDE.md take in with `@path`."""
+"""Which files may be instructions, and those that CLAUDE.md and the like take in with `@path`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,32 @@ MAX_HOPS = 5
 _INSTRUCTIONS = r"(?is)(.*/)?((claude[^/]*|agents?)\.md|\.(claude|grok|cursor)/rules/.*\.mdc?)"
 _FENCED = r"(?ms)^(`{3,}+(?=[^`\n]*$)|~{3,}+).*?(?:^ {0,3}\1[`~]*[ \t]*$|\Z)"
 _IMPORT = r"(?<![\w`])@((?:\\ |[^\s\\#])+)"
+_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".prompt")
+_DESCRIPTIVE = (
+    r"(readme|change_?log|changes|history|news|release[-_]notes|copying|notice|authors|contributors"
+    r"|code_of_conduct|cmakelists)([-_.]([a-z]{2}|hans|hant|v?\d+))*(\.\w+)?"
+    r"|licen[cs]es?([-.].*)?|(requirements|constraints).*\.txt"
+)
+"""Such a name may go on with a language or a version."""
+_PROMPTS = r"(?s)(.*/)?(rules/.*|(agents|commands|prompts)/(?!readme)[^/]*)"
+"""These are instructions whatever their names."""
+
+
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(_PROSE)
+
+
+def describes(path: str) -> bool:
+    """Whether a file is of a kind that tells of a project, as a README, a licence or a manifest."""
+    path = path.lower()
+    name = posixpath.basename(path)
+    if re.fullmatch(_PROMPTS, path) or ("." in name and not is_prose(name)):
+        return False
+    return bool(re.fullmatch(_DESCRIPTIVE, name))
+
+
+def may_instruct(path: str) -> bool:
+    return is_prose(path) and not describes(path)
 
 
 def with_imports(tree: Tree, paths: Iterable[str]) -> list[str]:

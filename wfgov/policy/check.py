@@ -1,5 +1,7 @@
 """Judges a change: the policy of the base, applied to what merging would give."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -152,6 +154,26 @@ def _sparing_what_the_base_holds(
             if spared and finding.severity == "error"
             else finding
         )
+
+
+def brought_in(situation: Situation, verdicts: Verdicts) -> list[bool]:
+    """For each finding of a commit, whether the base is free of it."""
+    if not verdicts.findings:
+        return []
+    case, _ = _case_of(unchanged := situation._replace(head=situation.base))
+    edited = [x.old for x in verdicts.differences if x.old and x.changes]
+    old = _run((rule.on_revision for rule in RULES.values()), edited, case)
+    held = Counter(map(_wherever, (*old, *check(unchanged).findings)))
+    new = []
+    for key in map(_wherever, verdicts.findings):
+        new.append(held[key] <= 0)
+        held[key] -= 1
+    return new
+
+
+def _wherever(finding: Finding) -> object:
+    """What stays the same when lines are added above a finding."""
+    return finding.rule, finding.path, re.sub(r"\bline \d+", "line", finding.message)
 
 
 def _identity(finding: Finding) -> object:

@@ -11,7 +11,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from wfgov.model.permissions import EVERYDAY, Scope, gravest, ordered
-from wfgov.model.permissions.wording import alternatives, calls, limits, listed, shortened
+from wfgov.model.permissions.wording import alternatives, calls, counted, limits, listed, shortened
 from wfgov.model.results.analysis import Analysis, Grant, Workflow
 from wfgov.report.layout import GAP, aside, drawn, heading, indented, spaced, table, text
 from wfgov.report.terminal import width
@@ -28,16 +28,18 @@ class _Cells(NamedTuple):
     place: Text
 
 
-def render_all(analysis: Analysis) -> str:
-    pages = ["\n".join(render(x)) for x in analysis.workflows] or ["This project has no workflows."]
+def render_all(analysis: Analysis, list_uncovered: bool = False) -> str:
+    pages = ["\n".join(render(x, list_uncovered)) for x in analysis.workflows]
+    pages = pages or ["This project has no workflows."]
     if analysis.setup_adds:
         line = f"The set-up adds {analysis.setup_adds}. See: wfgov show --setup"
         pages.append("\n".join(drawn(text(line))))
     return "\n\n".join(pages)
 
 
-def render(workflow: Workflow) -> Iterator[str]:
-    facts = table((text(name, "dim"), text(value)) for name, value in _facts(workflow) if value)
+def render(workflow: Workflow, list_uncovered: bool = False) -> Iterator[str]:
+    rows = _facts(workflow, list_uncovered)
+    facts = table((text(name, "dim"), text(value)) for name, value in rows if value)
     yield from drawn(heading(text(workflow.name, "bold"), workflow.path), indented(facts))
     if grants := workflow.permissions.grants:
         common = EVERYDAY.intersection(*(grant.capabilities for grant in grants))
@@ -47,7 +49,7 @@ def render(workflow: Workflow) -> Iterator[str]:
             yield from drawn(indented(text(f"Every step also has {listed(ordered(common))}.")))
 
 
-def _facts(workflow: Workflow) -> Iterator[tuple[str, str]]:
+def _facts(workflow: Workflow, list_uncovered: bool) -> Iterator[tuple[str, str]]:
     permissions = workflow.permissions
     yield "about", shortened(workflow.description, 200)
     yield "revision", f"{workflow.digest[:12]}, {workflow.approval.state}"
@@ -57,7 +59,11 @@ def _facts(workflow: Workflow) -> Iterator[tuple[str, str]]:
     if permissions.actions:
         yield "itself", listed([f"{x.kind} {x.target}".strip() for x in permissions.actions])
     yield "includes", ", ".join(file.path for file in workflow.files[1:])
-    yield "not covered", ", ".join(workflow.not_covered)
+    if list_uncovered:
+        for index, path in enumerate(workflow.not_covered):
+            yield "" if index else "not covered", path
+    elif count := len(workflow.not_covered):
+        yield "not covered", f"{counted(count, 'file')}. See: wfgov show --not-covered"
     for note in (*workflow.notes, *workflow.local_notes):
         yield "note", note
 

@@ -228,7 +228,8 @@ class Inventory:
         if (mentions := revision.mentions.value) is None:
             return []
         files = {*self.matching(HOSTS[revision.host].setup), *mentions}
-        return sorted(filter(self.holds, files - {file.path for file in revision.files}))
+        covered = self.setup.covered | {file.path for file in revision.files}
+        return sorted(filter(self.holds, files - covered))
 
     def holds(self, path: str) -> bool:
         return path in self.tree.paths and self.tree.kind(path) is not None

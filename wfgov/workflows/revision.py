@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -14,8 +13,6 @@ from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
 from wfgov.support.lazy import Lazy
 from wfgov.tree import Obstacle, Tree, UnreadableError
-
-_PATH_LIKE = re.compile(r"(?<![\w./-])[\w./-]*[./][\w-]+")
 
 
 class Substance(NamedTuple):
@@ -38,8 +35,8 @@ class Revision(NamedTuple):
     pinned: frozenset[str]
     """The paths among them that only a policy's `pin` brought in."""
     substance: Lazy[Substance]
-    mentions: Lazy[frozenset[str] | None]
-    """What looks like a path in its agents' instructions; None if it has no agents."""
+    mentions: Lazy[dict[str, bool] | None]
+    """The paths in its agents' instructions, and whether each is followed. None with no agents."""
     obstacles: tuple[Obstacle, ...]
     remarks: tuple[Remark, ...]
     notes: tuple[str, ...] = ()
@@ -66,12 +63,14 @@ class Revision(NamedTuple):
         return self._replace(substance=Lazy.of(Substance(self.permissions, b"")))
 
 
-def _paths_in(permissions: Permissions) -> frozenset[str] | None:
+def _paths_in(permissions: Permissions) -> dict[str, bool] | None:
     texts = {text for g in permissions.grants for text in (g.instructions, g.briefing)}
     if not texts:
         return None
-    words = (x for x in set(" ".join(texts).split()) if "/" in x or "." in x)
-    return frozenset(x.removeprefix("./") for x in _PATH_LIKE.findall(" ".join(words)))
+    # A hook that finds its revisions in the cache need not load this.
+    from wfgov.workflows.mentions import mentioned
+
+    return mentioned(texts)
 
 
 def file_digest(tree: Tree, path: str) -> str | None:

@@ -93,3 +93,9 @@ class Setup(NamedTuple):
     unread: tuple[Unread, ...] = ()
     doubts: tuple[tuple[str, str], ...] = ()
     """Each file whose restrictions a host may skip, with what completes "This file ..."."""
+
+    @property
+    def covered(self) -> set[str]:
+        """The files that are judged as set-up. Of a skill or a definition, the prose is not."""
+        run = {x.path for x in self.powers if x.kind == "file"}
+        return run | {x for x in self.loaded if x[-3:].lower() != ".md"}

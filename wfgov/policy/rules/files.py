@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from wfgov.hosts.base import Fault
+from wfgov.hosts.instructions import describes, may_instruct
 from wfgov.hosts.known import HOSTS
 from wfgov.model.permissions.wording import some_of
 from wfgov.policy.findings import Finding
@@ -128,8 +129,8 @@ def uncovered_changes(head: Snapshot, case: Case) -> Iterator[Finding]:
     own = {revision.path for revision in revisions}
     followed = _followed(base, head, revisions, suspects) - own
     if followed:
-        # The set-up has a rule of its own, which leaves out only prose.
-        followed -= {x for x in base.setup.loaded | head.setup.loaded if x[-3:].lower() != ".md"}
+        # The set-up has a rule of its own.
+        followed -= base.setup.covered | head.setup.covered
     paths = sorted(
         path
         for path in followed
@@ -148,23 +149,32 @@ def uncovered_changes(head: Snapshot, case: Case) -> Iterator[Finding]:
 def _followed(
     base: Snapshot, head: Snapshot, revisions: Collection[Revision], suspects: set[str] | None
 ) -> set[str]:
-    """What some workflow's agents take in or are told of, and its approval does not cover."""
+    """What some workflow's agents take in, follow or run, and its approval does not cover."""
     found: set[str] = set()
     covered: dict[str, set[str]] = {}
     for revision in revisions:
         if (mentions := revision.mentions.value) is not None:
             own = {file.path for file in revision.files}
-            found |= mentions - own
+            found |= {path for path, is_followed in mentions.items() if is_followed} - own
             covered[revision.host] = own & covered.get(revision.host, own)
     if suspects is not None:
         # A link's target can change while the link does not.
         links = (x for x in found if x in head.tree.paths and head.tree.kind(x) == "symlink")
         found = (found & suspects).union(links)
     for host, by_all in covered.items():
-        setup = HOSTS[host].setup
-        found |= (
-            {*base.matching(setup), *head.matching(setup)}
-            if suspects is None
-            else set(matching(suspects, setup))
-        ) - by_all
+        found |= _taken_in(base, head, HOSTS[host].setup, suspects) - by_all
     return found
+
+
+def _taken_in(
+    base: Snapshot, head: Snapshot, patterns: tuple[str, ...], suspects: set[str] | None
+) -> set[str]:
+    """What a host gives to every agent, and the instructions which that imports."""
+    if suspects is not None and not any(map(may_instruct, suspects)):
+        # Finding the imports reads every file of instructions.
+        found = set(matching(suspects, patterns))
+    else:
+        found = {*base.matching(patterns), *head.matching(patterns)}
+        found &= found if suspects is None else suspects
+    direct = set(matching(found, patterns))
+    return {x for x in found if may_instruct(x) or (x in direct and not describes(x))}

@@ -1,0 +1,53 @@
+"""The files that prompts name, and which of them agents follow rather than work on.
+
+This rests on prose, so it decides only a warning.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from wfgov.hosts.instructions import is_prose, may_instruct
+
+_PATH_LIKE = r"(?<![\w./-])[\w./-]*[./][\w-]+"
+_OBEYED = (
+    r"(?i)\b(follow|obey|apply|carry out|comply with|adhere to|according to|do what"
+    r"|instructions|rules|steps|checklist|rubric|playbook|procedure|prompt)"
+    r"( (the|all|of|in|at|from|are|is|file|exactly|strictly))*:? [`'\"(@]*$"
+)
+_RUN = (
+    r"(?i)\b(run|execute|source|bash|sh|zsh|pwsh|node|deno|bun|tsx|python[\d.]*|ruby|perl)"
+    r"( (the|script|-[\w-]+))*:? [`'\"]*$"
+)
+_WRITTEN = (
+    r"(?i)\b(write|create|update|edit|overwrite|(write|append|save|add)( [\w-]+){0,4} (to|into))"
+    r":? [`'\"]*$"
+)
+_LEAD = 60
+"""How many characters before a path may say what to do with it."""
+
+
+def mentioned(prompts: Iterable[str]) -> dict[str, bool]:
+    """What looks like a path in some prompts, and whether agents are to follow or run it."""
+    found: dict[str, bool] = {}
+    for prompt in prompts:
+        words = prompt.split()
+        for at, word in enumerate(words):
+            if "/" not in word and "." not in word:
+                continue
+            for match in re.finditer(_PATH_LIKE, word):
+                if not found.get(path := match[0].removeprefix("./")):
+                    start = word[max(0, match.start() - _LEAD) : match.start()]
+                    lead = " ".join([*words[max(0, at - 8) : at], start])[-_LEAD:]
+                    found[path] = _is_followed(match[0], lead)
+    return dict(sorted(found.items()))
+
+
+def _is_followed(path: str, lead: str) -> bool:
+    if re.search(_OBEYED, lead):
+        return True
+    if is_prose(path):
+        return may_instruct(path) and not re.search(_WRITTEN, lead)
+    is_command = path.startswith("./") and (path.endswith(".sh") or "." not in path[2:])
+    return is_command or bool(re.search(_RUN, lead))
