@@ -14,6 +14,7 @@ _MOST = 5
 """The lines that each list but that of the workflows may fill."""
 _LINE = 150
 _NAME = 32
+"""A longer title, such as a path, does not widen the column for the others."""
 
 
 def render(overview: Overview) -> Iterator[str]:
@@ -39,7 +40,7 @@ def render(overview: Overview) -> Iterator[str]:
 def _workflows(workflows: dict[str, Workflow]) -> Iterator[str]:
     held = [x.permissions.capabilities for x in workflows.values() if x.permissions.grants]
     common = EVERYDAY.intersection(*held) if held else frozenset()
-    room = min(_NAME, max(len(clean(title)) for title in workflows))
+    room = max((len(x) for x in map(clean, workflows) if len(x) <= _NAME), default=0)
     for title, workflow in workflows.items():
         permissions = workflow.permissions
         can = ", ".join(gravest(set(permissions.capabilities) - common))
