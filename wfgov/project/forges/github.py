@@ -73,7 +73,8 @@ class GitHub:
         needed = {"GITHUB_API_URL": url, "GITHUB_REPOSITORY": self._name, "GITHUB_TOKEN": token}
         missing = [name for name, value in needed.items() if not value]
         headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION}
-        self._api = Api(Access("GitHub", url, token, headers, missing, _TOKEN))
+        carrier = "Authorization", "Bearer "
+        self._api = Api(Access("GitHub", url, token, carrier, headers, missing, _TOKEN))
 
     def request(self, number: int) -> Request:
         return self._api.one(_Pull, f"{self._repository}/pulls/{number}").request()

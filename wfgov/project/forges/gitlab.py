@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from wfgov.model.reviews import Request, Review
 from wfgov.project.forges.fields import Account, Commit
-from wfgov.project.forges.rest import Access, Api, step
+from wfgov.project.forges.rest import FULL_PAGES, Access, Api, step
 
 _DEVELOPER = 30
 _TOKEN = "WFGOV_FORGE_TOKEN needs the scope read_api; CI_JOB_TOKEN cannot read approvals."
@@ -53,7 +53,7 @@ class _Version(BaseModel):
     created_at: AwareDatetime
 
 
-class _Member(BaseModel):
+class _Member(_User):
     access_level: int
     state: str
     membership_state: str = "active"
@@ -61,10 +61,6 @@ class _Member(BaseModel):
     @property
     def is_active(self) -> bool:
         return self.state == self.membership_state == "active"
-
-
-class _Group(BaseModel):
-    id: int
 
 
 class GitLab:
@@ -78,8 +74,7 @@ class GitLab:
         self._project = f"/projects/{step(project)}"
         needed = {"CI_API_V4_URL": url, "CI_PROJECT_ID": project, "WFGOV_FORGE_TOKEN": token}
         missing = [name for name, value in needed.items() if not value]
-        self._api = Api(Access("GitLab", url, token, {}, missing, _TOKEN))
-        self._ids: dict[str, int] = {}
+        self._api = Api(Access("GitLab", url, token, ("PRIVATE-TOKEN", ""), {}, missing, _TOKEN))
 
     def request(self, number: int) -> Request:
         return self._api.one(_MergeRequest, f"{self._project}/merge_requests/{number}").request()
@@ -93,8 +88,7 @@ class GitLab:
         given = self._api.one(_Approvals, f"{path}/approvals").approved_by
         if not given:
             return []
-        self._ids |= {x.user.username: x.user.id for x in given}
-        reviewers = self._api.every(_Reviewer, f"{path}/reviewers")
+        reviewers = self._api.every(_Reviewer, f"{path}/reviewers", query="")
         objecting = {x.user.id for x in reviewers if x.state == "requested_changes"}
         versions = self._api.every(_Version, f"{path}/versions")
         return [
@@ -113,21 +107,10 @@ class GitLab:
         return member is not None and member.is_active and member.access_level >= _DEVELOPER
 
     def is_member(self, team: str, account: str) -> bool:
-        path = f"/groups/{step(team.removeprefix('@').lower())}"
-        member = None
-        if (user := self._id_of(account)) is not None:
-            # Only direct members: `members/all` would add everyone in the groups above.
-            member = self._api.optional(_Member, f"{path}/members/{user}", _GROUPS)
-        if member is None:
-            # A group that is hidden from the token gives 404 too.
-            self._api.one(_Group, f"{path}?with_projects=false", _GROUPS)
-        return member is not None and member.is_active
-
-    def _id_of(self, account: str) -> int | None:
-        if account not in self._ids:
-            users = self._api.every(_User, f"/users?username={step(account)}")
-            self._ids |= {user.username: user.id for user in users}
-        return self._ids.get(account)
+        # Only direct members: `members/all` would add everyone in the groups above.
+        path = f"/groups/{step(team.removeprefix('@').lower())}/members"
+        alike = self._api.every(_Member, path, _GROUPS, f"query={step(account)}&{FULL_PAGES}")
+        return any(x.username == account and x.is_active for x in alike)
 
 
 def _shown_at(time: datetime | None, versions: list[_Version], head: str) -> str | None:

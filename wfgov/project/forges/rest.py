@@ -15,6 +15,7 @@ import tenacity
 from pydantic import BaseModel, ValidationError
 
 from wfgov import __version__
+from wfgov.model.permissions.wording import listed
 from wfgov.support.errors import WfgovError
 from wfgov.support.validation import adapter
 
@@ -24,6 +25,7 @@ TRIES = 3
 MOST_WAITING = 200
 """Seconds, for all the questions of a run together."""
 MOST_PAGES = 100
+FULL_PAGES = "per_page=100"
 _TIMEOUT = (10, 30)
 _TRANSIENT = (
     requests.ConnectionError,
@@ -36,6 +38,8 @@ class Access(NamedTuple):
     forge: str
     url: str
     token: str
+    carrier: tuple[str, str]
+    """The header that carries the token, and what stands before it there."""
     headers: Mapping[str, str]
     missing: list[str]
     """The variables that should have been set."""
@@ -72,12 +76,14 @@ class Api:
             return None
         return self.one(kind, path, advice)
 
-    def every(self, kind: type[Answer], path: str) -> list[Answer]:
+    def every(
+        self, kind: type[Answer], path: str, advice: str = "", query: str = FULL_PAGES
+    ) -> list[Answer]:
         found: list[Answer] = []
-        url = f"{self._url}{path}{'&' if '?' in path else '?'}per_page=100"
+        url = f"{self._url}{path}?{query}"
         for _ in range(MOST_PAGES):
             response = self._get(url, path)
-            found += self._read(list[kind], response, path)  # type: ignore[valid-type]
+            found += self._read(list[kind], response, path, advice)  # type: ignore[valid-type]
             if "next" not in response.links:
                 return found
             url = response.links["next"]["url"]
@@ -91,7 +97,7 @@ class Api:
         access = self._access
         if access.missing:
             raise WfgovError(
-                f"--reviews cannot ask {access.forge} without {' and '.join(access.missing)}",
+                f"--reviews cannot ask {access.forge} without {listed(access.missing)}",
                 f"Set that in the environment. {access.advice}",
             )
         if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?", self._url):
@@ -112,7 +118,8 @@ class Api:
         return session
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self._access.token.strip()}"
+        header, start = self._access.carrier
+        request.headers[header] = start + self._access.token.strip()
         return request
 
     def _get(self, url: str, path: str) -> requests.Response:
