@@ -9,6 +9,7 @@ def test_each_kind_has_one_record_and_its_stored_names():
     assert {urn: record.KIND.word for urn, record in predicate_classes().items()} == {
         "urn:wfgov:approval:v1": "approval",
         "urn:wfgov:setup:v1": "setup",
+        "urn:wfgov:copy:v1": "copy",
         "urn:wfgov:revocation:v1": "revocation",
         "urn:wfgov:policy:v1": "policy",
         "urn:wfgov:receipt:v1": "receipt",

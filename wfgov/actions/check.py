@@ -186,7 +186,8 @@ def _against_base(
     ):
         raise WfgovError(
             f"HEAD already holds {head}, so the change would judge itself",
-            f"Name the target branch: wfgov check --base origin/main --head {head}",
+            "Name the target branch: wfgov check --base origin/main "
+            f"--head {word(head or '', 'REF')}",
         )
     change = workspace.at(commit) if head else workspace.change
     situation = _merging(workspace, tip, change, commit, notes)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wfgov.model.setup import Setup
 from wfgov.policy.findings import Finding
 from wfgov.policy.grading import errors
+from wfgov.policy.rules.approval import drift, with_drift
 from wfgov.policy.rules.attestations import unreadable
 from wfgov.policy.rules.files import faults_of
 from wfgov.policy.rules.setup import forbidden, revoked
@@ -28,12 +29,14 @@ class Judgement(NamedTuple):
     """The limits that it breaks."""
     doubts: list[Finding]
     """Revocations that cannot be read, any of which may be its own."""
+    drift: tuple[str, ...] = ()
+    """If it lacks approval: its diff against a workflow that is approved by content."""
 
     @property
     def objections(self) -> list[Finding]:
         """What is held against this revision in particular."""
         missing = self.clearance and self.clearance.objection
-        return [*self.faults, *filter(None, [missing]), *self.breaches]
+        return [*self.faults, *with_drift([missing] if missing else [], self.drift), *self.breaches]
 
     @property
     def may_run(self) -> bool:
@@ -62,7 +65,6 @@ class Judge:
         revision: Revision | None,
         listed: Candidate | None = None,
         snapshot: Snapshot | None = None,
-        title: str = "",
     ) -> Judgement:
         """Judge a revision, and the listed file that it is from. `snapshot` holds its files."""
         faults = faults_of(snapshot or self.here, listed, revision, self._pins)
@@ -70,9 +72,28 @@ class Judge:
             return Judgement(None, faults, [], self.doubts)
         faults = [x for x in faults if not self._is_accepted(x, listed)]
         digest_of = (snapshot or self.here).digest_of
+        title = self.title(revision, snapshot)
         clearance = state_of(revision, self.trust, digest_of, title, self._former(revision))
-        broken = breaches(revision, self.trust, self.now.date()) if self.trust else []
-        return Judgement(clearance, faults, broken, self.doubts)
+        broken = breaches(revision, self.trust, self.now.date(), title or "") if self.trust else []
+        if revision.plugin_setup and clearance.approvers:
+            broken += self.setup_objections(revision.plugin_setup.value)
+        found = Judgement(clearance, faults, broken, self.doubts)
+        if self.trust and clearance.objection and not clearance.revoked:
+            tree = (snapshot or self.here).tree
+            return found._replace(drift=tuple(drift(revision, self.trust, tree)))
+        return found
+
+    def title(self, revision: Revision, snapshot: Snapshot | None = None) -> str | None:
+        """What a command must be given to find this very revision. None if no name would do."""
+        if revision.is_outside:
+            namesakes = [x.path for x in self.here.called(revision.name)]
+            return revision.name if namesakes == [revision.path] else revision.path
+        holder = snapshot or self.here
+        for listed in holder.at(revision.path):
+            saved = None if listed.is_stray else holder.revision_of(listed, self._pins)
+            if isinstance(saved, Revision) and saved.files[0] == revision.files[0]:
+                return holder.title(revision)
+        return None
 
     def _is_accepted(self, fault: Finding, listed: Candidate | None) -> bool:
         """Whether the fault is only a shared name, which every policy lets pass in `check` too."""

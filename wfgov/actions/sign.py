@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wfgov.actions.approval import Proposal, approval_of, propose
 from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
+from wfgov.attest.statements import Statement
 from wfgov.model.results.signing import Stored
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
@@ -89,24 +90,28 @@ def review(
     """
     workspace, proposed, trust = sitting.workspace, sitting.proposed, sitting.trusts[0]
     if names:
-        wanted = _named(workspace, proposed, names)
+        wanted = named(workspace, proposed, names)
     else:
         revisions, faulty = proposed.revisions(workspace.pins)
         yield from (Unloadable(x.path, x.reason) for x in faulty if not (x.is_stray or x.may_run))
         wanted = [(proposed, revision) for revision in revisions.values()]
     for snapshot, revision in wanted:
-        revoked = trust.revocation_of(revision, snapshot.digest_of)
-        if revoked and names:
-            raise WfgovError(
-                f"{revision.name} was revoked by {revoked.by}: {revoked.revocation.reason}",
-                "No approval outweighs that. Fix the workflow, and sign the new revision.",
-            )
-        if revoked:
+        if names:
+            require_unrevoked(sitting, snapshot, revision)
+        if trust.revocation_of(revision, snapshot.digest_of):
             yield Barred(revision.name)
-        elif _has_unspent_approval(sitting, snapshot, revision):
+        elif has_unspent_approval(sitting, snapshot, revision):
             yield AlreadyApproved(snapshot.title(revision))
         else:
             yield propose(workspace, snapshot, revision, trust)
+
+
+def require_unrevoked(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> None:
+    if revoked := sitting.trusts[0].revocation_of(revision, snapshot.digest_of):
+        raise WfgovError(
+            f"{revision.name} was revoked by {revoked.by}: {revoked.revocation.reason}",
+            "No approval outweighs that. Fix the workflow, and sign the new revision.",
+        )
 
 
 def review_setup(sitting: Sitting, base: str | None, look_back: bool) -> SetupProposal:
@@ -131,14 +136,16 @@ def approve(
     setup: SetupProposal | None = None,
     authoring_model: str | None = None,
     note: str | None = None,
+    others: Sequence[Statement[Any]] = (),
 ) -> Approved:
-    """Sign and store an approval of each proposal."""
+    """Sign and store an approval of each proposal, and any other statements."""
     trust, signatory = sitting.trusts[0], sitting.signatory
     project = trust.project or ""
     stored = signatory.sign(
         [
             *(approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals),
             *([setup_approval_of(project, setup, note)] if setup else []),
+            *others,
         ]
     )
     used = signatory.credential if stored.attestations else None
@@ -184,7 +191,7 @@ def _commit_of(git: Git, rev: str) -> str:
     return git.require_commit(remote if not git.commit(rev) and git.commit(remote) else rev)
 
 
-def _named(
+def named(
     workspace: Workspace, proposed: Snapshot, names: Sequence[str]
 ) -> list[tuple[Snapshot, Revision]]:
     """The revisions that names or paths stand for, each once, with the tree that holds it."""
@@ -210,7 +217,7 @@ def _revisions(workspace: Workspace, snapshot: Snapshot, names: Sequence[str]) -
     return list(found.values())
 
 
-def _has_unspent_approval(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> bool:
+def has_unspent_approval(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> bool:
     """Whether the signer has approved this revision, in a way that is sure to count."""
     credential = sitting.signatory.credential
     return any(

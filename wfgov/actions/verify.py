@@ -37,7 +37,7 @@ def verify(workspace: Workspace, wanted: Sequence[str]) -> Verification:
     for given in wanted or targets.in_project(judge.here):
         target = finder.by_file(given) if targets.host_of_file(given) else finder.by_name(given)
         title = judge.here.title(target.revision) if target.revision else target.key[1]
-        judgement = judge.judgement(target.revision, target.listed, target.snapshot, title)
+        judgement = judge.judgement(target.revision, target.listed, target.snapshot)
         findings += (*target.displaced, *judgement.objections)
         verdicts.append(_verdict(target, title, judgement))
     if not wanted:

@@ -104,6 +104,31 @@ class SetupApproval:
 
 
 @dataclass(frozen=True)
+class ShownPower:
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class CopyApproval:
+    """A signer accepts a workflow, a plugin's set-up or both by content, wherever a copy lies."""
+
+    KIND: ClassVar[Kind] = Kind.COPY
+
+    project: str
+    name: str
+    everywhere: bool
+    """If not, it is for one project, and only for copies that lie outside its repository."""
+    workflow: Approval | None
+    pinned: tuple[str, ...]
+    texts: tuple[tuple[str, str], ...]
+    """The path and text of each subject that is not pinned. They are only for showing a diff."""
+    setup: tuple[ShownPower, ...]
+    signed_at: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
 class Revocation:
     """Withdraws a revision or a power of the set-up, every revision of a name, or a key."""
 
@@ -153,8 +178,12 @@ class Evaluation:
         return self.caught / max(1, self.caught + self.missed)
 
 
-Predicate: TypeAlias = "Approval | SetupApproval | Revocation | PolicyChange | Receipt | Evaluation"
-P = TypeVar("P", Approval, SetupApproval, Revocation, PolicyChange, "Receipt", Evaluation)
+Predicate: TypeAlias = (
+    "Approval | SetupApproval | CopyApproval | Revocation | PolicyChange | Receipt | Evaluation"
+)
+P = TypeVar(
+    "P", Approval, SetupApproval, CopyApproval, Revocation, PolicyChange, "Receipt", Evaluation
+)
 
 
 def predicate_classes() -> dict[str, type]:
@@ -162,9 +191,8 @@ def predicate_classes() -> dict[str, type]:
     # About 4 ms, which judging a change seldom needs.
     from wfgov.model.receipts import Receipt
 
-    return {
-        x.KIND: x for x in (Approval, SetupApproval, Revocation, PolicyChange, Receipt, Evaluation)
-    }
+    kinds = Approval, SetupApproval, CopyApproval, Revocation, PolicyChange, Receipt, Evaluation
+    return {x.KIND: x for x in kinds}
 
 
 class Statement(NamedTuple, Generic[P]):

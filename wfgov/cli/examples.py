@@ -42,6 +42,7 @@ EXAMPLES = {
     "sign": """
         wfgov sign review-pr
         wfgov sign review-pr --pr 128  # without checking it out
+        wfgov sign plugins/kit --everywhere  # in a governance repository
         wfgov sign --all --keyless --yes
     """,
     "verify": """

@@ -1,17 +1,17 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import assert_never
 
 import click
 
-from wfgov.actions import sign
+from wfgov.actions import copies, sign
 from wfgov.actions.approval import Proposal
 from wfgov.actions.setup_approval import SetupProposal
 from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
-from wfgov.model.permissions.wording import counted
+from wfgov.model.permissions.wording import counted, listed
 from wfgov.report import progress
 from wfgov.report.approval import presentation
 from wfgov.report.differences import render_setup
@@ -26,6 +26,11 @@ from wfgov.support.errors import WfgovError
     "--all", "everything", is_flag=True, help="All that you have not approved yet, set-up too."
 )
 @click.option("--setup", is_flag=True, help="What the hooks, servers and rules gain.")
+@click.option(
+    "--everywhere",
+    is_flag=True,
+    help="In a governance repository: any identical copy of these workflows or plugins.",
+)
 @click.option(
     "--base",
     metavar="REF",
@@ -55,6 +60,7 @@ def command(
     names: tuple[str, ...],
     everything: bool,
     setup: bool,
+    everywhere: bool,
     base: str | None,
     rev: str | None,
     pr: int | None,
@@ -70,10 +76,22 @@ def command(
     """Show what changed since the last approved revision, ask, and approve."""
     if (names and everything) or not (names or everything or setup):
         raise WfgovError("say what to approve", "Give workflows' names, --setup, or --all.")
+    if everywhere and (setup or not names):
+        raise WfgovError("--everywhere takes only names or paths", "Name workflows or plugins.")
     means = signers.means(key, keyless, trust_config)
     with progress.transfer("Fetching origin") as fetching:
         sitting = sign.begin(Workspace(organisation), means, rev, pr, fetching)
     signers.disclose(sitting.signatory)
+    outside = copies.outside(sitting, names)
+    if outside and not everywhere and (setup or len(outside) < len(names)):
+        raise WfgovError(f"{outside[0]} lies outside the repository", "Approve it by itself.")
+    if everywhere or outside:
+        reach = "for every project" if everywhere else "for this project"
+        originals = _originals(copies.review(sitting, names, everywhere), reach, yes, as_json)
+        stored = copies.approve(sitting, originals, everywhere, authoring_model, note).stored
+        what = f"Approved {listed([x.title for x in originals])} {reach}" if originals else ""
+        signers.report_stored(stored, what, as_json)
+        return
     accepted = _workflows(sitting, names, yes, as_json) if names or everything else []
     gains = _setup(sitting, base, setup, yes, as_json) if setup or everything else None
     approved = sign.approve(sitting, accepted, gains, authoring_model, note)
@@ -110,6 +128,22 @@ def _workflows(
                 assert_never(entry)
     if standing:
         echo(clean(f"You have already approved {workflows(standing)}."), as_json)
+    return accepted
+
+
+def _originals(
+    originals: Iterable[copies.Original], reach: str, yes: bool, as_json: bool
+) -> list[copies.Original]:
+    """Show each workflow or plugin whole, and give those that the signer accepts."""
+    accepted = []
+    for original in originals:
+        for proposal in original.workflows:
+            echo(presentation(proposal), as_json)
+        if original.setup.changes:
+            echo([*render_setup(original.setup), ""], as_json)
+        question = f"Approve any identical copy of {clean(original.title)}, {reach}?"
+        if options.confirmed(question, yes):
+            accepted.append(original)
     return accepted
 
 

@@ -11,10 +11,10 @@ from wfgov.support.shell import suggested
 def answer(host: str, call: Call, organisation: str | None) -> Answer:
     """Answer one call. Whatever this raises becomes a refusal."""
     ruled = rule_on(host, call, organisation)
-    decision, reason, is_draft = ruled.ruling
-    lines = [clean(f"wfgov: {ruled.name}: {reason}"), *_proposal(ruled)]
-    if decision != "allow" and is_draft:
-        allowing = suggested("gate allow", ruled.name)
+    decision, reason, is_draft, drift = ruled.ruling
+    lines = [clean(f"wfgov: {ruled.name}: {reason}"), *map(clean, drift), *_proposal(ruled)]
+    if decision != "allow" and is_draft and ruled.title:
+        allowing = suggested("gate allow", ruled.title)
         lines.append(clean(f"Its author can try it for a day: {allowing}"))
     return Answer(decision, "\n".join(lines))
 

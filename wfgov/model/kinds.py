@@ -15,6 +15,7 @@ class Kind(StrEnum):
 
     APPROVAL = "urn:wfgov:approval:v1"
     SETUP = "urn:wfgov:setup:v1"
+    COPY = "urn:wfgov:copy:v1"
     REVOCATION = "urn:wfgov:revocation:v1"
     POLICY_CHANGE = "urn:wfgov:policy:v1"
     RECEIPT = "urn:wfgov:receipt:v1"

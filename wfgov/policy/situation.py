@@ -46,6 +46,7 @@ class Situation(NamedTuple):
     """What they add to `wfgov sign --setup`, if the base is not the default branch."""
     is_merge: bool = False
     """The base is the target of a merge or a push, and not just the commit before."""
+    base_commit: str | None = None
     reviews: Reviews | None = None
     """None unless the forge may be asked."""
 

@@ -86,6 +86,15 @@ def tracked_edit(situation: Situation) -> TrackedEdit | PolicyError | None:
         and bundle.predicate_type == Kind.REVOCATION
         and not _may_revoke(bundle, trust)
     ]
+    # A retired key's approvals count once they are there, since they may be from before.
+    late = [
+        File(path, content_digest(added[path]))
+        for path, bundle in bundles.items()
+        if isinstance(bundle, Bundle)
+        and bundle.predicate_type == Kind.COPY
+        and (signer := trust.keyring.signer(bundle))
+        and signer.retired
+    ]
     remaining = set(map(content_digest, kept.values()))
     removed = [
         File(path, NO_POLICY)
@@ -95,9 +104,10 @@ def tracked_edit(situation: Situation) -> TrackedEdit | PolicyError | None:
     changes = [
         *(f"the revocation {x.path} is removed" for x in removed),
         *(f"the revocation {x.path} is not by someone who may make it" for x in unvouched),
+        *(f"the approval {x.path} is signed with a retired key" for x in late),
         *_changes(old, new),
     ]
-    new = new._replace(files=(*new.files, *removed, *unvouched))
+    new = new._replace(files=(*new.files, *removed, *unvouched, *late))
     return TrackedEdit(old, new, changes, trust) if changes else None
 
 

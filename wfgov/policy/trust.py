@@ -5,6 +5,8 @@ These hold throughout:
 - People are counted, not keys and not signatures.
 - An approval covers one project, host and name, and the exact content of each of its subjects.
 - An approval of the set-up covers one project, and each gain that it lists until that is had.
+- An approval by content covers other projects only from the governance repository, and only if
+  the organisation's own signers made it there.
 - A revocation in the base is never undone, whatever becomes of its key or the project's name.
 """
 
@@ -26,12 +28,12 @@ from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
 if TYPE_CHECKING:
-    from wfgov.attest.statements import Approval, Evaluation, SetupApproval
+    from wfgov.attest.statements import Approval, CopyApproval, Evaluation, SetupApproval
     from wfgov.model.receipts import Receipt
     from wfgov.model.setup.diff import SetupChange
 
 E = TypeVar("E", "Receipt", "Evaluation")
-A = TypeVar("A", "Approval", "SetupApproval")
+A = TypeVar("A", "Approval", "SetupApproval", "CopyApproval")
 
 
 class History(Protocol):
@@ -55,6 +57,8 @@ class Record(NamedTuple):
 
     bundles: list[Bundle]
     history: History
+    policy: Policy | None = None
+    """For a governance repository: its policy, without any project's signers."""
 
 
 class Standing(NamedTuple):
@@ -194,7 +198,76 @@ class Trust:
         spent = set() if widens is None else self._spent(found, sorted(widens))
         signers = {x.credential.signer for x, _ in found if x.id not in spent}
         former = {x.credential.signer for x, _ in found}
-        return self._quorum(policy, revision.permissions.capabilities, signers, former, author)
+        if copied := self.originals_of(revision):
+            signers |= {x.credential.signer for x in copied}
+        return self._quorum(policy, self._held_by(revision, copied), signers, former, author)
+
+    @staticmethod
+    def _held_by(revision: Revision, originals: list[Signed[CopyApproval]]) -> frozenset[str]:
+        """The capabilities that decide the threshold. An installed plugin's set-up counts too."""
+        if not (originals and revision.plugin_setup):
+            return revision.permissions.capabilities
+        from wfgov.policy.copies import capabilities_of
+
+        return revision.permissions.capabilities | capabilities_of(revision.plugin_setup.value)
+
+    def copy_approvals(self, is_outside: bool = False) -> list[Signed[CopyApproval]]:
+        """The approvals by content that stand. The project's own are for what lies outside it."""
+        return [*self._everywhere, *(self._for_outside if is_outside else ())]
+
+    @cached_property
+    def _everywhere(self) -> list[Signed[CopyApproval]]:
+        record = self._organisation
+        if not (
+            record and record.policy and any(x.predicate_type == Kind.COPY for x in record.bundles)
+        ):
+            return []
+        # Slow to import; see model/kinds.py.
+        from wfgov.attest.statements import CopyApproval
+
+        return [
+            x
+            for x in Ledger(record.bundles, Keyring(record.policy.credentials)).signed(CopyApproval)
+            if x.predicate.everywhere
+            and x.predicate.project == record.policy.project
+            and x.credential.id not in self.revoked_keys
+            and not self._is_withdrawn(x.predicate)
+        ]
+
+    @cached_property
+    def _for_outside(self) -> list[Signed[CopyApproval]]:
+        from wfgov.attest.statements import CopyApproval
+
+        found = (x for x, _ in self._standing_statements(CopyApproval, None))
+        return [x for x in found if not (x.predicate.everywhere or self._is_withdrawn(x.predicate))]
+
+    def _is_withdrawn(self, approval: CopyApproval) -> bool:
+        """Whether the original is revoked. A copy may have another name and digest."""
+        original = approval.workflow
+        return original is not None and any(
+            x.revision == original.revision
+            or (x.target, x.host, x.name) == ("name", original.host, original.name)
+            for _, x, *_ in self.revocations
+        )
+
+    def originals_of(self, revision: Revision) -> list[Signed[CopyApproval]]:
+        """The approvals by content of which this revision is an identical copy."""
+        script = revision.files[0].sha256
+        found = [
+            x for x in self.copy_approvals(revision.is_outside) if x.subjects[0].sha256 == script
+        ]
+        if not found:
+            return []
+        # Few organisations have such approvals, and the hook need not load this for the others.
+        from wfgov.policy.copies import is_copy
+
+        return [x for x in found if is_copy(revision, x)]
+
+    def is_approved_everywhere(self, revision: Revision) -> bool:
+        """Whether the organisation's approvals are enough by themselves."""
+        found = [x for x in self.originals_of(revision) if x.predicate.everywhere]
+        needed = max(x.approvals_needed(self._held_by(revision, found)) for x in self.policies)
+        return len({x.credential.signer for x in found}) >= max(1, needed)
 
     def setup_standing(
         self, policy: Policy, gain: SetupChange, proposed: Setup, author: str | None = None
@@ -212,7 +285,13 @@ class Trust:
                 }
             )
         every = set.intersection
-        return self._quorum(policy, gain.capabilities, every(*signers), every(*former), author)
+        approvers = every(*signers)
+        if self._everywhere:
+            from wfgov.policy.copies import covers_gain
+
+            copied = (x for x in self._everywhere if covers_gain(x.predicate, gain, proposed))
+            approvers |= {x.credential.signer for x in copied}
+        return self._quorum(policy, gain.capabilities, approvers, every(*former), author)
 
     @cached_property
     def _setup_approvals(self) -> dict[str, list[tuple[Signed[SetupApproval], bool]]]:
@@ -303,13 +382,14 @@ class Trust:
     def known_revisions(self) -> dict[str, tuple[tuple[str, str], tuple[File, ...]]]:
         """Every revision that a signer approved, by its digest."""
         # Slow to import; see model/kinds.py.
-        from wfgov.attest.statements import Approval
+        from wfgov.attest.statements import Approval, CopyApproval
 
-        approvals = (x for ledger in (self._old, self._new) for x in ledger.signed(Approval))
-        return {
-            x.predicate.revision: ((x.predicate.host, x.predicate.name), x.subjects)
-            for x in approvals
-        }
+        ledgers = self._old, self._new
+        found = [
+            (x.predicate.workflow, x.subjects) for y in ledgers for x in y.signed(CopyApproval)
+        ]
+        found += ((x.predicate, x.subjects) for y in ledgers for x in y.signed(Approval))
+        return {x.revision: ((x.host, x.name), files) for x, files in found if x}
 
     def policy_standing(self, old: Policy | None, new: Policy) -> Standing:
         """Whether the base's admins approved the step from one policy to the other."""

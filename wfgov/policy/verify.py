@@ -16,6 +16,10 @@ from wfgov.policy.rules.approval import revoked_finding, sign_command, what_is_m
 from wfgov.policy.trust import Trust
 from wfgov.workflows.revision import Revision
 
+_UNSAVED = (
+    "only a saved workflow can be approved: "
+    "put it where its host looks, or list its file under `include` in the policy"
+)
 MERGED = "merged, not signed"
 
 
@@ -33,12 +37,13 @@ def state_of(
     revision: Revision,
     trust: Trust | None,
     digest_of: DigestOf,
-    title: str = "",
+    title: str | None = "",
     former: Revision | None = None,
 ) -> Clearance:
     """Whether a revision is approved and not revoked.
 
-    `title` names it in the advice, and `former` is the base's revision of the same workflow.
+    `title` names it in the advice, or is None if `sign` has no name for it.
+    `former` is the base's revision of the same workflow.
     """
     if trust is None:
         message = "this revision is not approved: there is no policy"
@@ -56,6 +61,8 @@ def state_of(
         return Clearance(MERGED, approvers, None)
     for policy, standing in lacking:
         notes = what_is_missing(standing, sign_command(title or revision.name))
+        if title is None:
+            notes = (_UNSAVED,)
         if policy.reviews:
             notes = *notes, "or have it reviewed and merged; if it is, run: git fetch"
         if policy.require == "expansions" and (
@@ -73,10 +80,12 @@ def state_of(
     )
 
 
-def breaches(revision: Revision, trust: Trust, today: date) -> list[Finding]:
+def breaches(revision: Revision, trust: Trust, today: date, title: str = "") -> list[Finding]:
     """The limits that it breaks and that `check` would fail it for."""
     found = (
-        errors([*limits.exceeded(revision, x), *recall.shortfall(revision, x, trust)], x, today)
+        errors(
+            [*limits.exceeded(revision, x), *recall.shortfall(revision, x, trust, title)], x, today
+        )
         for x in trust.policies
     )
     return list(dict.fromkeys(finding for each in found for finding in each))

@@ -51,7 +51,7 @@ def read_organisation(given: Path, git: Git | None, base: Tree, head: Tree) -> O
             f"{folder / bad[0].path} cannot be read, and may be a revocation",
             "Restore or remove it.",
         )
-    record = Record(snapshot.bundles if in_clone else [], history)
+    record = Record(snapshot.bundles if in_clone else [], history, policy)
     if git is None or inside is None:
         return Organisation(policy, record)
     # The given path may be a CI's own, and the command is for an admin's clone.

@@ -43,16 +43,21 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
     return sorted(found, key=lambda x: (_PREFERRED.index(x.status), x.is_stray))
 
 
+def matching(workspace: Workspace, snapshot: Snapshot, target: str) -> list[Candidate]:
+    """The candidates that a name or a path may stand for, if any."""
+    file = workspace.cwd / target
+    path = (workspace.relative(file) or file.as_posix()) if host_of_file(target) else None
+    host, _, name = target.partition(":")
+    of_host = (x for x in snapshot.called(name) if x.host == host)
+    return [*snapshot.called(target), *of_host, *snapshot.at(path)]
+
+
 def holder(workspace: Workspace, target: str) -> Snapshot:
-    """The repository; or this machine, for a host's local state that git ignores."""
-
-    def matches(snapshot: Snapshot) -> list[Candidate]:
-        path = workspace.relative(workspace.cwd / target) if host_of_file(target) else None
-        host, _, name = target.partition(":")
-        of_host = (x for x in snapshot.called(name) if x.host == host)
-        return [*snapshot.called(target), *of_host, *snapshot.at(path)]
-
-    is_local = not matches(workspace.work) and any(x.local for x in matches(workspace.here))
+    """The repository; or this machine, for a host's local state and for files outside it."""
+    is_local = not matching(workspace, workspace.work, target) and any(
+        x.local or (x.path and not workspace.here.owns(x))
+        for x in matching(workspace, workspace.here, target)
+    )
     return workspace.here if is_local else workspace.work
 
 

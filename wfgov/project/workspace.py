@@ -196,9 +196,8 @@ class Workspace:
         else:
             valid(head.policy)
         today = datetime.now(UTC).date()
-        return Situation(
-            snapshot, head, GitHistory(self.git, base), today, self.organisation(snapshot, head)
-        )
+        history, organisation = GitHistory(self.git, base), self.organisation(snapshot, head)
+        return Situation(snapshot, head, history, today, organisation, base_commit=base)
 
     def trust(self, head: Snapshot) -> Trust | None:
         """The trust for running a workflow. Revocations at HEAD and on disk count too."""

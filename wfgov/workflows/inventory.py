@@ -122,6 +122,9 @@ class Inventory:
         """Whether a file is the repository's own, as a project's or a plugin's workflow."""
         return candidate.tree is self.view.tree
 
+    def is_installed(self, candidate: Candidate) -> bool:
+        return candidate.scope == "plugin" and not self.owns(candidate)
+
     def digest_of(self, path: str) -> str | None:
         if path not in self._digests:
             inside = (
@@ -162,6 +165,11 @@ class Inventory:
         built = self._built(host, unnamed.name if unnamed else name, path, content, pins)
         if isinstance(built, Fault):
             return built
+        if plugin := next((x for x in self.at(path) if self.is_installed(x)), None):
+            # Only what looks at this machine meets one, and the hook does not.
+            from wfgov.workflows.installed import as_installed
+
+            return as_installed(built, plugin, self.view)
         reached = (x.path for x in built.files[1:] if x.path not in built.pinned)
         names = self._listing.names
         children = (

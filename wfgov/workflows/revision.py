@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -11,6 +12,7 @@ from wfgov.hosts.base import Fault, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
+from wfgov.model.setup import Setup
 from wfgov.support.lazy import Lazy
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
@@ -42,10 +44,17 @@ class Revision(NamedTuple):
     notes: tuple[str, ...] = ()
     children: tuple[Revision, ...] = ()
     """The repository's other workflows that it runs."""
+    plugin_setup: Lazy[Setup] | None = None
+    """For a workflow of an installed plugin: what the plugin brings with it."""
 
     @property
     def path(self) -> str:
         return self.files[0].path
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether its file lies on this machine, and not in the repository."""
+        return os.path.isabs(self.path)
 
     @property
     def key(self) -> tuple[str, str]:

@@ -31,6 +31,8 @@ class Ruled(NamedTuple):
     ruling: Ruling
     proposal: Proposal | None = None
     """What someone who is asked must see."""
+    title: str | None = None
+    """What a command must be given to find it."""
 
 
 def rule_on(host: str, call: Call, organisation: str | None) -> Ruled:
@@ -86,7 +88,7 @@ def _in_its_repository(host: str, call: Call, organisation: str | None) -> Ruled
         from wfgov.actions.approval import propose
 
         proposal = propose(workspace, judge.here, launching.revision, judge.trust)
-        return Ruled(launching.name, ruling, proposal)
+        return Ruled(launching.name, ruling, proposal, judge.title(launching.revision))
 
 
 def ruling_on(workspace: Workspace, judge: Judge, launching: Launching) -> Ruling:

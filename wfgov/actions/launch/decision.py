@@ -21,6 +21,8 @@ class Ruling(NamedTuple):
     reason: str
     is_draft: bool = False
     """Only an approval is missing, and the policy lets a pass stand in for it."""
+    drift: tuple[str, ...] = ()
+    """Its diff against a workflow that is approved by content."""
 
 
 def is_enforced(trust: Trust | None) -> bool:
@@ -41,10 +43,12 @@ def decide(judge: Judge, launching: Launching, has_pass: Callable[[Revision], bo
     if own := launching.displaced:
         return Ruling("refuse", f"the repository's {own.path} is not what would run: {own.reason}")
     if candidate and not is_own and not _is_taken(judge, candidate.host, launching.name):
-        return _from_outside(judge, trust, candidate, revision)
-    if revision is None:
+        ruling = _from_outside(judge, trust, candidate, revision, judgement)
+    elif revision is None:
         return Ruling("ask", "no file of that name was found, so what it may do is unknown")
-    return _from_inside(trust, judgement, lambda: has_pass(revision))
+    else:
+        ruling = _from_inside(trust, judgement, lambda: has_pass(revision))
+    return ruling._replace(drift=judgement.drift)
 
 
 def _is_taken(judge: Judge, host: str, name: str) -> bool:
@@ -57,17 +61,29 @@ def _is_taken(judge: Judge, host: str, name: str) -> bool:
 
 
 def _from_outside(
-    judge: Judge, trust: Trust, candidate: Candidate, revision: Revision | None
+    judge: Judge, trust: Trust, candidate: Candidate, revision: Revision | None, own: Judgement
 ) -> Ruling:
     """Rule on a personal, plugin's or built-in workflow. It may run the repository's own."""
     outside = max((x.gate.outside for x in trust.policies), key=BY_STRICTNESS.index)
+    if revision and own.clearance and outside != "allow" and _is_approved(trust, revision, outside):
+        if own.may_run:
+            return Ruling("allow", own.clearance.summary)
+        return Ruling(outside, _worded([*own.objections, *own.doubts]))
     if outside == "allow" and judge.doubts:
         return Ruling("ask", _worded([*judge.doubts]))
     for child in revision.children if revision and outside == "allow" else ():
-        if not (judgement := judge.judgement(child)).may_run:
+        if not child.is_outside and not (judgement := judge.judgement(child)).may_run:
             found = _worded([*judgement.objections, *judgement.doubts])
             return Ruling("ask", f"it runs the repository's {child.name}: {found}")
     return Ruling(outside, f'it is a {candidate.scope} workflow, and gate.outside = "{outside}"')
+
+
+def _is_approved(trust: Trust, revision: Revision, outside: Decision) -> bool:
+    """A project's signers may answer the gate's question. Only the organisation lifts a refusal."""
+    if outside == "refuse":
+        return trust.is_approved_everywhere(revision)
+    # An installed plugin's workflow is known by content, and has no ordinary approval.
+    return all(trust.standing(x, revision, lambda _: None).approved for x in trust.policies)
 
 
 def _from_inside(trust: Trust, judgement: Judgement, has_pass: Callable[[], bool]) -> Ruling:

@@ -37,6 +37,9 @@ def find_draft(workspace: Workspace, name: str) -> Draft | NeedsNoPass:
     if found.host not in HOOKED:
         raise WfgovError(f"there is no gate for {found.host}, so {found.name} needs no pass")
     call = Call(str(workspace.cwd), "", "text", "", content=found.content)
+    if found.is_outside or judge.here.holds(found.path):
+        # Two files may have the same text.
+        call = call._replace(by="path", source=str(workspace.root / found.path))
     launching = identify(found.host, call, judge.here, trust, workspace.pins)
     ruling, revision = ruling_on(workspace, judge, launching), launching.revision or found
     if ruling.is_draft:

@@ -22,8 +22,9 @@ _MARK = any_case(
 _SERVERS = partial(handlers.server_file, "server")
 
 
-def read_setup(tree: Tree) -> Setup:
-    return _Reading(tree).setup()
+def read_setup(tree: Tree, is_plugin: bool = False) -> Setup:
+    """`is_plugin` says that the tree is an installed plugin, which needs no manifest."""
+    return _Reading(tree).setup(is_plugin)
 
 
 class _Reading:
@@ -41,7 +42,7 @@ class _Reading:
         self._switches: dict[tuple[Place, str], tuple[str, int] | None] = {}
         """For a plugin's name: the path and line that enable it, or None if it is switched off."""
 
-    def setup(self) -> Setup:
+    def setup(self, is_plugin: bool) -> Setup:
         # Projects come first, so a skill that a plugin shares with one stays the project's.
         for place, top in self._tops("claude", ".claude"):
             self._settings(place, top)
@@ -51,12 +52,15 @@ class _Reading:
             self._grok(place, top)
         self._borrowed_by_grok()
         self._published()
+        if is_plugin:
+            self._plugins.read("claude", "")
         for place, path in self._tops("claude", ".mcp.json"):
             root = place.folder if place.folder in self._plugins.places else None
             self._found.read_json(place._replace(plugin_root=root), path, _SERVERS)
         self._holders.read()
         self._enabled_guards()
-        return self._found.setup()
+        names = sorted((root, x) for root, each in self._plugins.names.items() for x in each)
+        return self._found.setup()._replace(plugins=tuple(names))
 
     def _tops(self, host: str, name: str) -> list[tuple[Place, str]]:
         """Each file or folder of this name that counts, with where its powers apply."""

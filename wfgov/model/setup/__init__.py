@@ -93,6 +93,8 @@ class Setup(NamedTuple):
     unread: tuple[Unread, ...] = ()
     doubts: tuple[tuple[str, str], ...] = ()
     """Each file whose restrictions a host may skip, with what completes "This file ..."."""
+    plugins: tuple[tuple[str, str], ...] = ()
+    """Each plugin's folder, with each name that it may go by."""
 
     @property
     def covered(self) -> set[str]:

@@ -1,6 +1,6 @@
 """Whether a revision has the approvals that it needs, and is not revoked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from wfgov.model.choices import Severity
@@ -13,10 +13,12 @@ from wfgov.policy.revocations import Revoked
 from wfgov.policy.situation import Case, Organisation
 from wfgov.policy.trust import Standing, Trust
 from wfgov.support.shell import suggested
+from wfgov.tree import Tree
 from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
 NO_POLICY_YET = "there is no policy yet; to approve this, run: wfgov init"
+_TOO_FEW = "too few signers can give one; an admin can run: wfgov policy add-signer NAME KEY.pub"
 FOR_REVIEW = (
     "to commit it for review first: git commit --no-verify (with pre-commit: SKIP=wfgov git commit)"
 )
@@ -33,7 +35,7 @@ def what_is_missing(
     standing: Standing,
     command: str,
     role: str = "approval",
-    stuck: str = "too few signers can give one: see wfgov policy add-signer",
+    stuck: str = _TOO_FEW,
 ) -> tuple[str, ...]:
     """Who has signed, who else can, and what they must run."""
     has = (
@@ -90,7 +92,23 @@ def unapproved_or_revoked(found: Difference, case: Case) -> Iterator[Finding]:
         if not standing.approved:
             extra = case.situation.sign_with if found.changes else ""
             notes = what_is_missing(standing, sign_command(case.title_of(revision), extra))
-            yield from _lacking_approval(found, policy, case, notes)
+            findings = [*_lacking_approval(found, policy, case, notes)]
+            yield from with_drift(findings, drift(revision, trust, case.situation.head.tree))
+
+
+def drift(revision: Revision, trust: Trust, tree: Tree) -> list[str]:
+    """How it differs from a workflow that is approved by content, if it seems to be a copy."""
+    if not trust.copy_approvals(revision.is_outside):
+        return []
+    # Few organisations have such approvals, and the hook need not load this for the others.
+    from wfgov.policy.drift import of_workflow
+
+    return of_workflow(revision, trust, tree)
+
+
+def with_drift(findings: list[Finding], lines: Sequence[str]) -> list[Finding]:
+    """The findings, of which the first shows the diff."""
+    return [*(x._replace(notes=(*x.notes, *lines)) for x in findings[:1]), *findings[1:]]
 
 
 def _gains(found: Difference) -> list[Change]:

@@ -13,6 +13,7 @@ from wfgov.policy.rules.approval import FOR_REVIEW, admins_missing
 from wfgov.policy.situation import Case, Situation
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Standing, Trust
+from wfgov.support.shell import word
 
 
 def policy_change(head: Snapshot, case: Case) -> Iterator[Finding]:
@@ -80,21 +81,26 @@ def _unapproved(
 def integrity(head: Snapshot, case: Case) -> Iterator[Finding]:
     """Attestations that the change removes, or adds though they cannot count."""
     if case.trust:
-        yield from _removed(case.situation.base, head, case.trust)
+        yield from _removed(case.situation, head, case.trust)
         yield from unreadable(head)
         yield from _unfit(case.trust, case.situation.proposed)
 
 
-def _removed(base: Snapshot, head: Snapshot, trust: Trust) -> Iterator[Finding]:
+def _removed(situation: Situation, head: Snapshot, trust: Trust) -> Iterator[Finding]:
     now = {bundle.path: bundle for bundle in head.all_bundles}
     revocations = {revoked.path for revoked in trust.revocations}
-    for old in base.bundles:
+    for old in situation.base.bundles:
         new = now.get(old.path)
         same = new is old or (isinstance(new, Bundle) and _is_same(old, new, trust.keyring))
         if not same and (old.path in revocations or trust.keyring.signer(old)):
             message = "this attestation was deleted or altered; valid ones are only ever added"
-            advice = "restore it; to withdraw an approval, run: wfgov revoke"
-            yield Finding("removed-attestation", message, old.path, notes=(advice,))
+            # `:/` starts the path at the root, so the command works in any folder.
+            source, file = (situation.base_commit or "HEAD")[:12], word(f":/{old.path}", "FILE")
+            notes = (
+                f"to put it back, run: git restore --source={source} --staged --worktree {file}",
+                "to withdraw an approval, run: wfgov revoke NAME --reason WHY",
+            )
+            yield Finding("removed-attestation", message, old.path, notes=notes)
 
 
 def _unfit(trust: Trust, proposed: Policy | None) -> Iterator[Finding]:

@@ -22,11 +22,13 @@ def needed(revision: Revision, policy: Policy) -> float:
 def low_recall(found: Difference, case: Case) -> Iterable[Finding]:
     policy, trust = case.policy, case.trust
     if found.new and policy and trust and policy.evaluation.min_recall:
-        return shortfall(found.new, policy, trust)
+        return shortfall(found.new, policy, trust, case.title_of(found.new))
     return ()
 
 
-def shortfall(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Finding]:
+def shortfall(
+    revision: Revision, policy: Policy, trust: Trust, title: str = ""
+) -> Iterator[Finding]:
     """A finding if its evaluations fall short of the policy. `verify` and the gate ask too."""
     if not (least := needed(revision, policy)):
         return
@@ -44,7 +46,7 @@ def shortfall(revision: Revision, policy: Policy, trust: Trust) -> Iterator[Find
             else "has no evaluation"
         )
         options = "--defects FILE --findings FILE --sign"
-        advice = f"a signer can run: {suggested('eval', revision.name, options=options)}"
+        advice = f"a signer can run: {suggested('eval', title or revision.name, options=options)}"
         yield about(
             revision,
             "low-recall",

@@ -66,13 +66,26 @@ def unapproved_gains(sides: SetupSides, case: Case) -> Iterator[Finding]:
     is_advice = awaits_review(case) or (
         case.policy is not None and case.policy.require == "nothing"
     )
+    shown: list[list[str]] = []
     for members in grouped(lacking, group).values():
         gains, missing = [gain for gain, _ in members], members[0][1]
         said = [*wording.details(gains[0])] if len(gains) == 1 else wording.each_of(gains)
         notes = *said, *missing, *[FOR_REVIEW] * (case.situation.staged and not is_advice)
+        if (lines := _drift(gains[0], sides, case)) not in shown:
+            shown.append(lines)
+            notes = *notes, *lines
         message = wording.headline(gains, sides.new)
         finding = _about(gains[0].power, "setup-expansion", message, *notes)
         yield finding._replace(line=gains[0].line, ceiling="warning" if is_advice else "error")
+
+
+def _drift(gain: SetupChange, sides: SetupSides, case: Case) -> list[str]:
+    """How the gain's plugin differs from one that is approved by content."""
+    if not (case.trust and case.trust.copy_approvals()):
+        return []
+    from wfgov.policy.drift import of_plugin
+
+    return of_plugin(gain, sides.new, case.trust)
 
 
 def _what_it_lacks(gain: SetupChange, sides: SetupSides, case: Case) -> tuple[str, ...]:
