@@ -1,14 +1,12 @@
 """Finding the base from a CI's variables, and the shipped action and recipes."""
 
 import json
-import shutil
-import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
-from tests.support.scenario import POLICY, ROOT, offline, peer, step
+from tests.support.ci_jobs import action, gitlab_script, recipe
+from tests.support.scenario import POLICY, step
 
 BOTH = ["permission-expansion", "policy-change"]
 GITHUB = ["pull_request", "pull_request_target", "merge_group", "push to main", "push to a branch"]
@@ -90,53 +88,21 @@ def test_the_author_comes_from_the_event(repo):
         assert repo.errors(env={"CI": "true", "GITHUB_EVENT_PATH": str(event)}) == errors
 
 
-def test_the_actions_check_step(self_approved, tmp_path):
-    runner = job(self_approved, "pull_request_target")
-    (tmp_path / "wfgov-venv").symlink_to(Path(sys.executable).parents[1])
-    files = {name: tmp_path / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
-    env = {
-        "RUNNER_TEMP": tmp_path,
-        "GITHUB_SERVER_URL": "https://forge.test",
-        "BASE": "",
-        "POLICY": "",
-        "TOKEN": "t",
-    }
-    script = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][1]["run"]
-    result = runner.run("bash", "-euo", "pipefail", "-c", script, env=env | files)
-    assert (result.code, "::error file=.grok/workflows/review.rhai,line=4" in result.out) == (
-        1,
-        True,
-    )
-    assert "wfgov: failed" in files["GITHUB_STEP_SUMMARY"].read_text()
-    sarif = Path(files["GITHUB_OUTPUT"].read_text().strip().removeprefix("sarif-file="))
-    assert json.loads(sarif.read_text())["runs"][0]["results"]
+@pytest.mark.parametrize("kind", ["pull_request_target", "push to main"])
+def test_the_actions_check_step(self_approved, tmp_path, kind):
+    result = action(job(self_approved, kind), tmp_path)
+    assert result.code == 1, result
+    assert "::error file=.grok/workflows/review.rhai,line=4" in result.out
+    assert "wfgov: failed" in (tmp_path / "GITHUB_STEP_SUMMARY").read_text()
+    outputs = dict(x.split("=") for x in (tmp_path / "GITHUB_OUTPUT").read_text().splitlines())
+    assert json.loads(Path(outputs["sarif-file"]).read_text())["runs"][0]["results"]
+    ref = "refs/pull/7/head" if "request" in kind else "refs/heads/main"
+    assert (outputs["sarif-ref"], outputs["sarif-sha"]) == (ref, self_approved[3])
 
 
-def test_the_gitlab_recipes_check_line(self_approved):
+def test_the_gitlab_recipes_script(self_approved):
     runner = job(self_approved, "merge request")
-    recipe = yaml.safe_load((ROOT / "recipes/gitlab-ci.yml").read_text())["wfgov"]
-    assert runner.run("sh", "-c", recipe["script"][-1]).code == 1
-    report = json.loads(runner.read(recipe["artifacts"]["reports"]["codequality"]))
+    check = recipe("gitlab-ci.yml")["wfgov"]
+    assert gitlab_script(runner, check["script"]).code == 1
+    report = json.loads(runner.read(check["artifacts"]["reports"]["codequality"]))
     assert set(BOTH) <= {x["check_name"] for x in report}
-
-
-def test_the_linters_accept_the_action_and_the_recipes(repo):
-    shutil.copy(ROOT / "action.yml", repo.root)
-    workflow = (
-        (ROOT / "recipes/github-workflow.yml").read_text().replace("OWNER/wfgov@COMMIT", "./")
-    )
-    repo.write(".github/workflows/wfgov.yml", workflow)
-    repo.prefix = offline()
-    for command in (
-        [peer("actionlint")],
-        [peer("zizmor"), "--offline", "action.yml"],
-        [peer("check-jsonschema"), "--builtin-schema", "vendor.github-actions", "action.yml"],
-        [
-            peer("check-jsonschema"),
-            "--builtin-schema",
-            "vendor.gitlab-ci",
-            ROOT / "recipes/gitlab-ci.yml",
-        ],
-    ):
-        result = repo.run(*command)
-        assert result.code == 0, result

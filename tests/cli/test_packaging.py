@@ -53,6 +53,8 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path, installed):
     assert "forbidden-capability" in repo.errors()
     assert "limits.forbid" in repo.ok("explain", "forbidden-capability").out
     assert "<h2>review" in repo.ok("audit", "--format", "html").out
+    repo.ok("init", "--reviews", "--forge", "gitlab")
+    assert "--reviews" in repo.read(".gitlab/wfgov.yml")
 
 
 def test_the_demo_prints_what_the_readme_shows(folder):

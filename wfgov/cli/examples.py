@@ -36,6 +36,7 @@ EXAMPLES = {
     """,
     "init": """
         wfgov init
+        wfgov init --reviews --approver bo --approver @acme/security
         wfgov init --preset advisory  # report, and block nothing yet
         wfgov init --name ana --project acme/payments --yes
     """,

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from wfgov.actions import init
+from wfgov.actions import init, init_reviews
 from wfgov.actions.signers import Means
 from wfgov.cli import options
 from wfgov.cli.signers import ask_passphrase, report_stored
@@ -16,6 +16,7 @@ from wfgov.model.results.signing import Stored
 from wfgov.policy.model import POLICY_PATH
 from wfgov.policy.schema import Preset
 from wfgov.report.adoption import render
+from wfgov.report.init_reviews import render_reviews
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import suggested
@@ -36,6 +37,26 @@ from wfgov.support.shell import suggested
 @click.option(
     "--yes", "-y", is_flag=True, help="Approve the workflows that are here, without asking."
 )
+@click.option(
+    "--reviews",
+    is_flag=True,
+    help="Let reviews on the forge approve, and write the CI files. Also for an existing policy.",
+)
+@click.option(
+    "--approver",
+    "approvers",
+    metavar="LOGIN",
+    multiple=True,
+    help="An account, or a team such as @acme/security, whose review approves.",
+)
+@click.option(
+    "--forge", type=click.Choice(get_args(init_reviews.Forge)), help="By default, from origin."
+)
+@click.option(
+    "--source",
+    metavar="URL@COMMIT",
+    help="Where CI installs wfgov from. By default, where this copy came from.",
+)
 @options.as_json
 def command(
     name: str | None,
@@ -44,9 +65,21 @@ def command(
     key: Path | None,
     recovery_key: Path | None,
     yes: bool,
+    reviews: bool,
+    approvers: tuple[str, ...],
+    forge: init_reviews.Forge | None,
+    source: str | None,
     as_json: bool,
 ) -> None:
     """Write a policy with you as its admin, and offer to approve the workflows that are here."""
+    if not reviews and (approvers or forge or source):
+        raise WfgovError("--approver, --forge and --source belong to --reviews", "Add --reviews.")
+    plan = init_reviews.plan(Workspace(), approvers, forge, source) if reviews else None
+    if plan and init_reviews.has_policy(Workspace()):
+        _add_reviews(plan, as_json)
+        if as_json:
+            report_stored(Stored(), "", as_json)
+        return
     asking = options.has_terminal() and not yes
     start = init.begin(Workspace(), may_resume=yes or asking)
     everyday = init.everyday_key(start, key, ask_passphrase)
@@ -70,11 +103,19 @@ def command(
     if organisation := os.environ.get("WFGOV_POLICY"):
         lines.append("An admin of the organisation must approve it with: wfgov policy sign")
     echo([*map(clean, lines), ""], as_json)
+    if plan:
+        _add_reviews(plan, as_json)
+        echo("", as_json)
     means = Means(ask_passphrase, everyday.key)
     adoption = init.adoption(Workspace(organisation), means, start.is_resumed)
     if shown := [*render(init.overview(adoption))]:
         echo(shown, as_json)
     _offer(adoption, yes, as_json)
+
+
+def _add_reviews(plan: init_reviews.Plan, as_json: bool) -> None:
+    workspace = Workspace(os.environ.get("WFGOV_POLICY"))
+    echo(render_reviews(init_reviews.add_reviews(workspace, plan)), as_json)
 
 
 def _report_made(path: Path | None, as_json: bool) -> None:

@@ -58,3 +58,15 @@ def with_retired(text: str, name: str, index: int) -> str:
     document: Any = tomlkit.parse(text)
     key = str(document["signers"][name]["keys"].pop(index))
     return with_signer(tomlkit.dumps(document), name, {"retired_keys": [key]}, admin=False)
+
+
+def with_reviews(text: str, approvers: Iterable[str], code_owners: bool) -> str:
+    """Add approvers to the [reviews] table. Only a new table is given `code_owners`."""
+    document: Any = tomlkit.parse(text)
+    if "reviews" not in document:
+        document["reviews"] = {"code_owners": True} if code_owners else {}
+    for name in approvers:
+        listed = document["reviews"].setdefault("approvers", [])
+        if name not in listed:
+            listed.append(name)
+    return tomlkit.dumps(document)

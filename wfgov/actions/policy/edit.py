@@ -15,6 +15,7 @@ from wfgov.attest.keys import parse_public_key
 from wfgov.policy import editing
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, PolicyError
 from wfgov.policy.parse import parse_policy
+from wfgov.policy.schema import ReviewsTable
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import locked, utf8, write_atomically
@@ -76,6 +77,16 @@ def retire_key(workspace: Workspace, key: str) -> KeyRetired:
             if wanted in (parse_public_key(x).fingerprint for x in signer.get("retired_keys", ())):
                 return KeyRetired(name, was_retired=True)
     raise WfgovError(f"no signer has the key {wanted}", "See: wfgov policy show")
+
+
+def add_reviews(workspace: Workspace, approvers: Sequence[str], code_owners: bool) -> ReviewsTable:
+    """Count reviews, or those of further approvers. Returns the table as it is then."""
+    with _held(workspace) as text:
+        edited = editing.with_reviews(text, approvers, code_owners)
+        if edited != text:
+            _save(workspace, edited)
+    table = tomllib.loads(edited)["reviews"]
+    return ReviewsTable(tuple(table.get("approvers", ())), table.get("code_owners", False))
 
 
 def pin_root(workspace: Workspace, file: Path | None, offline: bool) -> None:
