@@ -28,7 +28,11 @@ WAIVER = '[[exceptions]]\nrule = "%s"\nworkflow = "%s"\nreason = "r"\nexpires = 
             "30/06",
             "2027-06-30",
         ),
-        ('[signers.chen]\nkeys = ["sk-ssh-ed25519@openssh.com AAAA"]', "sk-ssh", "security keys"),
+        (
+            '[signers.chen]\nkeys = ["sk-ssh-ed25519@openssh.com AAAA"]',
+            "sk-ssh",
+            "not a public key",
+        ),
         ('[signers.chen]\nkeys = ["hello"]', "hello", "not a public key"),
         (
             '[signers.chen]\nidentities = [{ subject = "a" }]',

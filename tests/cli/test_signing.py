@@ -10,27 +10,15 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.scenario import POLICY, definition, offline, peer, statement_in, step
+from tests.support.ssh import running_agent, ssh_key
 
 PATH = ".grok/workflows/review.rhai"
 
 
-def ssh_key(repo, kind="ed25519", passphrase="", name="key"):
-    path = repo.home / name
-    path.parent.mkdir(exist_ok=True)
-    assert repo.run(peer("ssh-keygen"), "-q", "-t", kind, "-N", passphrase, "-f", path).code == 0
-    return path
-
-
 @pytest.fixture
 def agent(repo, tmp_path_factory):
-    socket = tmp_path_factory.mktemp("a") / "s"
-    with subprocess.Popen(
-        [peer("ssh-agent"), "-D", "-a", socket], stdout=subprocess.PIPE
-    ) as process:
-        process.stdout.readline()
-        repo.env["SSH_AUTH_SOCK"] = str(socket)
-        yield lambda key: repo.run(peer("ssh-add"), key)
-        process.terminate()
+    with running_agent(repo, tmp_path_factory.mktemp("a")) as add:
+        yield add
 
 
 def typed(repo, args, answers):
@@ -144,7 +132,7 @@ def test_an_encrypted_key(repo):
     assert repo.errors() == []
 
 
-@pytest.mark.parametrize("curve", [ec.SECP256R1(), ec.SECP384R1()], ids=lambda x: x.name)
+@pytest.mark.parametrize("curve", [ec.SECP256R1(), ec.SECP256K1()], ids=lambda x: x.name)
 def test_a_pem_key(repo, curve):
     key, form = repo.home / "key.pem", serialization
     key.write_bytes(
@@ -154,11 +142,13 @@ def test_a_pem_key(repo, curve):
     )
     repo.workflow(step())
     result = repo.wfgov("init", "--key", key, "--yes")
-    assert (result.code, len(repo.attestations())) == ((0, 1) if curve.key_size == 256 else (2, 0))
+    assert (result.code, len(repo.attestations())) == (
+        (0, 1) if curve.name == "secp256r1" else (2, 0)
+    )
 
 
 @pytest.mark.parametrize("through_agent", [False, True], ids=["file", "agent"])
-@pytest.mark.parametrize("kind", ["ed25519", "ecdsa", "rsa"])
+@pytest.mark.parametrize("kind", ["ed25519", "ecdsa", "ecdsa -b 384", "ecdsa -b 521", "rsa"])
 def test_cosign_accepts_our_bundles(repo, agent, kind, through_agent):
     key = ssh_key(repo, kind)
     public = serialization.load_ssh_public_key(key.with_suffix(".pub").read_bytes())
@@ -180,6 +170,8 @@ def test_cosign_accepts_our_bundles(repo, agent, kind, through_agent):
     def cosign(file):
         command = [peer("cosign"), "verify-blob-attestation", "--bundle", bundle, "--key", pem]
         command += ["--insecure-ignore-tlog", "--type", statement_in(bundle)["predicateType"], file]
+        if digest := {"ecdsa -b 384": "sha384", "ecdsa -b 521": "sha512"}.get(kind):
+            command += ["--signature-digest-algorithm", digest]
         return repo.run(*offline(), "env", "-i", f"HOME={repo.home}", *command)
 
     assert cosign(PATH).code == cosign(".grok/agents/general-purpose.md").code == 0, cosign(PATH)

@@ -35,7 +35,7 @@ def test_a_policy_that_looks_right_names_its_fault(repo, old, new, encoding, cau
 
 def test_public_keys(governed):
     chen, dana = governed.public("chen"), governed.public("dana")
-    for content, cause in ((chen.encode("utf-16"), "as UTF-8"), (f"{chen}\n{dana}\n", "several")):
+    for content, cause in ((chen.encode("utf-16"), "as UTF-8"), (f"{chen} {dana}\n", "several")):
         result = governed.wfgov("policy", "add-signer", "chen", governed.write("../k", content))
         assert (result.code, cause in result.err) == (2, True), result
     file = governed.write("../home/keys/ana.pub", f"\ufeff{governed.public('ana')} {JOSE}\r\n")

@@ -11,12 +11,17 @@ from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 from wfgov.attest import agent
 from wfgov.attest.bundles import read_bundle, signed_bytes
 from wfgov.attest.keys import public_key
-from wfgov.attest.signing import generate, load_key, own_keys, read_public_key
+from wfgov.attest.own_keys import own_keys
+from wfgov.attest.public_files import read_public_key
+from wfgov.attest.signing import generate, load_key
+from wfgov.attest.wire import pack
 from wfgov.support.errors import WfgovError
 
 KINDS = {
     "ed25519": ed25519.Ed25519PrivateKey.generate,
     "p256": lambda: ec.generate_private_key(ec.SECP256R1()),
+    "p384": lambda: ec.generate_private_key(ec.SECP384R1()),
+    "p521": lambda: ec.generate_private_key(ec.SECP521R1()),
     "rsa": lambda: rsa.generate_private_key(65537, 2048),
 }
 STATEMENT = b'{"predicateType": "kind", "predicate": {}}'
@@ -111,9 +116,9 @@ def test_a_file_that_is_no_key(tmp_path, content, words):
     ("text", "words"),
     [
         ("-----BEGIN PRIVATE KEY----- hush", "keep this secret"),
-        ("sk-ssh-ed25519@openssh.com AAAAhush", "security keys"),
+        ("sk-ssh-ed25519@openssh.com AAAAhush", "not a public key"),
         ("ssh-ed25519-cert-v01@openssh.com AAAAhush", "certificates"),
-        ("ssh-ed25519 AAAAhush\nssh-ed25519 AAAAhush", "several keys"),
+        ("ssh-ed25519 AAAAhush ssh-ed25519 AAAAhush", "several keys"),
     ],
 )
 def test_what_is_given_as_a_public_key_is_refused_and_not_repeated(text, words):
@@ -124,15 +129,15 @@ def test_what_is_given_as_a_public_key_is_refused_and_not_repeated(text, words):
 @pytest.mark.parametrize(
     "private",
     [
-        lambda: ec.generate_private_key(ec.SECP384R1()),
+        lambda: ec.generate_private_key(ec.SECP256K1()),
         lambda: rsa.generate_private_key(65537, 1024),
     ],
-    ids=["P-384", "short RSA"],
+    ids=["secp256k1", "short RSA"],
 )
 def test_other_kinds_of_key_are_refused(private):
-    form = Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+    form = Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
     line = private().public_key().public_bytes(*form).decode()
-    assert "only Ed25519, P-256 and RSA keys of 2048 bits" in refusal(read_public_key, line)
+    assert "only Ed25519, ECDSA and RSA keys of 2048 bits" in refusal(read_public_key, line)
 
 
 def test_a_new_key_replaces_none(tmp_path):
@@ -146,19 +151,34 @@ def test_a_new_key_replaces_none(tmp_path):
 def test_a_key_that_cannot_be_used_hides_no_other(tmp_path):
     public = saved(tmp_path / ".ssh/id_ecdsa", "p256")
     (tmp_path / ".ssh/id_ed25519").write_text("PRIVATE KEY")
-    assert [x.public for x in own_keys(None, never_asked)] == [public]
+    reasons = []
+    assert [x.public for x in own_keys(None, never_asked, reasons.append)] == [public]
+    assert ["id_ed25519" in x for x in reasons] == [True]
 
 
 def test_an_agent_that_is_gone_holds_no_key(tmp_path, monkeypatch):
     monkeypatch.setenv("SSH_AUTH_SOCK", str(tmp_path / "gone"))
-    assert agent.held_keys() == []
+    assert agent.key_lines() == []
+    (tmp_path / "key.pub").write_text(saved(tmp_path / "other").openssh)
+    assert "no ssh-agent answers" in refusal(load_key, tmp_path / "key.pub", never_asked)
 
 
-def test_an_agent_that_refuses_to_sign(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (b"\5", "ssh-agent did not sign"),
+        (b"\16", "no valid signature"),
+        (b"\16" + pack(b""), "no valid signature"),
+        (b"\16" + pack(pack(b"ssh-ed25519", b"")), "no valid signature"),
+        (b"\16" + pack(pack(b"ssh-rsa", bytes(256))), "only with SHA-1"),
+    ],
+    ids=["refusal", "nothing", "no parts", "empty", "SHA-1"],
+)
+def test_an_agent_that_does_not_sign(tmp_path, monkeypatch, reply, words):
     def refuse():
         with listener.accept()[0] as connection:
             connection.recv(1 << 16)
-            connection.sendall(b"\0\0\0\1\5")
+            connection.sendall(pack(reply))
 
     # A socket's path must be short.
     monkeypatch.chdir(tmp_path)
@@ -169,5 +189,5 @@ def test_an_agent_that_refuses_to_sign(tmp_path, monkeypatch):
         listener.listen()
         listener.settimeout(60)
         answered = pool.submit(refuse)
-        assert refusal(agent.sign, public, b"message") == "ssh-agent did not sign"
+        assert words in refusal(agent.sign, public, b"message")
         answered.result()

@@ -17,6 +17,8 @@ from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_app
 from wfgov.actions.signers import Means, Signatory
 from wfgov.actions.survey import workflow_record
 from wfgov.attest import signing
+from wfgov.attest.own_keys import own_keys
+from wfgov.attest.public_files import read_public_key
 from wfgov.attest.signing import AskPassphrase, SigningKey
 from wfgov.model.results.analysis import Approval, Workflow
 from wfgov.model.results.signing import Stored
@@ -42,6 +44,8 @@ class EverydayKey(NamedTuple):
     key: SigningKey
     made_at: Path | None
     """None if it was there before."""
+    passed_over: list[str]
+    """Why likelier keys were not taken."""
 
 
 class RecoveryKey(NamedTuple):
@@ -94,11 +98,12 @@ def begin(workspace: Workspace, may_resume: bool) -> Start:
 
 def everyday_key(start: Start, path: Path | None, ask: AskPassphrase) -> EverydayKey:
     """The key at a path, or else one that this person has. If there is none, it is made."""
-    if path is None and (own := next(signing.own_keys(start.workspace.git, ask), None)):
-        return EverydayKey(own, None)
+    git, passed_over = start.workspace.git, list[str]()
+    if path is None and (own := next(own_keys(git, ask, passed_over.append), None)):
+        return EverydayKey(own, None, passed_over)
     path = path or signing.own_key_path()
     made_at = _make_if_missing(start, path)
-    return EverydayKey(signing.load_key(path, ask), made_at)
+    return EverydayKey(signing.load_key(path, ask, git), made_at, passed_over)
 
 
 def usual_recovery_path(start: Start) -> Path:
@@ -108,7 +113,7 @@ def usual_recovery_path(start: Start) -> Path:
 def recovery_key(start: Start, path: Path, ask: AskPassphrase) -> RecoveryKey:
     """The public half of the key at a path. If there is none, it is made."""
     if path.suffix == ".pub":
-        return RecoveryKey(signing.read_public_key(str(path)).openssh, None)
+        return RecoveryKey(read_public_key(str(path)).openssh, None)
     made_at = _make_if_missing(start, path)
     return RecoveryKey(signing.load_key(path, ask).public.openssh, made_at)
 

@@ -111,7 +111,7 @@ def _stand_in(name: str) -> File:
 
 def _of_key(trust: Trust, target: str, blank: Revocation) -> _Described | None:
     """The revocation of a signer's key or identity. None if the target is neither."""
-    if target.endswith(".pub") or (target.startswith(("ssh-", "ecdsa-")) and " " in target):
+    if target.endswith(".pub") or (target.startswith(("ssh-", "ecdsa-", "sk-")) and " " in target):
         target = given_public_key(target).fingerprint
     credential = next((x for x in trust.credentials if x.title == target), None)
     if credential is None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from wfgov.attest import bundles
 from wfgov.attest.keys import PublicKey
-from wfgov.attest.signing import AskPassphrase, SigningKey, load_key, own_keys, read_public_key
+from wfgov.attest.own_keys import own_keys
+from wfgov.attest.public_files import Entry, read_entries, read_public_key
+from wfgov.attest.signing import AskPassphrase, SigningKey, load_key
 from wfgov.attest.statements import Statement, encode
 from wfgov.model.results.signing import Stored
 from wfgov.policy.ledger import Keyring
@@ -24,6 +26,8 @@ from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import utf8
 from wfgov.support.shell import word
+
+T = TypeVar("T")
 
 
 class Role(StrEnum):
@@ -45,6 +49,8 @@ class Means(NamedTuple):
     trust_config: Path | None = None
     is_attended: bool = False
     """Whether someone is there to log in with a browser."""
+    await_touches: Callable[[int], None] = lambda _count: None
+    """Is told how many signatures a security key is about to make."""
 
 
 class Signatory:
@@ -87,6 +93,8 @@ class Signatory:
             utf8(json.dumps(asdict(statement.predicate), ensure_ascii=False))
         if self._key and self.credential:
             key, name = self._key, self.credential.signer
+            if key.public.is_security_key:
+                self._means.await_touches(len(statements))
             paths = [
                 bundles.store(root, x.predicate, name, key.bundle(encode(x.subjects, x.predicate)))
                 for x in statements
@@ -124,16 +132,18 @@ class Signatory:
 
     def _choose_key(self) -> SigningKey:
         given, ask_passphrase = self._means.key, self._means.ask_passphrase
+        git = self._workspace.git
         if isinstance(given, Path):
-            given = load_key(given, ask_passphrase)
-        tried = []
-        for key in [given] if given else own_keys(self._workspace.git, ask_passphrase):
+            given = load_key(given, ask_passphrase, git)
+        tried, passed_over = [], list[str]()
+        for key in [given] if given else own_keys(git, ask_passphrase, passed_over.append):
             if key.public.id in self._credentials:
                 return key
             tried.append(key)
         who = ", ".join(sorted({x.signer for x in self._credentials.values()})) or "nobody"
         what = f"{given.origin} is not" if given else "none of your keys is"
-        raise WfgovError(f"{what} a current key of {self._role} ({who})", self._advice(tried))
+        problems = f"{what} a current key of {self._role} ({who})", *passed_over
+        raise WfgovError("; ".join(problems), self._advice(tried))
 
     def _advice(self, tried: list[SigningKey]) -> str:
         """The next step for someone whose keys were all turned down."""
@@ -170,10 +180,19 @@ def governing_trust(workspace: Workspace, to_sign: bool) -> Trust | None:
 
 def given_public_key(given: str) -> PublicKey:
     """A public key from its text or its file. An error names the file."""
+    return _read(read_public_key, given)
+
+
+def given_entries(given: str) -> list[Entry]:
+    """The same for a text or a file that may hold several."""
+    return _read(read_entries, given)
+
+
+def _read(read: Callable[[str], T], given: str) -> T:
     try:
-        return read_public_key(given)
+        return read(given)
     except WfgovError as error:
         # Anything but a file's name could be a private key, which is not repeated.
-        if not (os.path.exists(given) or re.fullmatch(r"[^\n]{1,200}\.(?:pub|pem)", given)):
+        if not (os.path.exists(given) or re.fullmatch(r"[^\n]{1,200}\.(?:pub|pem|keys)", given)):
             raise
         raise WfgovError(f"{given}: {error.message}", error.next_step) from None

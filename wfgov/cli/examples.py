@@ -71,6 +71,10 @@ EXAMPLES = {
         wfgov policy add-signer chen --subject chen@acme.example \\
             --issuer https://accounts.google.com
     """,
+    "policy remove-signer": """
+        wfgov policy remove-signer bo --retire  # what Bo has approved stands
+        wfgov policy remove-signer bo
+    """,
     "policy retire-key": """
         wfgov policy retire-key old.pub
     """,

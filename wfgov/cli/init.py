@@ -9,7 +9,7 @@ import click
 from wfgov.actions import init, init_reviews
 from wfgov.actions.signers import Means
 from wfgov.cli import options
-from wfgov.cli.signers import ask_passphrase, report_stored
+from wfgov.cli.signers import ask_passphrase, await_touches, report_passed_over, report_stored
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted
 from wfgov.model.results.signing import Stored
@@ -83,6 +83,7 @@ def command(
     asking = options.has_terminal() and not yes
     start = init.begin(Workspace(), may_resume=yes or asking)
     everyday = init.everyday_key(start, key, ask_passphrase)
+    report_passed_over(everyday.passed_over)
     _report_made(everyday.made_at, as_json)
     if asking and not (recovery_key or start.is_resumed):
         recovery_key = _ask_for_recovery_key(init.usual_recovery_path(start))
@@ -106,7 +107,7 @@ def command(
     if plan:
         _add_reviews(plan, as_json)
         echo("", as_json)
-    means = Means(ask_passphrase, everyday.key)
+    means = Means(ask_passphrase, everyday.key, await_touches=await_touches)
     adoption = init.adoption(Workspace(organisation), means, start.is_resumed)
     if shown := [*render(init.overview(adoption))]:
         echo(shown, as_json)

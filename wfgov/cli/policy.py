@@ -4,16 +4,18 @@ from pathlib import Path
 
 import click
 
-from wfgov.actions.policy import approve, edit
+from wfgov.actions.policy import approve, edit, remove
 from wfgov.actions.policy.show import effective, json_schema
 from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
+from wfgov.model.permissions.wording import counted, listed
 from wfgov.model.results.signing import Stored
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH
 from wfgov.report.data import dumps
 from wfgov.report.policy import effective_data, render
 from wfgov.report.terminal import bold, clean, echo, wrapped
 from wfgov.support.errors import WfgovError
+from wfgov.support.shell import suggested
 
 _NEXT = "An admin approves the edit with: wfgov policy sign"
 
@@ -62,15 +64,46 @@ def add_signer(
     accounts: tuple[str, ...],
     admin: bool,
 ) -> None:
-    """Add a signer, or another key to one. A KEY is a public key, or a file that holds one."""
+    """Add a signer, or another key to one.
+
+    A KEY is a public key, or a file of one or several, as a forge serves them.
+    """
     if bool(issuer) != bool(subject):
         raise WfgovError("an identity needs both parts", "Give --issuer and --subject.")
     identity = (issuer, subject) if issuer and subject else None
     added = edit.add_signer(Workspace(), name, (*keys, *more_keys), identity, accounts, admin)
     if added.pinned_root:
         _report_pinned(None)
+    for skipped in added.skipped:
+        echo(clean(f"Skipped {skipped}."))
+    if added.skipped or len(added.keys) > 1:
+        for fingerprint in added.keys:
+            echo(f"Took {fingerprint}")
     done = "Updated" if added.was_known else "Added"
     echo(clean(f"{done} {added.name} in {POLICY_PATH}. {_NEXT}"))
+
+
+@command.command("remove-signer")
+@click.argument("name", shell_complete=complete.signer)
+@click.option("--retire", is_flag=True, help="Keep their merged approvals, and let them add none.")
+def remove_signer(name: str, retire: bool) -> None:
+    """Remove a signer, which voids their approvals. Their revocations stand."""
+    removal = remove.plan(Workspace(), name)
+    if removal.attestations and not retire:
+        count = counted(removal.attestations, "attestation")
+        echo(clean(f"Removing {removal.name} voids {count}."))
+        if removal.unapproved:
+            echo(clean(f"These will need signing again: {listed(removal.unapproved)}"))
+        if options.has_terminal():
+            retire = click.confirm("Retire their keys instead, so that those stand?", True)
+        else:
+            retiring = suggested("policy remove-signer", removal.name, options="--retire")
+            echo(clean(f"To let those stand, retire the keys instead: {retiring}"))
+    remove.remove(Workspace(), removal, retire)
+    done = f"Retired {removal.name} in" if retire else f"Removed {removal.name} from"
+    echo(clean(f"{done} {POLICY_PATH}. {_NEXT}"))
+    if removal.must_sign:
+        echo(clean(f"The other admins are too few, so {removal.name} must sign it too."))
 
 
 @command.command("retire-key")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -26,7 +27,17 @@ def ask_passphrase(path: Path) -> str:
 
 
 def means(key: Path | None, keyless: bool, trust_config: Path | None) -> Means:
-    return Means(ask_passphrase, key, keyless, trust_config, has_terminal())
+    return Means(ask_passphrase, key, keyless, trust_config, has_terminal(), await_touches)
+
+
+def await_touches(count: int) -> None:
+    often = "" if count == 1 else f" {count} times: once for each signature"
+    echo(f"Touch your security key{often}.", err=True)
+
+
+def report_passed_over(reasons: Iterable[str]) -> None:
+    for reason in reasons:
+        echo(clean(f"Note: {reason}."), err=True)
 
 
 def disclose(signatory: Signatory) -> None:

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import tomlkit
 
+from wfgov.policy.model import Credential
 from wfgov.policy.schema import Preset
 
 _NEW = """\
@@ -70,3 +71,23 @@ def with_reviews(text: str, approvers: Iterable[str], code_owners: bool) -> str:
         if name not in listed:
             listed.append(name)
     return tomlkit.dumps(document)
+
+
+def without_signer(text: str, name: str) -> str:
+    document: Any = tomlkit.parse(text)
+    document.get("signers", {}).pop(name, None)
+    return tomlkit.dumps(document)
+
+
+def with_signer_retired(text: str, name: str, credentials: list[Credential]) -> str:
+    """Leave a signer only retired keys and identities. One who was deleted comes back so."""
+    document: Any = tomlkit.parse(text)
+    # An admin counts towards the quorum, also with no current key.
+    for key in ("keys", "retired_keys", "identities", "admin"):
+        document.get("signers", {}).get(name, {}).pop(key, None)
+    identities = [x.identity for x in credentials if x.identity]
+    retired: dict[str, list[Any]] = {
+        "retired_keys": [x.key.openssh for x in credentials if x.key],
+        "identities": [{"issuer": a, "subject": b, "retired": True} for a, b in identities],
+    }
+    return with_signer(tomlkit.dumps(document), name, retired, admin=False)

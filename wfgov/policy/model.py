@@ -40,6 +40,11 @@ class Credential(NamedTuple):
     def title(self) -> str:
         return self.key.fingerprint if self.key else self.id
 
+    @property
+    def secret_id(self) -> str:
+        """The same for any two that one secret signs for, as a security key and its plain form."""
+        return self.key.pair if self.key else self.id
+
 
 class Policy(NamedTuple):
     project: str | None
@@ -103,10 +108,12 @@ def under(organisation: Policy, own: Policy | None, merged: bool = True) -> list
     reviews = organisation.reviews
     if own and merged and organisation.project_signers:
         taken = {
-            x for credential in credentials for x in (credential.id, credential.signer.casefold())
+            x
+            for credential in credentials
+            for x in (credential.secret_id, credential.signer.casefold())
         }
         # One person must not count under a name of each policy.
-        doubles = {x.signer for x in own.credentials if {x.id, x.signer.casefold()} & taken}
+        doubles = {x.signer for x in own.credentials if {x.secret_id, x.signer.casefold()} & taken}
         credentials += tuple(x for x in own.credentials if x.signer not in doubles)
         accounts = own.accounts | accounts
         reviews = _joined(reviews, own.reviews)

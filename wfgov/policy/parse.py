@@ -264,9 +264,9 @@ def _credentials(own: PolicyFile, trusted_root: bytes | None) -> Iterator[Creden
         if holders.setdefault(f"name {name.strip().casefold()}", name) != name:
             raise _InvalidError(("signers", name), "another signer has this name in other letters")
         for at_, credential in found:
-            if credential.id in holders:
+            if credential.secret_id in holders:
                 raise _InvalidError(
-                    at_, f"{credential.title} is already listed for {holders[credential.id]}"
+                    at_, f"{credential.title} is already listed for {holders[credential.secret_id]}"
                 )
-            holders[credential.id] = name
+            holders[credential.secret_id] = name
             yield credential
