@@ -34,7 +34,7 @@ def test_show_counts_what_is_not_covered_and_lists_it_on_request(repo):
 def test_only_files_that_agents_follow_are_uncovered_changes(repo):
     prompt = (
         "Read README.md, docs/Readme.zh.md, CHANGELOG.md, LICENSE.txt, requirements-dev.txt, "
-        "package.json and src/a.py. Write a summary to out/report.md. Read docs/style.md. "
+        "dev.sh package.json and src/a.py. Write a summary to out/report.md. Read docs/style.md. "
         "Run `python3 -u tools/x.py`, then ./check.sh. Follow the steps in ops/README.md. "
         "Apply rubric.yaml. Read docs/changelog-style.md and prompts/changelog.md."
     )

@@ -12,16 +12,17 @@ from wfgov.hosts.instructions import is_prose, may_instruct
 
 _PATH_LIKE = r"(?<![\w./-])[\w./-]*[./][\w-]+"
 _OBEYED = (
-    r"(?i)\b(follow|obey|apply|carry out|comply with|adhere to|according to|do what"
+    r"(?i)(?<![\w./-])(follow|obey|apply|carry out|comply with|adhere to|according to|do what"
     r"|instructions|rules|steps|checklist|rubric|playbook|procedure|prompt)"
     r"( (the|all|of|in|at|from|are|is|file|exactly|strictly))*:? [`'\"(@]*$"
 )
 _RUN = (
-    r"(?i)\b(run|execute|source|bash|sh|zsh|pwsh|node|deno|bun|tsx|python[\d.]*|ruby|perl)"
+    r"(?i)(?<![\w.-])(run|execute|source|bash|sh|zsh|pwsh|node|deno|bun|tsx|python[\d.]*|ruby|perl)"
     r"( (the|script|-[\w-]+))*:? [`'\"]*$"
 )
 _WRITTEN = (
-    r"(?i)\b(write|create|update|edit|overwrite|(write|append|save|add)( [\w-]+){0,4} (to|into))"
+    r"(?i)(?<![\w./-])(write|create|update|edit|overwrite"
+    r"|(write|append|save|add)( [\w-]+){0,4} (to|into))"
     r":? [`'\"]*$"
 )
 _LEAD = 60
