@@ -72,7 +72,7 @@ def test_a_repository_with_only_setup(repo):
     text = repo.ok("audit", "--fail-on", f"{OLD_CONDITIONS},unapproved-setup").out
     assert "Set-up: 1 deny rule; changed in 2 commits: 1 gain" in text
     assert "Bash(ls:*)" not in text
-    assert "- allow rule removed: Bash(ls:*)" in repo.ok("audit", "--setup-history").out
+    assert "narrower: allow rule removed: Bash(ls:*)" in repo.ok("audit", "--setup-history").out
 
 
 def test_an_unapproved_gain_fails_only_its_own_condition(adopted):

@@ -127,7 +127,7 @@ def test_the_hook_is_a_host_process_with_its_command_in_the_diff(repo):
     repo.write(HOOK, hook("make deploy"))
     assert repo.errors() == ["permission-expansion", "setup-expansion"]
     assert "make deploy" in repo.ok("diff").out
-    assert "make deploy" in repo.sign("ana", "feature-x").out.split("Since the last")[1]
+    assert "make deploy" in repo.sign("ana", "feature-x").out.split("since the last")[1]
 
 
 def test_each_change_to_a_hook_past_the_limits_is_an_expansion(repo):

@@ -199,7 +199,7 @@ def test_sign_shows_all_that_changed_since_the_last_approval(governed):
     governed.workflow(step("execute", "Review the change, then push."))
     shown = governed.sign().out
     assert "can now run commands" in shown
-    assert "{+change, then push.+}" in shown
+    assert '+agent("Review the change, then push."' in shown
 
 
 def test_one_signer_cannot_shrink_what_the_next_is_shown(repo):

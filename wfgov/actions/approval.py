@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from wfgov.actions.diff import difference_record
+from wfgov.actions.summary.building import summarise
+from wfgov.actions.summary.records import Summary
+from wfgov.actions.summary.sources import source
+from wfgov.model.digests import content_digest
+from wfgov.tree import Tree
 from wfgov.actions.survey import workflow_record
 from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, Statement, shown_grants
-from wfgov.model.permissions.change import ChangeKind
+from wfgov.model.permissions.change import Change, ChangeKind
 from wfgov.model.permissions.diff import compare
-from wfgov.model.results import analysis, comparison
+from wfgov.model.results import analysis
 from wfgov.policy.ledger import Signed
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
@@ -31,27 +35,10 @@ _NOT_RECORDED: tuple[ChangeKind, ...] = (
 """The kinds of change that an approval holds too little to tell."""
 
 
-class FullChanges(NamedTuple):
-    """The approved revision is in a commit, so everything was compared."""
-
-    difference: comparison.Difference
-
-
-class RecordedChanges(NamedTuple):
-    """The approved revision is in no commit, so only what its approval records was compared."""
-
-    difference: comparison.Difference
-
-
-class AddedFiles(NamedTuple):
-    """No approved file changed, but the revision now covers these too."""
-
-    paths: list[str]
-
-
 class LastApproved(NamedTuple):
     digest: str
-    since: FullChanges | RecordedChanges | AddedFiles
+    is_at_hand: bool
+    """Whether its files could be compared, and not only what its approval records."""
 
 
 class Proposal(NamedTuple):
@@ -62,6 +49,8 @@ class Proposal(NamedTuple):
     workflow: analysis.Workflow
     """The revision as `show` gives it."""
     last: LastApproved | None
+    summary: Summary
+    """What changed since then. With no such revision, everything is new."""
 
 
 def propose(
@@ -70,10 +59,14 @@ def propose(
     """A revision with what changed since the last one that `trust` holds as approved."""
     approved = trust.approved_before(revision.key) if trust else []
     signed = next((x for x in approved if x.subjects != revision.files), None)
-    last = signed and LastApproved(signed.predicate.revision, _since(workspace, signed, revision))
+    if signed:
+        summary, is_at_hand = _since(workspace, signed, revision, snapshot.tree)
+        last = LastApproved(signed.predicate.revision, is_at_hand)
+    else:
+        summary, last = _as_new(workspace, revision, snapshot.tree), None
     pending = analysis.Approval(state="to be approved", approved_by=(), revoked=False)
     workflow = workflow_record(revision, pending, snapshot.uncovered(revision))
-    return Proposal(revision, snapshot.title(revision), workflow, last)
+    return Proposal(revision, snapshot.title(revision), workflow, last, summary)
 
 
 def approval_of(
@@ -102,23 +95,43 @@ def approval_of(
     return Statement(revision.files, approval)
 
 
+def _as_new(workspace: Workspace, revision: Revision, tree: Tree) -> Summary:
+    """All that a revision holds, and how its file differs from the base's, if that has one."""
+    summary = summarise([difference(revision.key, None, revision)], None, None, tree)
+    base = workspace.at(workspace.trusted_commit or workspace.head)
+    path = revision.path
+    if any(x.path == path for x in summary.sources) or base.tree.obstacle(path):
+        return summary
+    if base.digest_of(path) in (None, content_digest(revision.content)):
+        return summary
+    edit = source(path, base.tree.read(path), revision.content, is_workflow=True)
+    return summary._replace(sources=(edit, *summary.sources))
+
+
 def _since(
-    workspace: Workspace, last: Signed[Approval], revision: Revision
-) -> FullChanges | RecordedChanges | AddedFiles:
-    if old := _from_history(workspace, last):
-        return FullChanges(difference_record(difference(revision.key, old, revision)))
+    workspace: Workspace, last: Signed[Approval], revision: Revision, tree: Tree
+) -> tuple[Summary, bool]:
+    """What changed since an approval, and whether the approved files were at hand."""
+    if earlier := _from_history(workspace, last):
+        old, old_tree = earlier
+        return summarise([difference(revision.key, old, revision)], None, old_tree, tree), True
     if set(last.subjects) < set(revision.files):
-        return AddedFiles([x.path for x in revision.files if x not in last.subjects])
+        added = (x.path for x in revision.files if x not in last.subjects)
+        covered = [Change("unchanged", "file", f"it now also covers {x}", None) for x in added]
+        found = Difference(*revision.key, revision._replace(files=last.subjects), revision, covered)
+        return summarise([found], None, None, tree), True
     # An approval records an action's kind, and not its target.
     actions = tuple(x._replace(target="") for x in revision.permissions.actions)
     current = revision.permissions._replace(actions=tuple(dict.fromkeys(actions)))
     changes = compare(last.predicate.permissions, current)
     recorded = [change for change in changes if change.kind not in _NOT_RECORDED]
-    return RecordedChanges(difference_record(Difference(*revision.key, None, revision, recorded)))
+    edited = Change("unchanged", "source", "the workflow changed", None)
+    found = Difference(*revision.key, None, revision, [*recorded, edited])
+    return summarise([found], None, None, tree), False
 
 
-def _from_history(workspace: Workspace, approval: Signed[Approval]) -> Revision | None:
-    """The revision that an approval is of, if a recent commit holds it."""
+def _from_history(workspace: Workspace, approval: Signed[Approval]) -> tuple[Revision, Tree] | None:
+    """The revision that an approval is of, with its tree, if a recent commit holds it."""
     if workspace.git is None or workspace.head is None:
         return None
     script, *_ = subjects = approval.subjects
@@ -137,5 +150,5 @@ def _from_history(workspace: Workspace, approval: Signed[Approval]) -> Revision 
             pins = tuple(file.path for file in subjects[1:])
             found = snapshot.revision(about.host, about.name, script.path, content, pins)
             if isinstance(found, Revision) and found.files == subjects:
-                return found
+                return found, snapshot.tree
     return None

@@ -22,7 +22,6 @@ from wfgov.workflows.changes import Difference
 from wfgov.workflows.lookalikes import lookalikes
 
 if TYPE_CHECKING:
-    from wfgov.model.results.comparison import Comparison
     from wfgov.project.remotes import Listener
 
 
@@ -30,15 +29,9 @@ class Checked(NamedTuple):
     report: Report
     differences: list[Difference]
     setup: SetupSides
+    situation: Situation
     is_new: list[bool] | None = None
     """For a commit that passes, whether it brings in each finding. Otherwise None."""
-
-    def comparison(self) -> Comparison:
-        """What the change does to each workflow, and to the set-up."""
-        # Only the Markdown summary asks, so the hook need not define these records.
-        from wfgov.actions.diff import comparison
-
-        return comparison(self.differences, self.setup)
 
 
 def check_change(
@@ -89,7 +82,7 @@ def check_change(
         notes=tuple(notes),
     )
     is_new = brought_in(situation, verdicts) if situation.staged and report.passed else None
-    return Checked(report, verdicts.differences, verdicts.setup, is_new)
+    return Checked(report, verdicts.differences, verdicts.setup, situation, is_new)
 
 
 def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wfgov.actions.setup import setup_difference
+from wfgov.actions.summary.building import setup_sources
+from wfgov.actions.summary.points import setup_points
+from wfgov.actions.summary.records import Source, Summary
 from wfgov.attest.statements import SetupApproval, ShownGain, Statement
 from wfgov.model.digests import File
-from wfgov.model.results.comparison import SetupDifference
 from wfgov.model.setup.diff import SetupChange
-from wfgov.policy.rules.setup import SetupSides, sides_of
+from wfgov.policy.rules.setup import sides_of
 from wfgov.policy.situation import trust_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.workspace import Workspace
@@ -21,8 +22,8 @@ class SetupProposal(NamedTuple):
     """Gains that are up for approval."""
 
     gains: list[SetupChange]
-    difference: SetupDifference
-    """The same, as `diff` gives them."""
+    summary: Summary
+    """The same, with the diffs of the scripts."""
     subjects: tuple[File, ...]
     already_approved: int
     """How many further gains have this signer's approval."""
@@ -38,6 +39,7 @@ def propose_setup(
     change = workspace.at(commit) if commit else workspace.work
     waiting: dict[tuple[str, ...], SetupChange] = {}
     approved = set()
+    sources: list[Source] = []
     for base in dict.fromkeys(bases):
         merged = base and workspace.merged(base, change, commit or workspace.head)
         situation = workspace.situation(base, merged or change)
@@ -47,10 +49,11 @@ def propose_setup(
             standing = trust and trust.setup_standing(trust.policies[0], gain, sides.new)
             if standing and signer in standing.approvers:
                 approved.add(gain.gain_ids)
-            else:
-                waiting.setdefault(gain.gain_ids, gain)
+            elif gain.gain_ids not in waiting:
+                waiting[gain.gain_ids] = gain
+                sources += setup_sources([gain], situation.base.tree, situation.head.tree)
     gains = list(waiting.values())
-    shown = setup_difference(SetupSides(change.setup, change.setup, gains))
+    shown = Summary(tuple(setup_points(gains, change.setup)), sources=tuple(dict.fromkeys(sources)))
     return SetupProposal(gains, shown, _subjects(change, gains), len(approved - waiting.keys()))
 
 

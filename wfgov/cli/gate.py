@@ -39,7 +39,7 @@ def allow(inherited: str | None, name: str, organisation: str | None, yes: bool)
         echo(clean(f"{draft.name} needs no pass: {draft.reason}."))
         return
     name = draft.proposal.revision.name
-    echo(presentation(draft.proposal))
+    echo(presentation(draft.proposal, fold=True))
     if not options.confirmed(f"Let {clean(name)} run here for a day?", yes):
         echo("No pass was given.")
         return

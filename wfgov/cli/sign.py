@@ -13,8 +13,9 @@ from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.report import progress
-from wfgov.report.approval import presentation
-from wfgov.report.differences import render_setup
+from wfgov.report.approval import presentation, setup_presentation
+from wfgov.actions.summary.records import Source
+from wfgov.cli.paging import page
 from wfgov.report.signing import workflows
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
@@ -92,8 +93,9 @@ def command(
         what = f"Approved {listed([x.title for x in originals])} {reach}" if originals else ""
         signers.report_stored(stored, what, as_json)
         return
-    accepted = _workflows(sitting, names, yes, as_json) if names or everything else []
-    gains = _setup(sitting, base, setup, yes, as_json) if setup or everything else None
+    seen: set[Source] = set()
+    accepted = _workflows(sitting, names, seen, yes, as_json) if names or everything else []
+    gains = _setup(sitting, base, setup, seen, yes, as_json) if setup or everything else None
     approved = sign.approve(sitting, accepted, gains, authoring_model, note)
     titles = [workflows([proposal.title for proposal in accepted])] if accepted else []
     titles += ["the set-up"] if gains else []
@@ -108,7 +110,7 @@ def command(
 
 
 def _workflows(
-    sitting: sign.Sitting, names: Sequence[str], yes: bool, as_json: bool
+    sitting: sign.Sitting, names: Sequence[str], seen: set[Source], yes: bool, as_json: bool
 ) -> list[Proposal]:
     """Show each workflow, and give those that the signer accepts."""
     accepted, standing = [], []
@@ -121,7 +123,7 @@ def _workflows(
             case sign.AlreadyApproved():
                 standing.append(entry.title)
             case Proposal():
-                echo(presentation(entry), as_json)
+                page(presentation(entry, seen), err=as_json, asks=not yes)
                 if options.confirmed(f"Approve {clean(entry.title)}?", yes):
                     accepted.append(entry)
             case _:
@@ -137,10 +139,10 @@ def _originals(
     """Show each workflow or plugin whole, and give those that the signer accepts."""
     accepted = []
     for original in originals:
-        for proposal in original.workflows:
-            echo(presentation(proposal), as_json)
-        if original.setup.changes:
-            echo([*render_setup(original.setup), ""], as_json)
+        seen: set[Source] = set()
+        lines = [line for x in original.workflows for line in presentation(x, seen)]
+        lines += setup_presentation(original.setup, seen) if original.setup.gains else ()
+        page(lines, err=as_json, asks=not yes)
         question = f"Approve any identical copy of {clean(original.title)}, {reach}?"
         if options.confirmed(question, yes):
             accepted.append(original)
@@ -148,12 +150,12 @@ def _originals(
 
 
 def _setup(
-    sitting: sign.Sitting, base: str | None, is_named: bool, yes: bool, as_json: bool
+    sitting: sign.Sitting, base: str | None, is_named: bool, seen: set[Source], yes: bool, as_json: bool
 ) -> SetupProposal | None:
     """Show what the set-up gains, and give that if the signer accepts it."""
     proposal = sign.review_setup(sitting, base, look_back=is_named)
     if proposal.gains:
-        echo([*render_setup(proposal.difference), ""], as_json)
+        page(setup_presentation(proposal.summary, seen), err=as_json, asks=not yes)
         question = f"Approve {counted(len(proposal.gains), 'gain')} of the set-up?"
         return proposal if options.confirmed(question, yes) else None
     if proposal.already_approved:

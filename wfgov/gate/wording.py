@@ -25,4 +25,4 @@ def _proposal(ruled: Ruled) -> list[str]:
     # A launch that passes shows nothing, and need not load the renderers.
     from wfgov.report.approval import presentation
 
-    return [*map(plain, presentation(ruled.proposal))]
+    return [*map(plain, presentation(ruled.proposal, fold=True))]

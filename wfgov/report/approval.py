@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import assert_never
+from dataclasses import replace
 
-from wfgov.actions.approval import AddedFiles, FullChanges, Proposal, RecordedChanges
-from wfgov.model.permissions.wording import listed
-from wfgov.report import differences, workflow
+from wfgov.actions.approval import Proposal
+from wfgov.actions.setup_approval import SetupProposal
+from wfgov.actions.summary.records import Source
+from wfgov.report import summary, workflow
 from wfgov.report.terminal import bold, clean, wrapped
 
 _NO_COMMIT = (
-    "That revision is in no commit here, so its instructions cannot be compared, "
+    "That revision is in no commit here, so its source and instructions cannot be compared, "
     "nor its tools' scopes."
 )
 
 
-def presentation(proposal: Proposal) -> Iterator[str]:
-    yield from workflow.render(proposal.workflow)
+def presentation(
+    proposal: Proposal, seen: set[Source] | None = None, fold: bool = False
+) -> Iterator[str]:
+    """What is new in a revision, and then the whole of it. See `summary.render` for the options."""
+    title, last = clean(proposal.title), proposal.last
+    if last is None:
+        yield bold(f"{title}: no earlier revision is approved.")
+    else:
+        yield bold(f"{title}: since the last approved revision, {last.digest[:12]}.")
+        yield from () if last.is_at_hand else wrapped(_NO_COMMIT, "", "")
     yield ""
-    if proposal.last is None:
-        return
-    yield bold(f"Since the last approved revision, {proposal.last.digest[:12]}:")
-    match since := proposal.last.since:
-        case FullChanges():
-            yield from differences.render(since.difference)
-        case RecordedChanges():
-            yield from differences.render(since.difference)
-            yield from wrapped(_NO_COMMIT, "  ", "  ")
-        case AddedFiles():
-            text = f"No file has changed, but it now also covers {listed(since.paths)}."
-            yield from wrapped(clean(text), "  ", "  ")
-        case _:
-            assert_never(since)
+    yield from summary.render(proposal.summary, seen, fold)
+    yield from workflow.render(replace(proposal.workflow, not_covered=()))
     yield ""
+
+
+def setup_presentation(proposal: SetupProposal, seen: set[Source] | None = None) -> Iterator[str]:
+    yield from (bold("The set-up"), "")
+    yield from summary.render(proposal.summary, seen)

@@ -108,10 +108,10 @@ def _setup_event(
     yield f"  {_when(event)} {word} by {clean(event.author)}"
     for x in changes:
         said = "; ".join(filter(None, [f"{x.message} ({x.path}:{x.line})", approval(x)]))
-        sign = "+" if x.effect == "expanded" else "-"
-        yield from wrapped(clean(said), f"      {sign} ", "        ")
+        effect = "wider:" if x.effect == "expanded" else "narrower:"
+        yield from wrapped(clean(said), f"      {effect} ", " " * (7 + len(effect)))
     if more:
-        yield f"      + and {more:,} more"
+        yield f"      and {more:,} more"
 
 
 def _setup(setup: AuditedSetup, whole_history: bool) -> Iterator[str]:

@@ -24,7 +24,7 @@ def formatted(kind: Format, checked: Checked) -> str:
     if kind == "text":
         return "\n".join(_text(report))
     # The hook prints text, and does not wait for the other formats to load.
-    from wfgov.report import ci, data, markdown
+    from wfgov.report import ci, data
 
     match kind:
         case "json":
@@ -36,7 +36,11 @@ def formatted(kind: Format, checked: Checked) -> str:
         case "github":
             return "\n".join(ci.github(report.findings))
         case "markdown":
-            return markdown.render(report, checked.comparison())
+            # It loads a lexer for each language.
+            from wfgov.actions.summary.request import request_summary
+            from wfgov.report import markdown
+
+            return markdown.render(request_summary(checked))
         case _:
             assert_never(kind)
 

@@ -14,10 +14,11 @@ from wfgov.model.results.comparison import Change, Comparison, Difference, Setup
 from wfgov.report.layout import aside, drawn, heading, indented, marked, spaced, text
 
 _MARKS: dict[Verdict, tuple[str, str]] = {
-    "expanded": ("+", "bold red"),
-    "narrowed": ("-", "bold green"),
-    "unchanged": ("~", "bold yellow"),
+    "expanded": ("wider:", "bold red"),
+    "narrowed": ("narrower:", "bold green"),
+    "unchanged": ("edited:", "bold yellow"),
 }
+"""Words, since a sign would read as added or removed, and removing a deny rule is a gain."""
 _EDITS = r"(?<!\S)(?:(?P<red>\[-.*?(?:-\](?!\S)|$))|(?P<green>\{\+.*?(?:\+\}(?!\S)|$)))"
 """What a word diff removes and adds. Each group's name is its style."""
 

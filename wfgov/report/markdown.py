@@ -1,104 +1,193 @@
-"""A pull request's summary: what was gained, where, and who must sign."""
+"""A pull request's summary: what blocks it, what is gained, what is named, and the source."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from wfgov.model.permissions.wording import VERDICTS, counted
-from wfgov.model.results.comparison import Comparison, Difference, SetupDifference
-from wfgov.model.results.findings import Finding, Report
+from wfgov.actions.summary.records import Mention, Point, Prompts, Source, Summary
+from wfgov.actions.summary.request import GAIN_RULES, Request
+from wfgov.model.permissions.wording import counted
+from wfgov.model.results.findings import Finding
 from wfgov.policy.catalogue import RULES
-from wfgov.report.findings import headline, tally
+from wfgov.report.findings import tally
+from wfgov.report.summary import GAINED, NAMED, REST, USES
 from wfgov.report.terminal import clean
 from wfgov.support.grouping import grouped
 
-_MAX_LENGTH = 60_000
-"""A comment on GitHub holds 65,536 characters."""
-_EFFECTS = {"expanded": "**Gains**", "narrowed": "Loses", "unchanged": "Changes"}
+_MAX_BYTES = 60_000
+"""A comment on GitHub holds 65,536 characters. What blocks, and gains, may go beyond this."""
+_MAX_JOB_BYTES = 1_000_000
+"""A job's summary holds 1 MiB, and GitHub shows nothing of a longer one."""
+_NAMED_BYTES = 300
+"""Commands beyond this are folded. The gravest come first."""
+
+
+class _Part(NamedTuple):
+    lines: list[str]
+    rank: int = 0
+    """Where there is too little room, the highest is left out first. 0 never is."""
+    instead: str = ""
 
 
 def code(text: str) -> str:
     """A code span. Nothing else keeps mentions, issue numbers and URLs from becoming links."""
     text = clean(text)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     return f"{fence} {text} {fence}"
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    where = code(f"{finding.path}:{finding.line}")
-    yield f"- **{finding.severity}** ({finding.rule}) at {where}: {code(headline(finding))}"
-    yield from (f"  - {code(note)}" for note in finding.notes)
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
-def _difference(found: Difference) -> Iterator[str]:
-    yield from ("", f"#### {code(found.name)}: {VERDICTS[found.verdict]}", "")
-    for change in sorted(found.changes, key=lambda x: list(_EFFECTS).index(x.effect)):
-        where = "" if change.line is None else f" at {code(f'{change.path}:{change.line}')}"
-        yield f"- {_EFFECTS[change.effect]}{where}: {code(change.summary)}"
-        yield from [f"  - {code(change.detail)}"] if change.detail else []
-        if words := change.word_diff:
-            yield f"  - {code(words if len(words) < 2000 else words[:2000] + ' (cut short)')}"
+def _codes(texts: Iterable[str]) -> str:
+    return ", ".join(map(code, dict.fromkeys(texts)))
 
 
-def _setup(found: SetupDifference) -> Iterator[str]:
-    yield from ("", f"#### Set-up: {VERDICTS[found.verdict]}", "")
-    for change in found.changes:
-        where = code(f"{change.path}:{change.line}")
-        yield f"- {_EFFECTS[change.effect]} at {where}: {code(change.message)}"
-        yield from (f"  - {code(detail)}" for detail in change.details)
+def _folded(title: str, lines: Iterable[str], rank: int) -> _Part:
+    """The title is HTML, so it must hold no text of the repository's."""
+    body = ["", f"<details><summary>{title}</summary>", "", *lines, "", "</details>"]
+    return _Part(body, rank, f"\n{title}: left out for lack of room. `wfgov sign` shows all edits.")
 
 
-def _lines(report: Report, comparison: Comparison) -> Iterator[str]:
-    yield f"## wfgov: {'passed' if report.passed else 'failed'}"
-    analysed = counted(report.analysed, "workflow")
-    yield from ("", f"{analysed} analysed, {report.not_analysed} not; {tally(report.findings)}.")
-    yield from (line for note in report.notes for line in ("", code(note)))
-    errors = [finding for finding in report.findings if finding.severity == "error"]
-    if errors:
-        yield from ("", "### What blocks this change", "")
-        yield from (line for finding in errors for line in _finding(finding))
-    changed = [found for found in comparison.workflows if found.changes]
-    if changed or comparison.setup.changes:
-        yield from ("", "### What changed")
-        yield from (line for found in changed for line in _difference(found))
-        yield from _setup(comparison.setup) if comparison.setup.changes else ()
-    untouched = {
-        (found.host, found.name, path)
-        for found in comparison.workflows
-        if not found.changes
-        for path in found.new_paths
-    }
-    others = grouped(
-        report.findings[len(errors) :],
-        lambda x: (x.host, x.workflow, x.path) in untouched and _is_advice(x.rule),
-    )
-    if False in others:
-        yield from ("", "### Also worth a look", "")
-        yield from (line for finding in others[False] for line in _finding(finding))
-    if True in others:
-        summary = f"{tally(others[True])} on workflows that this change leaves alone"
-        yield from ("", f"<details><summary>{summary}</summary>", "")
-        yield from (line for finding in others[True] for line in _finding(finding))
-        yield from ("", "</details>")
-
-
-def _is_advice(rule: str) -> bool:
-    """Not a matter of approval, which a change can disturb without touching the workflow."""
-    return RULES[rule].default != "error" and rule != "unapproved-after-merge"
-
-
-def render(report: Report, comparison: Comparison) -> str:
-    lines: list[str] = []
-    length = 0
-    for line in _lines(report, comparison):
-        length += len(line) + 1
-        if length > _MAX_LENGTH:
-            lines += ["", "</details>"] * any(x.startswith("<details>") for x in lines)
-            lines += [
-                "",
-                "**This summary is cut short.** Run `wfgov diff` and `wfgov check` for all of it.",
+def _findings(findings: Iterable[Finding]) -> Iterator[str]:
+    """Findings that share a rule and their notes are one entry."""
+    for members in grouped(findings, lambda x: (x.severity, x.rule, x.notes)).values():
+        first = members[0]
+        start = f"- **{first.severity}** ({first.rule})"
+        if first.rule in GAIN_RULES:
+            owners = _codes(x.workflow or x.path for x in members)
+            yield f"{start}: the gains of {owners}"
+        else:
+            said = [
+                f"at {_codes(f'{x.path}:{x.line}' for x in alike)}: {code(message)}"
+                for message, alike in grouped(members, lambda x: x.message).items()
             ]
-            break
-        lines.append(line)
-    return "\n".join(lines)
+            yield f"{start} {said[0]}"
+            yield from (f"  - also {more}" for more in said[1:])
+        yield from (f"  - {code(note)}" for note in first.notes)
+
+
+def _points(points: Iterable[Point], names_workflows: bool) -> Iterator[str]:
+    for point in points:
+        owner = f"{_codes(point.workflows)}: " if point.workflows and names_workflows else ""
+        where = f" at {code(point.place)}" if point.place else ""
+        yield f"- {owner if point.workflows else 'Set-up: '}{code(point.message)}{where}"
+        yield from (f"  - {code(detail)}" for detail in point.details)
+
+
+def _mention_lines(mentions: Iterable[Mention]) -> Iterator[str]:
+    for use, members in grouped(mentions, lambda x: x.use).items():
+        yield f"- {USES[use]}: {_codes(x.text for x in members)}"
+
+
+def _mentions(mentions: Sequence[Mention]) -> Iterator[_Part]:
+    room, count = _NAMED_BYTES, 0
+    while count < len(mentions) and room > 0:
+        room -= len(code(mentions[count].text))
+        count += 1
+    yield _Part(["", f"### {NAMED}", "", *_mention_lines(mentions[:count])])
+    if more := mentions[count:]:
+        yield _folded(f"{len(more)} more", _mention_lines(more), 1)
+
+
+def _source(source: Source) -> Iterator[_Part]:
+    such = f": {_codes(source.edits)}" if source.edits and source.is_long else ""
+    yield _Part(["", f"{code(source.path)}: {source.gist}{such}"])
+    if source.lines:
+        lines = [*map(clean, source.lines)]
+        fence = _fence("\n".join(lines), 3)
+        block = [f"{fence}diff", *lines, fence]
+        folded = _folded("The diff", block, 2)
+        yield folded if source.is_long else folded._replace(lines=["", *block], rank=1)
+
+
+def _prompts(prompts: Prompts) -> Iterator[_Part]:
+    lines = [
+        line
+        for name, said in prompts.steps
+        for line in (f"- {code(name)}", *(f"  - {code(x)}" for x in said))
+    ]
+    yield _Part(["", f"{code(prompts.workflow)}: {counted(len(prompts.steps), 'prompt')}"])
+    folded = _folded("The prompts", lines, 2)
+    yield folded if prompts.is_long else folded._replace(lines=["", *lines], rank=1)
+
+
+def _head(request: Request) -> Iterator[str]:
+    report = request.report
+    yield f"## wfgov: {'passed' if report.passed else 'failed'}"
+    counts = f"{counted(report.analysed, 'workflow')} analysed, {report.not_analysed} not"
+    known = f", besides {request.known} that the base has too" if request.known else ""
+    yield from ("", f"{counts}; {tally(report.findings)}{known}.")
+    if outcomes := grouped(request.summary.outcomes, lambda x: x[1]):
+        said = (f"{x.capitalize()}: {_codes(name for name, _ in y)}." for x, y in outcomes.items())
+        yield from ("", " ".join(said))
+    yield from (line for note in report.notes for line in ("", code(note)))
+
+
+def _changes(summary: Summary) -> Iterator[_Part]:
+    if summary.gains:
+        yield _Part(["", f"### {GAINED}", "", *_points(summary.gains, len(summary.outcomes) > 1)])
+    if summary.mentions:
+        yield from _mentions(summary.mentions)
+    if summary.sources or summary.prompts:
+        yield _Part(["", "### Source"])
+        yield from (part for source in summary.sources for part in _source(source))
+        yield from (part for prompts in summary.prompts for part in _prompts(prompts))
+
+
+def _parts(request: Request) -> Iterator[_Part]:
+    summary = request.summary
+    findings = grouped(request.report.findings, _section)
+    yield _Part([*_head(request)])
+    if "blocks" in findings:
+        yield _Part(["", "### What blocks this change", "", *_findings(findings["blocks"])])
+    yield from _changes(summary)
+    if "approval" in findings:
+        lines = ["", "### Also worth a look", "", *_findings(findings["approval"])]
+        yield _Part(lines, 1, f"\n{tally(findings['approval'])} left out: see `wfgov check`.")
+    if summary.rest:
+        title = f"{REST}: {counted(len(summary.rest), 'change')} with no gain"
+        yield _folded(title, _points(summary.rest, len(summary.outcomes) > 1), 3)
+    if advice := findings.get("advice"):
+        title = f"New advice: {', '.join(dict.fromkeys(x.rule for x in advice))}"
+        folded = _folded(title, _findings(advice), 3)
+        yield folded._replace(instead=f"\n{title}. See `wfgov check`.")
+
+
+def _section(finding: Finding) -> str:
+    if finding.severity == "error":
+        return "blocks"
+    is_advice = RULES[finding.rule].default != "error" and finding.rule != "unapproved-after-merge"
+    return "advice" if is_advice else "approval"
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _counted_only(request: Request) -> Iterator[str]:
+    """Every error by rule and file, for a change whose errors and gains no forge would show."""
+    yield from (*_head(request), "", "### What blocks this change", "")
+    errors = (x for x in request.report.findings if x.severity == "error")
+    for rule, members in grouped(errors, lambda x: x.rule).items():
+        files = Counter(x.path for x in members)
+        yield f"- **error** ({rule}): " + ", ".join(f"{n} in {code(x)}" for x, n in files.items())
+    yield from ("", "There is too much to show here. Read `wfgov check` and `wfgov diff`.")
+
+
+def render(request: Request) -> str:
+    parts = list(_parts(request))
+    sizes = [_size(part.lines) for part in parts]
+    total = sum(sizes)
+    for at in sorted(range(len(parts)), key=lambda x: (-parts[x].rank, -sizes[x])):
+        saved = sizes[at] - _size([parts[at].instead])
+        if total > _MAX_BYTES and parts[at].rank and saved > 0:
+            parts[at] = _Part([parts[at].instead])
+            total -= saved
+    if total > _MAX_JOB_BYTES:
+        return "\n".join(_counted_only(request))
+    return "\n".join(line for part in parts for line in part.lines)

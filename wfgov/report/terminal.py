@@ -15,6 +15,8 @@ from typing import TextIO
 from wfgov.support.runners import RUNNER_COMMAND
 
 _UNSAFE = re.compile(rf"[^ -~]|{RUNNER_COMMAND.pattern}")
+_BLANK = r"[\u034f\u115f\u1160\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]"
+"""Fillers and variation selectors, which count as printable and show nothing."""
 SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _STYLE = re.compile(r"\x1b\[[0-9;]*m")
@@ -22,7 +24,7 @@ _STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 def _escaped(match: re.Match[str]) -> str:
     character = match[0]
-    if character.isprintable() and character != "#":
+    if character.isprintable() and character != "#" and not re.match(_BLANK, character):
         return character
     return {"\n": "\\n", "\r": "\\r", "\t": " "}.get(character) or f"\\u{{{ord(character):x}}}"
 
@@ -65,6 +67,10 @@ def bold(text: str, colour: str | None = None) -> str:
     return f"{start}\x1b[1m{text}\x1b[0m"
 
 
+def coloured(text: str, colour: str) -> str:
+    return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
+
+
 def plain(text: str) -> str:
     """The text without its styles."""
     return _STYLE.sub("", text)
@@ -76,7 +82,7 @@ def echo(lines: Iterable[str] | str, err: bool = False) -> None:
     text = "\n".join(map(_inert, text.split("\n")))
     if stream := sys.stderr if err else sys.stdout:
         try:
-            print(text if _is_coloured(stream) else plain(text), file=stream, flush=True)
+            print(text if is_coloured(stream) else plain(text), file=stream, flush=True)
         except OSError as error:
             # A remark that is lost changes no result, and there is nowhere left to say so.
             if not err:
@@ -89,7 +95,7 @@ def _inert(line: str) -> str:
     return f"·{line.removeprefix(' ')}" if is_command else line
 
 
-def _is_coloured(stream: TextIO) -> bool:
+def is_coloured(stream: TextIO) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     if os.environ.get("FORCE_COLOR", "") not in ("", "0"):

@@ -25,10 +25,13 @@ def masked(text: str) -> str:
         _UNPARSED, r"\1those of front matter that is in doubt", re.sub(_CONTENT, r"\1", text)
     )
     command, *given = re.split(_VALUES, text, maxsplit=1) if re.search(_ARGUMENT, text) else [text]
-    shown = redacted(command)
-    # An argument that fills in a secret is one too.
-    fills_secret = len(re.findall(_ARGUMENT, shown)) < len(re.findall(_ARGUMENT, command))
-    return ", where ".join([shown, *(MASK if fills_secret else redacted(x) for x in given)])
+    values = (MASK if fills_secret(command) else redacted(x) for x in given)
+    return ", where ".join([redacted(command), *values])
+
+
+def fills_secret(text: str) -> bool:
+    """Whether an argument fills in a secret, and so is one too."""
+    return len(re.findall(_ARGUMENT, redacted(text))) < len(re.findall(_ARGUMENT, text))
 
 
 def masked_target(kind: str, target: str) -> str:

@@ -1,0 +1,1 @@
+"""What an approver reads of a change. `sign` and a pull request's summary render this record."""
