@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 from tests.support.scenario import offline, peer, step
+from tests.support.summaries import outside_code
 
 HOSTILE = r"x\x1b[31m\u202e\n::error::y ##[group] `z` <img src=a> [l](http://a) @all {0} | %0A"
 TREE = """\
@@ -95,7 +96,7 @@ def test_several_formats_in_one_run_and_one_exit_status(widened, tmp_path):
 
     summary = files["markdown"].read_text()
     assert all(x in summary for x in ("can now run commands", "review.rhai:4", "ana or bo can run"))
-    assert not re.search(r"[<@\[|]", re.sub(r"(`+) .*? \1(?!`)", "", summary))
+    assert not re.search(r"[<@\[|]", outside_code(summary))
 
 
 def test_sarif_is_valid_and_github_can_ingest_it(widened, tmp_path):

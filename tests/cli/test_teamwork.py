@@ -120,12 +120,12 @@ def test_the_name_of_a_deleted_workflow_can_be_revoked(governed):
     assert "no workflow here" in governed.revoke("claude:review", "ana", "--whole-name").out
 
 
-def test_a_summary_folds_advice_on_what_the_change_leaves_alone(repo):
+def test_a_summary_folds_new_advice_and_leaves_out_what_the_base_had(repo):
     repo.adopt(body='agent("T");')
     repo.workflow('agent("T");', "fresh")
     shown, folded = repo.wfgov("check", "--format", "markdown").out.split("<details>")
-    assert ("(no-mode) at ` .grok/workflows/fresh" in shown, "review" in shown) == (True, False)
-    assert "(no-mode) at ` .grok/workflows/review" in folded
+    assert "(no-mode) at ` .grok/workflows/fresh" in folded
+    assert "review.rhai" not in shown + folded
     repo.git("clean", "-qf")
     repo.revoke()
     shown = repo.ok("check", "--format", "markdown").out.split("<details>")[0]

@@ -10,6 +10,7 @@ import pytest
 from tests.support.launches import gate
 from tests.support.runs import lay_out
 from tests.support.scenario import POLICY, Repo
+from tests.support.summaries import outside_code
 
 MARK = "zq9"
 HOSTILE = f"{MARK}\x1b]0;t\x07\x9b\u202e\r\n::error::y ##[group] `` <img src=a> [l](//a) @all %0A"
@@ -97,7 +98,7 @@ def test_text_stays_text(hostile, case):
     commands = re.findall(r"^\s*::.*", result.text, re.M)
     assert all(kind == "github" and re.match(r"::\w+ file=[^:,]+,line=", x) for x in commands)
     if kind == "markdown":
-        assert MARK not in re.sub(r"(`+) .*? \1(?!`)", "", result.out)
+        assert MARK not in outside_code(result.out)
     elif kind == "html":
         Tags().feed(result.out)
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from wfgov.actions.summary.building import summarise
 from wfgov.actions.summary.records import Summary
 from wfgov.actions.summary.sources import source
-from wfgov.model.digests import content_digest
-from wfgov.tree import Tree
 from wfgov.actions.survey import workflow_record
 from wfgov.attest.outlines import outline_of
 from wfgov.attest.statements import Approval, Statement, shown_grants
+from wfgov.model.digests import content_digest
 from wfgov.model.permissions.change import Change, ChangeKind
 from wfgov.model.permissions.diff import compare
 from wfgov.model.results import analysis
@@ -20,6 +19,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.workspace import Workspace
 from wfgov.support.clock import signing_time
+from wfgov.tree import Tree
 from wfgov.workflows.changes import Difference, difference
 from wfgov.workflows.revision import Revision
 

@@ -11,14 +11,12 @@ from wfgov.attest.bundles import FOLDER
 from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, brought_in, check
-from wfgov.policy.rules.setup import SetupSides
 from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.ci import current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.shell import word
-from wfgov.workflows.changes import Difference
 from wfgov.workflows.lookalikes import lookalikes
 
 if TYPE_CHECKING:
@@ -27,8 +25,7 @@ if TYPE_CHECKING:
 
 class Checked(NamedTuple):
     report: Report
-    differences: list[Difference]
-    setup: SetupSides
+    verdicts: Verdicts
     situation: Situation
     is_new: list[bool] | None = None
     """For a commit that passes, whether it brings in each finding. Otherwise None."""
@@ -82,7 +79,7 @@ def check_change(
         notes=tuple(notes),
     )
     is_new = brought_in(situation, verdicts) if situation.staged and report.passed else None
-    return Checked(report, verdicts.differences, verdicts.setup, situation, is_new)
+    return Checked(report, verdicts, situation, is_new)
 
 
 def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:

@@ -9,13 +9,13 @@ import click
 from wfgov.actions import copies, sign
 from wfgov.actions.approval import Proposal
 from wfgov.actions.setup_approval import SetupProposal
+from wfgov.actions.summary.records import Source
 from wfgov.cli import complete, options, signers
+from wfgov.cli.paging import page
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.report import progress
 from wfgov.report.approval import presentation, setup_presentation
-from wfgov.actions.summary.records import Source
-from wfgov.cli.paging import page
 from wfgov.report.signing import workflows
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
@@ -150,7 +150,12 @@ def _originals(
 
 
 def _setup(
-    sitting: sign.Sitting, base: str | None, is_named: bool, seen: set[Source], yes: bool, as_json: bool
+    sitting: sign.Sitting,
+    base: str | None,
+    is_named: bool,
+    seen: set[Source],
+    yes: bool,
+    as_json: bool,
 ) -> SetupProposal | None:
     """Show what the set-up gains, and give that if the signer accepts it."""
     proposal = sign.review_setup(sitting, base, look_back=is_named)

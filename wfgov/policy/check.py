@@ -157,11 +157,12 @@ def _sparing_what_the_base_holds(
 
 
 def brought_in(situation: Situation, verdicts: Verdicts) -> list[bool]:
-    """For each finding of a commit, whether the base is free of it."""
+    """For each finding of a change, whether the base is free of it."""
     if not verdicts.findings:
         return []
-    case, _ = _case_of(unchanged := situation._replace(head=situation.base))
-    edited = [x.old for x in verdicts.differences if x.old and x.changes]
+    case, _ = _case_of(unchanged := situation._replace(head=situation.base, reviews=None))
+    # The check of a commit leaves out the workflows that it does not edit.
+    edited = [x.old for x in verdicts.differences if x.old and x.changes and situation.staged]
     old = _run((rule.on_revision for rule in RULES.values()), edited, case)
     held = Counter(map(_wherever, (*old, *check(unchanged).findings)))
     new = []

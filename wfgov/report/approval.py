@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from wfgov.actions.approval import Proposal
 from wfgov.actions.setup_approval import SetupProposal
@@ -29,7 +28,7 @@ def presentation(
         yield from () if last.is_at_hand else wrapped(_NO_COMMIT, "", "")
     yield ""
     yield from summary.render(proposal.summary, seen, fold)
-    yield from workflow.render(replace(proposal.workflow, not_covered=()))
+    yield from workflow.render(proposal.workflow)
     yield ""
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-_MAX_PAIRS = 2_000_000
-"""Aligning costs about one step for each pair of equal items. More is shown as replaced whole."""
+_MAX_STEPS = 20_000_000
+"""What would cost more to align is shown as replaced whole."""
 Opcode = tuple[str, int, int, int, int]
 
 
@@ -17,7 +17,8 @@ def opcodes(old: Sequence[str], new: Sequence[str]) -> list[Opcode]:
     a, b = old[start:i_end], new[start:j_end]
     counts = Counter(b)
     middle: Sequence[Opcode] = [("replace", 0, len(a), 0, len(b))]
-    if sum(counts[x] for x in a) <= _MAX_PAIRS:
+    # A step for each pair of equal items, and at worst a pass for each item that goes or comes.
+    if sum(counts[x] for x in a) + len(set(a) ^ set(b)) * len(a) // 2 <= _MAX_STEPS:
         middle = SequenceMatcher(None, a, b).get_opcodes()
     found = [
         ("equal", 0, start, 0, start),

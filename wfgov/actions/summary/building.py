@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wfgov.actions.summary.mentions import newly_named
 from wfgov.actions.summary.points import setup_points, workflow_points
 from wfgov.actions.summary.quoting import masked_line
 from wfgov.actions.summary.records import Prompts, Source, Summary
-from wfgov.actions.summary.sources import file_source, source
+from wfgov.actions.summary.sources import each_edit_once, file_source, source
+from wfgov.model.permissions import Grant
 from wfgov.model.permissions.change import Change
-from wfgov.model.permissions.wording import VERDICTS, may_be_any, step_name
+from wfgov.model.permissions.wording import VERDICTS, listed, may_be_any, step_name
 from wfgov.model.setup.diff import SetupChange
 from wfgov.policy.rules.setup import SetupSides
 from wfgov.support.grouping import grouped
@@ -38,25 +39,27 @@ def summarise(
             sources[path] = file_source(path, before, after, is_new=others[path])
         if all(sources[x].lines for x in (found.path, *others) if x in sources):
             quoted.add(found.path)
-    gained, lost = ([x for x in setup.changes if x.is_gain == y] if setup else [] for y in (1, 0))
-    for script in setup_sources(gained, before, after):
+    for script in setup_sources(setup.gains if setup else [], before, after):
         sources.setdefault(script.path, script)
     every = [(found, change) for found in changed for change in found.changes]
     gains = [*workflow_points((x for x in every if x[1].effect == "expanded"), quoted)]
     rest = [*workflow_points((x for x in every if _is_of_the_rest(*x)), quoted)]
     if setup:
-        gains += setup_points(gained, setup.new)
-        rest += setup_points(lost, setup.new)
+        gains += setup_points(setup.gains, setup.new)
+        rest += setup_points([x for x in setup.changes if not x.is_gain], setup.new)
     steps = [
         (x.old.permissions.grants if x.old else (), x.new.permissions.grants)
         for x in changed
         if x.new
     ]
+    fresh = [x.new for x in changed if x.new and not x.old]
     return Summary(
         gains=tuple(gains),
         mentions=newly_named(steps),
-        sources=tuple(sources.values()),
-        prompts=tuple(_prompts([x.new for x in changed if x.new and not x.old])),
+        sources=tuple(each_edit_once(sources.values())),
+        prompts=tuple(
+            _prompts(x for x in fresh if not (x.path in sources and sources[x.path].lines))
+        ),
         rest=tuple(rest),
         outcomes=tuple((found.name, _outcome(found)) for found in changed),
     )
@@ -107,16 +110,22 @@ def _other_files(found: Difference) -> Iterator[tuple[str, bool]]:
             yield path, path not in had
 
 
-def _prompts(revisions: list[Revision]) -> Iterator[Prompts]:
+def _prompts(revisions: Iterable[Revision]) -> Iterator[Prompts]:
     seen: set[str] = set()
     for revision in revisions:
         told = (x for x in revision.permissions.grants if not may_be_any(x.instructions))
         steps = tuple(
-            (", ".join(dict.fromkeys(map(step_name, grants))), tuple(_once(text, seen)))
+            (", ".join(dict.fromkeys(map(_caption, grants))), tuple(_once(text, seen)))
             for text, grants in grouped(told, lambda x: x.instructions).items()
         )
         if steps:
             yield Prompts(revision.name, steps)
+
+
+def _caption(grant: Grant) -> str:
+    chosen = (("type", grant.agent_types), ("model", grant.models))
+    facts = [f"{noun} {listed(names, 'or')}" for noun, x in chosen if (names := [*filter(None, x)])]
+    return step_name(grant) + (f" ({', '.join(facts)})" if facts else "")
 
 
 def _once(prompt: str, seen: set[str]) -> Iterator[str]:

@@ -26,12 +26,13 @@ def code_changes(path: str, old: str, new: str) -> tuple[str, tuple[str, ...]]:
     """How much code changed, and the edits that tell the most: conditions that went come first."""
     if path.lower().endswith((".md", ".txt")):
         return "", ()
-    pairs = list(_pairs(_code(path, old), _code(path, new)))
-    if not pairs:
-        return "seemingly all in comments, prose or layout", ()
+    (old_code, old_prose), (new_code, new_prose) = _parts(path, old), _parts(path, new)
+    pairs = list(_pairs(old_code, new_code))
+    said = [f"{counted(len(pairs), 'change')} of code"] if pairs else []
+    said += ["prompts or other prose edited"] if old_prose != new_prose else []
     pairs.sort(key=lambda x: (not _DECIDES.search(x[0]), not all(x), not _DECIDES.search(x[1])))
     edits = dict.fromkeys(_edit(*pair, is_shell(path)) for pair in pairs[:_MAX_EDITS])
-    return f"{counted(len(pairs), 'change')} of code", tuple(edits)
+    return ", ".join(reversed(said)) or "seemingly all in comments or layout", tuple(edits)
 
 
 def _pairs(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
@@ -58,12 +59,19 @@ def _edit(old: str, new: str, shell: bool) -> str:
     return f"{old} → {new}" if old and new else f"+ {new}" if new else f"- {old}"
 
 
-def _code(path: str, text: str) -> list[str]:
-    """A file's lines without comments, layout, and the prose in its strings."""
+def _parts(path: str, text: str) -> tuple[list[str], list[str]]:
+    """A file's lines of code, without comments and layout; and the prose of its strings."""
+    prose = []
     if len(text) <= _MAX_LEXED:
-        text = "".join(_code_parts(_lexer(path), text, keeps_strings=is_shell(path)))
+        pieces = []
+        for is_string, piece in _without_comments(_lexer(path), text):
+            # What the shell quotes is often a command.
+            is_prose = is_string and not is_shell(path) and len(piece.split()) > 3
+            pieces.append(_PROSE if is_prose else piece)
+            prose += [piece] if is_prose else []
+        text = "".join(pieces)
     lines = (" ".join(line.split()) for line in text.split("\n"))
-    return [x for x in lines if not (_ONLY_PROSE.fullmatch(x) and (_PROSE in x or not x))]
+    return [x for x in lines if not (_ONLY_PROSE.fullmatch(x) and (_PROSE in x or not x))], prose
 
 
 def _lexer(path: str) -> Lexer:
@@ -74,14 +82,18 @@ def _lexer(path: str) -> Lexer:
     return get_lexer_by_name("bash" if is_script else "javascript")
 
 
-def _code_parts(lexer: Lexer, text: str, keeps_strings: bool) -> Iterator[str]:
+def _is_string(kind: tuple[str, ...]) -> bool:
+    return kind[: len(String)] == String and kind != String.Interpol
+
+
+def _without_comments(lexer: Lexer, text: str) -> Iterator[tuple[bool, str]]:
+    """The pieces of a text, and whether each is a string."""
     tokens = lexer.get_tokens(text)
-    for is_string, run in groupby(tokens, lambda x: x[0] in String and x[0] not in String.Interpol):
+    for is_string, run in groupby(tokens, lambda x: _is_string(x[0])):
         if is_string:
-            words = "".join(value for _, value in run)
-            yield words if keeps_strings or len(words.split()) < 4 else _PROSE
+            yield True, "".join(value for _, value in run)
             continue
         for kind, value in run:
-            # Rhai's comments nest, so code may follow the end of one within what looks like a line's.
-            is_remark = kind in Comment.Multiline or (kind in Comment.Single and "*/" not in value)
-            yield "\n" * value.count("\n") if is_remark else value
+            # Rhai's comments nest, so what follows a `*/` may be code.
+            is_remark = kind is Comment.Multiline or (kind is Comment.Single and "*/" not in value)
+            yield False, "\n" * value.count("\n") if is_remark else value

@@ -21,7 +21,8 @@ _ALSO_WORDS = "make|just|go|node|sh|kill|find|cat|sed|mv|cp|tar|eval|env|export|
 _URL = re.compile(r"""(?i)(?<![a-z0-9+])(?:[a-z][a-z0-9+]*+://|git@)[^\s"'`<>()\[\]\\]+""")
 _QUOTED = re.compile(r"`([^`\n]+)`")
 _LIKE_A_COMMAND = re.compile(
-    rf"(?:\w+=\S* )*(?:(?:{_PROGRAMS}|{_ALSO_WORDS}) |\.{{1,2}}/\S|[a-z][\w./-]*(?: \S+){{0,3}} --?\w)"
+    rf"(?:\w+=\S* )*(?:(?:{_PROGRAMS}|{_ALSO_WORDS}) "
+    r"|\.{1,2}/\S|[a-z][\w./-]*(?: \S+){0,3} --?\w)"
 )
 _START = re.compile(
     rf"(?<![\w./-])(?:(?:{_PROGRAMS})(?= \S)|(?:{_ALSO_WORDS})(?= (?:--?\w|[.~]?/))"
@@ -54,7 +55,9 @@ def newly_named(pairs: Iterable[tuple[Iterable[Grant], Iterable[Grant]]]) -> tup
         for text, is_negated in before:
             if is_negated and after.keys().isdisjoint({(text, True), (text, False)}):
                 found.setdefault(text, "freed")
-    shown = dict.fromkeys(Mention(masked_line(text, shell=True), use) for text, use in found.items())
+    shown = dict.fromkeys(
+        Mention(masked_line(text, shell=True), use) for text, use in found.items()
+    )
     return tuple(sorted(shown, key=lambda x: (_ORDER.index(x.use), not _GRAVE.search(x.text))))
 
 

@@ -17,7 +17,7 @@ from wfgov.model.word_diff import word_diff
 from wfgov.support.grouping import grouped
 from wfgov.workflows.changes import Difference
 
-_EDITS = re.compile(r"\[-.*?-\]|\{\+.*?\+\}")
+_EDITS = re.compile(r"\[-.*?(?:-\]|$)|\{\+.*?(?:\+\}|$)")
 _GONE = " is gone"
 
 
@@ -85,7 +85,9 @@ def _power(grant: Grant) -> str:
 
 def setup_points(changes: Sequence[SetupChange], now: Setup) -> Iterator[Point]:
     """One point for what a file gains or loses of one kind."""
-    alike = grouped(changes, lambda x: (x.power.path, x.power.kind, x.power.guards, wording.verb(x)))
+    alike = grouped(
+        changes, lambda x: (x.power.path, x.power.kind, x.power.guards, wording.verb(x))
+    )
     for members in alike.values():
         first = members[0]
         details = [

@@ -14,7 +14,8 @@ _SETTINGS = re.compile(
 _NOT_SHELL = (".js", ".mjs", ".cjs", ".ts", ".mts", ".rhai", ".py", ".md")
 _ASSIGNMENT = re.compile(r"(?<![\w./?&-])([A-Za-z_]\w*+)=")
 _SWITCH = re.compile(r"""(?i)["']?(\d{1,3}|true|false|yes|no)(?![^\s"',;)])""")
-_SENTENCE = re.compile(r"""["'`](?:[^\s"'`]++ ){3}""")
+_TELLING = re.compile(r"""["'`](?:[^\s"'`]++ ){3}|["']?(?:\w+://|\$\{?\w+\}?/|\.{1,2}/)""")
+"""The start of a sentence, a path, or a URL, which has masks of its own."""
 _OPENS_SENTENCE = re.compile(r"""(?<=["'])(?=\w++=(?:[^\s"']++ ){3})""")
 _EQUALS, _GAP = "\ud800", "\ud801"
 """Stand-ins that no decoded file holds, and that keep `redacted` from seeing a variable."""
@@ -35,8 +36,9 @@ def masked_line(line: str, shell: bool = False) -> str:
 
     def spared(found: re.Match[str]) -> str:
         name, end = found[1], found.end()
-        is_code = _SENTENCE.match(line, end) or not (shell or name.isupper())
-        is_plain = _SWITCH.match(line, end) or (is_code and not may_hold_secret(f"{name}:"))
+        is_code = _TELLING.match(line, end) or not (shell or name.isupper())
+        is_secret = any(may_hold_secret(f"{word}:") for word in name.split("_"))
+        is_plain = _SWITCH.match(line, end) or (is_code and not is_secret)
         return name + _EQUALS if is_plain else found[0]
 
     marked = _OPENS_SENTENCE.sub(_GAP, _ASSIGNMENT.sub(spared, line))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from wfgov.actions.summary.aligning import opcodes
 from wfgov.actions.summary.gist import code_changes
 from wfgov.actions.summary.quoting import decoded, is_shell, masked_line, quotable
 from wfgov.actions.summary.records import Source
+from wfgov.support.secrets import MASK
 from wfgov.tree import Tree, UnreadableError
 
 _CONTEXT = 2
@@ -48,7 +50,27 @@ def source(path: str, old: bytes, new: bytes, is_workflow: bool = False) -> Sour
     lines = tuple(_diff(_lines(before), _lines(after), is_shell(path), is_as_written))
     added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
     code, edits = code_changes(path, before, after)
-    return Source(path, ", ".join(filter(None, (f"lines +{added} -{removed}", code))), edits, lines)
+    written = set(_lines(decoded(new)))
+    is_masked = any(x[0] == "+" and MASK in x and x[1:] not in written for x in lines)
+    said = f"lines +{added} -{removed}", f"values masked as {MASK}" * is_masked, code
+    return Source(path, ", ".join(filter(None, said)), edits, lines)
+
+
+def each_edit_once(sources: Iterable[Source]) -> Iterator[Source]:
+    """The diffs, with a reference for each part that was given before, context and all."""
+    first: dict[tuple[str, ...], str] = {}
+    for found in sources:
+        starts = [at for at, line in enumerate(found.lines) if line.startswith("@@")]
+        lines: list[str] = []
+        for start, end in pairwise([*starts, len(found.lines)]):
+            heading, body = found.lines[start], found.lines[start + 1 : end]
+            # What a mask hides may differ.
+            is_known = body in first and not any(MASK in line for line in body)
+            lines += (
+                [f"{heading}: the same edit as in {first[body]}"] if is_known else [heading, *body]
+            )
+            first.setdefault(body, found.path)
+        yield found._replace(lines=tuple(lines))
 
 
 def _lines(text: str) -> list[str]:
