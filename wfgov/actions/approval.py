@@ -100,9 +100,9 @@ def _as_new(workspace: Workspace, revision: Revision, tree: Tree) -> Summary:
     summary = summarise([difference(revision.key, None, revision)], None, None, tree)
     base = workspace.at(workspace.trusted_commit or workspace.head)
     path = revision.path
-    if any(x.path == path for x in summary.sources) or base.tree.obstacle(path):
+    if revision.is_outside or any(x.path == path for x in summary.sources):
         return summary
-    if base.digest_of(path) in (None, content_digest(revision.content)):
+    if base.tree.obstacle(path) or base.digest_of(path) in (None, content_digest(revision.content)):
         return summary
     edit = source(path, base.tree.read(path), revision.content, is_workflow=True)
     return summary._replace(sources=(edit, *summary.sources))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from wfgov.actions import sign
 from wfgov.actions.approval import Proposal, approval_of, propose
-from wfgov.actions.setup import setup_difference
 from wfgov.actions.setup_approval import SetupProposal
+from wfgov.actions.summary.building import summarise
+from wfgov.actions.summary.records import Summary
 from wfgov.attest.statements import CopyApproval, ShownPower, Statement
 from wfgov.model.digests import File, manifest_digest
-from wfgov.model.results.comparison import SetupDifference
 from wfgov.model.setup import Setup
 from wfgov.policy import copies, drift
 from wfgov.policy.model import Policy
@@ -30,7 +30,7 @@ class Original(NamedTuple):
     snapshot: Snapshot
     workflows: list[Proposal]
     powers: tuple[ShownPower, ...]
-    setup: SetupDifference
+    setup: Summary
     """All that its plugin grants, as if it were new."""
     root: str | None
     """Its plugin's folder, if that is in the repository."""
@@ -148,7 +148,12 @@ def _original(
     proposals = [propose(sitting.workspace, snapshot, x, sitting.trusts[0]) for x in revisions]
     powers = sorted(copies.shown_powers(setup, root or ""), key=lambda x: (x.text, x.id))
     sides = sides_of(Setup(), setup._replace(powers=tuple(copies.powers_in(setup, root or ""))))
-    shown = setup_difference(sides._replace(changes=sides.gains))
+    # An installed plugin's scripts lie in its own folder.
+    installed = {x.path for x in revisions if x.plugin_setup}
+    tree = next(
+        (x.tree for x in snapshot.candidates if x.path in installed and x.tree), snapshot.tree
+    )
+    shown = summarise([], sides._replace(changes=sides.gains), None, tree)
     return Original(title, snapshot, proposals, tuple(powers), shown, root)
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wfgov.actions.approval import Proposal
-from wfgov.actions.setup_approval import SetupProposal
-from wfgov.actions.summary.records import Source
+from wfgov.actions.summary.records import Source, Summary
 from wfgov.report import summary, workflow
 from wfgov.report.terminal import bold, clean, wrapped
 
@@ -32,6 +31,6 @@ def presentation(
     yield ""
 
 
-def setup_presentation(proposal: SetupProposal, seen: set[Source] | None = None) -> Iterator[str]:
+def setup_presentation(setup: Summary, seen: set[Source] | None = None) -> Iterator[str]:
     yield from (bold("The set-up"), "")
-    yield from summary.render(proposal.summary, seen)
+    yield from summary.render(setup, seen)

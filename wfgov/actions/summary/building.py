@@ -97,7 +97,7 @@ def _own_source(found: Difference, before: Tree | None, after: Tree) -> Source |
     is_known = new.permissions.complete and not any(may_be_any(x.instructions) for x in grants)
     if old is None and grants and is_known:
         return None
-    if any(tree and tree.obstacle(new.path) for tree in (before, after)):
+    if not new.is_outside and any(tree and tree.obstacle(new.path) for tree in (before, after)):
         return file_source(new.path, before, after)
     return source(new.path, old.content if old else b"", new.content, is_workflow=True)
 

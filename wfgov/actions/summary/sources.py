@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from pathlib import Path
 
 from wfgov.actions.summary.aligning import opcodes
 from wfgov.actions.summary.gist import code_changes
@@ -12,6 +14,7 @@ from wfgov.actions.summary.quoting import decoded, is_shell, masked_line, quotab
 from wfgov.actions.summary.records import Source
 from wfgov.support.secrets import MASK
 from wfgov.tree import Tree, UnreadableError
+from wfgov.tree.disk import DiskTree
 
 _CONTEXT = 2
 _LONG_LINE = 160
@@ -20,6 +23,10 @@ _KEPT_WORDS = 6
 
 def file_source(path: str, before: Tree | None, after: Tree, is_new: bool = False) -> Source:
     """How a file differs between two trees. One that `is_new` here but unedited is given whole."""
+    if os.path.isabs(path):
+        # A personal workflow's or an installed plugin's file lies in neither tree.
+        folder, name = os.path.split(path)
+        return file_source(name, None, DiskTree(Path(folder)))._replace(path=path)
     old, new = _read(before, path) or b"", _read(after, path)
     if new is None:
         return Source(path, "it cannot be read")
