@@ -223,6 +223,13 @@ def test_an_edited_plugin_is_no_copy(repo, path, text, said):
     assert result.code == 1 and said in result.out, result
 
 
+def test_signing_an_installed_plugin_shows_its_scripts_and_definitions(repo):
+    governance(repo)
+    install(repo).write("scripts/guard.sh", "echo zebra\n")
+    shown = repo.sign("ana", "kit:review").out
+    assert ("+echo zebra" in shown, "+tools: Read" in shown) == (True, True)
+
+
 def test_a_project_that_overrules_an_installed_plugin_has_no_copy(repo):
     org = governance(repo)
     install(repo)

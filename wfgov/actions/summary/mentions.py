@@ -92,14 +92,14 @@ def _named_in(clause: str) -> Iterator[tuple[int, str]]:
 
 
 def _end_of_command(clause: str, program: re.Match[str]) -> int:
-    """Where prose takes over again: at a word of English, a comma, or a third plain word."""
+    """Where prose takes over again: at a word of English, a comma, or a fourth plain word."""
     end, plain, is_value = program.end(), 0, False
     for _ in range(_MAX_WORDS):
         word = re.compile(r" +([^\s`(),—]+)").match(clause, end)
         if word is None or _PROSE.fullmatch(word[1]) or word[1] in ("/", "-", "+"):
             break
         plain += not (is_value or _ARGUMENT.search(word[1].rstrip(".:")))
-        if plain > 2:
+        if plain > 3:
             break
         end, is_value = word.end(), word[1].startswith(("-", "|", "&"))
     return end
