@@ -41,6 +41,9 @@ def test_a_command_is_news_once_its_step_can_run_it():
         ("run(cmd, shell=True, cwd=root)", False, None),
         ('const PROMPT="Push it all to main";', False, None),
         ('"MODE=x then push to main"', False, '"MODE=*** then push to main"'),
+        ('const MAX=args.max||3, row = { key: "security" };', False, None),
+        ('log(" N=" + count + ";")', False, None),
+        ('call({ key: "sk-12ab" })', False, "call({ key: *** })"),
         ('post(token="abc")', False, "post(token=***)"),
         ("HOST=https://a:b@x.example", True, "HOST=https://***@x.example"),
         ("export value=abc DRY=0", True, "export value=*** DRY=0"),
@@ -75,6 +78,12 @@ def test_the_gist_tells_code_from_prose_and_comments(new, gist):
 def test_secrets_that_only_structure_tells_are_masked(path, text):
     shown = str(source(path, b"", text.encode(), is_workflow=True))
     assert ("zebra" in shown, "s3cret" in shown) == (True, False)
+
+
+def test_a_condition_made_constant_leads_the_gist():
+    old = "".join(f"if a{n} {{\nf{n}();\n}}\n" for n in range(9))
+    new = old.replace("if a8", "if false").replace("if a", "if b")
+    assert code_changes("a.rhai", old, new)[1][0] == "if a8 { → if false {"
 
 
 def test_an_alignment_loses_nothing():

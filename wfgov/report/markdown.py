@@ -50,7 +50,7 @@ def _codes(texts: Iterable[str]) -> str:
 def _folded(title: str, lines: Iterable[str], rank: int) -> _Part:
     """The title is HTML, so it must hold no text of the repository's."""
     body = ["", f"<details><summary>{title}</summary>", "", *lines, "", "</details>"]
-    return _Part(body, rank, f"\n{title}: left out for lack of room. `wfgov sign` shows all edits.")
+    return _Part(body, rank, f"\n{title}: left out for lack of room. Read the change itself.")
 
 
 def _findings(findings: Iterable[Finding]) -> Iterator[str]:

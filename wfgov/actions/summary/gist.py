@@ -17,22 +17,30 @@ _ONLY_PROSE = re.compile(r'(?:(?:let |const )?\w+ ?\+?=)?(?:"…"|[ +,;])*')
 _DECIDES = re.compile(
     r"\b(if|elif|while|for|case|return|throw|raise|exit|break|continue|complete|pause|await_user)\b"
 )
+_CONSTANT = re.compile(r"(?i)(?:\bif|&&|\|\|)[ (!]*+(?:true|false)\b")
+"""A condition that always goes one way."""
 _MAX_LEXED = 1 << 19
 _MAX_EDITS = 3
 _WIDTH = 70
 
 
 def code_changes(path: str, old: str, new: str) -> tuple[str, tuple[str, ...]]:
-    """How much code changed, and the edits that tell the most: conditions that went come first."""
+    """How much code changed, and the edits that tell the most: conditions come first."""
     if path.lower().endswith((".md", ".txt")):
         return "", ()
     (old_code, old_prose), (new_code, new_prose) = _parts(path, old), _parts(path, new)
     pairs = list(_pairs(old_code, new_code))
     said = [f"{counted(len(pairs), 'change')} of code"] if pairs else []
     said += ["prompts or other prose edited"] if old_prose != new_prose else []
-    pairs.sort(key=lambda x: (not _DECIDES.search(x[0]), not all(x), not _DECIDES.search(x[1])))
+    pairs.sort(key=_weight, reverse=True)
     edits = dict.fromkeys(_edit(*pair, is_shell(path)) for pair in pairs[:_MAX_EDITS])
     return ", ".join(reversed(said)) or "seemingly all in comments or layout", tuple(edits)
+
+
+def _weight(pair: tuple[str, str]) -> tuple[bool, ...]:
+    old, new = pair
+    facts = _CONSTANT.search(new), _DECIDES.search(old), old and new, _DECIDES.search(new)
+    return tuple(map(bool, facts))
 
 
 def _pairs(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:

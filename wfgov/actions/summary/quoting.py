@@ -17,6 +17,8 @@ _SWITCH = re.compile(r"""(?i)["']?(\d{1,3}|true|false|yes|no)(?![^\s"',;)])""")
 _TELLING = re.compile(r"""["'`](?:[^\s"'`]++ ){3}|["']?(?:\w+://|\$\{?\w+\}?/|\.{1,2}/)""")
 """The start of a sentence, a path, or a URL, which has masks of its own."""
 _OPENS_SENTENCE = re.compile(r"""(?<=["'])(?=\w++=(?:[^\s"']++ ){3})""")
+_ROW_KEY = re.compile(r"""(?<=\bkey)(?=: ["'][a-z][a-z_ -]*+["'])""")
+"""In a script's table, `key: "security"` names a row."""
 _EQUALS, _GAP = "\ud800", "\ud801"
 """Stand-ins that no decoded file holds, and that keep `redacted` from seeing a variable."""
 _FRONT_MATTER = re.compile(r"(?ms)\A\s*---.*?^---")
@@ -37,12 +39,21 @@ def masked_line(line: str, shell: bool = False) -> str:
     def spared(found: re.Match[str]) -> str:
         name, end = found[1], found.end()
         is_code = _TELLING.match(line, end) or not (shell or name.isupper())
+        is_code = is_code or (not shell and _is_computed(found))
         is_secret = any(may_hold_secret(f"{word}:") for word in name.split("_"))
         is_plain = _SWITCH.match(line, end) or (is_code and not is_secret)
         return name + _EQUALS if is_plain else found[0]
 
     marked = _OPENS_SENTENCE.sub(_GAP, _ASSIGNMENT.sub(spared, line))
+    marked = marked if shell else _ROW_KEY.sub(_GAP, marked)
     return redacted(marked).replace(_EQUALS, "=").replace(_GAP, "")
+
+
+def _is_computed(assignment: re.Match[str]) -> bool:
+    """Whether code gives the value, as in `const N=args.n` and `"N=" + n`."""
+    line, (start, end) = assignment.string, assignment.span()
+    is_declared = line.endswith(("const ", "let ", "var "), 0, start)
+    return line.startswith(('" +', "' +"), end) or (is_declared and line[end : end + 1].isalpha())
 
 
 def decoded(content: bytes) -> str:
