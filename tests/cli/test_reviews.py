@@ -230,3 +230,29 @@ def test_404(project, approved):
 def test_500(project, approved):
     project.forge.faults = [Fault("/7/", 500)]
     stopped(project.check(approved), "failed with 500", "Run the job again")
+
+
+def test_a_merge_that_is_dated_late_does_not_bring_back_what_it_hid(project):
+    """The reviewer was shown a request without the gain. Only its first parent had that."""
+    proposal, git = project.adopt().open(), project.origin.git
+    project.origin.write("README.md", "More")
+    project.commit()
+    project.origin.env["GIT_COMMITTER_DATE"] = "4000000000 +0000"
+    hiding = git("commit-tree", "main^{tree}", "-p", proposal.head, "-p", "main", "-m", "Merge")
+    project.publish(proposal, hiding)
+    project.review(proposal)
+    project.push(proposal, version=1)
+    refused(project, project.check(proposal), "bo reviewed another version")
+
+
+def test_a_merge_that_is_dated_early_is_still_newer_than_the_review(project, approved):
+    project.subject.lay_base(project.origin, 2)
+    project.commit()
+    git = project.origin.git
+    tree = git("merge-tree", "--write-tree", approved.head, "main")
+    project.origin.env["GIT_COMMITTER_DATE"] = "1000000000 +0000"
+    project.publish(
+        approved, git("commit-tree", tree, "-p", approved.head, "-p", "main", "-m", "M")
+    )
+    approved.verdicts[0].commit = approved.head
+    refused(project, project.check(approved), "bo reviewed another version")

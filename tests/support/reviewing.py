@@ -82,9 +82,9 @@ class Project:
             self.subject.gain(self.origin, version)
         for path, text in (files or {}).items():
             self.origin.write(path, text)
-        self._publish(proposal, self.commit())
+        self.publish(proposal, self.commit())
 
-    def _publish(self, proposal, commit):
+    def publish(self, proposal, commit):
         proposal.pushes.append((commit, self._tick()))
         self.origin.git("update-ref", f"refs/pull/{proposal.number}/head", commit)
         self.origin.git("switch", "--quiet", "main")
@@ -102,7 +102,7 @@ class Project:
 
     def update_from_base(self, proposal):
         """As GitHub is reported to, it moves the reviews to the merge."""
-        self._publish(proposal, self._joined(proposal.head, "main"))
+        self.publish(proposal, self._joined(proposal.head, "main"))
         for verdict in proposal.verdicts:
             verdict.commit = proposal.head
 

@@ -59,7 +59,7 @@ class Forge:
         return [(Request(1, self.author, ""), list(self.reviews.values()))]
 
     def seen(self, review):
-        return Seen(*(side.snapshot() for side in self.sides[review.commit]))
+        return [Seen(*(side.snapshot() for side in self.sides[review.commit]))]
 
     def is_member(self, team, account):
         return account in ("bo-at-work", "dee", "fay")

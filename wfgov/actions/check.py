@@ -183,9 +183,9 @@ def _against_base(
     situation = _merging(workspace, tip, change, commit, notes)
     if reviews and tip and commit:
         # It loads the forges' libraries.
-        from wfgov.project.reviews import ForgeReviews
+        from wfgov.project.reviews import ForgeReviews, clone_of
 
-        asked = ForgeReviews(workspace, environment, tip, commit, event.request)
+        asked = ForgeReviews(clone_of(workspace, environment), tip, commit, event.request)
         situation = situation._replace(reviews=asked)
     target = base or (event.branch and f"origin/{event.branch}")
     is_usual = not target or tip == workspace.usual_base

@@ -36,8 +36,8 @@ class Reviews(Protocol):
     def requests(self) -> Iterable[tuple[Request, list[Review]]]:
         """The requests behind the change, each with its approvals."""
 
-    def seen(self, review: Review) -> Seen | None:
-        """None if what was reviewed cannot be shown."""
+    def seen(self, review: Review) -> list[Seen]:
+        """Each diff that it may have been given for. None if what was reviewed cannot be shown."""
 
     def is_member(self, team: str, account: str) -> bool: ...
 
@@ -177,9 +177,9 @@ class _Counter:
         if not review.can_write:
             return "cannot write to the repository"
         seen = self._reviews.seen(review)
-        if seen is None:
+        if not seen:
             return "reviewed a commit that the forge cannot show"
-        if not self._subject.is_shown_by(seen):
+        if not all(map(self._subject.is_shown_by, seen)):
             return "reviewed another version of this"
         return None if self._may_approve(review.account) else "is not among the approvers"
 

@@ -1,43 +1,50 @@
-"""Joins what a forge says of a change with the commits in this clone."""
+"""Joins what a forge says of a change with the commits in a clone."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
+from typing import NamedTuple
 
 from wfgov.model.reviews import Forge, Request, Review
 from wfgov.policy.reviews import Seen
+from wfgov.policy.snapshot import Snapshot
 from wfgov.project import remotes
 from wfgov.project.forges.connect import connect
 from wfgov.project.forges.owners import owners_of
 from wfgov.project.workspace import Workspace
+from wfgov.tree.git import Git
 
-_MAX_COMMITS = 100
+MAX_COMMITS = 100
 """For how many commits of a push the forge is asked."""
+
+
+class Clone(NamedTuple):
+    """A repository here, and the forge that it comes from."""
+
+    git: Git
+    at: Callable[[str], Snapshot]
+    fetcher: Git | None
+    """What fetches a commit for `git`. None if none may be fetched."""
+    forge: Forge
+    environment: Mapping[str, str]
+
+
+def clone_of(workspace: Workspace, environment: Mapping[str, str]) -> Clone:
+    git = workspace.require_git("--reviews")
+    return Clone(git, workspace.at, git, connect(environment), environment)
 
 
 class ForgeReviews:
     """The reviews of one change. Nothing is asked until a verdict turns on it."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        environment: Mapping[str, str],
-        base: str,
-        head: str,
-        number: int | None,
-    ) -> None:
+    def __init__(self, clone: Clone, base: str, head: str, number: int | None) -> None:
         """`number` is the request's. A push has none, and its commits lead to the requests."""
-        self._workspace, self._environment = workspace, environment
-        self._git = workspace.require_git("--reviews")
+        self._clone, self._git, self._forge = clone, clone.git, clone.forge
         self._base, self._head, self._number = base, head, number
         self._seen = cache(self._find_seen)
-
-    @cached_property
-    def _forge(self) -> Forge:
-        return connect(self._environment)
 
     def requests(self) -> Iterator[tuple[Request, list[Review]]]:
         met = set()
@@ -50,7 +57,7 @@ class ForgeReviews:
         if self._number is not None:
             yield self._forge.request(self._number)
             return
-        pushed = self._git.log("--first-parent", f"-{_MAX_COMMITS}", self._head, f"^{self._base}")
+        pushed = self._git.log("--first-parent", f"-{MAX_COMMITS}", self._head, f"^{self._base}")
         for commit in pushed:
             yield from self._forge.requests_behind(commit)
 
@@ -58,34 +65,38 @@ class ForgeReviews:
         return self._forge.is_member(team, account)
 
     def owners(self, path: str) -> list[str]:
-        return owners_of(self._workspace.at(self._base).tree, path, self._environment)
+        return owners_of(self._clone.at(self._base).tree, path, self._clone.environment)
 
-    def seen(self, review: Review) -> Seen | None:
-        return self._seen(review.commit, review.given_at) if review.commit else None
+    def seen(self, review: Review) -> list[Seen]:
+        return self._seen(review.commit, review.given_at) if review.commit else []
 
-    def _find_seen(self, claimed: str, given_at: datetime | None) -> Seen | None:
-        git = self._git
+    def _find_seen(self, claimed: str, given_at: datetime | None) -> list[Seen]:
+        git, at = self._git, self._clone.at
         # After a force push or a squash, the commit is on no branch.
-        if not git.commit(claimed):
+        if not git.commit(claimed) and self._clone.fetcher:
             with suppress(remotes.FetchError):
-                remotes.fetch(git, claimed)
+                remotes.fetch(self._clone.fetcher, claimed)
         if git.commit(claimed) != claimed:
-            return None
-        commit = self._as_reviewed(claimed, given_at) if given_at else claimed
-        start = git.answer("merge-base", self._base, commit)
-        return Seen(self._workspace.at(start), self._workspace.at(commit)) if start else None
+            return []
+        found = []
+        # An author chooses a commit's date, so a date may add a candidate and never removes one.
+        for commit in [claimed, *(self._moved_from(claimed, given_at) if given_at else ())]:
+            if not (start := git.answer("merge-base", self._base, commit)):
+                return []
+            found.append(Seen(at(start), at(commit)))
+        return found
 
-    def _as_reviewed(self, claimed: str, given_at: datetime) -> str:
-        """The commit before any merges that came after the review.
+    def _moved_from(self, commit: str, given_at: datetime) -> Iterator[str]:
+        """What the branch held before each of its last merges that is newer than the review.
 
         A forge may move a review to a later merge from the base, which nobody has read.
         """
-        line = "log", "--no-show-signature", "--first-parent", f"-{_MAX_COMMITS}"
-        for row in self._git.output(*line, "--format=%H %ct %P", claimed).splitlines():
-            commit, time, *parents = row.split()
-            if int(time) <= given_at.timestamp():
-                return commit
-            if len(parents) < 2:
-                # No forge moves a review past new work, so one of the two clocks is wrong.
-                break
-        return claimed
+        show = "show", "--no-show-signature", "--no-patch"
+        for _ in range(MAX_COMMITS):
+            first, *merged = self._git.output(*show, "--format=%P", commit).split() or [""]
+            # A merge is no older than what it brings, whatever date it claims.
+            times = self._git.output(*show, "--format=%ct", commit, *merged).split()
+            if not merged or max(map(int, times), default=0) <= given_at.timestamp():
+                return
+            commit = first
+            yield commit
