@@ -39,6 +39,10 @@ def _mended(gitlab):
         if "$ref" in holder[key]:
             holder[key] = {"type": "array", "items": holder[key]}
     types["API_Entities_Member"]["properties"]["access_level"] = {"type": "integer"}
+    # It takes a project's path there too, as everywhere.
+    gitlab["paths"][path.replace("reviewers", "approvals")]["get"]["parameters"][0]["type"] = (
+        "string"
+    )
     return gitlab
 
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 import re
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -78,6 +79,7 @@ def _conditions(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     help="Also take these files for workflows, although no host looks there.",
 )
 @click.option("--setup-history", is_flag=True, help="Read and list all changes of the set-up.")
+@click.option("--reviews", is_flag=True, help="Ask the forge who reviewed what was merged.")
 @options.organisation
 @click.option(
     "--fail-on",
@@ -110,6 +112,7 @@ def command(
     main: str | None,
     include: tuple[str, ...],
     setup_history: bool,
+    reviews: bool,
     organisation: str | None,
     fail_on: list[Condition],
     shard: tuple[int, int] | None,
@@ -126,9 +129,9 @@ def command(
         raise WfgovError("--name leaves the set-up out", "Audit the set-up without --name.")
     if since and until and since > until:
         raise WfgovError("--since is after --until", "Swap them.")
-    if merge and (shard or main or include or not (given or listing)):
+    if merge and (shard or main or include or reviews or not (given or listing)):
         raise WfgovError(
-            "--merge takes files of results, and no --shard, --main or --include",
+            "--merge takes files of results, and no --shard, --main, --include or --reviews",
             "Run: wfgov audit --merge 1.jsonl 2.jsonl",
         )
     wanted = run.named(given, listing)
@@ -145,11 +148,15 @@ def command(
                 shard=shard,
                 jobs=jobs,
                 setup="none" if names else "all" if setup_history or digest else "governed",
+                forge=os.environ if reviews else None,
             )
     first, last = (x.date().isoformat() if x else None for x in (since, until))
     audit = run.judged(results, Filter(names, first, last, digest), fail_on)
 
-    text, errors = _formatted(kind, audit.results, bool(digest), setup_history), audit.errors
+    text, errors = (
+        _formatted(kind, audit.results, bool(digest), setup_history or reviews),
+        audit.errors,
+    )
     if output:
         write_report(output, plain(text) + "\n" if text else "")
     elif text and not (kind == "text" and errors and len(errors) == len(audit.results)):

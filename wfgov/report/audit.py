@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from wfgov.actions.audit.answers import forges_word
 from wfgov.actions.audit.queries import Totals, totals
 from wfgov.actions.audit.records import (
     AuditedRepository,
@@ -57,6 +58,10 @@ def _notes(revision: AuditedRevision) -> Iterator[str]:
     own = revision.self_approved_by
     if names := [f"{x} (its author)" if x in own else x for x in revision.approved_by]:
         yield f"signed by {listed(names)}"
+    if revision.review:
+        yield forges_word(revision.review)
+    elif revision.merged_unsigned:
+        yield "merged, not signed"
     if revision.revoked:
         yield "revoked"
     if not revision.on_main:
@@ -148,13 +153,15 @@ def headline(total: Totals) -> str:
     stood = f"; {total.unapproved:,} stood on the main line unapproved" if total.unapproved else ""
     gains = counted(total.unapproved_gains, "gain")
     came = f"; {gains} of set-up came in unapproved" if total.unapproved_gains else ""
-    return f"{found}{where}{stood}{came}."
+    merged = f"; {total.merged_unsigned:,} merged, not signed" if total.merged_unsigned else ""
+    return f"{found}{where}{stood}{came}{merged}."
 
 
 def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
     total = totals(results)
     yield headline(total)
     for title, names in (
+        ("No review covered", total.uncovered),
         ("Workflows and no policy", total.ungoverned),
         ("Set-up and no policy", total.ungoverned_setup),
         ("Incomplete", total.incomplete),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wfgov.actions.audit.answers import forges_word
 from wfgov.actions.audit.records import AuditedSetup, AuditedSetupChange
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.model.setup import KINDS
@@ -24,6 +25,8 @@ def holdings(setup: AuditedSetup) -> str:
 def past(setup: AuditedSetup) -> str:
     gains = sum(x.effect == "expanded" for x in setup.changes)
     lacking = f", {len(setup.unapproved):,} not approved" if setup.unapproved else ""
+    if merged := sum(x.state == "merged, not signed" for x in setup.changes):
+        lacking += f", {merged:,} merged, not signed"
     said = f"changed in {counted(len(setup.history), 'commit')}: {counted(gains, 'gain')}{lacking}"
     if setup.unread_commits:
         said += f" (--setup-history also reads the first {setup.unread_commits:,} commits)"
@@ -36,5 +39,6 @@ def approval(change: AuditedSetupChange) -> str:
     names = listed([f"{x} (its author)" if x in own else x for x in change.approved_by])
     if change.state == "approved":
         return f"approved by {names}" + (", in a later commit" if change.approved_late else "")
-    said = ["not approved"] if change.state == "not approved" else []
+    said: list[str] = [x for x in ("not approved", "merged, not signed") if x == change.state]
+    said += [forges_word(change.review)] if change.review else []
     return "; ".join([*said, f"signed by {names}"] if change.approved_by else said)

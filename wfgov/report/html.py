@@ -11,6 +11,7 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from wfgov.actions.audit.answers import forges_word
 from wfgov.actions.audit.queries import totals
 from wfgov.actions.audit.records import (
     AuditedRepository,
@@ -51,6 +52,7 @@ def page(results: Sequence[AuditedRepository]) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"calls": calls, "duration": _duration}
+    environment.filters["forges_word"] = forges_word
     environment.filters |= {"approval": approval, "holdings": holdings, "past": past}
     environment.globals |= {"NOUNS": NOUNS, "RISK_WORDS": RISK_WORDS}
     environment.globals |= {"CAPABILITIES": CAPABILITIES, "EVERYDAY": EVERYDAY}

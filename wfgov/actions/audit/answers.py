@@ -6,10 +6,12 @@ from wfgov.actions.audit.records import (
     AnsweredQuestion,
     AuditedEvaluation,
     AuditedReceipt,
+    AuditedReview,
     AuditedRevision,
     AuditedWorkflow,
 )
 from wfgov.model.permissions.wording import counted, listed
+from wfgov.policy.verify import MERGED
 
 UNKNOWN = "unknown"
 
@@ -31,7 +33,22 @@ def answers(
     return tuple(AnsweredQuestion(question, x or UNKNOWN) for question, x in found.items())
 
 
+def forges_word(review: AuditedReview) -> str:
+    where = f" in {listed([f'request {x}' for x in review.requests])}" if review.requests else ""
+    names = listed(review.reviewed_by)
+    if review.covered:
+        said = f"reviewed by {names}{where}" if names else "needs no review"
+    else:
+        said = f"reviewed only by {names}{where}" if names else f"no review{where} covered it"
+    return "; ".join([f"{said} (the forge's word)", *review.notes])
+
+
 def _reviewers(latest: AuditedRevision, state: str) -> str | None:
+    signed = [f"signed by {listed(latest.approved_by)}"] if latest.approved_by else []
+    if state == MERGED:
+        return "; ".join([*signed, f"{MERGED}; to ask the forge, add: --reviews"])
+    if latest.review and not state.startswith("approved"):
+        return "; ".join([*signed, forges_word(latest.review)])
     if not latest.approved_by:
         return None if state == "no policy" else "no signer has approved this revision"
     own = latest.self_approved_by

@@ -14,6 +14,7 @@ from wfgov.actions.audit.records import (
     AuditedWorkflow,
     Commit,
 )
+from wfgov.policy.verify import MERGED
 
 C = TypeVar("C", bound=Commit)
 
@@ -94,10 +95,24 @@ class Totals(NamedTuple):
     """The revisions that stood on the main line unapproved."""
     unapproved_gains: int
     """Of the set-up."""
+    merged_unsigned: int
+    """The revisions and gains that rest on a review of which the forge was not asked."""
+    uncovered: list[str]
+    """The revisions and gains for which the forge shows too few reviews."""
     ungoverned: list[str]
     ungoverned_setup: list[str]
     incomplete: list[str]
     not_audited: list[str]
+
+
+def _uncovered(result: AuditedRepository) -> Iterator[str]:
+    for workflow in result.workflows:
+        for x in workflow.revisions:
+            if x.review and not x.review.covered:
+                yield f"{workflow.name} at {(x.reached_main or x).commit[:8]}"
+    for event in result.known_setup.history:
+        if any(x.review for x in event.unapproved):
+            yield f"the set-up at {event.commit[:8]}"
 
 
 def totals(results: Sequence[AuditedRepository]) -> Totals:
@@ -110,6 +125,13 @@ def totals(results: Sequence[AuditedRepository]) -> Totals:
         unapproved=sum(bool(x.unapproved_periods) for x in revisions),
         ungoverned=[x.repository for x in results if x.is_ungoverned],
         unapproved_gains=sum(len(x.known_setup.unapproved) for x in results),
+        merged_unsigned=sum(x.merged_unsigned and not x.review for x in revisions)
+        + sum(x.state == MERGED for result in results for x in result.known_setup.changes),
+        uncovered=[
+            f"{result.repository}: {x}" if len(results) > 1 else x
+            for result in results
+            for x in dict.fromkeys(_uncovered(result))
+        ],
         ungoverned_setup=[x.repository for x in results if x.has_ungoverned_setup],
         incomplete=[x.repository for x in results if x.incomplete],
         not_audited=[x.repository for x in results if x.error],

@@ -16,7 +16,9 @@ from wfgov.model.results.comparison import SetupChange
 from wfgov.model.results.setup import Power
 
 PolicyEventKind = Literal["adopted", "changed", "broken", "deleted"]
-GainState = Literal["approved", "not approved", "not required", "no policy"]
+GainState = Literal[
+    "approved", "not approved", "not required", "no policy", "merged, not signed", "reviewed"
+]
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,20 @@ class AuditedRevocation:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AuditedReview:
+    """What the forge says of something that was merged without enough signatures."""
+
+    source: Literal["forge"] = "forge"
+    """Nobody has signed this, and the forge may say otherwise tomorrow."""
+    covered: bool
+    """Whether it had the approvals that it needed, once reviews are counted."""
+    reviewed_by: tuple[str, ...] = ()
+    requests: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Why it is not covered."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditedRevision:
     """A revision, at the commit that made it."""
 
@@ -89,6 +105,10 @@ class AuditedRevision:
     unapproved_periods: tuple[Period, ...]
     authoring_model: str | None
     authoring_model_source: Literal["signed", "claimed"] | None
+    merged_unsigned: bool = False
+    """It stood on the main line without enough signatures, while reviews counted."""
+    review: AuditedReview | None = None
+    """None unless the forge was asked about it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +198,7 @@ class AuditedSetupChange(SetupChange):
     approved_late: bool
     self_approved: bool
     self_approved_by: tuple[str, ...]
+    review: AuditedReview | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

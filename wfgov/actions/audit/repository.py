@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.audit.answers import answers
 from wfgov.actions.audit.people import claimed_model
@@ -43,12 +43,14 @@ from wfgov.model.permissions.change import Verdict, verdict
 from wfgov.model.receipts import Receipt
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
-from wfgov.policy.verify import state_of
-from wfgov.project.remotes import Listener, label_of
+from wfgov.project.remotes import Listener, is_url, label_of
 from wfgov.support.cache import remembered
 from wfgov.support.errors import WfgovError
 from wfgov.workflows.changes import difference
 from wfgov.workflows.inventory import Key
+
+if TYPE_CHECKING:
+    from wfgov.actions.audit.reviews import ReviewHistory
 
 _LAST_DATE = 253402300799
 """A commit can claim any date; Python's end in the year 9999."""
@@ -76,7 +78,8 @@ def audit(given: str, settings: Settings, progress: Listener | None = None) -> A
 def _repository(source: Source, settings: Settings) -> AuditedRepository:
     states = States(source, settings)
     policies = Policies(source, states, settings.organisation)
-    timeline = Timeline(states, policies)
+    reviews = _reviews(source, states, policies, settings)
+    timeline = Timeline(states, policies, reviews)
     tip = None if policies.tip is None else states.all[policies.tip]
     own = tip.policy if tip and isinstance(tip.policy, Policy) else None
     trust = None if policies.tip is None else policies.trust(policies.tip, own)
@@ -88,7 +91,9 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
     setup = None
     if settings.setup != "none":
         is_whole = settings.setup == "all" or settings.organisation is not None
-        setup = _setup(SetupHistory(source, states, policies, is_whole), trust)
+        history = SetupHistory(source, states, policies, is_whole)
+        history.settle(reviews)
+        setup = _setup(history, trust)
     gaps = {
         "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
         "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
@@ -105,6 +110,20 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         workflows=workflows,
         setup=setup,
     )
+
+
+def _reviews(
+    source: Source, states: States, policies: Policies, settings: Settings
+) -> ReviewHistory | None:
+    if settings.forge is None:
+        return None
+    # These load the forges' libraries.
+    from wfgov.actions.audit.reviews import ReviewHistory
+    from wfgov.project.forges.connect import for_repository
+
+    is_here = not is_url(source.label) or source.label.startswith("file:")
+    variables = for_repository(settings.forge, source.address(), settings.is_alone and is_here)
+    return ReviewHistory(source, states, policies, variables)
 
 
 def _date(seconds: int) -> str:
@@ -155,6 +174,7 @@ def _setup_change(judged: Judged) -> AuditedSetupChange:
         approved_late=judged.late,
         self_approved=bool(judged.own_approvers),
         self_approved_by=tuple(sorted(judged.own_approvers)),
+        review=judged.review,
     )
 
 
@@ -204,6 +224,8 @@ def _revision(entry: Entry, timeline: Timeline, trust: Trust | None) -> AuditedR
         ),
         authoring_model=signed or claimed,
         authoring_model_source="signed" if signed else "claimed" if claimed else None,
+        merged_unsigned=entry.merged_unsigned,
+        review=entry.review,
     )
 
 
@@ -269,18 +291,18 @@ def _workflow(
     entries, events = timeline.entries.get(key, []), timeline.events.get(key, [])
     merged = [x for x in entries if x.arrival]
     latest = current or next(reversed(merged or entries), None)
-    revisions = {entry: _revision(entry, timeline, trust) for entry in entries}
     receipts = _receipts(key, trust) if trust else ()
     runs = _runs(receipts)
     state = "unloadable" if broken else "deleted" if merged else "not on the main line"
     if current:
         assert current.arrival
-        state = state_of(current.revision, trust, timeline.digests_at(current.arrival)).summary
+        state = timeline.state(current, current.arrival, trust).summary
     elif not broken and events and (not events[-1][2] or events[-1][0].on_main):
         state = "deleted"
     path = latest.revision.path if latest else events[-1][1]
     if state == "deleted" and tip and timeline.holds(tip, path):
         state = "no longer loaded"
+    revisions = {entry: _revision(entry, timeline, trust) for entry in entries}
     workflow = AuditedWorkflow(
         host=key[0],
         name=key[1],

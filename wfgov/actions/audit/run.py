@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,12 +44,18 @@ def audit(
     shard: tuple[int, int] | None = None,
     jobs: int | None = None,
     setup: SetupDepth = "governed",
+    forge: Mapping[str, str] | None = None,
 ) -> list[AuditedRepository]:
-    """Audit paths and URLs. `shard` is this job's number, from 1, and the number of jobs."""
+    """Audit paths and URLs. `shard` is this job's number, from 1, and the number of jobs.
+
+    With `forge`, the variables that name one, it is asked for reviews.
+    """
     if bad := [x for x in include if not x.strip("./") or ".." in x.split("/")]:
         raise WfgovError(f"--include {bad[0]} is no pattern", "Give one such as 'flows/**'.")
     share = fleet.shard(repositories, *shard) if shard else repositories
     settings = Settings(main, include, None if organisation is None else _read(organisation), setup)
+    if forge is not None:
+        settings = settings._replace(forge=dict(forge), is_alone=len(repositories) == 1)
     return fleet.audit_all(share, settings, jobs or cores(), watcher)
 
 

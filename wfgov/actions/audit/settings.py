@@ -16,3 +16,7 @@ class Settings(NamedTuple):
     """Patterns for workflows that are kept where no host looks."""
     organisation: Organisation | None = None
     setup: SetupDepth = "governed"
+    forge: dict[str, str] | None = None
+    """The variables that name the forge, if it is to be asked for reviews."""
+    is_alone: bool = True
+    """Only one repository is audited, so the variables may name it too."""

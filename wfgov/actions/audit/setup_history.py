@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.audit.people import signers_behind
 from wfgov.actions.audit.policies import Policies
-from wfgov.actions.audit.records import GainState
+from wfgov.actions.audit.records import AuditedReview, GainState
 from wfgov.actions.audit.setup_reading import STRETCH, Described, SetupReader
 from wfgov.actions.audit.source import Source
 from wfgov.actions.audit.states import States
@@ -20,6 +20,9 @@ from wfgov.model.setup import SetupPower
 from wfgov.model.setup.diff import SetupChange
 from wfgov.policy.trust import Trust
 from wfgov.support.grouping import grouped
+
+if TYPE_CHECKING:
+    from wfgov.actions.audit.reviews import ReviewHistory
 
 _GAIN_ID = re.compile(rb"[0-9a-f]{64}")
 _LATEST = 100
@@ -45,6 +48,8 @@ class Judged:
     approvers: set[str] = field(default_factory=set)
     own_approvers: set[str] = field(default_factory=set)
     late: bool = False
+    reviews_counted: bool = False
+    review: AuditedReview | None = None
 
     @cached_property
     def ids(self) -> set[str]:
@@ -96,6 +101,18 @@ class SetupHistory:
             base = now
         self.setup = self._reader.at(source.main)
         """At the main line's tip."""
+
+    def settle(self, reviews: ReviewHistory | None) -> None:
+        """Judge what came in unsigned while reviews counted. Only the forge can tell more."""
+        for gain in (x for _, arrived in self.commits for x in arrived):
+            if gain.state != "not approved" or not gain.reviews_counted:
+                continue
+            if reviews is None:
+                gain.state = "merged, not signed"
+                continue
+            asked = (reviews.of_gain(x, gain.node.commit) for x in gain.forms if x.is_gain)
+            gain.review = max(asked, key=lambda x: x.covered)
+            gain.state = "reviewed" if gain.review.covered else "not approved"
 
     def _drop_undone(self, arrived: list[Judged]) -> None:
         """A gain waits only while it stands, or an approval of regaining it would cover both."""
@@ -153,6 +170,8 @@ class SetupHistory:
         proposed = self._reader.at(gain.node.commit)
         binding = [x for x in trust.policies if x.require != "nothing"]
         gain.state = "not approved" if binding else "not required"
+        if not late:
+            gain.reviews_counted = trust.policies[0].reviews is not None
         for form in (x for x in gain.forms if x.is_gain):
             found = [trust.setup_standing(x, form, proposed) for x in binding or trust.policies]
             gain.approvers.update(name for x in found for name in x.approvers)

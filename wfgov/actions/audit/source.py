@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,10 @@ class Source(NamedTuple):
     main: str | None
     identity: str
     """Keys the cache. Git does not check an object against its id, and any folder can be "."."""
+    fetcher: Git | None
+    """For reviewed commits. A fetch obeys the configuration, so only "." and our clones have it."""
+    address: Callable[[], str | None]
+    """The URL that it comes from."""
 
 
 def _main(git: Git, refs: dict[str, str], bare: bool) -> str | None:
@@ -76,4 +80,12 @@ def opened(given: str, main: str | None, progress: Listener | None = None) -> It
         objects = stack.enter_context(scratch(git, ask_source=False))
         starts = tuple(sorted({*tips, *filter(None, [tip])}))
         identity = label_of(given) if is_url(given) else str(folder)
-        yield Source(label_of(given), objects, starts, tip, identity)
+        yield Source(
+            label_of(given),
+            objects,
+            starts,
+            tip,
+            identity,
+            git if given == "." or is_url(given) else None,
+            lambda: given if is_url(given) else git.answer("config", "--get", "remote.origin.url"),
+        )

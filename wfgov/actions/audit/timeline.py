@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from wfgov.actions.audit.people import signers_behind
 from wfgov.actions.audit.policies import Policies
+from wfgov.actions.audit.records import AuditedReview
 from wfgov.actions.audit.states import Moment, States
 from wfgov.actions.audit.walk import Node
 from wfgov.attest.bundles import FOLDER
 from wfgov.attest.statements import Revocation
 from wfgov.policy.covering import DigestOf
 from wfgov.policy.trust import Trust
-from wfgov.policy.verify import state_of
+from wfgov.policy.verify import MERGED, Clearance, state_of
 from wfgov.workflows.inventory import Key
 from wfgov.workflows.revision import Revision
+
+if TYPE_CHECKING:
+    from wfgov.actions.audit.reviews import ReviewHistory
 
 _STILL_THERE = "is still there, but no longer loads as this workflow"
 
@@ -35,6 +40,8 @@ class Entry:
     judged_on_main: bool = False
     unapproved: list[tuple[int, int | None]] = field(default_factory=list)
     """From when until when it stood on the main line unapproved or revoked."""
+    merged_unsigned: bool = False
+    review: AuditedReview | None = None
 
     def settle(self, time: int) -> None:
         if self.unapproved and self.unapproved[-1][1] is None:
@@ -42,8 +49,8 @@ class Entry:
 
 
 class Timeline:
-    def __init__(self, states: States, policies: Policies) -> None:
-        self._states, self._policies = states, policies
+    def __init__(self, states: States, policies: Policies, reviews: ReviewHistory | None) -> None:
+        self._states, self._policies, self._reviews = states, policies, reviews
         self.entries: dict[Key, list[Entry]] = {}
         self.events: dict[Key, list[tuple[Node, str, str]]] = {}
         """The commits that deleted a workflow or left it unloadable, with its path and why."""
@@ -123,9 +130,30 @@ class Timeline:
             return None
         return {x.name for x in touched}
 
+    def state(self, entry: Entry, node: Node, trust: Trust | None) -> Clearance:
+        """Under `[reviews]` the main line settles a revision, unless the forge shows no review."""
+        if trust:
+            trust.is_merged = lambda _: node.on_main and self._is_settled(entry)
+        state = state_of(entry.revision, trust, self.digests_at(node))
+        if state.summary == MERGED and entry.review:
+            return state._replace(
+                summary="reviewed" if entry.review.reviewed_by else "needs no approval"
+            )
+        return state
+
+    def _is_settled(self, entry: Entry) -> bool:
+        entry.merged_unsigned = True
+        if self._reviews and entry.arrival and entry.review is None:
+            before = entry.previous
+            while before and not before.arrival:
+                before = before.previous
+            gap = bool(before and before.review and not before.review.covered)
+            entry.review = self._reviews.of_revision(entry.revision, entry.arrival.commit, gap)
+        return entry.review is None or entry.review.covered
+
     def _judge_one(self, entry: Entry, node: Node, trust: Trust) -> None:
         digest_of = self.digests_at(node)
-        state = state_of(entry.revision, trust, digest_of)
+        state = self.state(entry, node, trust)
         # Once it is on the main line, what a side branch holds says nothing more of it.
         if state.approvers and (node.on_main or entry.arrival is None):
             entry.approvers.update(state.approvers)
