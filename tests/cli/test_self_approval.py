@@ -214,7 +214,7 @@ def test_in_ci_the_hook_judges_the_commits(governed):
 
 def test_advice_for_a_missing_ancestor_can_be_followed(governed):
     assert "git fetch" not in refused(governed, "--base", "main~9")
-    assert refused(governed, "--base", "trunk~9").endswith("git fetch origin trunk")
+    assert refused(governed, "--base", "trunk~9").endswith("git fetch --tags")
     governed.commit()
     assert "--unshallow" in refused(governed.clone("shallow", "--depth=1"), "--base", "main~1")
 

@@ -16,7 +16,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.project.ci import current_event, in_ci
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
-from wfgov.support.shell import word
+from wfgov.support.shell import staging, word
 from wfgov.workflows.lookalikes import lookalikes
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def check_change(
     if situation.staged and verdicts.failed:
         verdicts = _spare_what_is_merged(workspace, situation, verdicts)
     if situation.staged and verdicts.failed and _has_unstaged_attestations(workspace):
-        notes.append("Some attestations are not staged. To commit them too: git add .wfgov")
+        notes.append(f"Some attestations are not staged. To commit them too: {staging()}")
     if not verdicts.analysed:
         notes += _on_lookalikes(situation, verdicts)
     report = Report(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from wfgov.model.setup import Setup
@@ -85,7 +86,7 @@ class Judge:
 
     def title(self, revision: Revision, snapshot: Snapshot | None = None) -> str | None:
         """What a command must be given to find this very revision. None if no name would do."""
-        if revision.is_outside:
+        if revision.is_outside and not self._workspace.relative(Path(revision.path)):
             namesakes = [x.path for x in self.here.called(revision.name)]
             return revision.name if namesakes == [revision.path] else revision.path
         holder = snapshot or self.here

@@ -206,7 +206,8 @@ def _revisions(workspace: Workspace, snapshot: Snapshot, names: Sequence[str]) -
     found = {}
     for name in names:
         path = workspace.relative(Path(name)) if targets.host_of_file(name) else None
-        at_path = [x for x in snapshot.candidates if path and x.path == path]
+        # Messages give a path from the root, and it need not be in the work tree.
+        at_path = snapshot.at(path) or snapshot.at(name)
         meant = at_path or targets.named(snapshot, name)
         own = [x for x in meant if snapshot.owns(x)] or meant
         # Folders may each have a workflow of one name.

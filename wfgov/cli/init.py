@@ -19,7 +19,7 @@ from wfgov.report.adoption import render
 from wfgov.report.init_reviews import render_reviews
 from wfgov.report.terminal import clean, echo
 from wfgov.support.errors import WfgovError
-from wfgov.support.shell import suggested
+from wfgov.support.shell import staging, suggested
 
 
 @click.command("init")
@@ -151,4 +151,4 @@ def _offer(adoption: init.Adoption, yes: bool, as_json: bool) -> None:
     elif waiting:
         echo(f"{waiting} to approve: wfgov sign --all")
     else:
-        echo("Commit it: git add .wfgov")
+        echo(f"Commit it: {staging()}")

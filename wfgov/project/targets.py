@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 from wfgov.hosts.base import Fault, Scripted
 from wfgov.hosts.known import HOSTS
@@ -43,9 +45,15 @@ def named(snapshot: Snapshot, target: str) -> list[Candidate]:
     return sorted(found, key=lambda x: (_PREFERRED.index(x.status), x.is_stray))
 
 
+def file_of(workspace: Workspace, target: str) -> Path:
+    """A path starts at the current folder, or else at the root, as wfgov's messages give it."""
+    nearby, from_root = workspace.cwd / target, workspace.root / target
+    return from_root if not os.path.lexists(nearby) and os.path.lexists(from_root) else nearby
+
+
 def matching(workspace: Workspace, snapshot: Snapshot, target: str) -> list[Candidate]:
     """The candidates that a name or a path may stand for, if any."""
-    file = workspace.cwd / target
+    file = file_of(workspace, target)
     path = (workspace.relative(file) or file.as_posix()) if host_of_file(target) else None
     host, _, name = target.partition(":")
     of_host = (x for x in snapshot.called(name) if x.host == host)
@@ -78,7 +86,7 @@ def loose(
     workspace: Workspace, snapshot: Snapshot, target: str, host: str | None = None
 ) -> tuple[str, Revision | Fault]:
     """A file's path and its analysis, with this repository's definitions, wherever it lies."""
-    file = workspace.cwd / target
+    file = file_of(workspace, target)
     path = workspace.relative(file) or file.as_posix()
     host = host or host_of_file(target)
     if host is None:

@@ -8,6 +8,7 @@ from wfgov.actions.evaluation.evaluate import Evaluated
 from wfgov.model.permissions.wording import counted, shortened
 from wfgov.model.results.signing import Stored
 from wfgov.report.terminal import clean
+from wfgov.support.shell import staging
 
 
 def render(evaluated: Evaluated, stored: Stored) -> Iterator[str]:
@@ -25,7 +26,7 @@ def render(evaluated: Evaluated, stored: Stored) -> Iterator[str]:
         f"{counted(evaluation.false_findings, 'false finding')}.{wanted}"
     )
     if stored.attestations:
-        yield "Signed. To commit it: git add .wfgov"
+        yield f"Signed. To commit it: {staging()}"
 
 
 def _place(path: str, line: int | None) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from wfgov.report.terminal import clean
+from wfgov.support.shell import staging
 
 if TYPE_CHECKING:
     from wfgov.actions.init_reviews import ReviewsAdded
@@ -33,7 +34,7 @@ def render_reviews(added: ReviewsAdded) -> list[str]:
             "wfgov init --reviews --approver LOGIN"
         ]
     if added.written:
-        lines.append(f"Wrote the CI files. To commit them too: git add {' '.join(added.written)}")
+        lines.append(f"Wrote the CI files. To commit them too: {staging(added.written)}")
     lines += [
         f"Left {path} as it is. For wfgov's own, move it away and run: wfgov init --reviews"
         for path in added.kept

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.model.results.signing import Stored
 from wfgov.report.terminal import clean
+from wfgov.support.shell import staging
 
 PUBLIC_RECORD = (
     "Sigstore's log keeps this for good, and anyone who can read the log can see it: your "
@@ -32,4 +33,4 @@ def render_stored(stored: Stored, what: str) -> str:
     if not stored.attestations:
         return "Nothing was signed."
     files = counted(len(stored.attestations), "attestation")
-    return clean(f"{what} as {stored.signer or ''}. To commit {files}: git add .wfgov")
+    return clean(f"{what} as {stored.signer or ''}. To commit {files}: {staging()}")

@@ -1,6 +1,8 @@
 """Commands that wfgov suggests. They are safe to paste into sh, fish, PowerShell and cmd."""
 
+import os
 import re
+from collections.abc import Iterable
 
 _PLAIN = re.compile(r"[\w./:+=-]+")
 _LIVE_IN_QUOTES = frozenset('"$`\\!%“”„')
@@ -14,6 +16,12 @@ def word(text: str, placeholder: str = "NAME") -> str:
     if _PLAIN.fullmatch(text) and not text.startswith("="):
         return text
     return f'"{text}"' if text.isprintable() and _LIVE_IN_QUOTES.isdisjoint(text) else placeholder
+
+
+def staging(paths: Iterable[str] = (".wfgov",)) -> str:
+    """The command that stages some paths of the repository, from the current folder."""
+    root = "" if os.path.lexists(".git") else ":/"
+    return "git add " + " ".join(word(root + path, "FILE") for path in paths)
 
 
 def suggested(command: str, name: str, arguments: str = "", options: str = "") -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from wfgov.support.errors import WfgovError
+from wfgov.support.shell import word
 from wfgov.tree import MAX_FILE, UnreadableError, too_large
 
 _GIT = ("git", "--no-replace-objects", "--literal-pathspecs", "-c", "core.fsmonitor=false")
@@ -137,11 +138,12 @@ class Git:
         if name != ref and self.commit(name or "HEAD"):
             advice = "Run: git fetch --unshallow" if self.is_shallow else "Check it with: git log"
         elif remote == "origin" and branch:
-            advice = (
-                f"Check its name, or run: git fetch origin +{branch}:refs/remotes/origin/{branch}"
-            )
+            wanted = word(f"+{branch}:refs/remotes/origin/{branch}", "BRANCH")
+            advice = f"Check its name, or run: git fetch origin {wanted}"
+        elif re.fullmatch("[0-9a-f]{40,64}", name):
+            advice = f"Check it, or run: git fetch origin {name}"
         else:
-            advice = f"Check its name, or run: git fetch origin {name}"
+            advice = f"For a branch, write origin/{name}. Check its name, or run: git fetch --tags"
         raise WfgovError(f"{ref} is not a commit in this clone", advice)
 
     def _require_one_meaning(self, name: str) -> None:

@@ -75,7 +75,8 @@ def _compared(
         return [_unknown(key, receipt, "its last accepted run matched no revision")]
     old = revision_of(signed, places)
     if old is None:
-        reason = f"revision {receipt.revision[:12]} is in no commit here; try: git fetch"
+        fetch = "git fetch" + " --unshallow" * bool(places.git and places.git.is_shallow)
+        reason = f"revision {receipt.revision[:12]} is in no commit here; try: {fetch}"
         return [_unknown(key, receipt, reason)]
     found = [difference(key, old, new) for new in current.values()]
     found = found or [difference(key, old, None, broken)]
