@@ -135,6 +135,9 @@ def _grant(grant: Grant) -> records.Grant:
         caption=shortened(grant.title or grant.instructions or "agent", _CAPTION),
         parallel=grant.panel is not None,
         typed=any(setting.key in ("type", "definition") for setting in grant.settings),
+        id=grant.id,
+        takes_args=grant.takes_args,
+        takes_from=tuple(sorted(grant.takes_from)),
     )
 
 

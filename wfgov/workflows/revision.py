@@ -12,6 +12,7 @@ from wfgov.hosts.base import Fault, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
+from wfgov.model.permissions.flows import with_ids
 from wfgov.model.setup import Setup
 from wfgov.support.lazy import Lazy
 from wfgov.tree import Obstacle, Tree, UnreadableError
@@ -120,7 +121,7 @@ def build(
         manifest_digest("wfgov-revision-v1", files),
         tuple(files),
         pinned,
-        Lazy.of(Substance(analysis.permissions, content)),
+        Lazy.of(Substance(with_ids(analysis.permissions), content)),
         Lazy(lambda: _paths_in(analysis.permissions)),
         tuple(obstacles),
         tuple(analysis.remarks),

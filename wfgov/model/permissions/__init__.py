@@ -33,6 +33,8 @@ UNKNOWN_TEXT = "…"
 OR = " | "
 """Parts the alternatives of a text."""
 EVERY_TOOL = "*"
+EVERY_STEP = "*"
+"""Among the keys that a host says a step takes from: any step of the workflow."""
 CHOSEN_BY = " if "
 """In a decider's texts, this stands between a part of a prompt and the code that picks it."""
 ANYWHERE = "*"
@@ -225,6 +227,12 @@ class Grant(NamedTuple):
     """A digest of the code that may fill the unknown text of its prompt."""
     fillers: frozenset[str] = frozenset()
     """The texts that may fill its prompt, if what is known of that does not tell it apart."""
+    id: str = ""
+    """A host gives any key of its own. In a revision, `flows.with_ids` has made it a name."""
+    takes_args: bool = True
+    """Whether the workflow's arguments may be part of its prompt."""
+    takes_from: frozenset[str] = frozenset({EVERY_STEP})
+    """The ids of the steps whose answers may be part of its prompt."""
 
     @property
     def exact(self) -> bool:

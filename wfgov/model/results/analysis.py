@@ -57,6 +57,12 @@ class Grant(Record):
     """Whether it is launched together with other calls."""
     typed: bool
     """Whether its agent type is chosen by the workflow, or has a definition."""
+    id: str
+    """Unique in its workflow."""
+    takes_args: bool
+    """Whether the workflow's arguments may be part of its prompt."""
+    takes_from: tuple[str, ...]
+    """The ids of the steps whose answers may be part of its prompt."""
 
 
 @dataclass(frozen=True, kw_only=True)
