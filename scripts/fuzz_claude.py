@@ -24,7 +24,7 @@ from wfgov.hosts.base import Fault
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
 from wfgov.hosts.claude.script import read_script
 from wfgov.hosts.scripts.facts import Facts
-from wfgov.model.permissions import Deciders, exceeds, total
+from wfgov.model.permissions import exceeds, total
 
 Runs = list[dict[str, Any]]
 _PER_PROCESS = 200
@@ -47,10 +47,7 @@ def trace(sources: Sequence[str], node: str = "node") -> list[Runs]:
 
 def interpreted(source: str) -> Facts | Fault:
     """Without the grants for unreached code, which would hide the interpreter's faults."""
-    with (
-        patch("wfgov.hosts.claude.script.unvisited", return_value=()),
-        patch("wfgov.hosts.scripts.reading.Reading._deciders", return_value=Deciders()),
-    ):
+    with patch("wfgov.hosts.claude.script.unvisited", return_value=()):
         return read_script(source.encode())
 
 

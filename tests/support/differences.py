@@ -36,5 +36,5 @@ def editor(folder):
 
 
 def by_outlines(found):
-    old, new = (with_outline(x.permissions, outline_of(x.permissions)) for x in found[2:4])
+    old, new = (with_outline(x.permissions, outline_of(x.decided.value)) for x in found[2:4])
     return verdict(compare(old, new)) if pairs_without_words(old.grants, new.grants) else "expanded"

@@ -11,8 +11,8 @@ from scripts.fuzz_edits import misses
 from wfgov.formats.source import ParseError
 from wfgov.hosts.base import View
 from wfgov.hosts.claude.endings import read_endings
-from wfgov.hosts.claude.script import read_script as read_javascript
-from wfgov.hosts.grok.script import read_script as read_rhai
+from wfgov.hosts.claude.facts import decided_facts as read_javascript
+from wfgov.hosts.grok.facts import decided_facts as read_rhai
 from wfgov.hosts.scripts.facts import Ending
 from wfgov.tree.disk import DiskTree
 from wfgov.workflows.changes import difference

@@ -77,7 +77,7 @@ def approval_of(
     note: str | None = None,
 ) -> Statement[Approval]:
     """The statement that approves a revision, not yet signed."""
-    permissions = revision.permissions
+    permissions = revision.decided.value
     approval = Approval(
         project=project,
         host=revision.host,
@@ -122,7 +122,7 @@ def _since(
         return summarise([found], None, None, tree), True
     # An approval records an action's kind, and not its target.
     actions = tuple(x._replace(target="") for x in revision.permissions.actions)
-    current = revision.permissions._replace(actions=tuple(dict.fromkeys(actions)))
+    current = revision.decided.value._replace(actions=tuple(dict.fromkeys(actions)))
     changes = compare(last.predicate.permissions, current)
     recorded = [change for change in changes if change.kind not in _NOT_RECORDED]
     edited = Change("unchanged", "source", "the workflow changed", None)

@@ -30,7 +30,7 @@ from wfgov.policy.schema import Preset
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import locked, utf8, write_atomically
-from wfgov.workflows.revision import Revision
+from wfgov.workflows.revision import Revision, decide_together
 
 
 class Start(NamedTuple):
@@ -171,6 +171,7 @@ def overview(adopted: Adoption) -> Overview:
 def adopt(adopted: Adoption) -> Stored:
     """Sign and store an approval of each workflow, and of what the set-up gains."""
     project, setup = adopted.project, adopted.setup
+    decide_together(adopted.revisions)
     workflows = [approval_of(project, x) for x in adopted.revisions]
     gains = [setup_approval_of(project, setup)] if setup.gains else []
     return adopted.signatory.sign([*workflows, *gains])

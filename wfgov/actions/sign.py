@@ -19,7 +19,7 @@ from wfgov.project.history import GitHistory
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git
-from wfgov.workflows.revision import Revision
+from wfgov.workflows.revision import Revision, decide_together
 
 
 class Sitting(NamedTuple):
@@ -141,6 +141,7 @@ def approve(
     """Sign and store an approval of each proposal, and any other statements."""
     trust, signatory = sitting.trusts[0], sitting.signatory
     project = trust.project or ""
+    decide_together([x.revision for x in proposals])
     stored = signatory.sign(
         [
             *(approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals),

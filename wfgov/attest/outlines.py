@@ -143,6 +143,16 @@ def _code(deciders: tuple[Decider, ...]) -> CodeOutline:
 
 
 def outline_of(permissions: Permissions) -> Outline:
+    if not permissions.is_decided:
+        raise ValueError("without its deciders, an outline would prove too much")
+    return _outline(permissions)
+
+
+def actions_of(permissions: Permissions) -> tuple[tuple[str, str], ...]:
+    return tuple((x.kind, _digest(x.target)) for x in permissions.actions)
+
+
+def _outline(permissions: Permissions) -> Outline:
     powers: dict[PowerOutline, int] = {}
     code: dict[CodeOutline, int] = {}
 
@@ -163,13 +173,13 @@ def outline_of(permissions: Permissions) -> Outline:
         return StepOutline(title, instructions, source, options, calls, ways)
 
     steps = tuple(map(step, permissions.grants))
-    actions = tuple((x.kind, _digest(x.target)) for x in permissions.actions)
+    actions = actions_of(permissions)
     return Outline(METHOD, permissions.complete, tuple(powers), tuple(code), steps, actions)
 
 
 def scopes_are_within(now: Permissions, shown: Outline) -> bool:
     """Whether each scope is covered by one that some step had."""
-    outline = outline_of(now)
+    outline = _outline(now)
     before, after = (
         {_scope(x.powers[at]) for step in x.steps for way in step.ways for at in way.most}
         for x in (shown, outline)

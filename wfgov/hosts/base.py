@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
 
@@ -107,6 +107,8 @@ class Analysis(NamedTuple):
     """What is digested in place of a file that mixes definition with progress."""
     notes: tuple[str, ...] = ()
     """What a reader must know about what is not covered."""
+    decided: Callable[[], Permissions] | None = None
+    """Works out the permissions with their deciders, if those were left out."""
 
 
 class Host(Protocol):
@@ -150,6 +152,10 @@ class Scripted(Protocol):
     @staticmethod
     def facts(content: bytes) -> object:
         """Works out and remembers what depends on a file alone."""
+
+    @staticmethod
+    def decided_facts(content: bytes) -> object:
+        """The same, with the deciders."""
 
     def name_in(self, content: bytes) -> str | None:
         """What a script calls itself, if that can be worked out."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from wfgov.attest.outlines import METHOD, outline_of, scopes_are_within
+from wfgov.attest.outlines import METHOD, actions_of, scopes_are_within
 from wfgov.attest.statements import Approval, CopyApproval, ShownPower
 from wfgov.model.digests import File
 from wfgov.model.permissions import Permissions, exceeds
@@ -56,7 +56,7 @@ def has_no_more_power(now: Permissions, shown: Approval) -> bool:
             and scopes_are_within(Permissions((grant,)), replace(outline, steps=(step,)))
             for grant, approved, step in steps
         )
-        and set(outline_of(now).actions) <= set(outline.actions)
+        and set(actions_of(now)) <= set(outline.actions)
         and not exceeds(now.max_calls, shown.max_calls)
     )
 

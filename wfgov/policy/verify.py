@@ -112,7 +112,7 @@ def _within_an_approval(revision: Revision, trust: Trust) -> bool:
     if last is None or last.outline is None:
         return False
     old = with_outline(last.permissions, last.outline)
-    new = with_outline(revision.permissions, outline_of(revision.permissions))
+    new = with_outline(revision.permissions, outline_of(revision.decided.value))
     if old is None or new is None or not new.complete:
         return False
     return pairs_without_words(old.grants, new.grants) and verdict(compare(old, new)) != "expanded"

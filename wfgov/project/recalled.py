@@ -25,7 +25,7 @@ is_attestation = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.sigstore\.json").fullm
 
 
 class _Outline(NamedTuple):
-    """A revision without its substance, which is kept apart."""
+    """A revision without its substance and its deciders, which are kept apart."""
 
     fields: dict[str, Any]
     children: tuple[_Outline, ...]
@@ -33,17 +33,24 @@ class _Outline(NamedTuple):
 
 def _outline(revision: Revision) -> _Outline:
     fields = revision._asdict()
-    del fields["substance"], fields["children"]
+    del fields["substance"], fields["decided"], fields["children"]
     return _Outline(fields, tuple(map(_outline, revision.children)))
 
 
-def _restored(outline: _Outline, whole: Lazy[Revision]) -> Revision:
+def _restored(outline: _Outline, key: bytes, afresh: Lazy[Revision]) -> Revision:
+    """Each large part is loaded when it is needed, or worked out if it was never kept."""
+    kept = cache.current()
+
     def child(at: int) -> Revision:
-        return _restored(outline.children[at], Lazy(lambda: whole.value.children[at]))
+        whole = Lazy(lambda: afresh.value.children[at])
+        return _restored(outline.children[at], b"%d %s" % (at, key), whole)
 
     return Revision(
         **outline.fields,
-        substance=Lazy(lambda: whole.value.substance.value),
+        substance=Lazy(
+            lambda: kept.remembered("substance", key, lambda: afresh.value.substance.value)
+        ),
+        decided=Lazy(lambda: kept.remembered("decided", key, lambda: afresh.value.decided.value)),
         children=tuple(map(child, range(len(outline.children)))),
     )
 
@@ -121,13 +128,16 @@ class RecalledSnapshot(Snapshot):
         self, key: bytes, candidate: Candidate, pins: tuple[str, ...]
     ) -> Revision | Fault | None:
         def fetch() -> Revision:
-            whole = self._cache.recall("revision", key) or self.revision_of(candidate, pins)
-            if isinstance(whole, Fault):
-                raise WfgovError(f"{candidate.path} {whole.reason}", "Run: git fsck")
+            whole = self.revision_of(candidate, pins)
+            # Another clone may have kept the outline, and this one may lack some of the files.
+            if isinstance(whole, Fault) or _outline(whole) != kept:
+                raise WfgovError(f"a file of {candidate.path} cannot be read", "Run: git fsck")
             return whole
 
         if key not in self._shared and (kept := self._cache.recall("outline", key)):
-            self._shared[key] = kept if isinstance(kept, Fault) else _restored(kept, Lazy(fetch))
+            self._shared[key] = (
+                kept if isinstance(kept, Fault) else _restored(kept, key, Lazy(fetch))
+            )
         return self._shared.get(key)
 
     def _keep(self, key: bytes, result: Revision | Fault) -> None:
@@ -135,5 +145,5 @@ class RecalledSnapshot(Snapshot):
         if isinstance(result, Fault):
             self._cache.keep("outline", key, result)
         else:
-            self._cache.keep("revision", key, result)
+            self._cache.keep("substance", key, result.substance.value)
             self._cache.keep("outline", key, _outline(result))

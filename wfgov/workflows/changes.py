@@ -43,7 +43,10 @@ def difference(
     # Most commits edit no workflow, and the diff takes 3 ms to load.
     from wfgov.model.permissions.diff import compare
 
-    changes = compare(*(x.permissions if x else Permissions() for x in (old, new)))
+    if old and new:
+        changes = compare(old.decided.value, new.decided.value)
+    else:
+        changes = compare(*(x.permissions if x else Permissions() for x in (old, new)))
     if broken:
         changes.insert(0, Change("unchanged", "unloadable", f"the file {broken}", None))
     elif old is None or new is None:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from wfgov.hosts.base import Fault, View
+from wfgov.hosts.base import Fault, Scripted, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
 from wfgov.model.permissions.flows import with_ids
 from wfgov.model.setup import Setup
 from wfgov.support.lazy import Lazy
+from wfgov.support.parallel import spread
 from wfgov.tree import Obstacle, Tree, UnreadableError
 
 
@@ -38,6 +39,8 @@ class Revision(NamedTuple):
     pinned: frozenset[str]
     """The paths among them that only a policy's `pin` brought in."""
     substance: Lazy[Substance]
+    decided: Lazy[Permissions]
+    """Its permissions with their deciders, which are costly, and needed only to compare or sign."""
     mentions: Lazy[dict[str, bool] | None]
     """The paths in its agents' instructions, and whether each is followed. None with no agents."""
     obstacles: tuple[Obstacle, ...]
@@ -70,7 +73,7 @@ class Revision(NamedTuple):
         return self.substance.value.content
 
     def without_content(self) -> Revision:
-        return self._replace(substance=Lazy.of(Substance(self.permissions, b"")))
+        return self._replace(substance=Lazy.of(Substance(self.decided.value, b"")))
 
 
 def _paths_in(permissions: Permissions) -> dict[str, bool] | None:
@@ -114,6 +117,7 @@ def build(
             return Fault("unloadable-workflow", reason, may_load=True)
         elif obstacle not in obstacles:
             obstacles.append(obstacle)
+    permissions, decide = with_ids(analysis.permissions), analysis.decided
     return Revision(
         host,
         name or analysis.name or PurePosixPath(path).stem,
@@ -121,12 +125,20 @@ def build(
         manifest_digest("wfgov-revision-v1", files),
         tuple(files),
         pinned,
-        Lazy.of(Substance(with_ids(analysis.permissions), content)),
+        Lazy.of(Substance(permissions, content)),
+        Lazy(lambda: with_ids(decide()) if decide else permissions),
         Lazy(lambda: _paths_in(analysis.permissions)),
         tuple(obstacles),
         tuple(analysis.remarks),
         analysis.notes,
     )
+
+
+def decide_together(revisions: Collection[Revision]) -> None:
+    """Work out the deciders of many scripts, on every core if that pays."""
+    for name, host in HOSTS.items():
+        if isinstance(host, Scripted):
+            spread(host.decided_facts, [x.content for x in revisions if x.host == name])
 
 
 def titles(workflows: Iterable[tuple[str, str, str]]) -> dict[str, str]:

@@ -2,17 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
-
-from wfgov.hosts.scripts.deciders import Slicer
+from wfgov.hosts.claude.script import slicer_of
 from wfgov.hosts.scripts.facts import Ending
-from wfgov.hosts.scripts.surfaces import Surfaces
-from wfgov.lang import ir
-from wfgov.lang.javascript.lowering import lower
-from wfgov.lang.javascript.parsing import parse
-from wfgov.lang.javascript.syntax import part, parts
-from wfgov.model.permissions import Decider, Spot
+from wfgov.model.permissions import Decider
 
 
 def read_endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
@@ -20,16 +12,5 @@ def read_endings(content: bytes) -> dict[str, tuple[Decider, ...]]:
 
     The keys are texts, as the cache holds no enum.
     """
-    starts = [0, *(match.end() for match in re.finditer(b"\n", content))]
-    root, doubt = parse(content)
-    program = ir.Program([], {}, [], {})
-    if not doubt:
-        meta, *statements = parts(root)
-        program = lower(root, content, [part(meta, "declaration"), *statements])
-    slicer = Slicer(
-        program,
-        content.decode("latin-1"),
-        lambda pos: Spot(bisect_right(starts, max(0, pos))),
-        Surfaces.claude,
-    )
+    slicer = slicer_of(content)
     return {ending.value: slicer.of_ending(ending) for ending in Ending}

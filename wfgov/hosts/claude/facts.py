@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wfgov.hosts.scripts.facts import Facts
 
 MAX_BYTES = 524_288
+CALL_BUDGET = 1000
 DEFAULT_TYPE = "workflow-subagent"
 HELPER = Fault(None, "exports no meta, so it is not a workflow")
 
@@ -36,3 +37,16 @@ def script_facts(content: bytes) -> Facts | Fault:
         return read_script(content)
 
     return remembered("claude-script", content, read)
+
+
+def decided_facts(content: bytes) -> Facts | Fault:
+    """The facts with their deciders."""
+
+    def decide() -> Facts | Fault:
+        from wfgov.hosts.claude.script import slicer_of
+        from wfgov.hosts.scripts.deciding import decided
+
+        facts = script_facts(content)
+        return facts if isinstance(facts, Fault) else decided(facts, slicer_of(content))
+
+    return remembered("claude-decided", content, decide)

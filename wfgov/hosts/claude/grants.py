@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.agents import Agents
-from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.claude.facts import decided_facts, script_facts
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
@@ -45,11 +46,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         return facts
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
-    workflow = _Workflow(project, path)
-    workflow.add(facts)
-    for nested in facts.nested:
-        workflow.add_nested(nested)
-    workflow.fill_in_endings()
+    workflow = _Workflow(project, path, content)
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -70,21 +67,17 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
         remarks.append(Remark("refused-script", message, Spot(content.count(b"\n", 0, crlf) + 1)))
     files = sorted((workflow.files | agents.files) - {path})
     obstacles = [
-        *(project.obstacles if workflow.grants else ()),
+        *(project.obstacles if workflow.permissions.grants else ()),
         *filter(None, map(view.tree.obstacle, files)),
     ]
     return Analysis(
         facts.meta.description,
-        Permissions(
-            tuple(workflow.grants),
-            tuple(dict.fromkeys(agents.actions)),
-            total(workflow.calls),
-            workflow.complete,
-        ),
+        workflow.permissions,
         files,
         list(dict.fromkeys(obstacles)),
         list(dict.fromkeys(remarks)),
         name=f"{workflow.plugin.name}:{name}" if workflow.plugin else name,
+        decided=workflow.decided,
     )
 
 
@@ -117,11 +110,24 @@ def _of_child(step: Step, path: str, call: Nested) -> Step:
     )
 
 
+def _loaded(facts: Facts | Fault) -> Facts:
+    assert isinstance(facts, Facts)
+    return facts
+
+
+class _Reach(NamedTuple):
+    """What one call of another workflow may run."""
+
+    children: dict[str, bytes]
+    doubt: str | None
+    """Why it may also run something else."""
+
+
 class _Workflow:
     """A script, with the scripts that it runs."""
 
-    def __init__(self, project: _Project, path: str) -> None:
-        self.project = project
+    def __init__(self, project: _Project, path: str, content: bytes) -> None:
+        self.project, self._content = project, content
         inside = (
             x
             for x in project.plugins
@@ -132,21 +138,40 @@ class _Workflow:
             "/.claude/workflows/" if "/.claude/workflows/" in f"/{path}" else "/.claude/skills/"
         )
         self.place = "" if path.startswith("/") else f"/{path}".rpartition(holder)[0][1:]
-        self.grants: list[Grant] = []
         self.agents = Agents(project, self.place, self.plugin)
-        self.remarks: list[Remark] = []
-        self.calls: list[int | None] = []
-        self.files: set[str] = set()
-        self.complete = True
-        self._children: dict[str, bytes] = {}
         self._granter = Granter(self.agents.children)
+        self.files: set[str] = set()
+        facts = _loaded(script_facts(content))
+        self.remarks = [*facts.remarks, *(x for y in facts.steps for x in self._unprefixed(y))]
+        self._complete, self._calls, self._count = (
+            facts.complete,
+            [facts.max_calls],
+            len(facts.steps),
+        )
+        self._reaches = [self._reach(nested) for nested in facts.nested]
+        grants = tuple(map(self._granter.grant, self._steps(script_facts)))
+        actions = tuple(dict.fromkeys(self.agents.actions))
+        self.permissions = Permissions(
+            grants, actions, total(self._calls), self._complete, is_decided=False
+        )
 
-    def add(self, facts: Facts) -> None:
-        self.complete &= facts.complete
-        self.calls.append(facts.max_calls)
-        self.remarks += facts.remarks
-        self.remarks += (x for step in facts.steps for x in self._unprefixed(step))
-        self.grants += map(self._granter.grant, facts.steps)
+    def decided(self) -> Permissions:
+        """It reads no file again, since one may have changed by now."""
+        grants = [*map(self._granter.grant, self._steps(decided_facts))]
+        return self.permissions._replace(grants=self._with_endings(grants), is_decided=True)
+
+    def _steps(self, facts_of: Callable[[bytes], Facts | Fault]) -> Iterator[Step]:
+        facts = _loaded(facts_of(self._content))
+        yield from facts.steps
+        for nested, (children, doubt) in zip(facts.nested, self._reaches, strict=True):
+            for path, content in children.items():
+                yield from (_of_child(x, path, nested) for x in _loaded(facts_of(content)).steps)
+            if doubt:
+                launches = {WIDEST: (frozenset({""}), None)}
+                step = Step(
+                    nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, doubt, (), None
+                )
+                yield step._replace(deciders=nested.deciders)
 
     def _unprefixed(self, step: Step) -> Iterator[Remark]:
         """A remark for each agent of the workflow's own plugin that a step names too briefly."""
@@ -156,58 +181,48 @@ class _Workflow:
                 message = f'where this plugin is installed, "{name}" throws; write "{full}"'
                 yield Remark("refused-call", message, setting.spot)
 
-    def _add_child(self, path: str, call: Nested) -> bool:
-        """Add the steps of a child workflow. False if it is no workflow that can be read."""
+    def _child(self, path: str, call: Nested) -> bytes | None:
+        """Count a child workflow in, and give its content. None if it is none that can be read."""
         try:
             content = self.project.tree.read(path)
         except UnreadableError:
-            return False
+            return None
         facts = script_facts(content)
         if not isinstance(facts, Facts):
-            return False
-        self._children[path] = content
-        self.complete &= facts.complete
-        self.calls.append(_times(facts.max_calls, call.max_calls))
-        for step in facts.steps:
-            self.grants.append(self._granter.grant(_of_child(step, path, call)))
-        return True
+            return None
+        self._complete &= facts.complete
+        self._calls.append(_times(facts.max_calls, call.max_calls))
+        self._count += len(facts.steps)
+        return content
 
-    def add_nested(self, nested: Nested) -> None:
-        """Add what a call of another workflow may run.
-
-        Only one level: a child's own `workflow()` throws.
-        """
+    def _reach(self, nested: Nested) -> _Reach:
+        """Only one level: a child's own `workflow()` throws."""
         paths, sure = self._targets(nested)
         self.files.update(paths)
-        if len(self.grants) > _MAX_STEPS:
-            paths, sure, self.complete = [], False, False
+        if self._count > _MAX_STEPS:
+            paths, sure, self._complete = [], False, False
             nested = nested._replace(target="")
-        for path in paths:
-            sure &= self._add_child(path, nested)
-        if not sure:
-            why = (
-                f"it runs the workflow {nested.target}, which is not in sight"
-                if nested.target
-                else "the workflow that it runs cannot be worked out"
-            )
-            launches = {WIDEST: (frozenset({""}), None)}
-            step = Step(
-                nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, why, (), None
-            )
-            self.grants.append(self._granter.grant(step._replace(deciders=nested.deciders)))
-            self.calls.append(None)
+        children = {path: found for path in paths if (found := self._child(path, nested))}
+        if sure and len(children) == len(paths):
+            return _Reach(children, None)
+        self._calls.append(None)
+        self._count += 1
+        if nested.target:
+            return _Reach(children, f"it runs the workflow {nested.target}, which is not in sight")
+        return _Reach(children, "the workflow that it runs cannot be worked out")
 
-    def fill_in_endings(self) -> None:
+    def _with_endings(self, grants: list[Grant]) -> tuple[Grant, ...]:
         """Add the children's code behind each decider that stands for a child's ending.
 
         What a child returns or throws may decide its parent's steps, and other children's.
         """
+        children = {path: x for reach in self._reaches for path, x in reach.children.items()}
 
         @cache
         def code(ending: Ending) -> list[Decider]:
             return [
                 x._replace(spot=x.spot._replace(path=path))
-                for path, content in self._children.items()
+                for path, content in children.items()
                 for x in _endings(content)[ending.value]
             ]
 
@@ -215,10 +230,9 @@ class _Workflow:
             asked = dict.fromkeys(_ENDINGS[x.digest] for x in own if x.digest in _ENDINGS)
             return own + tuple(x for ending in asked for x in code(ending))
 
-        if self._children:
-            self.grants = [
-                x._replace(deciders=Deciders(*map(filled, x.deciders))) for x in self.grants
-            ]
+        if not children:
+            return tuple(grants)
+        return tuple(x._replace(deciders=Deciders(*map(filled, x.deciders))) for x in grants)
 
     def _targets(self, nested: Nested) -> tuple[list[str], bool]:
         """The repository's files that a call may run, and whether it is sure to be one of them."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.claude import discovery
-from wfgov.hosts.claude.facts import script_facts
+from wfgov.hosts.claude.facts import CALL_BUDGET, decided_facts, script_facts
 from wfgov.hosts.claude.places import SUFFIXES, unread_manifests
 from wfgov.hosts.places import loose_fault
 from wfgov.hosts.scripts.names import name_only
@@ -31,9 +31,10 @@ class Claude:
         "**/.claude/rules/**",
         "**/.claude/hooks/**",
     )
-    call_budget = 1000
+    call_budget = CALL_BUDGET
     endings: tuple[str, ...] = SUFFIXES
     facts = staticmethod(script_facts)
+    decided_facts = staticmethod(decided_facts)
 
     def name_in(self, content: bytes) -> str | None:
         meta = name_only(script_facts(content))

@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from wfgov.formats import conflicts
 from wfgov.formats.source import ParseError
 from wfgov.hosts.base import Fault
-from wfgov.hosts.claude.facts import HELPER
+from wfgov.hosts.claude.facts import CALL_BUDGET, HELPER
 from wfgov.hosts.claude.meta import exports_meta, read_meta
 from wfgov.hosts.claude.options import read_options
 from wfgov.hosts.claude.refusals import clock_and_dice
 from wfgov.hosts.claude.surface import GLOBALS, Surface
-from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
-from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
@@ -35,18 +35,50 @@ from wfgov.lang.values import ABSENT, Map
 from wfgov.model.permissions import Setting, Spot
 from wfgov.support.budget import TooComplexError
 
+if TYPE_CHECKING:
+    from wfgov.hosts.scripts.deciders import Slicer
 
-def read_script(content: bytes) -> Facts | Fault:
+
+# An edited script's deciders are asked for soon after its facts.
+_parsed = lru_cache(2)(parse)
+
+
+@lru_cache(2)
+def _program(content: bytes) -> ir.Program:
+    """For a script that starts with its `meta`. One that is not followed has no body."""
+    root, doubt = _parsed(content)
+    if doubt:
+        return ir.Program([], {}, [], {})
+    meta, *statements = parts(root)
+    return lower(root, content, [part(meta, "declaration"), *statements])
+
+
+def _spots(content: bytes) -> Callable[[int], Spot]:
     starts = [0, *(match.end() for match in re.finditer(b"\n", content))]
 
     def spot(pos: int) -> Spot:
         line = bisect_right(starts, max(0, pos))
         return Spot(line, len(content[starts[line - 1] : max(0, pos)].decode(errors="replace")) + 1)
 
+    return spot
+
+
+def slicer_of(content: bytes) -> Slicer:
+    """For a script that is known to load."""
+    # The slicer takes 10 ms to load, and most commands do without it.
+    from wfgov.hosts.scripts.deciders import Slicer
+    from wfgov.hosts.scripts.surfaces import Surfaces
+
+    # Positions count bytes, and in this encoding each byte is one character.
+    return Slicer(_program(content), content.decode("latin-1"), _spots(content), Surfaces.claude)
+
+
+def read_script(content: bytes) -> Facts | Fault:
+    spot = _spots(content)
     # A file that is not read whole may hide its meta, so it does not pass as a helper.
     is_workflow = b"meta" in content and b"export" in content
     try:
-        root, doubt = parse(content)
+        root, doubt = _parsed(content)
         statements = parts(root)
         forgotten = statements and re.match(r"const\s+meta\s*=", text_of(statements[0]))
         if not (forgotten or any(map(exports_meta, statements)) or (doubt and is_workflow)):
@@ -57,8 +89,7 @@ def read_script(content: bytes) -> Facts | Fault:
         meta = read_meta(statements[0])
         if doubt:
             return _NotFollowed(doubt, meta, spot, content).facts()
-        body = [part(statements[0], "declaration"), *statements[1:]]
-        program = lower(root, content, body)
+        program = _program(content)
     except ParseError as error:
         if not is_workflow and not re.search(rb"(?m)^const\s+meta\s*=", content):
             return HELPER
@@ -69,6 +100,8 @@ def read_script(content: bytes) -> Facts | Fault:
 
 
 class _Reading(Reading):
+    call_budget = CALL_BUDGET
+
     def __init__(
         self, program: ir.Program, meta: Meta, spot: Callable[[int], Spot], content: bytes
     ) -> None:
@@ -76,8 +109,7 @@ class _Reading(Reading):
         self._meta, self._spot, self._content = meta, spot, content
 
     def new_slicer(self) -> Slicer:
-        # Positions count bytes, and in this encoding each byte is one character.
-        return Slicer(self.program, self._content.decode("latin-1"), self.spot, Surfaces.claude)
+        return slicer_of(self._content)
 
     def spot(self, pos: int) -> Spot:
         return self._spot(pos)
@@ -120,7 +152,7 @@ class _NotFollowed(_Reading):
     def __init__(
         self, doubt: Doubt, meta: Meta, spot: Callable[[int], Spot], content: bytes
     ) -> None:
-        super().__init__(ir.Program([], {}, [], {}), meta, spot, content)
+        super().__init__(_program(content), meta, spot, content)
         self._doubt = doubt
 
     def follow(self) -> Outcome:

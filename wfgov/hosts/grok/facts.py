@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from wfgov.hosts.scripts.facts import Facts
 
 MAX_BYTES = 1 << 20
+CALL_BUDGET = 128
 DEFAULT_TYPE = "general-purpose"
 
 
@@ -26,3 +27,16 @@ def script_facts(content: bytes) -> Facts | Fault:
         return read_script(content)
 
     return remembered("grok-script", content, read)
+
+
+def decided_facts(content: bytes) -> Facts | Fault:
+    """The facts with their deciders."""
+
+    def decide() -> Facts | Fault:
+        from wfgov.hosts.grok.script import slicer_of
+        from wfgov.hosts.scripts.deciding import decided
+
+        facts = script_facts(content)
+        return facts if isinstance(facts, Fault) else decided(facts, slicer_of(content))
+
+    return remembered("grok-decided", content, decide)

@@ -8,6 +8,7 @@ from functools import cached_property
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
+from wfgov.hosts.grok.facts import decided_facts, script_facts
 from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
@@ -33,7 +34,10 @@ class _Project(Types):
         return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
 
 
-def analyse(facts: Facts, view: View) -> Analysis:
+def analyse(view: View, content: bytes) -> Analysis | Fault:
+    facts = script_facts(content)
+    if isinstance(facts, Fault):
+        return facts
     types = _Project.of(view)
     named = {a.type for step in facts.steps for launch in step.launches for a in launch.agents}
     names = types.names if None in named else sorted(filter(None, named))
@@ -42,16 +46,24 @@ def analyse(facts: Facts, view: View) -> Analysis:
     files = sorted({*(path for name in names for path in types.files(name)), *skills})
     obstacles = [*types.obstacles, *filter(None, map(view.tree.obstacle, files))] if names else []
     remarks = [remark for name in sorted(filter(None, named)) for remark in _remarks(types, name)]
+    hooks = dict.fromkeys(action for source in sources for action in _started(source))
     grants = tuple(map(types.granter.grant, facts.steps))
-    hooks = (action for source in sources for action in _started(source))
+    actions = (*facts.actions, *hooks)
+    permissions = Permissions(grants, actions, facts.max_calls, facts.complete, is_decided=False)
+
+    def decided() -> Permissions:
+        whole = decided_facts(content)
+        assert isinstance(whole, Facts)
+        grants = tuple(map(types.granter.grant, whole.steps))
+        return permissions._replace(grants=grants, is_decided=True)
+
     return Analysis(
         "" if isinstance(facts.meta, Fault) else facts.meta.description,
-        Permissions(
-            grants, (*facts.actions, *dict.fromkeys(hooks)), facts.max_calls, facts.complete
-        ),
+        permissions,
         files,
         list(dict.fromkeys(obstacles)),
         list(dict.fromkeys((*facts.remarks, *remarks))),
+        decided=decided,
     )
 
 

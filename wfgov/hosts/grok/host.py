@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok import discovery
-from wfgov.hosts.grok.facts import script_facts
+from wfgov.hosts.grok.facts import CALL_BUDGET, decided_facts, script_facts
 from wfgov.hosts.places import everywhere, loose_fault
 from wfgov.hosts.scripts.names import name_only
 
@@ -40,9 +40,10 @@ class Grok:
         "**/.claude/settings.json",
         "**/.claude/rules/**",
     )
-    call_budget = 128
+    call_budget = CALL_BUDGET
     endings: tuple[str, ...] = (".rhai",)
     facts = staticmethod(script_facts)
+    decided_facts = staticmethod(decided_facts)
 
     def name_in(self, content: bytes) -> str | None:
         meta = name_only(script_facts(content))
@@ -72,8 +73,7 @@ class Grok:
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
         from wfgov.hosts.grok import grants
 
-        facts = script_facts(content)
-        return facts if isinstance(facts, Fault) else grants.analyse(facts, view)
+        return grants.analyse(view, content)
 
     def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.grok.runs import recorded

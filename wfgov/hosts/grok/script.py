@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from wfgov.formats import conflicts
 from wfgov.formats.source import Lines, ParseError
 from wfgov.hosts.base import Fault
+from wfgov.hosts.grok.facts import CALL_BUDGET
 from wfgov.hosts.grok.meta import probe
 from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.surface import Surface
 from wfgov.hosts.grok.tools import MODES
-from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.events import Called, Launched, Options
 from wfgov.hosts.scripts.facts import Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
-from wfgov.hosts.scripts.surfaces import Surfaces
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
@@ -27,9 +28,28 @@ from wfgov.lang.values import ABSENT, BOTTOM, JSON, Array, Map, Unknown, Value
 from wfgov.model.permissions import Remark, Setting, Spot
 from wfgov.model.text import HOLE
 
+if TYPE_CHECKING:
+    from wfgov.hosts.scripts.deciders import Slicer
+
 LIMITS = Limits(top_level=128, in_function=64)
 _LAUNCHING = ("agent", "parallel")
 _ENDING = ("complete", "pause")
+
+
+@lru_cache(2)  # An edited script's deciders are asked for soon after its facts.
+def _program(source: str) -> ir.Program:
+    return parse(source, LIMITS, ["args"])
+
+
+def slicer_of(content: bytes) -> Slicer:
+    """For a script that is known to compile."""
+    # The slicer takes 10 ms to load, and most commands do without it.
+    from wfgov.hosts.scripts.deciders import Slicer
+    from wfgov.hosts.scripts.surfaces import Surfaces
+
+    source = content.decode()
+    lines = Lines(source)
+    return Slicer(_program(source), source, lambda pos: Spot(*lines.locate(pos)), Surfaces.grok)
 
 
 def read_script(content: bytes) -> Facts | Fault:
@@ -40,7 +60,7 @@ def read_script(content: bytes) -> Facts | Fault:
         return Fault("unloadable-workflow", "is not UTF-8; save it as UTF-8", Spot(line))
     lines = Lines(source)
     try:
-        program = parse(source, LIMITS, ["args"])
+        program = _program(source)
     except ParseError as error:
         spot = Spot(*lines.locate(error.pos))
         conflicted = source.startswith(
@@ -76,6 +96,8 @@ class _Machine(RhaiMachine):
 
 
 class _Reading(Reading):
+    call_budget = CALL_BUDGET
+
     def __init__(self, source: str, lines: Lines, program: ir.Program) -> None:
         super().__init__(program)
         self.source, self.lines = source, lines
@@ -85,7 +107,7 @@ class _Reading(Reading):
         return Spot(*self.lines.locate(pos))
 
     def new_slicer(self) -> Slicer:
-        return Slicer(self.program, self.source, self.spot, Surfaces.grok)
+        return slicer_of(self.source.encode())
 
     def follow(self) -> Outcome:
         outcome = self.machine.execute(self.program.body)

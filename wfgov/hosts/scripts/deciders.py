@@ -7,10 +7,10 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
-from typing import NamedTuple, assert_never
+from typing import assert_never
 
 from wfgov.hosts.scripts.answers import LIMITS
-from wfgov.hosts.scripts.facts import Ending
+from wfgov.hosts.scripts.facts import Call, Ending
 from wfgov.hosts.scripts.surfaces import Start, Surfaces
 from wfgov.lang import ir
 from wfgov.lang.slicing.calls import Library
@@ -46,11 +46,6 @@ _NUMBER = re.compile(r"[-+\s(]*[\w.]*(?:[-+]\d+)?")
 _HEAD = re.compile(r".{0,1000}?(?:=>|\)\s*\{)|.{0,1000}", re.S)
 _FIRST_WORD = re.compile(r"\W*[\w$]*")
 _MAX_NAME = 200
-
-
-class Call(NamedTuple):
-    pos: int
-    context: tuple[int, ...] = ()
 
 
 class Slicer:

@@ -1,7 +1,7 @@
 """What a script's own text says. It depends on nothing else, so it is cached."""
 
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wfgov.hosts.base import Fault
 from wfgov.model.choices import Mode
@@ -27,6 +27,17 @@ class Launch(NamedTuple):
 WIDEST = Launch(frozenset({"all"}), frozenset({Agent(None, False, UNKNOWN_TEXT)}))
 
 
+class Call(NamedTuple):
+    """A place in a script, with the places of the calls that lead to its function."""
+
+    pos: int
+    context: tuple[int, ...] = ()
+
+
+Variety = Literal["one for each call", "one", "mixed"]
+"""How many different prompts a step has."""
+
+
 class Step(NamedTuple):
     spot: Spot
     called_from: int | None
@@ -39,6 +50,9 @@ class Step(NamedTuple):
     inexact: str | None
     settings: tuple[Setting, ...]
     panel: Panel | None
+    call: Call | None = None
+    """None for a step that stands for code which was not followed."""
+    variety: Variety = "mixed"
     deciders: Deciders = Deciders()
     prompts: tuple[tuple[Launch, str], ...] = ()
     """Each whole prompt, or its gist, with its options, if the step has several of either."""
@@ -74,6 +88,7 @@ class Nested(NamedTuple):
     """None if it cannot be worked out."""
     by_path: bool
     max_calls: int | None
+    call: Call
     deciders: Deciders = Deciders()
     """The code that decides which workflow runs, with what, and how often."""
     fillers: frozenset[str] = frozenset()
@@ -81,6 +96,8 @@ class Nested(NamedTuple):
 
 
 class Facts(NamedTuple):
+    """Deciders, sources and fillers are empty until `deciding.decided` has added them."""
+
     meta: Meta | Fault
     steps: tuple[Step, ...]
     actions: tuple[Action, ...]

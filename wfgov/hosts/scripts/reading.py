@@ -6,38 +6,35 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Fault
-from wfgov.hosts.scripts.deciders import Call, Slicer
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Refused, Used
-from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Launch, Meta, Nested, Step
+from wfgov.hosts.scripts.facts import WIDEST, Call, Facts, Launch, Meta, Nested, Step, Variety
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import INF
 from wfgov.model import text
 from wfgov.model.permissions import (
-    GATE,
-    NOWHERE,
     OR,
     UNKNOWN_TEXT,
     Action,
-    Decider,
-    Deciders,
     Panel,
     Remark,
     Setting,
-    Shortfall,
     Spot,
 )
-from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any, tidied, vague_gists
+from wfgov.model.permissions.wording import gist, tidied
 from wfgov.model.text import HOLE
 from wfgov.support.budget import TooComplexError
 from wfgov.support.grouping import grouped
 
+if TYPE_CHECKING:
+    from wfgov.hosts.scripts.deciders import Slicer
+
 WORK_BUDGET = 1_500_000
 _MAX_BOUND = 10**9
 _MAX_COMPARED = 128
-_EACH_ONCE = (Shortfall.EACH_ONCE.decider,)
 
 
 def _bound(count: float) -> int | None:
@@ -79,18 +76,12 @@ def _are_distinct(prompts: Iterable[str]) -> bool:
     )
 
 
-def _whole_gists(step: Step) -> set[str]:
-    return {gist(words) for _, words in step.prompts}
-
-
-def _shared_among(steps: Iterable[tuple[set[str], Hashable]]) -> list[bool]:
-    """For the gists and the power of each step: whether a step of another power has one of them."""
-    given = list(steps)
-    powers: dict[str, set[Hashable]] = {}
-    for keys, power in given:
-        for key in keys:
-            powers.setdefault(key, set()).add(power)
-    return [any(len(powers[key]) > 1 for key in keys) for keys, _ in given]
+def _variety(options: list[Options], bound: int | None) -> Variety:
+    prompts = {x.prompt for x in options}
+    if len(prompts) == bound and _are_distinct(prompts):
+        return "one for each call"
+    wholes = {x for prompt in prompts for x in text.alternatives(prompt)}
+    return "one" if len(wholes) == 1 and OR not in min(wholes) else "mixed"
 
 
 def _call_of(event: Launched) -> Call | None:
@@ -101,9 +92,10 @@ def _call_of(event: Launched) -> Call | None:
 
 
 class Reading(ABC):
+    call_budget: int
+
     def __init__(self, program: ir.Program) -> None:
         self.program = program
-        self._has_gate = False
 
     @abstractmethod
     def spot(self, pos: int) -> Spot: ...
@@ -148,11 +140,10 @@ class Reading(ABC):
         remarks += (Remark("refused-call", x.message, self.spot(x.pos)) for x in refused)
         launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
-        self._has_gate = GATE in used
         called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
         return Facts(
             self.meta(complete),
-            self._steps([events for events in launching if events], outcome.peaks, bool(called)),
+            tuple(self._step(events, outcome.peaks) for events in launching if events),
             tuple(Action(event.kind, "", self.spot(event.pos)) for event in used.values()),
             _bound(outcome.peaks.get(ALL_CALLS, 0)),
             complete,
@@ -161,100 +152,7 @@ class Reading(ABC):
         )
 
     def _nested(self, event: Called, bound: int | None) -> Nested:
-        # What the child is given may decide both its steps' options and their calls.
-        given = self._slicer.of_options(Call(event.pos))
-        calls = (*given, Decider(Ending.CALLS.value, NOWHERE), Shortfall.SOME.decider)
-        deciders = Deciders(given, calls)
-        fillers = self._slicer.fillers_of(Call(event.pos), of_child=True)
-        return Nested(self.spot(event.pos), event.target, event.by_path, bound, deciders, fillers)
-
-    def _deciders(self, events: list[Launched], bound: int | None) -> Deciders:
-        call = _call_of(events[0])
-        choices = {
-            (mode, agent.type, agent.isolated)
-            for event in events
-            for mode in event.options.launch.modes
-            for agent in event.options.launch.agents
-        }
-        assumed = len(choices) > 1 or any(event.options.inexact for event in events)
-        return Deciders(
-            self._slicer.of_options(call) if assumed else (),
-            self._of_calls(events, bound),
-        )
-
-    def _of_calls(self, events: list[Launched], bound: int | None) -> tuple[Decider, ...]:
-        """The code that decides how often a step is called.
-
-        Nothing, if the step's one prompt can be given as often as its bound says.
-        """
-        call, prompts = _call_of(events[0]), {x.options.prompt for x in events}
-        if self._has_gate and self._slicer.is_gated(call):
-            return (*self._slicer.of_calls(call), Shortfall.GATED.decider)
-        if bound is None:
-            return self._slicer.of_calls(call)
-        if bound <= 1:
-            return ()
-        if self._slicer.only_counts(call):
-            if len(prompts) == bound and _are_distinct(prompts):
-                return _EACH_ONCE
-            wholes = {x for event in events for x in text.alternatives(event.options.prompt)}
-            if len(wholes) == 1 and OR not in min(wholes):
-                return ()
-        return (*self._slicer.of_calls(call), Shortfall.SOME.decider)
-
-    def _steps(
-        self, launched: list[list[Launched]], peaks: dict[Hashable, float], has_children: bool
-    ) -> tuple[Step, ...]:
-        steps = [self._step(events, peaks) for events in launched]
-        wholes = [_whole_gists(step) for step in steps]
-        shared = _shared_among(
-            (gists(x.prompt) | own, frozenset(x.launches))
-            for x, own in zip(steps, wholes, strict=True)
-        )
-        alike = _shared_among(
-            (
-                vague_gists(x.prompt, own) if UNKNOWN_TEXT in x.prompt else set(),
-                (frozenset(x.launches), Shortfall.GATED.is_in(x.deciders.calls)),
-            )
-            for x, own in zip(steps, wholes, strict=True)
-        )
-        found = []
-        for at, (step, (first, *_)) in enumerate(zip(steps, launched, strict=True)):
-            call, own = _call_of(first), step.deciders.calls
-            # Where steps share a prompt, the branches around them choose its power.
-            if (
-                (has_children or shared[at])
-                and own in ((), _EACH_ONCE)
-                and self._is_chosen(step, call)
-            ):
-                step = step._replace(
-                    deciders=step.deciders._replace(calls=self._slicer.of_calls(call) + own)
-                )
-            if UNKNOWN_TEXT in step.prompt:
-                step = self._with_origin(step, call, alike[at], has_children)
-            found.append(step)
-        return tuple(found)
-
-    def _with_origin(
-        self, step: Step, call: Call | None, is_alike: bool, has_children: bool
-    ) -> Step:
-        """Adds where a prompt's unknown text comes from, if what is known tells too little."""
-        is_unclear = is_alike or may_be_any(step.prompt)
-        # A step of a child or of a parent may look the same too.
-        if is_unclear or has_children:
-            step = step._replace(source=self._slicer.source_of(call))
-        if is_alike or not is_telling(step.prompt):
-            step = step._replace(fillers=self._slicer.fillers_of(call))
-        if is_unclear and has_children and self._slicer.is_told_by_child(call):
-            result = Decider(Ending.RESULT.value, NOWHERE)
-            calls = (*step.deciders.calls, result, Shortfall.DICTATED.decider)
-            step = step._replace(deciders=step.deciders._replace(calls=calls))
-        return step
-
-    def _is_chosen(self, step: Step, call: Call | None) -> bool:
-        """Whether any code decides that the step is given one of its prompts."""
-        has_several = OR in step.prompt or len(_whole_gists(step)) > 1
-        return has_several or self._slicer.is_conditional(call)
+        return Nested(self.spot(event.pos), event.target, event.by_path, bound, Call(event.pos))
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]
@@ -271,7 +169,8 @@ class Reading(ABC):
             size, width = (
                 _bound(max(bounds)) for bounds in zip(*(x[1:] for x in sizes), strict=True)
             )
-            heeds = (size or 0) > 1 and self._slicer.heeds_budget(_call_of(first))
+            # Only a panel that is too large for the host is worth building the graph for.
+            heeds = (size or 0) > self.call_budget and self._slicer.heeds_budget(_call_of(first))
             panel = Panel(first.panel[0], self.spot(first.panel[0][0]), size, width, heeds)
         return Step(
             spot=self.spot(first.pos),
@@ -284,7 +183,8 @@ class Reading(ABC):
             inexact=next((option.inexact for option in options if option.inexact), None),
             settings=tuple(dict.fromkeys(s for event in events for s in self.settings(event))),
             panel=panel,
-            deciders=self._deciders(events, _bound(peaks[first.key])),
+            call=_call_of(first),
+            variety=_variety(options, _bound(peaks[first.key])),
             prompts=_rows(options, is_mixed=len(launches) > 1),
         )
 

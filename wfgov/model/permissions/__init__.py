@@ -273,6 +273,8 @@ class Permissions(NamedTuple):
     max_calls: int | None = 0
     complete: bool = True
     """False if the analysis gave up, so that one grant stands for every step."""
+    is_decided: bool = True
+    """False if its grants lack their deciders, sources and fillers. It cannot be compared then."""
 
     @property
     def capabilities(self) -> frozenset[str]:

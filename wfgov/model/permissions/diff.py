@@ -27,6 +27,8 @@ _MAX_PLACES = 5
 
 
 def compare(old: Permissions, new: Permissions) -> list[Change]:
+    if old.grants and new.grants and not (old.is_decided and new.is_decided):
+        raise ValueError("without their deciders, two steps could pass as the same")
     prompts = OldPrompts(old.grants, new.grants)
     old, new, changes = _without_regrouped(old, new)
     pairs = pair(old.grants, new.grants)
