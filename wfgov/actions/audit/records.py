@@ -7,7 +7,7 @@ Dates are in UTC, in ISO 8601.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from wfgov.model.permissions import Capability
 from wfgov.model.permissions.change import Verdict
@@ -19,6 +19,35 @@ PolicyEventKind = Literal["adopted", "changed", "broken", "deleted"]
 GainState = Literal[
     "approved", "not approved", "not required", "no policy", "merged, not signed", "reviewed"
 ]
+ReasonKind = Literal[
+    "revoked",
+    "bypass",
+    "gate-off",
+    "any-command",
+    "floating",
+    "exposed",
+    "hidden",
+    "forbidden",
+    "unapproved",
+    "no-policy",
+]
+"""The gravest first."""
+REASON_KINDS: tuple[ReasonKind, ...] = get_args(ReasonKind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    """A fact about the main line's tip that calls for a fix."""
+
+    kind: ReasonKind
+    message: str
+    path: str
+    line: int = 1
+    workflow: str | None = None
+    advice: str
+    """The fix, in a sentence."""
+    command: str
+    """The next step, in a work tree of the repository."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +147,8 @@ class AuditedStep:
     capabilities: tuple[Capability, ...]
     isolation: Literal["none", "worktree"]
     max_calls: int | None
+    models: tuple[str, ...] = ()
+    """Those that it names. Without one it has the session's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,12 +211,16 @@ class AuditedWorkflow:
     tokens_per_accepted: float | None
     since_accepted: SinceAccepted | None
     answers: tuple[AnsweredQuestion, ...]
+    capabilities: tuple[Capability, ...] = ()
+    """Those of the latest revision."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditedPower(Power):
     revoked: bool
     revocation: AuditedRevocation | None
+    source: str = ""
+    """A server's command or URL, or where a plugin or marketplace comes from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -251,6 +286,16 @@ class AuditedRepository:
     workflows: tuple[AuditedWorkflow, ...]
     setup: AuditedSetup | None = None
     """None if it was not audited: after an error, under `--name`, and by wfgov 0.2.0."""
+    history: bool = True
+    """False under `--now`: its workflows then have no revisions, events or answers."""
+    audited_on: str | None = None
+    """The day, in UTC."""
+    options: str | None = None
+    """A digest of all that shaped it, so that an audit resumes only from results like its own."""
+    findings: tuple[Reason, ...] = ()
+    """What the rules of `check` hold against the main line's tip."""
+    reasons: tuple[Reason, ...] = ()
+    """Why it has its rank, the gravest first. The findings are among them."""
 
     @property
     def known_setup(self) -> AuditedSetup:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.audit.answers import answers
+from wfgov.actions.audit.front import today
 from wfgov.actions.audit.people import claimed_model
 from wfgov.actions.audit.policies import Policies, PolicyStep
 from wfgov.actions.audit.records import (
@@ -109,6 +110,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         policy_changes=tuple(map(_policy_event, policies.steps)),
         workflows=workflows,
         setup=setup,
+        audited_on=today(),
     )
 
 
@@ -152,9 +154,13 @@ def _setup(history: SetupHistory, trust: Trust | None) -> AuditedSetup:
         for power in history.setup.powers
         if trust and power.grants and (found := trust.revocation_of_power(power))
     }
+    sources = {x.digest: x.source for x in history.setup.powers}
     powers = (
         AuditedPower(
-            **vars(x), revoked=x.digest in revocations, revocation=revocations.get(x.digest)
+            **vars(x),
+            revoked=x.digest in revocations,
+            revocation=revocations.get(x.digest),
+            source=sources[x.digest],
         )
         for x in setup_record(history.setup).powers
     )
@@ -236,6 +242,7 @@ def _step(grant: Grant) -> AuditedStep:
         capabilities=tuple(x for x in CAPABILITIES if x in grant.capabilities),
         isolation=grant.isolation,
         max_calls=grant.max_calls,
+        models=tuple(x for x in grant.models if x),
     )
 
 
@@ -324,6 +331,7 @@ def _workflow(
         tokens_per_accepted=_tokens_per_accepted(runs),
         since_accepted=_since_accepted(runs, entries, latest) if latest else None,
         answers=(),
+        capabilities=revisions[latest].capabilities if latest else (),
     )
     able = sorted({x.signer for x in trust.credentials if trust.can_sign(x)}) if trust else None
     return replace(workflow, answers=answers(workflow, revisions[latest] if latest else None, able))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wfgov.actions.audit import fleet
 from wfgov.actions.audit.queries import Condition, Filter, failures
+from wfgov.actions.audit.reasons import with_reasons
 from wfgov.actions.audit.records import AuditedRepository
 from wfgov.actions.audit.settings import Settings, SetupDepth
 from wfgov.policy.situation import Organisation
@@ -68,7 +69,7 @@ def judged(
             f"the stored result of {unknown[0]} says nothing of its set-up",
             "Audit it again with this version of wfgov, and without --name.",
         )
-    left = [wanted.applied(x) for x in results]
+    left = [with_reasons(wanted.applied(x)) for x in results]
     return Audit(left, failures(left, fail_on))
 
 

@@ -1,0 +1,110 @@
+"""Why a repository needs attention, from its record alone, and the order that follows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from wfgov.actions.audit.records import (
+    REASON_KINDS,
+    AuditedPower,
+    AuditedRepository,
+    AuditedWorkflow,
+    Reason,
+    ReasonKind,
+)
+from wfgov.model.permissions.wording import counted, listed
+from wfgov.model.setup import Risk
+from wfgov.model.setup.wording import NOUNS, RISK_WORDS
+from wfgov.support.shell import suggested
+from wfgov.workflows.revision import titles
+
+_SHOW_SETUP = "wfgov show --setup"
+_FOR_RISKS: dict[Risk, str] = {
+    "bypass": "Remove it, so that people are asked again.",
+    "gate-off": "Remove it, so that the gate sees every launch.",
+    "any-command": "Replace it with rules for the commands that are needed.",
+    "floating": "Name an exact version or a commit.",
+}
+
+
+def with_reasons(result: AuditedRepository) -> AuditedRepository:
+    """The gravest come first. They are worked out again for a stored result, and after a filter."""
+    present = [x for x in result.workflows if x.current]
+    names = titles((x.host, x.name, x.path) for x in present)
+    found = [
+        *(x for power in result.known_setup.powers for x in _of_power(power)),
+        *(x for workflow in present for x in _of_workflow(workflow, names[workflow.path])),
+        *result.findings,
+        *_without_policy(result, present),
+    ]
+    ordered = sorted(dict.fromkeys(found), key=lambda x: REASON_KINDS.index(x.kind))
+    return replace(result, reasons=tuple(ordered))
+
+
+def ranked(results: Iterable[AuditedRepository]) -> list[AuditedRepository]:
+    """By the gravest kind of reason, then by the next; numbers only settle a tie.
+
+    What could not be audited comes first, since it may hold anything.
+    """
+
+    def rank(result: AuditedRepository) -> tuple[bool, list[bool], list[int], str]:
+        counts = Counter(x.kind for x in result.reasons)
+        lacks, fewer = [not counts[x] for x in REASON_KINDS], [-counts[x] for x in REASON_KINDS]
+        return not result.error, lacks, fewer, result.repository
+
+    return sorted(results, key=rank)
+
+
+def _of_power(power: AuditedPower) -> Iterator[Reason]:
+    def reason(kind: ReasonKind, fact: str, advice: str) -> Reason:
+        return Reason(
+            kind=kind,
+            message=f"the {NOUNS[power.kind]} {power.value} {fact}",
+            path=power.path,
+            line=power.line,
+            advice=advice,
+            command=_SHOW_SETUP,
+        )
+
+    if revoked := power.revocation:
+        fact = f"was revoked by {revoked.by}: {revoked.reason}"
+        yield reason("revoked", fact, "Remove it from the set-up.")
+    for risk in power.risks:
+        yield reason(risk, RISK_WORDS[risk], _FOR_RISKS[risk])
+
+
+def _of_workflow(workflow: AuditedWorkflow, title: str) -> Iterator[Reason]:
+    def reason(kind: ReasonKind, fact: str, advice: str, command: str) -> Reason:
+        return Reason(
+            kind=kind,
+            message=f"the workflow {workflow.name} {fact}",
+            path=workflow.path,
+            workflow=workflow.name,
+            advice=advice,
+            command=command,
+        )
+
+    if workflow.state == "revoked":
+        why = [x.revocation for x in workflow.revisions if x.digest == workflow.current]
+        said = f" by {why[0].by}: {why[0].reason}" if why and why[0] else ""
+        advice = "Remove it, or fix it and have the new revision approved."
+        yield reason("revoked", f"was revoked{said}", advice, suggested("show", title))
+    elif workflow.state == "not approved":
+        advice = "Review it, and approve or remove it."
+        yield reason("unapproved", "is not approved", advice, suggested("sign", title))
+
+
+def _without_policy(result: AuditedRepository, present: list[AuditedWorkflow]) -> Iterator[Reason]:
+    powers = result.known_setup.powers
+    if result.has_policy or not (present or powers):
+        return
+    held = (len(present), "workflow"), (len(powers), "power")
+    yield Reason(
+        kind="no-policy",
+        message=f"no policy governs its {listed([counted(*x) for x in held if x[0]])}",
+        path=present[0].path if present else powers[0].path,
+        advice="Adopt a policy, so that a gain in power needs approval.",
+        command="wfgov init",
+    )
