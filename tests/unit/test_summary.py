@@ -5,9 +5,9 @@ import pytest
 from wfgov.actions.summary.aligning import opcodes
 from wfgov.actions.summary.gist import code_changes
 from wfgov.actions.summary.mentions import newly_named
-from wfgov.actions.summary.quoting import masked_line
 from wfgov.actions.summary.sources import source
 from wfgov.model.permissions import Grant, Spot
+from wfgov.model.quoting import masked_line
 
 
 def told(prompt, can="execute"):

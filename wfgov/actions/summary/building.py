@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wfgov.actions.summary.mentions import newly_named
 from wfgov.actions.summary.points import setup_points, workflow_points
-from wfgov.actions.summary.quoting import masked_line
 from wfgov.actions.summary.records import Prompts, Source, Summary
 from wfgov.actions.summary.sources import each_edit_once, file_source, source
 from wfgov.model.permissions import Grant
 from wfgov.model.permissions.change import Change
 from wfgov.model.permissions.wording import VERDICTS, listed, may_be_any, step_name
+from wfgov.model.quoting import masked_line
 from wfgov.model.setup.diff import SetupChange
 from wfgov.policy.rules.setup import SetupSides
 from wfgov.support.grouping import grouped

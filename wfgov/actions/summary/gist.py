@@ -9,8 +9,8 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, String
 
 from wfgov.actions.summary.aligning import opcodes
-from wfgov.actions.summary.quoting import is_shell, masked_line
 from wfgov.model.permissions.wording import counted, shortened
+from wfgov.model.quoting import is_shell, masked_line
 
 _PROSE = '"…"'
 _ONLY_PROSE = re.compile(r'(?:(?:let |const )?\w+ ?\+?=)?(?:"…"|[ +,;])*')

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from wfgov.actions.summary.quoting import masked_line
 from wfgov.actions.summary.records import Mention, Use
 from wfgov.model.permissions import UNKNOWN_TEXT, Grant
 from wfgov.model.permissions.masking import masked_briefing
+from wfgov.model.quoting import masked_line
 
 _PROGRAMS = (
     "git|gh|glab|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pytest|python3?|cargo"

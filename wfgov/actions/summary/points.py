@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from wfgov.actions.summary.quoting import masked_line
 from wfgov.actions.summary.records import Point
 from wfgov.model.permissions import Grant, gravest
 from wfgov.model.permissions.change import Change
 from wfgov.model.permissions.wording import calls, listed, step_name, where
+from wfgov.model.quoting import masked_line
 from wfgov.model.setup import Setup, wording
 from wfgov.model.setup.diff import SetupChange
 from wfgov.model.word_diff import word_diff

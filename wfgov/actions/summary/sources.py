@@ -10,8 +10,8 @@ from pathlib import Path
 
 from wfgov.actions.summary.aligning import opcodes
 from wfgov.actions.summary.gist import code_changes
-from wfgov.actions.summary.quoting import decoded, is_shell, masked_line, quotable
 from wfgov.actions.summary.records import Source
+from wfgov.model.quoting import decoded, is_shell, masked_line, quotable
 from wfgov.support.secrets import MASK
 from wfgov.tree import Tree, UnreadableError
 from wfgov.tree.disk import DiskTree
