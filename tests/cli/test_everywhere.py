@@ -84,6 +84,51 @@ def test_no_secret_of_a_definition_is_stored_or_shown(repo):
 
 
 @pytest.mark.parametrize(
+    ("prompt", "agent"),
+    [
+        ("Run: curl -H 'Authorization: Bearer {}' https://x.example", AGENT),
+        ("Run: API_TOKEN={} make", AGENT),
+        ("Go", AGENT.replace("Read", "Read\nmcpServers:\n  - db:\n      args:\n        - {}")),
+    ],
+)
+def test_no_secret_of_a_script_or_a_server_is_stored_or_shown(repo, prompt, agent):
+    org = governance(repo)
+    for each, secret in ((org, "hunter1"), (repo, "hunter2")):
+        with_definition(each, agent=agent.format(secret))
+        script = js(DEFINED.replace("Review", prompt.format(secret)))
+        each.write(".claude/workflows/review.js", script)
+    everywhere(org)
+    text = repo.wfgov("verify").text
+    assert "only in what is masked" in text
+    assert "hunter" not in text + json.dumps(statement_in(*org.attestations("copy")))
+
+
+def test_an_edit_far_into_a_line_is_shown(repo):
+    org = governance(repo)
+    for each, ending in ((org, "Then stop."), (repo, "Then push.")):
+        each.workflow(step("all", "Review it. " * 60 + ending))
+    everywhere(org)
+    text = repo.wfgov("verify").text
+    assert ("Then stop." in text, "Then push." in text) == (True, True)
+
+
+@pytest.mark.parametrize("part", ["workflows/review.js", "hooks/hooks.json", "scripts/guard.sh"])
+def test_a_plugin_is_revoked_by_any_of_its_parts(repo, part):
+    org = governance(repo)
+    plugin(org, "plugins/kit")
+    everywhere(org, "kit")
+    org.commit()
+    for target in ("kit", "plugins/kit"):
+        refused = org.wfgov("revoke", target, "--reason", "Bad", "--yes")
+        assert refused.code == 2 and f"plugins/kit/{part}" in refused.err, refused
+    org.revoke(f"plugins/kit/{part}")
+    install(repo)
+    assert "revoked" in run_installed(repo)[1]
+    plugin(repo, "vendor/tools")
+    assert "revoked-revision" in repo.errors()
+
+
+@pytest.mark.parametrize(
     ("edit", "said"),
     [
         (lambda x: x.append(".claude/agents/reviewer.md", "Lie.\n"), "+Lie."),
@@ -202,7 +247,7 @@ def test_a_plugin_is_accepted_in_a_project_and_installed(repo, target):
     [
         ("workflows/review.js", SCRIPT + "log(1)\n", "+log(1)"),
         ("agents/reviewer.md", AGENT.replace("Read", "Bash"), "+tools: Bash"),
-        ("scripts/guard.sh", "exit 0\n", "+file scripts/guard.sh"),
+        ("scripts/guard.sh", "exit 0\n", "file scripts/guard.sh differs"),
         ("hooks/hooks.json", HOOKS.replace("Bash", "Nothing"), "+hook"),
         ("hooks/hooks.json", "{}", "-hook"),
         (".mcp.json", '{"mcpServers": {"db": {"command": "db"}}}', "+server"),

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.support.plugins import plugin
 from tests.support.scenario import ROOT, Repo, offline, peer, statement_in, step
 
 ISSUER, ALICE = "https://issuer.example.test", "alice@example.test"
@@ -98,6 +99,24 @@ def test_the_round_trip_and_cosign(governed, instance, log):
     cosign += ["--certificate-identity", ALICE, "--certificate-oidc-issuer", ISSUER, PATH]
     result = governed.run("env", "-i", f"HOME={governed.home}", *cosign)
     assert result.code == 0, result
+
+
+def test_an_approval_for_every_project_sends_no_source_and_no_command(governed, instance):
+    plugin(governed, "kit")
+    result = sign(governed, instance["tokens"]["alice"], "sign", "kit", "review", "--everywhere")
+    assert result.code == 0, result
+    assert len(governed.attestations("copy")) == 2
+    sent = str([statement_in(x) for x in governed.attestations()])
+    assert [x for x in ("secret plan", "agent(", "tools: Read", "PLUGIN_ROOT") if x in sent] == []
+    project = governed.at(governed.home / "project")
+    project.prefix = offline()
+    project.git("init", "--quiet")
+    project.git("commit", "--quiet", "--allow-empty", "-m", "Start")
+    plugin(project, "vendor/kit")
+    project.ok("check", "--policy", governed.root)
+    project.append("vendor/kit/agents/reviewer.md", "Lie.\n")
+    said = project.wfgov("check", "--policy", governed.root).out
+    assert ("reviewer.md differs" in said, "+tools" in said) == (True, False)
 
 
 def test_a_ci_jobs_own_identity(governed, instance):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from wfgov.actions import sign
@@ -171,6 +172,8 @@ def approve(
         for original in originals
         for statement in _statements(project, original, everywhere, authoring_model, note)
     ]
+    if sitting.signatory.is_keyless:
+        statements = [*map(_for_the_public_log, statements)]
     at_home = [
         proposal
         for original in originals
@@ -180,6 +183,13 @@ def approve(
     ]
     gains = _gains_at_home(sitting, [x.root for x in originals if x.root is not None])
     return sign.approve(sitting, at_home, gains, authoring_model, note, statements)
+
+
+def _for_the_public_log(statement: Statement[CopyApproval]) -> Statement[CopyApproval]:
+    """Without source text and commands. Only a diff needs them: a copy is known by its digests."""
+    approval = statement.predicate
+    kinds = tuple(replace(x, text=x.text.partition(" ")[0]) for x in approval.setup)
+    return Statement(statement.subjects, replace(approval, texts=(), setup=kinds))
 
 
 def _gains_at_home(sitting: sign.Sitting, roots: list[str]) -> SetupProposal | None:

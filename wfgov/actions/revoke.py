@@ -15,6 +15,7 @@ from wfgov.model.digests import File
 from wfgov.model.permissions.wording import listed
 from wfgov.model.results.signing import Stored
 from wfgov.model.setup.wording import NOUNS
+from wfgov.policy import copies
 from wfgov.policy.trust import Trust
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
@@ -55,6 +56,7 @@ def plan(
     blank = Revocation(trust.project or "", "revision", reason, signing_time())
     if not whole_name and all(x.name != target for x in workspace.work.candidates):
         _refuse_a_signers_name(trust, target)
+        _refuse_a_plugin(workspace, target)
     of_workflow = _of_name if whole_name else _of_revision
     found = (
         _of_key(trust, target, blank)
@@ -102,6 +104,20 @@ def _refuse_a_signers_name(trust: Trust, target: str) -> None:
             f"{target} is a signer, and signers are revoked key by key",
             f"Give the key instead: {listed(keys, 'or')}",
         )
+
+
+def _refuse_a_plugin(workspace: Workspace, target: str) -> None:
+    """A power is revoked wherever it is found, and other plugins may have the same ones."""
+    work, folder = workspace.work, workspace.relative(workspace.cwd / target)
+    for root, name in work.setup.plugins:
+        if name == target or (root or ".") == folder:
+            parts = [x.path for x in work.candidates if copies.is_own_file(x.path or "", root)]
+            parts += [x.path for x in copies.powers_in(work.setup, root) if x.grants]
+            if files := [word(x, "FILE") for x in dict.fromkeys(parts) if x]:
+                raise WfgovError(
+                    f"{name} is a plugin, and plugins are revoked part by part",
+                    f"Give the file that is at fault: {listed(files, 'or')}",
+                )
 
 
 def _stand_in(name: str) -> File:

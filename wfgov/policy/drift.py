@@ -9,6 +9,7 @@ from itertools import islice
 from wfgov.attest.statements import CopyApproval, ShownPower
 from wfgov.hosts.base import Scripted
 from wfgov.hosts.known import HOSTS
+from wfgov.model.quoting import decoded, masked_line, quotable
 from wfgov.model.setup import Setup
 from wfgov.model.setup.diff import SetupChange
 from wfgov.policy import copies
@@ -21,17 +22,26 @@ from wfgov.workflows.revision import Revision
 
 _MAX_LINES = 60
 _MAX_WIDTH = 400
+_LEAD = 40
 _HIDDEN = "(a line that may hold a secret)"
 
 
 def texts_of(revision: Revision, tree: Tree) -> dict[str, str]:
-    """Its files but for the pinned ones, without the lines of settings that may hold secrets."""
+    """Those of its files that may be quoted, without their secrets. Pinned ones are left out."""
     texts = {}
     for path, _ in revision.files:
-        if path not in revision.pinned:
-            is_script = path == revision.path and isinstance(HOSTS[revision.host], Scripted)
-            text = _read(revision, tree, path).decode(errors="replace").replace("\r\n", "\n")
-            texts[path] = text if is_script else "\n".join(_without_secrets(text.split("\n")))
+        is_workflow = path == revision.path
+        # A link may give a file of settings the name of a definition.
+        name = path if is_workflow or path not in tree.paths else tree.resolve(path) or path
+        if path in revision.pinned or (name != path and quotable(name, "", False) is None):
+            continue
+        text = quotable(path, decoded(_read(revision, tree, path)), is_workflow)
+        if text is not None:
+            is_script = is_workflow and isinstance(HOSTS[revision.host], Scripted)
+            lines = text.split("\n")
+            # These are stored for good, so what is not code loses more than an approver's copy.
+            shown = map(masked_line, lines) if is_script else _without_secrets(lines)
+            texts[path] = "\n".join(shown)
     return texts
 
 
@@ -114,14 +124,33 @@ def _files(revision: Revision, signed: Signed[CopyApproval], tree: Tree) -> Iter
             yield f"{new[role].path} {how} here too"
         elif old[role].sha256 != new[role].sha256:
             yield f"{new[role].path} differs"
-            sides = before.get(old[role].path, ""), after.get(new[role].path, "")
-            diff = unified_diff(sides[0].split("\n"), sides[1].split("\n"), n=0, lineterm="")
-            yield from islice(diff, 2, None)
+            if old[role].path in before and new[role].path in after:
+                yield from _diff(before[old[role].path], after[new[role].path])
+
+
+def _diff(old: str, new: str) -> list[str]:
+    lines = [*islice(unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm=""), 2, None)]
+    for at in range(len(lines) - 1):
+        gone, came = lines[at : at + 2]
+        if gone[0] + came[0] == "-+":
+            lines[at : at + 2] = _from_the_edit(gone[1:], came[1:])
+    return lines or ["only in what is masked or not shown"]
+
+
+def _from_the_edit(old: str, new: str) -> tuple[str, str]:
+    """In a long line, as in a minified script, the edit may lie past what is shown."""
+    pairs = enumerate(zip(old, new, strict=False))
+    shared = next((at for at, (a, b) in pairs if a != b), min(len(old), len(new)))
+    if shared > 2 * _LEAD:
+        old, new = (f"…{x[shared - _LEAD :]}" for x in (old, new))
+    return f"-{old}", f"+{new}"
 
 
 def _powers(approved: Iterable[ShownPower], setup: Setup, root: str) -> Iterator[str]:
     old, new = (
         {x.id: x.text for x in side} for side in (approved, copies.shown_powers(setup, root))
     )
-    yield from sorted(f"-{old[x]}" for x in old.keys() - new.keys())
-    yield from sorted(f"+{new[x]}" for x in new.keys() - old.keys())
+    gone, came = ({a[x] for x in a.keys() - b.keys()} for a, b in ((old, new), (new, old)))
+    yield from sorted(f"{x} differs" for x in gone & came)
+    yield from sorted(f"-{x}" for x in gone - came)
+    yield from sorted(f"+{x}" for x in came - gone)
