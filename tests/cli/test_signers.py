@@ -81,3 +81,11 @@ def test_a_retired_admin_no_longer_counts_towards_the_quorum(repo):
     assert repo.errors() == []
     repo.workflow(step("execute"))
     assert "retired" in repo.wfgov("sign", "review", "--key", repo.key("chen"), "--yes").err
+
+
+@pytest.mark.parametrize("options", [[], ["--retire"]])
+def test_a_removed_signer_who_can_still_review_is_named(repo, options):
+    chen = f'[signers.chen]\nkeys = ["{repo.public("chen")}"]\naccounts = ["chen-at-acme"]\n'
+    repo.adopt(chen + '[reviews]\napprovers = ["@Chen-at-Acme", "dee"]')
+    assert "take @Chen-at-Acme out of" in repo.ok("policy", "remove-signer", "chen", *options).out
+    assert "by review" not in repo.ok("policy", "remove-signer", "bo", *options).out

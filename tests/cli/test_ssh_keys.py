@@ -105,6 +105,9 @@ def test_a_signature_without_a_touch_does_not_count(repo, kind):
     signed_again(repo, key, "-n", "wfgov")
     assert openssh_accepts(repo, key)
     assert repo.wfgov("verify", PATH).code == 1
+    repo.git("add", ".wfgov/policy.toml")
+    repo.git("commit", "-qm", "Add the policy")
+    assert "its security key was not touched" in repo.wfgov("check").out
 
 
 @pytest.mark.parametrize(

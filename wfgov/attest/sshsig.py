@@ -54,6 +54,14 @@ def parse(armoured: bytes) -> Signature:
     return signature
 
 
+def lacks_touch(armoured: bytes) -> bool:
+    """Whether this is a security key's signature that says that nobody was there."""
+    try:
+        return parse(armoured).lacks_touch
+    except ValueError:
+        return False
+
+
 def as_plain(key: PublicKey, value: bytes) -> bytes:
     """SSH writes ECDSA's two numbers as strings, where everyone else uses DER."""
     if key.algorithm != "ecdsa":

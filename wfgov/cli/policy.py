@@ -104,6 +104,10 @@ def remove_signer(name: str, retire: bool) -> None:
     echo(clean(f"{done} {POLICY_PATH}. {_NEXT}"))
     if removal.must_sign:
         echo(clean(f"The other admins are too few, so {removal.name} must sign it too."))
+    if removal.reviewer_accounts:
+        accounts = listed(removal.reviewer_accounts)
+        still = f"{removal.name} can still approve by review"
+        echo(clean(f"{still}. To end that, take {accounts} out of `approvers` under [reviews]."))
 
 
 @command.command("retire-key")

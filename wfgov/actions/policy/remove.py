@@ -25,6 +25,8 @@ class Removal(NamedTuple):
     """The titles of the workflows that then lack approvals."""
     must_sign: bool
     """The other admins are too few to approve this edit without them."""
+    reviewer_accounts: list[str]
+    """Their accounts that `[reviews]` still lists, by which they need no key to approve."""
 
 
 def plan(workspace: Workspace, name: str) -> Removal:
@@ -45,7 +47,18 @@ def plan(workspace: Workspace, name: str) -> Removal:
     ]
     admins = {x.signer for x in trust.credentials if x.admin and trust.can_sign(x)}
     must_sign = name in admins and len(admins) == admins_needed(trust.policies)
-    return Removal(name, len(voided), _resting_on(workspace, trust, name), must_sign)
+    resting = _resting_on(workspace, trust, name)
+    return Removal(
+        name, len(voided), resting, must_sign, _reviewer_accounts(workspace, trust, name)
+    )
+
+
+def _reviewer_accounts(workspace: Workspace, trust: Trust, name: str) -> list[str]:
+    own = own_policy(workspace)
+    accounts = {x for policy in (own, *trust.policies) for x in policy.accounts.get(name, ())}
+    reviews = policies_of(own, workspace.organisation(workspace.work))[0].reviews
+    approvers = dict.fromkeys(reviews.approvers if reviews else ())
+    return [x for x in approvers if x.removeprefix("@").casefold() in accounts]
 
 
 def remove(workspace: Workspace, removal: Removal, retire: bool) -> None:

@@ -155,5 +155,10 @@ def _problem(
             return "improper-attestation", f"this is signed with a retired key of {newcomer.signer}"
         return None
     if trust.keyring.knows(bundle):
+        # Only a bad signature needs it.
+        from wfgov.attest.sshsig import lacks_touch
+
+        if lacks_touch(bundle.signature):
+            return "ignored-attestation", "its security key was not touched, so it does not count"
         return "ignored-attestation", "its signature is not valid"
     return "ignored-attestation", "this is not signed by any signer of the policy"
