@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.forges import FORGES, Fault
 from tests.support.reviewing import REVIEWS, SUBJECTS, Project
+from tests.support.scenario import script, step
 
 OWNERS = "[reviews]\ncode_owners = true\n"
 TEAM = '[reviews]\napprovers = ["bo", "@acme/security"]\n'
@@ -256,3 +257,44 @@ def test_a_merge_that_is_dated_early_is_still_newer_than_the_review(project, app
     )
     approved.verdicts[0].commit = approved.head
     refused(project, project.check(approved), "bo reviewed another version")
+
+
+def test_a_review_against_another_target_did_not_show_the_gain(project):
+    proposal = project.adopt().open()
+    side = proposal.head
+    project.push(proposal, {"README.md": "A typo"})
+    project.retarget(proposal, side)
+    project.review(proposal)
+    project.retarget(proposal, "main")
+    refused(project, project.check(proposal), "so that review does not count")
+    project.review(proposal)
+    passes(project.check(proposal))
+
+
+@one_subject
+def test_a_review_does_not_undo_what_the_base_narrowed_since(project):
+    """The reviewer saw one more step that reads, and not that another gets its commands back."""
+    path, git = ".grok/workflows/review.rhai", project.origin.git
+    proposal = project.adopt(files={path: script(step("execute"))}).open()
+    project.push(proposal, {path: script(step("execute") + step(label="second", prompt="Read."))})
+    project.review(proposal)
+    passes(project.check(proposal))
+    project.origin.write(path, script(step("read-only")))
+    project.commit()
+    tree = f"{proposal.head}^{{tree}}"
+    project.publish(
+        proposal, git("commit-tree", tree, "-p", proposal.head, "-p", "main", "-m", "M")
+    )
+    refused(project, project.check(proposal), "bo reviewed another version")
+    project.review(proposal)
+    passes(project.check(proposal))
+
+
+@one_subject
+def test_odd_patterns_in_codeowners_own_nothing(project):
+    owners = "* @bo\n" + "".join(f"{x} @dee\n" for x in (r"a\\[", "a[[]", "a[b--c]", "a[z-b]"))
+    proposal = project.adopt(OWNERS, {"CODEOWNERS": owners}).open()
+    project.review(proposal)
+    result = project.check(proposal)
+    passes(result)
+    assert "Warning" not in result.err

@@ -33,6 +33,9 @@ class Proposal:
     verdicts: list[Verdict] = field(default_factory=list)
     merged_as: list[str] = field(default_factory=list)
     repository: str = "acme/app"
+    starts: dict[int, str] = field(default_factory=dict)
+    """Where the diff of each push began, by the push's time."""
+    retargeted: list[int] = field(default_factory=list)
 
     @property
     def head(self):
@@ -165,6 +168,7 @@ class GitHub(Forge):
         return {
             rf"{repository}/pulls/(\d+)": self._of(self._pull),
             rf"{repository}/pulls/(\d+)/reviews": self._of(self._reviews),
+            rf"{repository}/issues/(\d+)/events": self._of(self._events),
             rf"{repository}/commits/(\w+)/pulls": lambda x: [*map(self._pull, self._holding(x))],
             rf"{repository}/collaborators/([^/]+)/permission": self._permission,
             team: lambda *names: {"id": 1} if "/".join(names) in self.teams else None,
@@ -190,6 +194,10 @@ class GitHub(Forge):
             | ({} if x.state == "PENDING" else {"submitted_at": _date(x.time)})
             for at, x in enumerate(proposal.verdicts)
         ]
+
+    def _events(self, proposal):
+        events = [("base_ref_changed", x) for x in proposal.retargeted] + [("labeled", 2**31)]
+        return [{"event": event, "created_at": _date(time)} for event, time in events]
 
     def _permission(self, account):
         permission = "write" if account in self.writers else "read"
@@ -262,6 +270,7 @@ class GitLab(Forge):
     def _versions(self, proposal):
         return [
             {"id": at, "head_commit_sha": commit, "created_at": _date(time)}
+            | {"base_commit_sha": proposal.starts.get(time, "0" * 40)}
             for at, (commit, time) in enumerate(proposal.pushes, 1)
         ][::-1]
 

@@ -88,6 +88,8 @@ class Description:
     def _closed(self, schema, value):
         """A JSON schema that allows no other fields. It goes only as deep as the value does."""
         schema = self._resolved(schema)
+        if "anyOf" in schema:
+            return {"anyOf": [self._closed(each, value) for each in schema["anyOf"]]}
         closed = {"type": [schema["type"], *["null"] * bool(schema.get("nullable"))]}
         if "enum" in schema:
             closed["enum"] = schema["enum"]

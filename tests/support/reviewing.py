@@ -84,10 +84,16 @@ class Project:
             self.origin.write(path, text)
         self.publish(proposal, self.commit())
 
-    def publish(self, proposal, commit):
-        proposal.pushes.append((commit, self._tick()))
+    def publish(self, proposal, commit, target="main"):
+        now = self._tick()
+        proposal.pushes.append((commit, now))
+        proposal.starts[now] = self.origin.git("merge-base", target, commit)
         self.origin.git("update-ref", f"refs/pull/{proposal.number}/head", commit)
         self.origin.git("switch", "--quiet", "main")
+
+    def retarget(self, proposal, target):
+        self.publish(proposal, proposal.head, target)
+        proposal.retargeted.append(proposal.pushes[-1][1])
 
     def review(self, proposal, account="bo", state="APPROVED"):
         proposal.verdicts.append(Verdict(account, state, proposal.head, self._tick()))

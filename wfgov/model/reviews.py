@@ -20,6 +20,10 @@ class Review(NamedTuple):
     """What the forge says was reviewed. None if it cannot show that."""
     given_at: datetime | None
     can_write: bool
+    start: str | None = None
+    """The commit that the reviewed diff began at, where the forge tells."""
+    had_other_target: bool = False
+    """Whether the request's target has changed since, and the forge does not tell the old diff."""
 
 
 class Forge(Protocol):

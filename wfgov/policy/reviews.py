@@ -64,7 +64,10 @@ def revision_subject(found: Difference, base: Snapshot, trust: Trust, policy: Po
         before, after = (side.including(include).counterpart(new, pins) for side in seen)
         if after is None or after.key != new.key or difference(new.key, after, new).changes:
             return False
-        # A branch that was behind held older revisions, which its reviewer never saw as a change.
+        # From an older start, the reviewer did not see what the change undoes in the base.
+        held = base.including(include).counterpart(new, pins)
+        if (before or held) and difference(new.key, before, held).changes:
+            return False
         then = difference(new.key, before, after)
         return bool(then.changes) and (then.verdict == "expanded" or found.verdict != "expanded")
 
@@ -176,6 +179,8 @@ class _Counter:
     def _refusal(self, review: Review) -> str | None:
         if not review.can_write:
             return "cannot write to the repository"
+        if review.had_other_target:
+            return "reviewed this before its target branch changed"
         seen = self._reviews.seen(review)
         if not seen:
             return "reviewed a commit that the forge cannot show"

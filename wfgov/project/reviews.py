@@ -68,7 +68,13 @@ class ForgeReviews:
         return owners_of(self._clone.at(self._base).tree, path, self._clone.environment)
 
     def seen(self, review: Review) -> list[Seen]:
-        return self._seen(review.commit, review.given_at) if review.commit else []
+        seen = self._seen(review.commit, review.given_at) if review.commit else []
+        if not (seen and review.start):
+            return seen
+        # The request may have had another target then, against which it showed less.
+        if self._git.commit(review.start) != review.start:
+            return []
+        return [*seen, Seen(self._clone.at(review.start), seen[0].after)]
 
     def _find_seen(self, claimed: str, given_at: datetime | None) -> list[Seen]:
         git, at = self._git, self._clone.at

@@ -1,6 +1,7 @@
 """GitHub's pull requests, reviews and teams."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from pydantic import AwareDatetime, BaseModel
 
@@ -14,6 +15,7 @@ _TEAMS = (
     "Check the team's name. GITHUB_TOKEN sees no team: put a token that may read the "
     "organisation's members in WFGOV_FORGE_TOKEN, or list accounts in [reviews]."
 )
+_NEW_TARGET = ("base_ref_changed", "automatic_base_change_succeeded")
 
 
 class _User(BaseModel):
@@ -49,6 +51,11 @@ class _Review(BaseModel):
     state: str
     commit_id: Commit | None
     submitted_at: AwareDatetime | None = None
+
+
+class _Event(BaseModel):
+    event: str
+    created_at: AwareDatetime
 
 
 class _Permission(BaseModel):
@@ -97,10 +104,21 @@ class GitHub:
         )
         latest = {x.user.id: (x.user, x) for x in verdicts if x.user}
         return [
-            Review(user.login, review.commit_id, review.submitted_at, self._can_write(user))
+            Review(
+                user.login,
+                review.commit_id,
+                review.submitted_at,
+                self._can_write(user),
+                had_other_target=self._has_new_target(request, review.submitted_at),
+            )
             for user, review in latest.values()
             if review.state.upper() == "APPROVED"
         ]
+
+    def _has_new_target(self, request: Request, since: datetime | None) -> bool:
+        """Against another target, the same commit may have shown a far smaller diff."""
+        events = self._api.every(_Event, f"{self._repository}/issues/{request.number}/events")
+        return any(x.event in _NEW_TARGET and (not since or x.created_at >= since) for x in events)
 
     def _can_write(self, user: _User) -> bool:
         path = f"{self._repository}/collaborators/{step(user.login)}/permission"

@@ -49,6 +49,7 @@ class _Reviewer(BaseModel):
 
 class _Version(BaseModel):
     id: int
+    base_commit_sha: Commit | None
     head_commit_sha: Commit | None
     created_at: AwareDatetime
 
@@ -92,15 +93,15 @@ class GitLab:
         objecting = {x.user.id for x in reviewers if x.state == "requested_changes"}
         versions = self._api.every(_Version, f"{path}/versions")
         return [
-            Review(
-                x.user.username,
-                _shown_at(x.approved_at, versions, request.head),
-                x.approved_at,
-                self._can_write(x.user),
-            )
+            self._review(x, _shown_at(x.approved_at, versions, request.head))
             for x in given
             if x.user.id not in objecting
         ]
+
+    def _review(self, approval: _Approval, shown: _Version | None) -> Review:
+        user, start = approval.user, shown.base_commit_sha if shown else None
+        commit = shown.head_commit_sha if shown and start else None
+        return Review(user.username, commit, approval.approved_at, self._can_write(user), start)
 
     def _can_write(self, user: _User) -> bool:
         member = self._api.optional(_Member, f"{self._project}/members/all/{user.id}")
@@ -113,11 +114,12 @@ class GitLab:
         return any(x.username == account and x.is_active for x in alike)
 
 
-def _shown_at(time: datetime | None, versions: list[_Version], head: str) -> str | None:
-    """The commit that a request showed at some time. An approval itself names none."""
+def _shown_at(time: datetime | None, versions: list[_Version], head: str) -> _Version | None:
+    """The diff that a request showed at some time. An approval itself names none."""
     if time is None:
-        return head if {x.head_commit_sha for x in versions} == {head} else None
+        diffs = {(x.base_commit_sha, x.head_commit_sha) for x in versions}
+        return versions[0] if len(diffs) == 1 and versions[0].head_commit_sha == head else None
     earlier = [x for x in versions if x.created_at < time]
     if not earlier or any(x.created_at == time for x in versions):
         return None
-    return max(earlier, key=lambda x: (x.created_at, x.id)).head_commit_sha
+    return max(earlier, key=lambda x: (x.created_at, x.id))

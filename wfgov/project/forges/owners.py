@@ -1,7 +1,9 @@
 """Who owns a file, by the CODEOWNERS of a tree, as each forge reads it."""
 
 import re
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -47,7 +49,9 @@ def owners_of(tree: Tree, path: str, environment: Mapping[str, str]) -> list[str
         (_GITLAB_PLACES, _gitlab) if is_gitlab(environment) else (_GITHUB_PLACES, _github)
     )
     if read not in tree.derived:
-        tree.derived[read] = read(_first_text(tree, places))
+        # Python warns of a pattern such as `[[]`, which it reads rightly.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            tree.derived[read] = read(_first_text(tree, places))
     words = (word for section in tree.derived[read] for word in section.owners(path))
     return list(dict.fromkeys(word.lower() for word in words if _OWNER.fullmatch(word)))
 
@@ -75,7 +79,8 @@ def _github(text: str) -> list[_Section]:
         # GitHub skips a line that it cannot read, and knows neither `!` nor `[a-z]`.
         is_valid = all(_OWNER.fullmatch(x) or _EMAIL.fullmatch(x) for x in owners)
         if is_valid and not re.search(r"^!|(?<!\\)[\[\]]", pattern):
-            section.rules.append(_Rule(path_to_regex(pattern), owners))
+            with suppress(ValueError, re.error):
+                section.rules.append(_Rule(path_to_regex(pattern), owners))
     return [section]
 
 
