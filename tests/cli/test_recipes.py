@@ -39,6 +39,7 @@ def checked(origin, temp, head, state):
     }
     answers = {
         f"{APP}/pulls/7": request,
+        f"{APP}/issues/7/events": [],
         f"{APP}/pulls/7/reviews": [{"user": bo, "state": state, "commit_id": head}],
         f"{APP}/collaborators/bo/permission": {"permission": "write", "user": bo},
     }

@@ -298,3 +298,14 @@ def test_odd_patterns_in_codeowners_own_nothing(project):
     result = project.check(proposal)
     passes(result)
     assert "Warning" not in result.err
+
+
+@pytest.mark.parametrize("subject", ["set-up"], indirect=True)
+def test_an_edit_to_a_hooks_script_takes_that_scripts_owner(project):
+    project.subject.gain(project.origin)
+    project.adopt(OWNERS, {"CODEOWNERS": "/.claude/ @dee\n/scripts/ @bo\n"})
+    proposal = project.open(files={project.subject.rests_on: "echo more\n"})
+    project.review(proposal, "dee")
+    refused(project, project.check(proposal), "dee is not among the approvers")
+    project.review(proposal, "bo")
+    passes(project.check(proposal))
