@@ -1,6 +1,7 @@
 """The names that a command may be given here, for a shell to complete."""
 
 from wfgov.policy.model import valid
+from wfgov.project import targets
 from wfgov.project.workspace import Workspace
 
 
@@ -15,6 +16,12 @@ def workflows() -> list[str]:
             for x in here.candidates
             if x.path and not x.is_stray
         ]
+
+
+def steps(target: str) -> list[str]:
+    with Workspace() as workspace:
+        revision, _ = targets.find(workspace, targets.holder(workspace, target), target)
+        return [x.id for x in revision.permissions.grants]
 
 
 def refs() -> list[str]:

@@ -43,3 +43,12 @@ workflow_or_file = one_of(names.workflows, or_file=True)
 ref = one_of(names.refs)
 ref_or_file = one_of(names.refs, or_file=True)
 signer = one_of(names.signers)
+
+
+def step(
+    context: click.Context, parameter: click.Parameter, typed: str
+) -> list[CompletionItem] | list[str]:
+    """The steps of the workflow that the command line names."""
+    # While an option lacks its value, click leaves the arguments unparsed.
+    targets = [context.params.get("target"), *context.args]
+    return one_of(lambda: names.steps(next(filter(None, targets))))(context, parameter, typed)

@@ -34,6 +34,11 @@ EXAMPLES = {
         wfgov diff old.rhai new.rhai
         wfgov diff --since-accepted  # since each workflow's last accepted run
     """,
+    "tighten": """
+        wfgov tighten review-pr  # a patch, from its recorded runs
+        wfgov tighten review-pr --to read-only
+        wfgov tighten review-pr --step reviewer --to read-only --write
+    """,
     "init": """
         wfgov init
         wfgov init --reviews --approver bo --approver @acme/security

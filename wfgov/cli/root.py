@@ -15,8 +15,8 @@ from wfgov.cli import COMPLETING, COULD_NOT_CHECK, INTERRUPTED
 from wfgov.report.terminal import echo
 
 _COMMANDS = (
-    "list show hash diff init sign verify check revoke policy hook gate audit receipt eval "
-    "explain completion"
+    "list show hash diff tighten init sign verify check revoke policy hook gate audit receipt "
+    "eval explain completion"
 ).split()
 
 

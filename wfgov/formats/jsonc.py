@@ -30,12 +30,12 @@ class Object(dict[str, Any]):
     """
 
     def __init__(self, lines: Lines | None = None, start: int = 0) -> None:
-        self._lines, self._start = lines, start
+        self._lines, self.start = lines, start
         self.offsets: dict[str, int] = {}
 
     def spot(self, key: str = "", path: str = "") -> Spot:
         """Where a key's value starts, or else the object itself."""
-        offset = self.offsets.get(key, self._start)
+        offset = self.offsets.get(key, self.start)
         return Spot(*(self._lines.locate(offset) if self._lines else (1, 1)), path)
 
     def text(self, key: str) -> str:
@@ -47,7 +47,7 @@ class Object(dict[str, Any]):
 
     def child(self, key: str) -> Object:
         value = self.get(key)
-        return value if isinstance(value, Object) else Object(self._lines, self._start)
+        return value if isinstance(value, Object) else Object(self._lines, self.start)
 
     def array(self, key: str) -> list[Any]:
         return value if isinstance(value := self.get(key), list) else []

@@ -46,5 +46,8 @@ class Narrower(Protocol):
 class Narrowable(Protocol):
     """A host that enforces less when a workflow asks for less."""
 
+    enforcement: str
+    """Tells the user what the host does about such an edit, and what it still allows."""
+
     def narrower(self) -> Narrower:
         """Imports the editor, which no hook may load. A module with a `narrow` will do."""

@@ -28,6 +28,9 @@ class Agent:
     physical_calls: int | None = None
     prompt_sha256: str | None = None
     output_sha256: str | None = None
+    capabilities_tried: tuple[str, ...] | None = None
+    """Like those that it used, with the calls that failed or were refused."""
+    tools_tried: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

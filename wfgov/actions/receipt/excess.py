@@ -22,7 +22,7 @@ def beyond_grants(receipt: Receipt, permissions: Permissions) -> Iterator[str]:
     for number, agent in enumerate(receipt.agents, 1):
         name = f'agent "{shortened(agent.label, 48)}"' if agent.label else f"agent {number}"
         # Of several steps that it may have been, the one that fits best is taken.
-        gaps = (_gaps(agent, grant) for grant in _steps(agent.label, permissions.grants))
+        gaps = (_gaps(agent, grant) for grant in possible_steps(agent.label, permissions.grants))
         yield from (f"{name} {gap}" for gap in min(gaps, key=len, default=[]))
 
 
@@ -35,21 +35,21 @@ def _gaps(agent: Agent, grant: Grant) -> list[str]:
     return gaps
 
 
-def _steps(label: str | None, grants: Sequence[Grant]) -> Sequence[Grant]:
+def labels_of(grant: Grant) -> set[str]:
+    written = {x for way in grant.ways for x in way.labels} or {grant.label or ""}
+    return {part for x in written for part in (x, *x.split(" | "))}
+
+
+def possible_steps(label: str | None, grants: Sequence[Grant]) -> Sequence[Grant]:
     """The steps that can have launched an agent of this label, those that spell it out first."""
-
-    def labels(grant: Grant) -> set[str]:
-        written = {x for way in grant.ways for x in way.labels} or {grant.label or ""}
-        return {part for x in written for part in (x, *x.split(" | "))}
-
     if label is None:
         return grants
-    is_written = any(label in labels(grant) for grant in grants)
+    is_written = any(label in labels_of(grant) for grant in grants)
     # A host makes up a label for a step that has none.
     return [
         grant
-        for grant in sorted(grants, key=lambda grant: label not in labels(grant))
-        if any(_fits(label, x) if x else not is_written for x in labels(grant))
+        for grant in sorted(grants, key=lambda grant: label not in labels_of(grant))
+        if any(_fits(label, x) if x else not is_written for x in labels_of(grant))
     ] or grants
 
 

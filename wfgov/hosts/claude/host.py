@@ -31,6 +31,7 @@ class Claude:
         "**/.claude/rules/**",
         "**/.claude/hooks/**",
     )
+    enforcement = "Claude Code documents that an agent gets only the tools that its type lists."
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = SUFFIXES
     facts = staticmethod(script_facts)

@@ -103,6 +103,11 @@ def _own_label(row: Fields) -> str | None:
     return None if is_cut else row.text("label")
 
 
+def _capabilities(tools: tuple[str, ...]) -> tuple[str, ...]:
+    held = {x for tool in tools for x in _CAPABILITIES.get(tool, ())}
+    return tuple(ordered(held | {"mcp-by-name" for tool in tools if tool.startswith("mcp__")}))
+
+
 def _agent(
     reader: Reader,
     folder: Path,
@@ -119,17 +124,18 @@ def _agent(
     blocks = [block for message in messages for block in message.children("content")]
     # A call of a tool that the agent lacks is in the transcript too, and ends in an error.
     failed = {x.text("tool_use_id") for x in blocks if x.get("is_error")} - {None}
-    calls = (x for x in blocks if x.get("type") == "tool_use" and x.text("id") not in failed)
-    used = known(x.text("name") for x in calls)
-    held = {x for tool in used for x in _CAPABILITIES.get(tool, ())}
-    held |= {"mcp-by-name" for tool in used if tool.startswith("mcp__")}
+    calls = [x for x in blocks if x.get("type") == "tool_use"]
+    used = known(x.text("name") for x in calls if x.text("id") not in failed)
+    tried = known(x.text("name") for x in calls)
     answered = known(x.text("model") for x in messages if x.get("model") != "<synthetic>")
     return Agent(
         _own_label(row),
         ", ".join(answered) or row.text("model"),
         row.count("tokens"),
-        capabilities_used=tuple(ordered(held)) if lines else None,
+        capabilities_used=_capabilities(used) if lines else None,
         tools_used=used if lines else None,
+        capabilities_tried=_capabilities(tried) if lines else None,
+        tools_tried=tried if lines else None,
         agent_type=reader.object(folder / f"{stem}.meta.json").text("agentType"),
         status=row.text("state"),
         physical_calls=row.count("attempt"),

@@ -15,6 +15,7 @@ from wfgov.hosts.places import everywhere, loose_fault
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
+    from wfgov.hosts.narrowing import Narrower
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
 
@@ -39,6 +40,10 @@ class Grok:
         *GROK_SETUP,
         "**/.claude/settings.json",
         "**/.claude/rules/**",
+    )
+    enforcement = (
+        "Grok offers an agent only the tools of its mode, and refuses the others. In any mode it "
+        "can search the web, and call an MCP tool whose name it knows."
     )
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = (".rhai",)
@@ -79,3 +84,8 @@ class Grok:
         from wfgov.hosts.grok.runs import recorded
 
         return recorded(computer)
+
+    def narrower(self) -> Narrower:
+        from wfgov.hosts.grok import narrowing
+
+        return narrowing

@@ -26,7 +26,7 @@ _RUN_ID = re.compile(r"wf_([0-9a-f]{12})7[0-9a-f]{19}")
 """A UUID of version 7, which starts with the time."""
 _ENDED = ("complete", "failed", "cancelled")
 _SUCCESS = ("tool_completed", "success")
-_TOOLS = {
+TOOL_KINDS = {
     name: tool
     for tool, names in {
         "read": "read_file list_dir grep grep_files read glob lsp skill Read Glob Grep",
@@ -41,6 +41,8 @@ _TOOLS = {
     }.items()
     for name in names.split()
 }
+
+_Names = tuple[str, ...] | None
 
 
 class _Child(NamedTuple):
@@ -165,7 +167,8 @@ class _Records(Reader):
             )
         if not first.meta:
             self.note("an agent's meta.json cannot be read")
-        tools, used = self._offered(chain), self._used(chain)
+        tools, (used, tried) = self._offered(chain), self._used(chain)
+        is_known = all(x in TOOL_KINDS or "__" in x for x in tried or ())
         isolated = first.meta.text("worktree_path")
         return Agent(
             label,
@@ -182,6 +185,8 @@ class _Records(Reader):
             len(chain),
             first.meta.digest("prompt"),
             result.digest("output"),
+            self._capabilities(tried, set()) if tried is not None and is_known else None,
+            tried,
         )
 
     def _offered(self, chain: list[_Child]) -> tuple[str, ...] | None:
@@ -192,19 +197,24 @@ class _Records(Reader):
         tools = (tool for each in lists for tool in objects(each))
         return known(x.child("function").text("name") or x.text("name") for x in tools)
 
-    def _used(self, chain: list[_Child]) -> tuple[str, ...] | None:
+    def _used(self, chain: list[_Child]) -> tuple[_Names, _Names]:
+        """The tools that worked, and all that were called."""
         what = "an agent's events.jsonl"
-        events = [x for child in chain for x in self.lines(self._own(child) / "events.jsonl", what)]
+        files = [list(self.lines(self._own(child) / "events.jsonl", what)) for child in chain]
+        events = [x for file in files for x in file]
         # A tool that was refused also starts.
         done = (x for x in events if (x.get("type"), x.get("outcome")) == _SUCCESS)
-        return known(x.text("tool_name") for x in done) if events else None
+        used = known(x.text("tool_name") for x in done) if events else None
+        # A file that was cut short may lack calls.
+        is_whole = all(any(x.get("type") == "turn_ended" for x in file) for file in files)
+        return used, known(x.text("tool_name") for x in events) if is_whole else None
 
     def _capabilities(self, tools: tuple[str, ...], given: set[str]) -> tuple[str, ...]:
-        kinds = frozenset(_TOOLS[x] for x in tools if x in _TOOLS)
+        kinds = frozenset(TOOL_KINDS[x] for x in tools if x in TOOL_KINDS)
         held = given | (capabilities(kinds, "all") - {"mcp-by-name"}) | (kinds & {"spawn"})
         if any("__" in x for x in tools):
             held.add("mcp-by-name")
-        if strange := [x for x in tools if x not in _TOOLS and "__" not in x]:
+        if strange := [x for x in tools if x not in TOOL_KINDS and "__" not in x]:
             self.note(f"wfgov does not know what these tools can do: {listed(strange)}")
         return tuple(ordered(held))
 

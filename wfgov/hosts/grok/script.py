@@ -30,6 +30,7 @@ from wfgov.model.text import HOLE
 
 if TYPE_CHECKING:
     from wfgov.hosts.scripts.deciders import Slicer
+from wfgov.support.grouping import grouped
 
 LIMITS = Limits(top_level=128, in_function=64)
 _LAUNCHING = ("agent", "parallel")
@@ -69,6 +70,14 @@ def read_script(content: bytes) -> Facts | Fault:
         why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not compile: {why}", spot)
     return _Reading(source, lines, program).facts()
+
+
+def launches(source: str) -> list[list[Launched]]:
+    """What each step launches, in the order of the steps. Raises ParseError or TooComplexError."""
+    events = _Reading(source, Lines(source), parse(source, LIMITS, ["args"])).follow().events
+    by_step = grouped((x for x in events if isinstance(x, Launched)), lambda x: x.key)
+    launching = ([x for x in step if x.options.launch.modes] for step in by_step.values())
+    return list(filter(None, launching))
 
 
 def _started(mention: Mention) -> list[Options | Called] | None:

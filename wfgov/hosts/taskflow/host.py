@@ -14,6 +14,7 @@ from wfgov.hosts.grok.host import GROK_SETUP
 from wfgov.hosts.places import everywhere, loose_fault
 
 if TYPE_CHECKING:
+    from wfgov.hosts.narrowing import Narrower
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
 
@@ -25,6 +26,10 @@ class Taskflow:
     setup: tuple[str, ...] = (
         *GROK_SETUP,
         "**/.pi/taskflows/verifiers/**",
+    )
+    enforcement = (
+        "Taskflow starts such a phase in Grok's read-only sandbox profile, with commands, edits, "
+        "MCP tools and further agents denied."
     )
     call_budget = sys.maxsize
 
@@ -64,3 +69,8 @@ class Taskflow:
         from wfgov.hosts.taskflow.runs import recorded
 
         return recorded(View(tree, computer))
+
+    def narrower(self) -> Narrower:
+        from wfgov.hosts.taskflow import narrowing
+
+        return narrowing
