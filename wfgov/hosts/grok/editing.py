@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wfgov.formats.source import Lines, ParseError
 from wfgov.hosts.grok.tools import MODES
-from wfgov.lang.rhai.lexer import PIECE, TEXT, tokenise
+from wfgov.lang.rhai.lexer import RAW, TEXT, tokenise
 from wfgov.model.choices import Mode
 from wfgov.model.permissions import Spot
 
@@ -16,6 +16,8 @@ _KEY = "capability_mode"
 _OPENERS = frozenset({"(", "[", "?[", "{", "#{"})
 _CLOSERS = frozenset({")", "]", "}"})
 _NAME = re.compile(r"[A-Za-z_]\w*")
+_LAST_PIECE = re.compile(r"(?:[^`]|``)*+`")
+_DECODED = re.compile(rf'`{_LAST_PIECE.pattern}|(#+)".*?"\1', re.S)
 _PLAIN_OPERATORS = frozenset({".", "?.", "::", "??"})
 
 
@@ -60,9 +62,12 @@ class Script:
     def _end(self, index: int) -> int:
         """Where a token ends. A back-quoted or raw string is decoded, so it is lexed again."""
         token, start = self._tokens[index], self._offsets[index]
-        if self._source.startswith(token, start) and not token.startswith((TEXT, PIECE)):
+        if token[:1] not in (TEXT, RAW):
             return start + len(token)
-        return len(self._source[: self._offsets[index + 1]].rstrip())
+        is_last_piece = self._tokens[index - 1] == "}" and self._offsets[index - 1] + 1 == start
+        found = (_LAST_PIECE if is_last_piece else _DECODED).match(self._source, start)
+        assert found
+        return found.end()
 
     def _insert(self, pos: int, text: str) -> Splice:
         return Splice(pos, pos, text)
