@@ -45,6 +45,8 @@ class Definition(NamedTuple):
     skills: tuple[str, ...] = ()
     observers: tuple[str, ...] = ()
     """Types that are started whenever this one runs."""
+    listed: tuple[str, ...] = ()
+    """Its `tools`, as they are written."""
 
 
 UNREADABLE = Definition(
@@ -131,6 +133,7 @@ def _parsed(fields: dict[str, Field], skipped: Flaw | None) -> Definition:
         digest=deciding_digest(value, skipped and skipped.fault),
         skills=definitions.names_in(value.get("skills")),
         observers=definitions.names_in(value.get("observer")),
+        listed=tuple(tools.entries(value.get("tools"))),
     )
 
 

@@ -128,16 +128,7 @@ class _Workflow:
 
     def __init__(self, project: _Project, path: str, content: bytes) -> None:
         self.project, self._content = project, content
-        inside = (
-            x
-            for x in project.plugins
-            if any(places.is_within(path, top) for top in (*x.workflows, *x.skills))
-        )
-        self.plugin = next(inside, None)
-        holder = (
-            "/.claude/workflows/" if "/.claude/workflows/" in f"/{path}" else "/.claude/skills/"
-        )
-        self.place = "" if path.startswith("/") else f"/{path}".rpartition(holder)[0][1:]
+        self.place, self.plugin = places.home_of(path, project.plugins)
         self.agents = Agents(project, self.place, self.plugin)
         self._granter = Granter(self.agents.children)
         self.files: set[str] = set()

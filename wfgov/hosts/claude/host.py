@@ -16,6 +16,7 @@ from wfgov.hosts.places import loose_fault
 from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
+    from wfgov.hosts.narrowing import Narrower
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
 
@@ -60,6 +61,11 @@ class Claude:
         from wfgov.hosts.claude.grants import analyse
 
         return analyse(view, path, content)
+
+    def narrower(self) -> Narrower:
+        from wfgov.hosts.claude import narrowing
+
+        return narrowing
 
     def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.claude.runs import recorded

@@ -39,6 +39,14 @@ def is_within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
+def home_of(path: str, plugins: list[Plugin]) -> tuple[str, Plugin | None]:
+    """The project folder of a workflow, and its plugin if it has one."""
+    inside = (x for x in plugins if any(is_within(path, top) for top in (*x.workflows, *x.skills)))
+    holder = "/.claude/workflows/" if "/.claude/workflows/" in f"/{path}" else "/.claude/skills/"
+    place = "" if path.startswith("/") else f"/{path}".rpartition(holder)[0][1:]
+    return place, next(inside, None)
+
+
 def personal_tree(computer: Computer) -> DiskTree:
     return outside_tree(
         Path(computer.environment.get("CLAUDE_CONFIG_DIR") or computer.home / ".claude").absolute()

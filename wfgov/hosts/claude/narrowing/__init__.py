@@ -1,0 +1,41 @@
+"""Narrows steps in the one way that Claude Code enforces: a definition with `tools`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wfgov.hosts.base import View
+from wfgov.hosts.claude.narrowing.definitions import Definitions
+from wfgov.hosts.claude.narrowing.retyping import Retyped, retyped
+from wfgov.hosts.narrowing import Refusal, Wanted
+from wfgov.model.permissions import Grant, Spot
+from wfgov.support.grouping import grouped
+
+
+def narrow(
+    view: View, path: str, content: bytes, grants: Sequence[Grant], wanted: Sequence[Wanted]
+) -> dict[str, bytes] | Refusal:
+    if path.startswith("/"):
+        return Refusal("it is outside the project, where its definition would go", Spot(1))
+    if vague := next((x.grant for x in wanted if None in x.grant.agent_types), None):
+        return Refusal(f"{vague.inexact}; write a fixed agentType there", vague.spot)
+    definitions = Definitions(view, path, grants, wanted)
+    changes: dict[str, Retyped] = {}
+    for each in wanted:
+        new_types = definitions.for_step(each)
+        if isinstance(new_types, Refusal):
+            return new_types
+        changes[each.grant.id] = new_types
+    files = definitions.files
+    for child, steps in grouped(grants, lambda x: x.spot.path).items():
+        own = [changes.get(x.id, {}) for x in steps]
+        if not any(own):
+            continue
+        if child in definitions.workflows:
+            reason = "this step belongs to a child workflow; tighten that one first"
+            return Refusal(reason, next(x.spot for x in steps if changes.get(x.id)))
+        edited = retyped(view.tree.read(child) if child else content, steps, own)
+        if isinstance(edited, Refusal):
+            return edited
+        files[child or path] = edited
+    return files
