@@ -134,7 +134,7 @@ def test_a_name_in_use_is_not_taken(repo, path, content):
     [
         ("tools: Read, Bash # few\nmodel: m", "tools: Read # few\nmodel: m"),
         ("tools: ['Edit', 'Grep']", "tools: ['Grep']"),
-        ("tools:\n  - Bash\n  - WebFetch # docs", "tools:\n  - WebFetch # docs\n  - Read\n"),
+        ("tools:\n  - Bash\n  - Grep # few\n  - Edit", "tools:\n  - Grep # few\n---"),
         ("tools: >\n  Read,\n  Write\nmodel: m", "tools: Read\nmodel: m"),
         ("tools: Write", "tools: TodoWrite"),
         ("disallowedTools: WebFetch", "tools: Read, Grep, Glob, WebSearch, StructuredOutput\n"),
@@ -164,6 +164,21 @@ def test_a_shared_definition_is_copied(repo, path, content):
     copy = repo.read(".claude/agents/helper-read-only.md")
     assert copy == agent("model: m\ntools: Read", "helper-read-only")
     assert '"a", agentType: "helper-read-only"' in repo.read(SCRIPT)
+
+
+def test_a_step_that_loses_its_shell_can_still_write(repo):
+    repo.write(HELPER, agent("tools:\n- Read\n- Bash"))
+    repo.write(SCRIPT, js(USES_HELPER))
+    repo.ok("tighten", "review", "--to", "read-write", "--write")
+    assert repo.read(HELPER) == agent("tools:\n- Read\n- Write\n- Edit")
+
+
+def test_a_definition_that_is_named_after_its_tools_keeps_them(repo):
+    repo.write(SCRIPT, js('await agent("Look.")'))
+    repo.ok("tighten", "review", "--to", "read-write", "--write")
+    assert tighten(repo).code == 0
+    assert TYPE in repo.read(SCRIPT)
+    assert "Edit" in repo.read(".claude/agents/read-write-web.md")
 
 
 def test_line_ends_are_kept(repo):
@@ -207,6 +222,7 @@ def test_a_child_is_edited_only_if_it_is_no_workflow_of_its_own(repo):
         ('agent("Look.", { agentType: args.type })', "", "review.js:2: .* fixed agentType"),
         ('agent("Look.", { agentType: "theirs" })', "", "review.js:2: .* theirs is not defined"),
         (USES_HELPER, "tools: Read\nmemory: project", "helper.md:5: .* memory gives helper more"),
+        (USES_HELPER, "tools: Bash", "helper.md:4: .* add Read to its tools"),
         (USES_HELPER, "tools: Raed", "helper.md:4: .* no tool that wfgov knows"),
     ],
 )

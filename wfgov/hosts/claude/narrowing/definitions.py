@@ -17,7 +17,7 @@ from wfgov.hosts.claude.narrowing.front_matter import with_name, with_tools
 from wfgov.hosts.claude.narrowing.retyping import Retyped
 from wfgov.hosts.claude.types import BUILT_IN, Source, Types
 from wfgov.hosts.narrowing import Refusal, Wanted
-from wfgov.model.permissions import EVERY_TOOL, Grant, Scope, Spot
+from wfgov.model.permissions import EVERY_TOOL, Grant, Spot
 from wfgov.model.permissions.tool_rules import is_covered, is_denied
 from wfgov.tree import UnreadableError
 
@@ -39,7 +39,7 @@ Your answer goes to a script, so give only what was asked for.
 
 
 def _gives(*listed: str) -> frozenset[str]:
-    return tools.capabilities(Scope(frozenset(listed)))
+    return tools.capabilities(tools.scope_of(listed, (), frozenset()))
 
 
 def _kept_tools(definition: Definition, wanted: Wanted) -> list[str]:
@@ -59,9 +59,8 @@ def _kept_tools(definition: Definition, wanted: Wanted) -> list[str]:
         kept = list(filter(stays, usual))
     else:
         kept = list(filter(stays, definition.listed))
-        # A list gains a tool only for what went with another, as reading does with a shell.
+        # A list gains a tool only for what went with another, as writing does with a shell.
         lost = _gives(*definition.listed) - _gives(*kept)
-        lost |= {"read"} - _gives(*kept) if "execute" in lost else set()
         kept += (x for x in _USUAL if _gives(x) <= lost and stays(x))
     return kept if {*kept} - {_ANSWER} else [_HARMLESS, *kept]
 
@@ -81,7 +80,8 @@ class Definitions:
     ) -> None:
         self._view, self._path, self._grants = view, path, grants
         self._wanted = {x.grant.id: x for x in wanted}
-        self._types = Types.of(view)
+        # The edit must hold in every clone. This machine only has names that must not be taken.
+        self._types, self._here = Types.of(View(view.tree)), Types.of(view)
         self._place, self._plugin = places.home_of(path, self._types.plugins)
         self.files: dict[str, bytes] = {}
 
@@ -119,16 +119,20 @@ class Definitions:
             return refusal
         (source,) = sources
         listed = _kept_tools(source.definition, wanted)
-        if source.path:
+        # One that wfgov wrote is named after its tools, so it gives way to another.
+        if source.path and not self._is_own(source):
             return self._from_file(name, source, listed, wanted)
         text = partial(_NEW.format, tools=", ".join(listed))
         return self._added(self._folder(), _title(listed), lambda x: text(name=x).encode(), wanted)
 
+    def _is_own(self, source: Source) -> bool:
+        name, listed = posixpath.basename(source.path)[:-3], ", ".join(source.definition.listed)
+        text = _NEW.format(name=name, tools=listed)
+        return self._read(source.path).replace(b"\r\n", b"\n") == text.encode()
+
     def _from_file(
         self, name: str, source: Source, listed: list[str], wanted: Wanted
     ) -> str | Refusal:
-        if tuple(listed) == source.definition.listed:
-            return name
         content = with_tools(self._view.tree.read(source.path), listed)
         edited = read_definition(content)
         assert edited
@@ -137,6 +141,8 @@ class Definitions:
             spot = Spot(old.count(b"\n", 0, key.start()) + 1 if key else 1, 1, source.path)
             what = key[1].decode() if key else "another key"
             return Refusal(f"{what} gives {name} more tools than it lists; remove that first", spot)
+        if tuple(listed) == source.definition.listed:
+            return name
         if self._is_only_for_request(name, source, listed):
             self.files[source.path] = content
             return name
@@ -214,7 +220,7 @@ class Definitions:
 
     def _defining(self, name: str) -> set[str]:
         """The files that define a type, the user's own among them."""
-        meanings = self._types.meanings(name, self._place, self._plugin).values()
+        meanings = self._here.meanings(name, self._place, self._plugin).values()
         sources = (x for meaning in meanings for x in meaning.sources)
         return {x.path for x in sources if x.definition.name == name}.union(
             x for x in self._types.files(name) if self._is_named(x, name)
@@ -243,7 +249,10 @@ def _why_not(name: str, sources: list[Source], wanted: Wanted) -> Refusal | None
         paths = " or ".join(x.path or "a definition elsewhere" for x in sources)
         return Refusal(f"{name} may be {paths}; leave only one that is sure to apply", spot)
     definition, path = sources[0]
-    used = wanted.tools or frozenset()
+    used, held = wanted.tools or frozenset(), tools.capabilities(definition.scope)
+    if wanted.tools is None and "execute" in held and "read" not in held:
+        reason = f"{name} reads files only through its shell; add Read to its tools first"
+        return Refusal(reason, Spot(definition.line, 1, path))
     if EVERY_TOOL in definition.least.tools:
         if unknown := min((x for x in used if not tools.is_known(x)), default=None):
             reason = f"it used {unknown}, and wfgov does not know what that tool can do"
