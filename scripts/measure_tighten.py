@@ -5,7 +5,8 @@ Usage: measure_tighten.py FOLDER [--host HOST]... [--grok BINARY]
 
 Each sub-folder of FOLDER is one project, and is left alone. Every exact workflow that can run
 commands is tightened in a copy. With a Grok binary, each Rhai script is run before and after with a
-mock model and no network. It exits 1 if a refused workflow was touched, or if a run differs.
+mock model and no network. Each Claude Code script is run in Node, against stand-ins and with no
+network. It exits 1 if a refused workflow was touched, or if a run differs.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support import grok_oracle
+from tests.support.scenario import offline, peer
 
 Files = dict[str, bytes]
 Comparer = Callable[[Any, Files, Files], Iterator[str]]
@@ -74,6 +76,35 @@ def in_grok(binary: Path) -> Comparer:
     return compare
 
 
+def in_node(workflow: Any, before: Files, after: Files) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        trace = shutil.copy(Path(grok_oracle.__file__).with_name("claude_trace.mjs"), folder)
+        scripts = [Path(folder, "before.js"), Path(folder, "after.js")]
+        for script, files in zip(scripts, (before, after), strict=True):
+            script.write_bytes(files[workflow["path"]])
+        node = [peer("node"), "--experimental-permission", f"--allow-fs-read={folder}"]
+        # The trace exits at once, which would cut a pipe's content short.
+        with Path(folder, "runs").open("w+") as output:
+            command = [*offline(), *node, "--no-warnings", trace, *scripts]
+            subprocess.run(command, env={}, stdout=output, check=True)
+            output.seek(0)
+            old, new = (json.loads(line)["runs"] for line in output)
+
+    def asked(run: Any) -> Any:
+        return run["error"], run["prompts"], [(x["model"], x["isolation"]) for x in run["calls"]]
+
+    calls = [call for run in new for call in run["calls"]]
+    if [*map(asked, old)] != [*map(asked, new)]:
+        yield f"{FAULT}it runs differently"
+    else:
+        yield "load, and launch the same prompts" if calls else "load, and launch nothing"
+    definitions = b"".join(data for path, data in after.items() if "/agents/" in path).decode()
+    tools = dict(re.findall(r"(?m)^name: (.*)\n(?:\w.*\n)*?tools: (.*)", definitions))
+    for call in calls:
+        can_change = re.search(r"Bash|Write|Edit|\*", tools.get(call["agentType"], "*"))
+        yield f"{FAULT}an agent can change files" if can_change else "agents, all read-only"
+
+
 def measure(
     project: Path, scratch: Path, hosts: list[str], comparers: dict[str, Comparer]
 ) -> Iterator[tuple[Any, str]]:
@@ -96,6 +127,10 @@ def measure(
     if "taskflow" in hosts:
         # Taskflow runs a flow from any path, and projects keep some as examples.
         paths += (x for x, data in files_in(root).items() if _is_example(x, data))
+    if "claude" in hosts:
+        # Claude Code runs a script from any path too.
+        loose = [x for x, data in files_in(root).items() if _is_script(x, data) and x not in paths]
+        paths += (x for x in loose if not wfgov("show", x).returncode)
     before = files_in(root)
     for workflow in json.loads(wfgov("show", *paths).stdout)["workflows"] if paths else ():
         held = workflow["permissions"]
@@ -122,6 +157,10 @@ def _is_example(path: str, content: bytes) -> bool:
     return path.startswith("examples/") and path.endswith(".json") and b'"phases"' in content
 
 
+def _is_script(path: str, content: bytes) -> bool:
+    return path.endswith(".js") and b"export const meta" in content
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -130,7 +169,7 @@ def main() -> int:
     parser.add_argument("--host", action="append")
     parser.add_argument("--grok", type=Path)
     options = parser.parse_args()
-    comparers: dict[str, Comparer] = {}
+    comparers: dict[str, Comparer] = {"claude": in_node}
     if options.grok:
         grok_oracle.isolate()
         comparers["grok"] = in_grok(options.grok)

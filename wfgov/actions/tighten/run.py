@@ -105,9 +105,9 @@ def _edit(
     """The edit and the revision that it gives. An error unless it is proved."""
     if not old.permissions.complete:
         _refuse(old, Refusal("its steps cannot be told apart", wanted[0].grant.spot))
-    files = host.narrower().narrow(
-        snapshot.view, old.path, old.content, old.permissions.grants, wanted
-    )
+    # A new definition must not hide one of the user's own.
+    view = snapshot.view._replace(computer=workspace.here.view.computer)
+    files = host.narrower().narrow(view, old.path, old.content, old.permissions.grants, wanted)
     if isinstance(files, Refusal):
         _refuse(old, files)
     edits = [
