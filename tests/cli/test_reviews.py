@@ -181,6 +181,16 @@ def test_a_direct_push(project, approved):
     refused(project, project.check_push(before), "no pull request is behind")
 
 
+def test_a_direct_push_of_a_side_branch_with_a_reviewed_request_in_it(project):
+    proposal = project.adopt().open()
+    project.push(proposal, {"README.md": "A typo"})
+    project.review(proposal)
+    proposal.target, proposal.merged_as = "side", [proposal.head]
+    before = project.origin.git("rev-parse", "main")
+    project.origin.git("merge", "--quiet", "--ff-only", proposal.head)
+    refused(project, project.check_push(before), "no pull request is behind")
+
+
 def test_a_direct_push_on_top_of_a_merge(project, approved):
     before = project.merge(approved, "squash")
     project.subject.gain(project.origin, 2)

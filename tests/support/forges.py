@@ -33,6 +33,7 @@ class Proposal:
     verdicts: list[Verdict] = field(default_factory=list)
     merged_as: list[str] = field(default_factory=list)
     repository: str = "acme/app"
+    target: str = "main"
     starts: dict[int, str] = field(default_factory=dict)
     """Where the diff of each push began, by the push's time."""
     retargeted: list[int] = field(default_factory=list)
@@ -183,7 +184,7 @@ class GitHub(Forge):
             "number": proposal.number,
             "user": self._user(proposal.author),
             "head": {"sha": proposal.head},
-            "base": {"repo": {"full_name": proposal.repository}},
+            "base": {"ref": proposal.target, "repo": {"full_name": proposal.repository}},
             "merged_at": _date(proposal.pushes[-1][1]) if proposal.merged_as else None,
         }
 
@@ -247,6 +248,7 @@ class GitLab(Forge):
             "iid": proposal.number,
             "author": self._user(proposal.author),
             "sha": proposal.head,
+            "target_branch": proposal.target,
             "state": "merged" if proposal.merged_as else "opened",
         }
 

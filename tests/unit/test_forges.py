@@ -50,7 +50,7 @@ def failure(forge, **more):
 def test_nothing_is_asked_early_or_twice(forge):
     client = connect(forge.variables)
     assert not forge.asked
-    assert client.request(7) == client.request(7) == (7, "eve", A)
+    assert client.request(7) == client.request(7) == (7, "eve", A, "main")
     assert len(forge.asked) == 1
 
 

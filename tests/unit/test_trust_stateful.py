@@ -56,7 +56,7 @@ class Forge:
         self.sides[str(serial)] = base, head.copy()
 
     def requests(self):
-        return [(Request(1, self.author, ""), list(self.reviews.values()))]
+        return [(Request(1, self.author, "", "main"), list(self.reviews.values()))]
 
     def seen(self, review):
         return [Seen(*(side.snapshot() for side in self.sides[review.commit]))]

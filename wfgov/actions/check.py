@@ -185,7 +185,8 @@ def _against_base(
         # It loads the forges' libraries.
         from wfgov.project.reviews import ForgeReviews, clone_of
 
-        asked = ForgeReviews(clone_of(workspace, environment), tip, commit, event.request)
+        clone = clone_of(workspace, environment)
+        asked = ForgeReviews(clone, tip, commit, event.request, event.pushed_to)
         situation = situation._replace(reviews=asked)
     target = base or (event.branch and f"origin/{event.branch}")
     is_usual = not target or tip == workspace.usual_base

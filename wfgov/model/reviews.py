@@ -10,6 +10,8 @@ class Request(NamedTuple):
     """An account. Accounts are in small letters."""
     head: str
     """The commit that it last had."""
+    target: str
+    """The branch that it is merged into."""
 
 
 class Review(NamedTuple):

@@ -52,6 +52,8 @@ class Event(NamedTuple):
     sign_with: str = ""
     request: int | None = None
     """The number of the pull or merge request, also in a merge queue or train."""
+    pushed_to: str | None = None
+    """The default branch, if the event is a push to it."""
 
     def fetch(self, git: Git, progress: Listener | None = None) -> None:
         """Get the base's tip, and the history that tells what merging would give."""
@@ -116,7 +118,7 @@ def _push(branch: str | None, default: str | None, before: str | None) -> Event:
     Another branch's earlier commit is its author's own work, so it is no base.
     """
     if branch and branch == default and before:
-        return Event(True, commit=before)
+        return Event(True, commit=before, pushed_to=branch)
     return Event(True, default)
 
 

@@ -40,10 +40,13 @@ def clone_of(workspace: Workspace, environment: Mapping[str, str]) -> Clone:
 class ForgeReviews:
     """The reviews of one change. Nothing is asked until a verdict turns on it."""
 
-    def __init__(self, clone: Clone, base: str, head: str, number: int | None) -> None:
+    def __init__(
+        self, clone: Clone, base: str, head: str, number: int | None, pushed_to: str | None = None
+    ) -> None:
         """`number` is the request's. A push has none, and its commits lead to the requests."""
         self._clone, self._git, self._forge = clone, clone.git, clone.forge
         self._base, self._head, self._number = base, head, number
+        self._pushed_to = pushed_to
         self._seen = cache(self._find_seen)
 
     def requests(self) -> Iterator[tuple[Request, list[Review]]]:
@@ -59,7 +62,9 @@ class ForgeReviews:
             return
         pushed = self._git.log("--first-parent", f"-{MAX_COMMITS}", self._head, f"^{self._base}")
         for commit in pushed:
-            yield from self._forge.requests_behind(commit)
+            # The review of a request into a side branch did not show what that branch held.
+            behind = self._forge.requests_behind(commit)
+            yield from (x for x in behind if self._pushed_to in (None, x.target))
 
     def is_member(self, team: str, account: str) -> bool:
         return self._forge.is_member(team, account)

@@ -28,6 +28,7 @@ class _Repository(BaseModel):
 
 
 class _Base(BaseModel):
+    ref: str
     repo: _Repository
 
 
@@ -43,7 +44,8 @@ class _Pull(BaseModel):
     merged_at: AwareDatetime | None
 
     def request(self) -> Request:
-        return Request(self.number, self.user.login if self.user else "ghost", self.head.sha)
+        author = self.user.login if self.user else "ghost"
+        return Request(self.number, author, self.head.sha, self.base.ref)
 
 
 class _Review(BaseModel):

@@ -26,10 +26,11 @@ class _MergeRequest(BaseModel):
     iid: int
     author: _User
     sha: Commit
+    target_branch: str
     state: str
 
     def request(self) -> Request:
-        return Request(self.iid, self.author.username, self.sha)
+        return Request(self.iid, self.author.username, self.sha, self.target_branch)
 
 
 class _Approval(BaseModel):
