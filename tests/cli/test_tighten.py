@@ -168,7 +168,7 @@ def test_an_unknown_step_is_answered_with_the_known_ones(repo):
 
 
 def test_a_tightened_workflow_needs_no_new_approval(repo):
-    repo.adopt(body=step("all"))
+    repo.adopt('[approval]\nrequire = "expansions"', body=step("all"))
     repo.ok("tighten", "review", "--to", "read-only", "--write")
     assert repo.errors() == []
 
