@@ -109,6 +109,7 @@ def test_only_names_that_no_shell_acts_on_are_offered(repo):
     [
         *((f"{x} r", ["review"]) for x in ("hash", "verify", "revoke", "eval", "receipt")),
         ("audit --name r", ["review"]),
+        ("tighten review --step r", ["reviewer"]),
         ("audit --fail-on rev", ["revoked"]),
         ("audit --from ", ["file,"]),
         ("check --format s", ["sarif"]),

@@ -596,3 +596,23 @@ def test_as_the_source_words_it(governed, place):
     text = suggestions.written_in(place).replace("`", "\n")
     texts = [x for x in text.splitlines() if x.endswith((start, f"{start} --format json"))]
     assert shown in paste(clone, texts[-1], start, "--yes" * ("sign" in start), code=code).text
+
+
+@pastes("policy/rules/tightening.py: wfgov tighten")
+@pytest.mark.parametrize(
+    ("rule", "body"),
+    [
+        ("no-mode", 'agent("A");\nagent("B", #{ label: "b c" });'),
+        ("all-tools", step("all")),
+        ("unenforced-read-only", step("execute", "Audit it. Do not modify any files.")),
+    ],
+)
+def test_tighten_from_a_finding(repo, rule, body):
+    repo.adopt('[rules]\nall-tools = "warning"', body=body + step("read-write", label="fix"))
+
+    def findings():
+        found = repo.wfgov("check", "--format", "json").json["findings"]
+        return [x for x in found if x["rule"] == rule]
+
+    paste(repo, "\n".join(findings()[0]["notes"]), "wfgov tighten", "| git apply")
+    assert findings() == [] and '"read-write"' in repo.read(".grok/workflows/review.rhai")

@@ -38,13 +38,18 @@ def test_each_step_keeps_what_it_used(repo):
 
 
 def test_a_step_that_did_not_run_is_left_alone(repo):
-    ran(repo, lambda x: x.replace("complete(", 'if args.ship { agent("Ship", #{ label: "ship" }) }\ncomplete('))
+    ran(
+        repo,
+        lambda x: x.replace(
+            "complete(", 'if args.ship { agent("Ship", #{ label: "ship" }) }\ncomplete('
+        ),
+    )
     assert "no recorded run" in tightened(repo)[1]["ship"]
 
 
 def test_a_row_of_a_table_that_did_not_run_keeps_its_step_as_it_is(repo):
     ran(repo, lambda x: x.replace('label: "fix"', 'label: if args.ship { "ship" } else { "fix" }'))
-    assert 'as "ship"' in tightened(repo)[1]["fix"]
+    assert 'as "ship"' in " ".join(map(str, tightened(repo)[1].values()))
 
 
 def test_a_call_that_failed_still_keeps_its_tool(repo):
@@ -75,6 +80,22 @@ def test_a_run_of_another_revision_takes_nothing(repo):
     repo.write(SAVED, repo.read(SAVED).replace("`Review", "`Rewrite"))
     result, _ = tightened(repo)
     assert (result["runs"], result["other_runs"], result["patch"]) == (0, 1, "")
+
+
+def test_what_another_revision_used_is_kept(governed):
+    folder = ran(governed)
+    governed.ok("receipt", "--sign", "--key", governed.key("ana"))
+    for file in (governed.root / SAVED, folder / "scripts/0000.rhai"):
+        governed.append(file, "// Edited\n")
+    file = events_of_fix(governed)
+    file.write_text(file.read_text().replace('"write"', '"grep"'))
+    assert tightened(governed)[1]["fix"] == ["execute", "mcp"]
+
+
+def test_steps_that_the_records_do_not_tell_apart_are_left_alone(repo):
+    ran(repo, lambda x: x.replace('"Fix the findings"', "args.task"))
+    steps = tightened(repo)[1]
+    assert "a label of its own" in steps["fix"] and "write" not in steps["step"]
 
 
 def test_a_signed_receipt_stands_for_the_run(governed):

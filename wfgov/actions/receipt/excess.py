@@ -49,11 +49,11 @@ def possible_steps(label: str | None, grants: Sequence[Grant]) -> Sequence[Grant
     return [
         grant
         for grant in sorted(grants, key=lambda grant: label not in labels_of(grant))
-        if any(_fits(label, x) if x else not is_written for x in labels_of(grant))
+        if any(fits(label, x) if x else not is_written for x in labels_of(grant))
     ] or grants
 
 
-def _fits(label: str, pattern: str) -> bool:
+def fits(label: str, pattern: str) -> bool:
     first, *rest = pattern.split(UNKNOWN_TEXT)
     return label.startswith(first) and label.endswith(rest[-1]) if rest else label == pattern
 

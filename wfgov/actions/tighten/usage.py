@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wfgov.actions.receipt.excess import labels_of, possible_steps
+from wfgov.actions.receipt.excess import fits, labels_of, possible_steps
 from wfgov.actions.receipt.matching import Places, match
 from wfgov.hosts.known import HOSTS
 from wfgov.hosts.records import digest, signable
@@ -101,14 +101,11 @@ def usages(runs: Sequence[Observed], grants: Sequence[Grant]) -> dict[str, Usage
 def _steps_of(agent: Agent, grants: Sequence[Grant]) -> Sequence[Grant]:
     """The steps that an agent may have been: by its label, and then by its prompt."""
     steps = possible_steps(agent.label, grants)
-    if not any(digest(x.instructions) == agent.prompt_sha256 for x in steps):
+    # Records hold only a digest, so a prompt is known if it is some step's fixed text.
+    prompts = (x.instructions for x in steps if digest(x.instructions) == agent.prompt_sha256)
+    if (prompt := next(prompts, None)) is None:
         return steps
-    return [
-        x
-        for x in steps
-        if digest(x.instructions) == agent.prompt_sha256
-        or any(mark in x.instructions for mark in (UNKNOWN_TEXT, OR))
-    ]
+    return [x for x in steps if OR in x.instructions or fits(prompt, x.instructions)]
 
 
 def _add(usage: Usage, agent: Agent, run: Observed, is_sure: bool) -> None:

@@ -9,7 +9,9 @@ from functools import lru_cache
 from wfgov.model.permissions import Grant, Spot
 from wfgov.model.permissions.wording import counted, shortened, step_name
 from wfgov.policy.findings import Finding, about
+from wfgov.policy.rules.tightening import to_read_only
 from wfgov.policy.situation import Case
+from wfgov.support.grouping import grouped
 from wfgov.tree import UnreadableError
 from wfgov.workflows.revision import Revision
 
@@ -88,8 +90,10 @@ def _hidden_in(revision: Revision, path: str, text: str) -> Iterator[Finding]:
 def unenforced_read_only(revision: Revision, case: Case) -> Iterator[Finding]:
     # A helper that many steps go through is one place to fix.
     writers = (x for x in revision.permissions.grants if "write" in x.capabilities)
-    unenforced = [finding for grant in writers for finding in _unenforced(revision, grant)]
-    yield from {(x.path, x.line, x.column): x for x in reversed(unenforced)}.values()
+    found = [(finding, grant) for grant in writers for finding in _unenforced(revision, grant)]
+    for alike in grouped(found, lambda x: (x[0].path, x[0].line, x[0].column)).values():
+        grants = list({grant.id: grant for _, grant in alike}.values())
+        yield alike[0][0]._replace(notes=tuple(to_read_only(revision, case, grants)))
 
 
 def repeatable_side_effect(revision: Revision, case: Case) -> Iterator[Finding]:

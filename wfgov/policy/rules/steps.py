@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 
 from wfgov.hosts.known import HOSTS
-from wfgov.model.permissions import DOUBTFUL_DEFINITION, Grant, Remark, total
+from wfgov.model.permissions import DOUBTFUL_DEFINITION, Grant, Remark, Spot, total
 from wfgov.model.permissions.wording import counted, listed, step_name
 from wfgov.policy.findings import Finding, about
+from wfgov.policy.rules.tightening import to_read_only
 from wfgov.policy.situation import Case
+from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
 
@@ -21,7 +23,16 @@ def host_remarks(revision: Revision, case: Case) -> Iterator[Finding]:
     for first, *others in alike.values():
         lines = sorted({x.spot.line for x in others} - {first.spot.line})
         also = f"also on line{'s' * (len(lines) > 1)} {listed([*map(str, lines[:12])])}"
-        yield about(revision, *first, *([also] if lines else []))
+        notes = [also] if lines else []
+        if first.rule == "no-mode":
+            spots = {x.spot for x in (first, *others)}
+            steps = [x for x in revision.permissions.grants if spots.intersection(_modes(x))]
+            notes += to_read_only(revision, case, steps)
+        yield about(revision, *first, *notes)
+
+
+def _modes(grant: Grant) -> Iterator[Spot]:
+    return (x.spot for x in grant.settings if x.key == "mode")
 
 
 def inexact(revision: Revision, case: Case) -> Iterator[Finding]:
@@ -37,12 +48,12 @@ def inexact(revision: Revision, case: Case) -> Iterator[Finding]:
 
 
 def all_tools(revision: Revision, case: Case) -> Iterator[Finding]:
-    for grant in revision.permissions.grants:
-        if grant.capabilities >= {"execute", "mcp"}:
-            spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
-            yield about(
-                revision, "all-tools", f"{step_name(grant)} has a shell and every MCP tool", spot
-            )
+    widest = (x for x in revision.permissions.grants if x.capabilities >= {"execute", "mcp"})
+    for spot, grants in grouped(widest, lambda x: next(_modes(x), x.spot)).items():
+        notes = to_read_only(revision, case, grants)
+        for grant in grants:
+            message = f"{step_name(grant)} has a shell and every MCP tool"
+            yield about(revision, "all-tools", message, spot, *notes)
 
 
 def unresolved_types(revision: Revision, case: Case) -> Iterator[Finding]:
