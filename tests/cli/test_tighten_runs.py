@@ -84,6 +84,7 @@ def test_a_run_of_another_revision_takes_nothing(repo):
 
 def test_what_another_revision_used_is_kept(governed):
     folder = ran(governed)
+    governed.sign("ana", NAME)
     governed.ok("receipt", "--sign", "--key", governed.key("ana"))
     for file in (governed.root / SAVED, folder / "scripts/0000.rhai"):
         governed.append(file, "// Edited\n")
