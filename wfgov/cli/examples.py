@@ -114,6 +114,7 @@ EXAMPLES = {
     """,
     "audit": """
         wfgov audit  # this repository
+        wfgov audit --now  # only what stands today
         wfgov audit --format html --output audit.html
         wfgov audit --from fleet.txt --shard 2/8 --format jsonl --output 2.jsonl
         wfgov audit --merge *.jsonl --fail-on unapproved,no-policy

@@ -68,7 +68,7 @@ def label_of(given: str) -> str:
     return re.sub(r"^[^@]*:[^@]*@", "", given)
 
 
-def clone(url: str, folder: Path, progress: Listener | None = None) -> None:
+def clone(url: str, folder: Path, progress: Listener | None = None, *options: str) -> None:
     """Make a bare clone in an empty folder, with no prompt and within a deadline."""
     advice = "Check the URL, and that `git clone` works without a prompt."
     # Whoever lists the protocols may name a helper of their own, and git holds them to the list.
@@ -79,7 +79,7 @@ def clone(url: str, folder: Path, progress: Listener | None = None) -> None:
         # In a session of its own, ssh has no terminal to wait at, and can be stopped with git.
         process = _start(
             folder,
-            ["clone", _verbosity(progress), "--bare", "--template=", "--", url, "."],
+            ["clone", _verbosity(progress), "--bare", "--template=", *options, "--", url, "."],
             {
                 "GIT_ALLOW_PROTOCOL": _PROTOCOLS if protocols is None else protocols,
                 "GIT_TERMINAL_PROMPT": "0",

@@ -70,18 +70,21 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, *, durable: boo
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device cannot be replaced, and the links in /dev are the system's own."""
+    return path.exists() and (
+        path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+        or not (path.is_symlink() or path.is_file())
+    )
+
+
 def write_report(path: Path, text: str) -> None:
     """Write a report by replacing the file, or by appending to a pipe or a device.
 
     A change could have put a link at the path; replacing it writes nothing through it.
     """
     data = text.encode(errors="backslashreplace")
-    # A pipe or a device cannot be replaced, and the links in /dev are the system's own.
-    is_stream = path.exists() and (
-        path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
-        or not (path.is_symlink() or path.is_file())
-    )
-    if is_stream:
+    if is_stream(path):
         with path.open("ab") as stream:
             stream.write(data)
     else:

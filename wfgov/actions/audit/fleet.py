@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Protocol
 
@@ -11,6 +12,7 @@ from wfgov.actions.audit.records import AuditedRepository, not_audited
 from wfgov.actions.audit.repository import audit
 from wfgov.actions.audit.settings import Settings
 from wfgov.project.remotes import Listener, is_url, label_of
+from wfgov.support import cache
 from wfgov.support.parallel import away_from_repository
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ class Watcher(Protocol):
         """What hears the progress of one URL, for as long as it is being audited."""
 
     def finished(self, result: AuditedRepository, done: int, total: int) -> None:
-        """One of several repositories is done."""
+        """A repository is done."""
 
 
 def shard(repositories: Iterable[str], index: int, count: int) -> list[str]:
@@ -36,75 +38,118 @@ def shard(repositories: Iterable[str], index: int, count: int) -> list[str]:
 
 def audit_all(
     repositories: list[str], settings: Settings, jobs: int, watcher: Watcher
-) -> list[AuditedRepository]:
-    """The results, in the order given."""
-    if len(repositories) == 1:
+) -> Generator[tuple[str, AuditedRepository], None, None]:
+    """Each repository with its result, as soon as that is there."""
+    if len(repositories) == 1 and settings.is_alone:
         with _watched(repositories[0], watcher) as progress:
-            return [audit(repositories[0], settings, progress)]
+            result = audit(repositories[0], settings, progress)
+        yield repositories[0], result
+        return
     # This and multiprocessing are heavy for the audit of one repository.
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
     pool = ThreadPoolExecutor(jobs)
     with away_from_repository() as folder:
+        workers = _Workers(folder, settings, watcher)
         try:
-            futures = [pool.submit(_apart, folder, x, settings, watcher) for x in repositories]
-            for done, future in enumerate(as_completed(futures), 1):
-                watcher.finished(future.result(), done, len(futures))
-            return [future.result() for future in futures]
+            futures = {pool.submit(workers.audit, x): x for x in repositories}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
         finally:
             pool.shutdown(cancel_futures=True)
+            workers.close()
 
 
 def _watched(given: str, watcher: Watcher) -> AbstractContextManager[Listener | None]:
     return watcher.cloning(label_of(given)) if is_url(given) else nullcontext()
 
 
-def _apart(folder: str, given: str, settings: Settings, watcher: Watcher) -> AuditedRepository:
-    """Audit in a process of its own, so that a crash or a large one costs the others nothing."""
-    try:
-        with _watched(given, watcher) as progress:
-            return _await_worker(folder, given, settings, progress)
-    except OSError as error:
-        return _stopped(given, type(error).__name__)
+class _Worker:
+    """A process that audits one repository after another, since starting costs more than many."""
+
+    def __init__(self, folder: str, settings: Settings) -> None:
+        from multiprocessing import get_context
+
+        context = get_context("spawn")
+        self._line, theirs = context.Pipe()
+        self._process = context.Process(
+            target=_work, args=(folder, settings, gc.get_threshold(), theirs)
+        )
+        with theirs:
+            self._process.start()
+
+    def audit(self, given: str, progress: Listener | None) -> AuditedRepository | None:
+        """None if the process ended instead."""
+        with suppress(EOFError, OSError):
+            self._line.send((given, bool(progress)))
+            while not isinstance(message := self._line.recv(), AuditedRepository):
+                if progress:
+                    progress(*message)
+            return message
+        return None
+
+    def close(self) -> int | None:
+        self._line.close()
+        self._process.join()
+        return self._process.exitcode
 
 
-def _await_worker(
-    folder: str, given: str, settings: Settings, progress: Listener | None
-) -> AuditedRepository:
-    from multiprocessing import get_context
+class _Workers:
+    """Audits in other processes, so that a repository which crashes one costs the rest nothing."""
 
-    context = get_context("spawn")
-    inbox, outbox = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(folder, given, settings, outbox, bool(progress)))
-    with inbox:
-        with outbox:
-            worker.start()
+    def __init__(self, folder: str, settings: Settings, watcher: Watcher) -> None:
+        self._folder, self._settings, self._watcher = folder, settings, watcher
+        self._idle: list[_Worker] = []
+
+    def audit(self, given: str) -> AuditedRepository:
         try:
-            with suppress(EOFError):
-                while not isinstance(message := inbox.recv(), AuditedRepository):
-                    if progress:
-                        progress(*message)
-                return message
+            worker = self._take()
+        except OSError as error:
+            return _stopped(given, type(error).__name__)
+        result = None
+        try:
+            with _watched(given, self._watcher) as progress:
+                result = worker.audit(given, progress)
         finally:
-            inbox.close()
-            worker.join()
-    return _stopped(given, f"status {worker.exitcode}")
+            status = None if result else worker.close()
+        if result is None:
+            return _stopped(given, f"status {status}")
+        self._idle.append(worker)
+        return result
+
+    def _take(self) -> _Worker:
+        with suppress(IndexError):
+            return self._idle.pop()
+        return _Worker(self._folder, self._settings)
+
+    def close(self) -> None:
+        for worker in self._idle:
+            worker.close()
 
 
-def _work(folder: str, given: str, settings: Settings, outbox: Connection, watched: bool) -> None:
-    """In a worker: send each step of progress, and then the result."""
+def _work(
+    folder: str, settings: Settings, thresholds: tuple[int, int, int], line: Connection
+) -> None:
+    """In a worker: for each repository, send each step of progress, and then the result."""
 
     def tell(stage: str, done: int, total: int) -> None:
-        outbox.send((stage, done, total))
+        line.send((stage, done, total))
 
+    gc.set_threshold(*thresholds)
+    # What is imported stays, so no collection need look at it again.
+    gc.freeze()
     # Ctrl-C reaches every process, and only the parent has something to say about it.
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        try:
-            os.chdir(folder)
-            result = audit(given, settings, tell if watched else None)
-        except Exception as error:
-            result = _stopped(given, type(error).__name__)
-        outbox.send(result)
+    with suppress(KeyboardInterrupt, ConnectionError, EOFError):
+        while True:
+            given, watched = line.recv()
+            try:
+                os.chdir(folder)
+                with cache.using(cache.Cache()):
+                    result = audit(given, settings, tell if watched else None)
+            except Exception as error:
+                result = _stopped(given, type(error).__name__)
+            line.send(result)
+            gc.collect()
 
 
 def _stopped(given: str, cause: str) -> AuditedRepository:

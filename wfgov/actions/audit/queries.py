@@ -30,6 +30,8 @@ Condition = Literal[
     "incomplete",
 ]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+ABOUT_THE_TIP: tuple[Condition, ...] = ("unapproved", "revoked", "no-policy", "incomplete")
+"""The conditions that need no history."""
 
 
 class Filter(NamedTuple):
@@ -55,14 +57,16 @@ class Filter(NamedTuple):
             self._overlaps(*span) for span in [(revision.date, revision.date), *spans]
         )
 
-    def _workflows(self, workflows: Iterable[AuditedWorkflow]) -> Iterator[AuditedWorkflow]:
-        for workflow in workflows:
+    def _workflows(self, result: AuditedRepository) -> Iterator[AuditedWorkflow]:
+        for workflow in result.workflows:
             names = workflow.name, f"{workflow.host}:{workflow.name}"
             if self.names and not any(fnmatchcase(x, y) for x in names for y in self.names):
                 continue
             revisions = tuple(filter(self._keeps, workflow.revisions))
             events = () if self.digest else self._dated(workflow.events)
-            if revisions or events:
+            digests = workflow.current or "", workflow.script_sha256 or ""
+            stands = not result.history and any(x.startswith(self.digest or "") for x in digests)
+            if revisions or events or stands:
                 yield replace(workflow, revisions=revisions, events=events)
 
     def _setup(self, setup: AuditedSetup) -> AuditedSetup:
@@ -78,10 +82,15 @@ class Filter(NamedTuple):
         )
 
     def applied(self, result: AuditedRepository) -> AuditedRepository:
+        workflows, findings = tuple(self._workflows(result)), result.findings
+        if self.names or self.digest:
+            left = {x.name for x in workflows}
+            findings = tuple(x for x in findings if x.workflow in left)
         return replace(
             result,
             policy_changes=self._dated(result.policy_changes),
-            workflows=tuple(self._workflows(result.workflows)),
+            workflows=workflows,
+            findings=findings,
             setup=self._setup(result.setup) if result.setup and not self.names else None,
         )
 

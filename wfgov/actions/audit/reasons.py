@@ -87,8 +87,7 @@ def _of_workflow(workflow: AuditedWorkflow, title: str) -> Iterator[Reason]:
         )
 
     if workflow.state == "revoked":
-        why = [x.revocation for x in workflow.revisions if x.digest == workflow.current]
-        said = f" by {why[0].by}: {why[0].reason}" if why and why[0] else ""
+        said = f" by {why.by}: {why.reason}" if (why := workflow.revocation) else ""
         advice = "Remove it, or fix it and have the new revision approved."
         yield reason("revoked", f"was revoked{said}", advice, suggested("show", title))
     elif workflow.state == "not approved":
@@ -98,7 +97,8 @@ def _of_workflow(workflow: AuditedWorkflow, title: str) -> Iterator[Reason]:
 
 def _without_policy(result: AuditedRepository, present: list[AuditedWorkflow]) -> Iterator[Reason]:
     powers = result.known_setup.powers
-    if result.has_policy or not (present or powers):
+    is_broken = any(x.kind == "no-policy" for x in result.findings)
+    if result.has_policy or is_broken or not (present or powers):
         return
     held = (len(present), "workflow"), (len(powers), "power")
     yield Reason(

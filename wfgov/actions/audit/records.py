@@ -6,7 +6,7 @@ Dates are in UTC, in ISO 8601.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from wfgov.model.permissions import Capability
@@ -212,7 +212,23 @@ class AuditedWorkflow:
     since_accepted: SinceAccepted | None
     answers: tuple[AnsweredQuestion, ...]
     capabilities: tuple[Capability, ...] = ()
-    """Those of the latest revision."""
+    script_sha256: str | None = None
+    revocation: AuditedRevocation | None = None
+    """These three are the latest revision's."""
+    fault: str | None = None
+    """Why the main line's file does not load. It completes "This file ..."."""
+
+    def with_latest(self) -> AuditedWorkflow:
+        """With the fields that are the latest revision's, if that is among its revisions."""
+        for x in reversed(self.revisions):
+            if x.digest == self.latest:
+                return replace(
+                    self,
+                    capabilities=x.capabilities,
+                    script_sha256=x.script_sha256,
+                    revocation=x.revocation,
+                )
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)

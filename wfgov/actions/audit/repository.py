@@ -9,19 +9,25 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfgov.actions.audit.answers import answers
+from wfgov.actions.audit.findings import Present
 from wfgov.actions.audit.front import today
+from wfgov.actions.audit.now import audit_now
+from wfgov.actions.audit.parts import (
+    LACKS_FILES,
+    evaluations_of,
+    powers_of,
+    receipts_of,
+    revocation_of,
+    step_of,
+)
 from wfgov.actions.audit.people import claimed_model
 from wfgov.actions.audit.policies import Policies, PolicyStep
 from wfgov.actions.audit.records import (
-    AuditedEvaluation,
-    AuditedPower,
     AuditedReceipt,
     AuditedRepository,
     AuditedRevision,
-    AuditedRevocation,
     AuditedSetup,
     AuditedSetupChange,
-    AuditedStep,
     AuditedWorkflow,
     Commit,
     Period,
@@ -37,11 +43,9 @@ from wfgov.actions.audit.source import Source, opened
 from wfgov.actions.audit.states import States
 from wfgov.actions.audit.timeline import Entry, Timeline
 from wfgov.actions.audit.walk import Node
-from wfgov.actions.setup import setup_record
-from wfgov.attest.statements import Evaluation
-from wfgov.model.permissions import CAPABILITIES, Grant
+from wfgov.model.permissions import CAPABILITIES
 from wfgov.model.permissions.change import Verdict, verdict
-from wfgov.model.receipts import Receipt
+from wfgov.model.setup import Setup
 from wfgov.policy.model import Policy
 from wfgov.policy.trust import Trust
 from wfgov.project.remotes import Listener, is_url, label_of
@@ -66,8 +70,8 @@ class _Compared(NamedTuple):
 def audit(given: str, settings: Settings, progress: Listener | None = None) -> AuditedRepository:
     """Audit a path or a URL. One that cannot be read gives a result with an error."""
     try:
-        with opened(given, settings.main, progress) as source:
-            return _repository(source, settings)
+        with opened(given, settings.main, progress, tip_only=settings.now) as source:
+            return (audit_now if settings.now else _repository)(source, settings)
     except WfgovError as error:
         return not_audited(label_of(given), error.message, error.next_step)
     except OSError as error:
@@ -85,19 +89,21 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
     own = tip.policy if tip and isinstance(tip.policy, Policy) else None
     trust = None if policies.tip is None else policies.trust(policies.tip, own)
     present, broken = timeline.present(policies.tip), tip.reading.broken if tip else {}
+    faults = {key: reason for key, (_, reason) in broken.items()}
     workflows = tuple(
-        _workflow(key, timeline, trust, present.get(key), key in broken, tip and tip.node)
+        _workflow(key, timeline, trust, present.get(key), faults.get(key), tip and tip.node)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
-    setup = None
+    setup, standing = None, Setup()
     if settings.setup != "none":
         is_whole = settings.setup == "all" or settings.organisation is not None
         history = SetupHistory(source, states, policies, is_whole)
         history.settle(reviews)
-        setup = _setup(history, trust)
+        setup, standing = _setup(history, trust), history.setup
+    findings = Present(source, settings).findings(standing)
     gaps = {
         "the history is shallow; run: git fetch --unshallow": source.git.is_shallow,
-        "some files are missing from this clone; audit a full one": source.git.lacks_blobs,
+        LACKS_FILES: source.git.lacks_blobs,
     }
     return AuditedRepository(
         repository=source.label,
@@ -111,6 +117,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
         workflows=workflows,
         setup=setup,
         audited_on=today(),
+        findings=findings,
     )
 
 
@@ -149,26 +156,12 @@ def _policy_event(step: PolicyStep) -> PolicyEvent:
 
 
 def _setup(history: SetupHistory, trust: Trust | None) -> AuditedSetup:
-    revocations = {
-        power.digest: AuditedRevocation(by=found.by, reason=found.revocation.reason)
-        for power in history.setup.powers
-        if trust and power.grants and (found := trust.revocation_of_power(power))
-    }
-    sources = {x.digest: x.source for x in history.setup.powers}
-    powers = (
-        AuditedPower(
-            **vars(x),
-            revoked=x.digest in revocations,
-            revocation=revocations.get(x.digest),
-            source=sources[x.digest],
-        )
-        for x in setup_record(history.setup).powers
-    )
     events = []
     for node, judged in history.commits:
         changes = tuple(map(_setup_change, judged))
         events.append(SetupEvent(*_commit(node), verdict=verdict(changes), changes=changes))
-    return AuditedSetup(powers=tuple(powers), history=tuple(events), unread_commits=history.unread)
+    powers = powers_of(history.setup, trust)
+    return AuditedSetup(powers=powers, history=tuple(events), unread_commits=history.unread)
 
 
 def _setup_change(judged: Judged) -> AuditedSetupChange:
@@ -218,9 +211,7 @@ def _revision(entry: Entry, timeline: Timeline, trust: Trust | None) -> AuditedR
         self_approved=bool(entry.own_approvers),
         self_approved_by=tuple(sorted(entry.own_approvers)),
         revoked=revoked is not None,
-        revocation=(
-            AuditedRevocation(by=revoked.by, reason=revoked.revocation.reason) if revoked else None
-        ),
+        revocation=revocation_of(revoked),
         on_main=entry.arrival is not None,
         reached_main=Commit(*_commit(entry.arrival)) if entry.arrival else None,
         unapproved_seconds=seconds if entry.judged_on_main else None,
@@ -232,35 +223,6 @@ def _revision(entry: Entry, timeline: Timeline, trust: Trust | None) -> AuditedR
         authoring_model_source="signed" if signed else "claimed" if claimed else None,
         merged_unsigned=entry.merged_unsigned,
         review=entry.review,
-    )
-
-
-def _step(grant: Grant) -> AuditedStep:
-    return AuditedStep(
-        phase=grant.phase,
-        label=grant.label or grant.title or None,
-        capabilities=tuple(x for x in CAPABILITIES if x in grant.capabilities),
-        isolation=grant.isolation,
-        max_calls=grant.max_calls,
-        models=tuple(x for x in grant.models if x),
-    )
-
-
-def _receipts(key: Key, trust: Trust) -> tuple[AuditedReceipt, ...]:
-    """In the order of their runs, since a receipt may be signed long after its run."""
-    found = (
-        AuditedReceipt(**vars(x.predicate), signer=x.credential.signer)
-        for x in trust.evidence(Receipt, key[:2])
-    )
-    return tuple(sorted(found, key=lambda x: x.started_at or x.signed_at))
-
-
-def _evaluations(key: Key, trust: Trust) -> tuple[AuditedEvaluation, ...]:
-    return tuple(
-        AuditedEvaluation(
-            **vars(x.predicate), signer=x.credential.signer, recall=x.predicate.recall
-        )
-        for x in trust.evidence(Evaluation, key[:2])
     )
 
 
@@ -292,19 +254,19 @@ def _workflow(
     timeline: Timeline,
     trust: Trust | None,
     current: Entry | None,
-    broken: bool,
+    fault: str | None,
     tip: Node | None,
 ) -> AuditedWorkflow:
     entries, events = timeline.entries.get(key, []), timeline.events.get(key, [])
     merged = [x for x in entries if x.arrival]
     latest = current or next(reversed(merged or entries), None)
-    receipts = _receipts(key, trust) if trust else ()
+    receipts = receipts_of(key, trust) if trust else ()
     runs = _runs(receipts)
-    state = "unloadable" if broken else "deleted" if merged else "not on the main line"
+    state = "unloadable" if fault else "deleted" if merged else "not on the main line"
     if current:
         assert current.arrival
         state = timeline.state(current, current.arrival, trust).summary
-    elif not broken and events and (not events[-1][2] or events[-1][0].on_main):
+    elif not fault and events and (not events[-1][2] or events[-1][0].on_main):
         state = "deleted"
     path = latest.revision.path if latest else events[-1][1]
     if state == "deleted" and tip and timeline.holds(tip, path):
@@ -325,13 +287,13 @@ def _workflow(
             )
             for node, _, why in events
         ),
-        steps=tuple(map(_step, latest.revision.permissions.grants)) if latest else (),
-        evaluations=_evaluations(key, trust) if trust else (),
+        steps=tuple(map(step_of, latest.revision.permissions.grants)) if latest else (),
+        evaluations=evaluations_of(key, trust) if trust else (),
         receipts=receipts,
         tokens_per_accepted=_tokens_per_accepted(runs),
         since_accepted=_since_accepted(runs, entries, latest) if latest else None,
         answers=(),
-        capabilities=revisions[latest].capabilities if latest else (),
-    )
+        fault=fault,
+    ).with_latest()
     able = sorted({x.signer for x in trust.credentials if trust.can_sign(x)}) if trust else None
     return replace(workflow, answers=answers(workflow, revisions[latest] if latest else None, able))

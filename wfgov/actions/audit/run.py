@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from wfgov import __version__
 from wfgov.actions.audit import fleet
-from wfgov.actions.audit.queries import Condition, Filter, failures
+from wfgov.actions.audit.queries import ABOUT_THE_TIP, Condition, Filter, failures
 from wfgov.actions.audit.reasons import with_reasons
 from wfgov.actions.audit.records import AuditedRepository
 from wfgov.actions.audit.settings import Settings, SetupDepth
 from wfgov.policy.situation import Organisation
+from wfgov.project.remotes import label_of
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.parallel import cores
@@ -35,42 +40,92 @@ def named(given: Sequence[str], listing: str | None) -> list[str]:
     return list(dict.fromkeys([*given, *(_listed(listing) if listing else [])])) or ["."]
 
 
-def audit(
+def settings_for(
     repositories: list[str],
-    watcher: fleet.Watcher,
     *,
     main: str | None = None,
     include: tuple[str, ...] = (),
     organisation: str | None = None,
-    shard: tuple[int, int] | None = None,
-    jobs: int | None = None,
     setup: SetupDepth = "governed",
     forge: Mapping[str, str] | None = None,
-) -> list[AuditedRepository]:
-    """Audit paths and URLs. `shard` is this job's number, from 1, and the number of jobs.
-
-    With `forge`, the variables that name one, it is asked for reviews.
-    """
+    now: bool = False,
+) -> Settings:
+    """With `forge`, the variables that name one, it is asked for reviews."""
     if bad := [x for x in include if not x.strip("./") or ".." in x.split("/")]:
         raise WfgovError(f"--include {bad[0]} is no pattern", "Give one such as 'flows/**'.")
-    share = fleet.shard(repositories, *shard) if shard else repositories
-    settings = Settings(main, include, None if organisation is None else _read(organisation), setup)
-    if forge is not None:
-        settings = settings._replace(forge=dict(forge), is_alone=len(repositories) == 1)
-    return fleet.audit_all(share, settings, jobs or cores(), watcher)
+    return Settings(
+        main,
+        include,
+        None if organisation is None else _read(organisation),
+        setup,
+        None if forge is None else dict(forge),
+        len(repositories) == 1,
+        now,
+    )
 
 
-def judged(
-    results: Sequence[AuditedRepository], wanted: Filter, fail_on: Sequence[Condition]
-) -> Audit:
+def options_of(settings: Settings, wanted: Filter) -> str:
+    """A digest of all that shapes a result, but for the repository itself."""
+    organisation = settings.organisation
+    ruling = organisation and (
+        organisation.policy.digest,
+        sorted(x.payload for x in organisation.record.bundles),
+    )
+    asked = settings.main, settings.include, settings.setup, settings.forge is None, settings.now
+    return hashlib.sha256(repr((__version__, ruling, asked, wanted)).encode()).hexdigest()
+
+
+def audit(
+    repositories: list[str],
+    settings: Settings,
+    wanted: Filter,
+    watcher: fleet.Watcher,
+    *,
+    jobs: int | None = None,
+    done: Mapping[str, AuditedRepository] | None = None,
+) -> list[AuditedRepository]:
+    """Audit paths and URLs, but for those that are `done`. The results are in the order given."""
+    labels = {given: label_of(given) for given in repositories}
+    found = dict(done or {})
+    due = [given for given, label in labels.items() if label not in found]
+    options = options_of(settings, wanted)
+    with closing(fleet.audit_all(due, settings, jobs or cores(), watcher)) as results:
+        for count, (given, whole) in enumerate(results, len(labels) - len(due) + 1):
+            result = replace(with_reasons(wanted.applied(whole)), options=options)
+            found[labels[given]] = result
+            watcher.finished(result, count, len(labels))
+    return [found[label] for label in dict.fromkeys(labels.values())]
+
+
+def narrowed(stored: Sequence[AuditedRepository], wanted: Filter) -> list[AuditedRepository]:
+    """What a filter leaves of stored results."""
+    if wanted.since or wanted.until:
+        _need_history(stored, "--since" if wanted.since else "--until")
+    if wanted != Filter():
+        # No audit may resume from what is left.
+        stored = [replace(wanted.applied(x), options=None) for x in stored]
+    return [with_reasons(x) for x in stored]
+
+
+def judged(results: list[AuditedRepository], fail_on: Sequence[Condition]) -> Audit:
+    for condition in fail_on:
+        if condition not in ABOUT_THE_TIP:
+            _need_history(results, f"--fail-on {condition}")
     unknown = [x.repository for x in results if x.setup is None and not x.error]
     if unknown and "unapproved-setup" in fail_on:
         raise WfgovError(
             f"the stored result of {unknown[0]} says nothing of its set-up",
             "Audit it again with this version of wfgov, and without --name.",
         )
-    left = [with_reasons(wanted.applied(x)) for x in results]
-    return Audit(left, failures(left, fail_on))
+    return Audit(results, failures(results, fail_on))
+
+
+def _need_history(results: Sequence[AuditedRepository], option: str) -> None:
+    if lacking := [x.repository for x in results if not x.history]:
+        raise WfgovError(
+            f"{option} needs the history, and the stored result of {lacking[0]} has none",
+            "Audit it again without --now.",
+        )
 
 
 def _listed(file: str) -> list[str]:

@@ -20,3 +20,5 @@ class Settings(NamedTuple):
     """The variables that name the forge, if it is to be asked for reviews."""
     is_alone: bool = True
     """Only one repository is audited, so the variables may name it too."""
+    now: bool = False
+    """Only each main line's tip is read."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from wfgov.project.remotes import Listener, clone, is_url, label_of
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
+from wfgov.support.files import empty_folder
 from wfgov.tree.git import Git, elsewhere
 from wfgov.tree.scratch import scratch
 
@@ -43,15 +44,30 @@ def _main(git: Git, refs: dict[str, str], bare: bool) -> str | None:
     return next(filter(None, (git.commit(x) for x in names if x in refs)), None)
 
 
+def _clone_tip(url: str, folder: Path, main: str | None, progress: Listener | None) -> None:
+    if main is None:
+        clone(url, folder, progress, "--depth=1", "--no-tags")
+        if Git(folder, elsewhere() | _OFFLINE | {"GIT_DIR": str(folder)}).commit("HEAD"):
+            return
+        # Its HEAD may name no branch, and the repository would then pass for an empty one.
+        empty_folder(folder)
+    clone(url, folder, progress, "--depth=1", "--no-single-branch")
+
+
 @contextmanager
-def opened(given: str, main: str | None, progress: Listener | None = None) -> Iterator[Source]:
+def opened(
+    given: str, main: str | None, progress: Listener | None = None, *, tip_only: bool = False
+) -> Iterator[Source]:
     with ExitStack() as stack:
         folder = Path(given).absolute()
         if is_url(given):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wfgov-")))
-            clone(given, folder, progress)
+            if tip_only:
+                _clone_tip(given, folder, main, progress)
+            else:
+                clone(given, folder, progress)
             if progress:
-                progress("Reading the history", 0, 0)
+                progress("Reading the files" if tip_only else "Reading the history", 0, 0)
         git = Git(folder, elsewhere() | _OFFLINE)
         if not folder.is_dir():
             raise WfgovError("there is no such folder", "Give a repository's path or URL.")

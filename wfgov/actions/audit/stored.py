@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from wfgov.actions.audit.records import AuditedRepository
@@ -20,12 +21,18 @@ def merged(files: Iterable[str]) -> list[AuditedRepository]:
         with Path(file).open("rb") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
-                    result = _result(line, f"{file}:{number}")
-                    found[result.repository] = result
+                    result = result_of(line, f"{file}:{number}")
+                    found[result.repository] = _completed(result)
     return [found[name] for name in sorted(found)]
 
 
-def _result(line: bytes, place: str) -> AuditedRepository:
+def _completed(result: AuditedRepository) -> AuditedRepository:
+    """wfgov 0.2.0 gave some facts of a workflow only with its revisions."""
+    workflows = (x if x.script_sha256 else x.with_latest() for x in result.workflows)
+    return replace(result, workflows=tuple(workflows))
+
+
+def result_of(line: bytes, place: str) -> AuditedRepository:
     # pydantic is heavy, and only a merge needs it.
     from pydantic import ValidationError
 
