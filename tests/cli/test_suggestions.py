@@ -616,3 +616,45 @@ def test_tighten_from_a_finding(repo, rule, body):
 
     paste(repo, "\n".join(findings()[0]["notes"]), "wfgov tighten", "| git apply")
     assert findings() == [] and '"read-write"' in repo.read(".grok/workflows/review.rhai")
+
+
+def fixes(repo, *where):
+    found = repo.ok("audit", "--now", *where, "--format", "json").json["front"]["fixes"]
+    return {x["kind"]: x["command"] for x in found}
+
+
+@pastes(
+    "actions/audit/reasons.py: wfgov init",
+    "actions/audit/reasons.py: wfgov show --setup",
+    "actions/audit/front.py: git clone",
+)
+@pytest.mark.parametrize("kind", ["folder", "bare", "url"])
+def test_a_fix_of_the_audit_goes_to_its_repository(repo, kind):
+    repo.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(*)"]}}')
+    repo.commit()
+    other = repo.clone("an app", *["--bare"] * (kind != "folder"))
+    desk = repo.at(repo.root.parent / "desk")
+    found = fixes(desk, f"file://{other.root}" if kind == "url" else "../an app")
+    both = f"{found['any-command']} && {found['no-policy']}"
+    result = desk.run("sh", "-c", both, env={"WFGOV_KEY": str(repo.key("ana"))})
+    assert result.code == 0 and "Bash(*)" in result.out and POLICY in result.out, result
+
+
+@pastes(
+    "actions/audit/reasons.py: wfgov show",
+    "actions/audit/reasons.py: wfgov sign",
+    "actions/audit/findings.py: wfgov check",
+    "actions/audit/findings.py: wfgov explain",
+)
+def test_the_fixes_of_a_governed_repository(governed):
+    governed.workflow(step(prompt="Look\u202e."), "other")
+    governed.revoke()
+    governed.commit()
+    found = fixes(governed)
+    assert "revoked" in paste(governed, found["revoked"], "wfgov").out
+    assert "hidden-text" in paste(governed, found["hidden"], "wfgov", code=1).out
+    paste(governed, found["unapproved"], "wfgov", "--yes")
+    governed.ok("verify", "other")
+    governed.append(POLICY, "\n[")
+    governed.commit()
+    assert "invalid-policy" in paste(governed, fixes(governed)["no-policy"], "wfgov").out

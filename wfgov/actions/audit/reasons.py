@@ -14,12 +14,14 @@ from wfgov.actions.audit.records import (
     Reason,
     ReasonKind,
 )
-from wfgov.model.permissions.wording import counted, listed
+from wfgov.model.permissions.wording import counted, listed, shortened
 from wfgov.model.setup import Risk
 from wfgov.model.setup.wording import NOUNS, RISK_WORDS
+from wfgov.policy.model import POLICY_PATH
 from wfgov.support.shell import suggested
 from wfgov.workflows.revision import titles
 
+_LONGEST = 100
 _SHOW_SETUP = "wfgov show --setup"
 _FOR_RISKS: dict[Risk, str] = {
     "bypass": "Remove it, so that people are asked again.",
@@ -39,7 +41,8 @@ def with_reasons(result: AuditedRepository) -> AuditedRepository:
         *result.findings,
         *_without_policy(result, present),
     ]
-    ordered = sorted(dict.fromkeys(found), key=lambda x: REASON_KINDS.index(x.kind))
+    # A file near the root applies to more people than one in a package or a skill.
+    ordered = sorted(found, key=lambda x: (REASON_KINDS.index(x.kind), x.path.count("/")))
     return replace(result, reasons=tuple(ordered))
 
 
@@ -61,7 +64,7 @@ def _of_power(power: AuditedPower) -> Iterator[Reason]:
     def reason(kind: ReasonKind, fact: str, advice: str) -> Reason:
         return Reason(
             kind=kind,
-            message=f"the {NOUNS[power.kind]} {power.value} {fact}",
+            message=f"the {NOUNS[power.kind]} {shortened(power.value, _LONGEST)} {fact}",
             path=power.path,
             line=power.line,
             advice=advice,
@@ -104,7 +107,7 @@ def _without_policy(result: AuditedRepository, present: list[AuditedWorkflow]) -
     yield Reason(
         kind="no-policy",
         message=f"no policy governs its {listed([counted(*x) for x in held if x[0]])}",
-        path=present[0].path if present else powers[0].path,
+        path=POLICY_PATH,
         advice="Adopt a policy, so that a gain in power needs approval.",
         command="wfgov init",
     )
