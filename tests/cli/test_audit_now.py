@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.scenario import FIXTURES, POLICY, step
+from tests.support.scenario import FIXTURES, POLICY, script, step
 from wfgov.actions.audit import run, stored
 from wfgov.actions.audit.front import front
 from wfgov.actions.audit.queries import Filter
@@ -200,7 +200,7 @@ class Fleet:
         self.repo, self.file = repo, repo.root.parent / "out.jsonl"
         self.mark = self.file.with_name("out.jsonl.unfinished")
         for name in "ab":
-            holding(repo, name, {SETTINGS: BYPASS})
+            holding(repo, name, {".grok/workflows/review.rhai": script(step())})
 
     def audit(self, *args):
         options = "--now", "--format", "jsonl", "--output", self.file.name

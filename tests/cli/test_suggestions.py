@@ -654,7 +654,8 @@ def test_the_fixes_of_a_governed_repository(governed):
     assert "revoked" in paste(governed, found["revoked"], "wfgov").out
     assert "hidden-text" in paste(governed, found["hidden"], "wfgov", code=1).out
     paste(governed, found["unapproved"], "wfgov", "--yes")
-    governed.ok("verify", "other")
+    governed.commit()
+    assert "unapproved" not in fixes(governed)
     governed.append(POLICY, "\n[")
     governed.commit()
     assert "invalid-policy" in paste(governed, fixes(governed)["no-policy"], "wfgov").out

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from wfgov.actions.audit.answers import forges_word
+from wfgov.actions.audit.front import front
 from wfgov.actions.audit.queries import Totals, totals
 from wfgov.actions.audit.records import (
     AuditedRepository,
@@ -41,7 +42,12 @@ def as_json(results: Sequence[AuditedRepository]) -> str:
     ]
     ungoverned = totals(results).ungoverned
     return dumps(
-        {"workflows": workflows, "repositories": repositories, "without_policy": ungoverned}
+        {
+            "front": front(results),
+            "workflows": workflows,
+            "repositories": repositories,
+            "without_policy": ungoverned,
+        }
     )
 
 
@@ -201,6 +207,9 @@ def places(results: Sequence[AuditedRepository]) -> Iterator[str]:
     """One line for each place in which a digest was found."""
     for result in results:
         for workflow in result.workflows:
+            if workflow.current and not result.history:
+                what = f"{result.repository}  {workflow.path}  {workflow.current[:12]}  on main now"
+                yield f"{'':19}  {clean(what)}{', revoked' if workflow.revocation else ''}"
             for x in workflow.revisions:
                 where = "earlier on main" if x.on_main else "side branch"
                 where = "on main now" if x.digest == workflow.current else where

@@ -23,7 +23,6 @@ from wfgov.policy.rules.setup import forbidden
 from wfgov.policy.situation import Case, Situation, included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.history import GitHistory
-from wfgov.support.shell import suggested
 from wfgov.tree.stored import StoredTree
 
 _ON_REVISIONS: dict[str, ReasonKind] = {"exposed-step": "exposed", "hidden-text": "hidden"}
@@ -82,7 +81,6 @@ class Present:
             yield from (("forbidden", x) for x in errors(over, policy, today))
 
     def _reason(self, kind: ReasonKind, finding: Finding) -> Reason:
-        title = self.snapshot.titles.get(finding.path) or finding.workflow
         return Reason(
             kind=kind,
             message=finding.message,
@@ -90,5 +88,5 @@ class Present:
             line=finding.line,
             workflow=finding.workflow,
             advice=_ADVICE[kind],
-            command=suggested("show", title) if kind == "exposed" and title else "wfgov check",
+            command="wfgov check",
         )
