@@ -65,7 +65,9 @@ def test_a_repository_with_only_setup(repo):
     last = repo.commit()
     setup = audited(repo)
     shown = repo.ok("show", "--setup", "--format", "json").json["setup"]["powers"]
-    assert setup["powers"] == [x | {"revoked": False, "revocation": None} for x in shown]
+    assert setup["powers"] == [
+        x | {"revoked": False, "revocation": None, "source": ""} for x in shown
+    ]
     history = [(x["commit"], x["author"], x["verdict"]) for x in setup["history"]]
     assert history == [(first, "Ana", "expanded"), (last, "Ana", "narrowed")]
     assert changes(repo, "state") == [("no policy",), (None,), (None,)]
@@ -173,7 +175,7 @@ def test_every_format_keeps_secrets_and_merges_whole(adopted):
         adopted.write(".mcp.json", json.dumps({"mcpServers": {"x": server}}))
         adopted.commit()
     stored = adopted.home / "stored.jsonl"
-    adopted.ok("audit", "--format", "jsonl", "--output", stored)
+    adopted.ok("audit", "--format", "jsonl", "--output", stored, "--setup-history")
     for kind in ("text", "json", "jsonl", "html"):
         options = "--format", kind, "--setup-history"
         out = adopted.ok("audit", *options).out

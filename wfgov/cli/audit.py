@@ -183,7 +183,7 @@ def command(
         else:
             with _Bars(echo if is_streamed else None, len(named) > 1) as bars:
                 results = run.audit(share, settings, wanted, bars, jobs=jobs)
-    keeps_order = kind == "jsonl" or (kind == "text" and all(x.history for x in results))
+    keeps_order = kind == "jsonl" or (kind in ("text", "json") and all(x.history for x in results))
     audit = run.judged(results if keeps_order else ranked(results), fail_on)
 
     errors = [*partial, *audit.errors]
