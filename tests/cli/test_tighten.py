@@ -77,8 +77,15 @@ def test_a_helper_that_launches_for_others_too_is_refused_with_its_line(repo):
     assert "write" not in repo.permissions()["capabilities"]
 
 
-def test_a_mode_that_grok_would_ignore_is_refused(repo):
-    repo.write(".grok/agents/own.md", definition("toolConfig:\n  tools: []"))
+def test_a_helper_that_may_give_no_job_is_not_added_to(repo):
+    helper = 'fn job(x, on) { if on { #{ prompt: x, label: x, capability_mode: "all" } } }\n'
+    repo.workflow(helper + 'parallel([job("a", args.a), job("b", true)].filter(|x| x != ()));')
+    assert f"{SAVED}:2:" in refusal(repo, "review", "--step", "a", "--to", "read-only")
+
+
+@pytest.mark.parametrize("whose", ["root", "home"])
+def test_a_mode_that_grok_would_ignore_is_refused(repo, whose):
+    repo.write(getattr(repo, whose) / ".grok/agents/own.md", definition("toolConfig:\n  tools: []"))
     repo.workflow(step("all", more=' agent_type: "own",'))
     assert "could still" in refusal(repo, "review", "--to", "read-only")
 

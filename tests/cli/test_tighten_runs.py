@@ -75,6 +75,12 @@ def test_records_that_do_not_say_take_nothing(repo, damage):
     assert "do not say" in tightened(repo)[1]["fix"]
 
 
+def test_a_tool_that_a_step_tried_and_lacked_is_not_given(repo):
+    ran(repo, lambda x: x.replace('"all",\n    isolation', '"execute",\n    isolation'))
+    repo.ok("tighten", NAME, "--write")
+    assert '"execute"' in repo.read(SAVED) and '"read-write"' not in repo.read(SAVED)
+
+
 def test_a_run_of_another_revision_takes_nothing(repo):
     ran(repo)
     repo.write(SAVED, repo.read(SAVED).replace("`Review", "`Rewrite"))

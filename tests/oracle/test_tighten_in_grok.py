@@ -77,3 +77,26 @@ def test_one_run_that_used_more_keeps_it(folder):
     before, result, made = played(folder, control=True)
     assert result["runs"] == 2 and not result["patch"], result
     assert before == made == EVERY_FILE
+
+
+def test_each_kind_of_edit_is_enforced_for_its_step_alone(repo):
+    binary = peer("grok")
+    offline()
+    repo.workflow(
+        """
+        fn job(x) { let m = #{ prompt: x, label: x, capability_mode: "all" }; m }
+        let common = #{ label: "shared" };
+        agent("narrow shared", common);
+        agent("wide shared", common + #{ label: "other" });
+        parallel([job("narrow job"), job("wide job")]);
+        agent("narrow bare");
+        "narrow method".agent();
+        """
+    )
+    steps = (f"--step={x}" for x in ("shared", "narrow job", "step", "step-2"))
+    repo.ok("tighten", "review", *steps, "--to", "read-only", "--write")
+    case = {"script": repo.read(".grok/workflows/review.rhai"), "name": "review"}
+    file = repo.write(repo.home / "case.json", json.dumps(case))
+    result = repo.run(sys.executable, ROOT / "tests/support/grok_oracle.py", binary, "run", file)
+    can_write = {x["prompt"]: "write" in x["tools"] for x in result.json["children"]}
+    assert len(can_write) == 6 and all(can_write[x] == x.startswith("wide") for x in can_write)

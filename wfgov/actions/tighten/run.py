@@ -123,7 +123,9 @@ def _edit(
     new = proof.narrowed(old, after.revision(old.host, old.name, old.path, content, pins), wanted)
     if isinstance(new, Refusal):
         _refuse(old, new)
-    if refusal := proof.bystander(snapshot, after, old.path, pins):
+    here = proof.edited(workspace.here, files).revision(old.host, old.name, old.path, content, pins)
+    refusal = proof.undone_here(new, here, wanted)
+    if refusal := refusal or proof.bystander(snapshot, after, old.path, pins):
         _refuse(old, refusal)
     return new, edits
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from wfgov.formats.source import Lines, ParseError
@@ -151,4 +152,23 @@ class Script:
         call = self._arguments(pos)
         if call is None or self._tokens[call[1] + 1] not in (",", ";", *_CLOSERS):
             return set()
+        if not self._gives_a_map(self._tokens[self._at[pos]]):
+            return set()
         return {self._insert(self._end(call[1]), f' + #{{ {_KEY}: "{mode}" }}')}
+
+    def _gives_a_map(self, name: str) -> bool:
+        """Whether a function plainly always does. Adding a map to anything else would throw."""
+        starts = [at for at, pair in enumerate(pairwise(self._tokens)) if pair == ("fn", name)]
+        if len(starts) != 1:
+            return False
+        opener = self._tokens.index("{", starts[0])
+        closer = self._parts(opener)[1]
+        body = self._tokens[opener + 1 : closer]
+        if not body or "return" in body:
+            return False
+        if body[-1] == "}":
+            maps = (at for at in range(opener, closer) if self._tokens[at] == "#{")
+            ends = (at for at in maps if self._parts(at)[1] == closer - 1)
+            return any(self._tokens[at - 1] in ("{", ";", "}") for at in ends)
+        sets = [body[at + 2] for at, pair in enumerate(pairwise(body)) if pair == (body[-1], "=")]
+        return sets == ["#{"] and body[-2] in (";", "}")

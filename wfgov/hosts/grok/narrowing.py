@@ -14,7 +14,7 @@ from wfgov.hosts.base import View
 from wfgov.hosts.grok.editing import Script, Splice, spliced
 from wfgov.hosts.grok.runs import TOOL_KINDS
 from wfgov.hosts.grok.script import launches
-from wfgov.hosts.grok.tools import MODES
+from wfgov.hosts.grok.tools import MODES, ceiling
 from wfgov.hosts.narrowing import Refusal, Wanted
 from wfgov.hosts.scripts.events import Launched
 from wfgov.model.choices import Mode
@@ -37,10 +37,8 @@ class _Step(NamedTuple):
         rest = frozenset((x.prompt, x.labels, x.launch.agents) for x in options)
         return cls(frozenset(mode for x in options for mode in x.launch.modes), rest)
 
-    def under(self, ceiling: Mode) -> _Step:
-        return self._replace(
-            modes=frozenset(x if x == "read-only" else ceiling for x in self.modes)
-        )
+    def under(self, mode: Mode) -> _Step:
+        return self._replace(modes=frozenset(x if x == "read-only" else mode for x in self.modes))
 
 
 def _mode_for(wanted: Wanted) -> Mode:
@@ -60,7 +58,13 @@ def narrow(
     script, events = Script(source), launches(source)
     original = list(map(_Step.of, events))
     numbers = {grant.id: at for at, grant in enumerate(grants)}
-    modes = {numbers[x.grant.id]: mode for x in wanted if (mode := _mode_for(x)) != "all"}
+    modes: dict[int, Mode] = {}
+    for step in wanted:
+        at, mode = numbers[step.grant.id], _mode_for(step)
+        # A step may have tried a tool that it lacked, and that must not give it the tool.
+        is_offered = all(ceiling(x, mode) == mode for x in original[at].modes - {"read-only"})
+        if mode != "all" and (step.tools is None or is_offered):
+            modes[at] = mode
     goal = [x.under(modes[at]) if at in modes else x for at, x in enumerate(original)]
     options = {at: list(_edits(script, grants[at], events[at], modes[at])) for at in modes}
 
