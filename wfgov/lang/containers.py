@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from wfgov.lang.lattice import MAX_CONSTANTS, counted, join, join_all, loosened
+from wfgov.lang.origins import origins_of, united
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
@@ -67,12 +68,13 @@ def or_else(value: Value, default: Value) -> Value:
 def with_field(map_: Map, key: Value, value: Value) -> Map:
     spend(len(map_.fields) >> 5)
     if isinstance(key, str):
-        return Map({**map_.fields, key: value}, map_.rest, map_.site, map_.others)
+        return Map({**map_.fields, key: value}, map_.rest, map_.site, map_.others, map_.key_origins)
     names = _keys(key)
     touched = map_.fields if names is None else names
     changed = {name: join(field(map_, name), value) for name in touched}
     rest = join(map_.rest, value) if names is None else map_.rest
-    return Map(map_.fields | changed, rest, map_.site, other_keys(map_) + (names is None))
+    keys = map_.key_origins if value is ABSENT else united(map_.key_origins, origins_of(key))
+    return Map(map_.fields | changed, rest, map_.site, other_keys(map_) + (names is None), keys)
 
 
 def merged(base: Map, over: Map) -> Map:
@@ -81,7 +83,8 @@ def merged(base: Map, over: Map) -> Map:
     names = base.fields | over.fields
     fields = {name: or_else(field(over, name), field(base, name)) for name in names}
     site = over.site if base.site is None else base.site
-    return Map(fields, or_else(over.rest, base.rest), site)
+    keys = united(base.key_origins, over.key_origins)
+    return Map(fields, or_else(over.rest, base.rest), site, INF, keys)
 
 
 def stamped(value: Value, place: tuple[int, ...]) -> Value:
@@ -181,7 +184,7 @@ def within(value: Value, lo: float, hi: float) -> Value:
                 rest = atom.kinds & ~NUMBER
                 parts += [atom._replace(kinds=rest)] if rest else []
             elif atom.kinds == INT:
-                parts.append(integer(low, high, atom.why))
+                parts.append(integer(low, high, atom.why, atom.origins))
             else:
                 parts.append(atom._replace(lo=low, hi=high))
         elif not isinstance(atom, int) or lo <= atom <= hi:
@@ -245,7 +248,8 @@ def joined_text(left: Value, right: Value, null: str = "") -> Value:
         texts = list(dict.fromkeys(f"{a}{b}" for a in firsts for b in seconds)) if few else []
         if texts and max(map(len, texts)) <= (text.SHORT if texts[1:] else text.MAX_TEXT):
             return union([*texts])
-    return Unknown(STR, reason(left, right), text=text.joined(words(left), words(right)))
+    spelt = text.joined(words(left), words(right))
+    return Unknown(STR, reason(left, right), text=spelt, origins=origins_of(left, right))
 
 
 def joined_texts(values: Sequence[Value], null: str = "") -> Value:
@@ -259,6 +263,7 @@ def joined_texts(values: Sequence[Value], null: str = "") -> Value:
                 spelt = piece if type(piece) is str else words(piece)
                 pieces.append(spelt if len(spelt) <= room else spelt[:room])
                 room -= len(pieces[-1])
-            return Unknown(STR, why, text=text.joined(*pieces))
+            origins = origins_of(result, *values[index:])
+            return Unknown(STR, why, text=text.joined(*pieces), origins=origins)
         result = joined_text(result, value, null)
     return result

@@ -24,6 +24,7 @@ from wfgov.lang.containers import joined_texts, stamped
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted, run_loop
 from wfgov.lang.machine import Machine
+from wfgov.lang.origins import Holdings, origins_of
 from wfgov.lang.stack import deeply
 from wfgov.lang.state import DeadEnd, Fork, Place, State, merge
 from wfgov.lang.values import (
@@ -32,6 +33,7 @@ from wfgov.lang.values import (
     BOTTOM,
     FALSE,
     FLOAT,
+    FROM_ANYWHERE,
     INF,
     NAN,
     NIL,
@@ -40,6 +42,7 @@ from wfgov.lang.values import (
     TRUE,
     Func,
     Map,
+    Origins,
     Symbol,
     Unknown,
     Value,
@@ -75,6 +78,9 @@ class Outcome(NamedTuple):
     ends: list[State]
     reached: frozenset[int] = frozenset()
     """Where the name of one of the outside's functions was evaluated."""
+    result: Origins = FROM_ANYWHERE
+    """The origins of what the script returns."""
+    holdings: Holdings | None = None
 
 
 class Interpreter(Machine):
@@ -153,7 +159,9 @@ class Interpreter(Machine):
         finally:
             budget.current.reset(token)
             self.close()
-        outcome = Outcome([], {}, [end] if end else [], frozenset(self.reached))
+        result = origins_of(*(x.value for x in self.exits if x.kind is ir.RETURN))
+        ends = [end] if end else []
+        outcome = Outcome([], {}, ends, frozenset(self.reached), result, self.holdings)
         for kind, value, state in self.exits:
             if kind is ir.REPORT:
                 outcome.events.append(value)

@@ -7,9 +7,11 @@ from itertools import repeat
 from operator import is_
 from typing import NamedTuple
 
+from wfgov.lang.origins import origins_of, relabelled, united
 from wfgov.lang.values import (
     ABSENT,
     ANY,
+    ANYWHERE,
     BOTTOM,
     COMPUTED,
     DATA,
@@ -18,6 +20,7 @@ from wfgov.lang.values import (
     INF,
     INT,
     NAN,
+    NO_ORIGINS,
     NUMBER,
     SIZED,
     STR,
@@ -102,12 +105,19 @@ def widened(old: Value, new: Value, widen: Widening) -> Value:
     if joined is old or widen.round < _GIVE_UP_SHAPES:
         return joined
     # Ever deeper nesting has no fixpoint among shapes.
-    return join(old if isinstance(old, Unknown) else blurred(old), blurred(new), widen)
+    blur = join(old if isinstance(old, Unknown) else blurred(old), blurred(new), widen)
+    # Origins alone run out by themselves.
+    return joined if _bare(joined) == _bare(old) else blur
+
+
+def _bare(value: Value) -> Value:
+    return relabelled(value, lambda _: NO_ORIGINS)
 
 
 def blurred(value: Value) -> Unknown:
     """Any value at all; a function only if this one may be or hold one."""
-    return Unknown(ANY if _holds_function(value) else DATA, reason(value))
+    found = ANY if _holds_function(value) else DATA
+    return Unknown(found, reason(value), origins=origins_of(value))
 
 
 def _holds_function(value: Value) -> bool:
@@ -181,7 +191,8 @@ def _as_unknown(atom: Atom) -> Unknown:
         return Unknown(STR, COMPUTED, size=len(atom) * (1 if atom.isascii() else 2), text=atom)
     if isinstance(atom, int):
         return Unknown(INT, COMPUTED, atom, atom)
-    return Unknown(kinds(atom), COMPUTED, size=lengths(atom)[1] if isinstance(atom, Range) else INF)
+    size = lengths(atom)[1] if isinstance(atom, Range) else INF
+    return Unknown(kinds(atom), COMPUTED, size=size, origins=origins_of(atom))
 
 
 def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
@@ -224,7 +235,11 @@ def _covering(unknown: Unknown, other: Atom) -> Atom | None:
         return None
     if isinstance(other, Symbol):
         return unknown if unknown.kinds & kinds(other) and unknown.converted >= 1 else None
-    return unknown if unknown.kinds == ANY and unknown.size == INF else None
+    if unknown.kinds != ANY or unknown.size != INF:
+        return None
+    origins = united(unknown.origins, origins_of(other))
+    is_covered = origins is unknown.origins or ANYWHERE in unknown.origins
+    return unknown if is_covered else unknown._replace(origins=origins)
 
 
 def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
@@ -253,7 +268,8 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
     converted = a.converted
     if b.kinds & ~_NUMERIC and (b.converted > converted or not a.kinds & ~_NUMERIC):
         converted = INF if widen else b.converted
-    joined = a.kinds | b.kinds, why, lo, hi, size, words, tags, converted
+    origins = united(a.origins, b.origins)
+    joined = a.kinds | b.kinds, why, lo, hi, size, words, tags, converted, origins
     return a if joined == a else Unknown._make(joined)
 
 
@@ -263,7 +279,8 @@ def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
     others = other_keys(a)
     if other_keys(b) > others:
         others = INF if widen else other_keys(b)
-    changed = rest is not a.rest or others != other_keys(a)
+    keys = united(a.key_origins, b.key_origins)
+    changed = rest is not a.rest or others != other_keys(a) or keys is not a.key_origins
     fields = dict.fromkeys(b.fields, a.rest) | a.fields
     # Keys that only `b` names would otherwise have to fit among the others of `a`.
     changed |= len(fields) > len(a.fields) and a.rest is not ABSENT and others < INF
@@ -271,7 +288,7 @@ def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:
         new = join(old, b.fields.get(key, b.rest), widen)
         if new is not old:
             fields[key], changed = new, True
-    return Map(fields, rest, a.site, others) if changed else a
+    return Map(fields, rest, a.site, others, keys) if changed else a
 
 
 def _join_items(

@@ -10,6 +10,7 @@ from typing import NoReturn, TypeVar
 
 from wfgov.lang.ir import REPORT, THROW, JumpKind, Node, Var
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import Holdings
 from wfgov.lang.state import (
     ANY_CHANGE,
     UNCHANGED,
@@ -67,6 +68,10 @@ class Machine(ABC):
         """Where the name of one of the outside's functions was evaluated."""
         self.footprints: list[Footprint] = []
         """One for each recursion that is being summarised."""
+        self.holdings = Holdings()
+        self.panels = 0
+        """How many panels of tasks are running."""
+        self._clock = 0
         self._addresses = count()
 
     @abstractmethod
@@ -99,6 +104,8 @@ class Machine(ABC):
 
     def under(self, mode: Mode, work: Callable[[], _T]) -> _T:
         """Do some work in another mode. What a draft leaves out, the one around it lacks too."""
+        if mode.summarising:
+            self.tick()
         outer, self.mode = self.mode, mode
         try:
             return work()
@@ -106,6 +113,17 @@ class Machine(ABC):
             self.mode = outer
             if mode.draft and not mode.draft.complete:
                 self.omit()
+
+    def tick(self) -> bool:
+        """Move the clock on. It stands still in a summary or a panel, which have no order."""
+        in_order = not self.mode.summarising and not self.panels
+        self._clock += in_order
+        return in_order
+
+    def moment(self) -> Span:
+        """The earliest time of what starts here, and the latest of what may come before it."""
+        in_order = self.tick()
+        return self._clock, self._clock - in_order
 
     def fork(self) -> State:
         self.budget.spend(1 + (len(self.env) >> 6))

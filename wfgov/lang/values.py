@@ -32,6 +32,13 @@ DATA: Final = JSON | NAN | CHAR | OTHER
 ANY: Final = DATA | FUNC | HOLDS_FUNC
 SIZED: Final = STR | ARRAY | MAP | OTHER
 
+Origins: TypeAlias = frozenset[Hashable]
+"""The inputs whose data may be part of a value; see `origins`."""
+NO_ORIGINS: Final[Origins] = frozenset()
+ANYWHERE: Final = "anywhere"
+"""The origin that stands for every other."""
+FROM_ANYWHERE: Final[Origins] = frozenset({ANYWHERE})
+
 
 class Symbol(Enum):
     """The constants that are neither numbers nor strings.
@@ -62,6 +69,7 @@ class Range(NamedTuple):
 
     start: tuple[float, float]
     stop: tuple[float, float]
+    origins: Origins = NO_ORIGINS
 
 
 class Unknown(NamedTuple):
@@ -81,6 +89,7 @@ class Unknown(NamedTuple):
     """If it is a string: one of the handles that the outside gave with these tags."""
     converted: float = INF
     """If it is no number: an upper bound on the number that a comparison converts it to."""
+    origins: Origins = NO_ORIGINS
 
 
 Site: TypeAlias = tuple[int, ...] | None
@@ -94,6 +103,8 @@ class Map(NamedTuple):
     site: Site
     others: float = INF
     """A bound on how many other keys it has, if `rest` allows any."""
+    key_origins: Origins = NO_ORIGINS
+    """The origins of those other keys themselves."""
 
 
 class Array(NamedTuple):
@@ -236,8 +247,15 @@ def boolean(may_be_true: bool, may_be_false: bool) -> Value:
     return FALSE if may_be_false else BOTTOM
 
 
-def integer(lo: float, hi: float, why: str = COMPUTED) -> Atom:
-    return int(lo) if lo == hi and abs(lo) < 2**53 else Unknown(INT, why, lo, hi)
+def integer(lo: float, hi: float, why: str = COMPUTED, origins: Origins = NO_ORIGINS) -> Atom:
+    if lo == hi and abs(lo) < 2**53:
+        return int(lo)
+    return Unknown(INT, why, lo, hi, origins=origins)
+
+
+def opaque(why: str) -> Unknown:
+    """Any value at all, which may hold anything that the script has seen."""
+    return Unknown(ANY, why, origins=FROM_ANYWHERE)
 
 
 def array_of(items: tuple[Value, ...]) -> Array:
@@ -256,8 +274,9 @@ def reason(*values: Value) -> str:
 def contents(container: Unknown) -> Unknown:
     """Any item or field of an unknown array or map."""
     if container.kinds & HOLDS_FUNC:
-        return Unknown(ANY, container.why)
-    return Unknown(DATA if container.kinds & ~JSON else JSON, container.why)
+        return Unknown(ANY, container.why, origins=container.origins)
+    found = DATA if container.kinds & ~JSON else JSON
+    return Unknown(found, container.why, origins=container.origins)
 
 
 def opened(value: Value) -> list[Atom]:
@@ -271,7 +290,7 @@ def opened(value: Value) -> list[Atom]:
         if atom.kinds & ARRAY:
             parts.append(Array((), item, 0, atom.size, None))
         if atom.kinds & MAP:
-            parts.append(Map({}, Union((item, ABSENT)), None))
+            parts.append(Map({}, Union((item, ABSENT)), None, INF, atom.origins))
         if rest := atom.kinds & ~(ARRAY | MAP | HOLDS_FUNC):
             parts.append(atom._replace(kinds=rest))
     return parts

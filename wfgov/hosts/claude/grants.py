@@ -11,6 +11,7 @@ from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.agents import Agents
 from wfgov.hosts.claude.facts import decided_facts, script_facts
+from wfgov.hosts.claude.flows import Family
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
@@ -151,18 +152,23 @@ class _Workflow:
         grants = [*map(self._granter.grant, self._steps(decided_facts))]
         return self.permissions._replace(grants=self._with_endings(grants), is_decided=True)
 
-    def _steps(self, facts_of: Callable[[bytes], Facts | Fault]) -> Iterator[Step]:
-        facts = _loaded(facts_of(self._content))
-        yield from facts.steps
+    def _steps(self, facts_of: Callable[[bytes], Facts | Fault]) -> list[Step]:
+        facts, family = _loaded(facts_of(self._content)), Family()
+        steps = [*facts.steps]
         for nested, (children, doubt) in zip(facts.nested, self._reaches, strict=True):
+            family.add_call(nested)
             for path, content in children.items():
-                yield from (_of_child(x, path, nested) for x in _loaded(facts_of(content)).steps)
+                own = family.add_child(nested, path, _loaded(facts_of(content)))
+                steps += (_of_child(x, path, nested) for x in own)
             if doubt:
                 launches = {WIDEST: (frozenset({""}), None)}
                 step = Step(
                     nested.spot, None, None, None, UNKNOWN_TEXT, None, {**launches}, doubt, (), None
                 )
-                yield step._replace(deciders=nested.deciders)
+                steps.append(step._replace(deciders=nested.deciders, key=family.add_unseen(nested)))
+        if not facts.nested:
+            return steps
+        return [step._replace(takes=family.resolved(step.takes)) for step in steps]
 
     def _unprefixed(self, step: Step) -> Iterator[Remark]:
         """A remark for each agent of the workflow's own plugin that a step names too briefly."""

@@ -9,12 +9,15 @@ from wfgov.hosts.claude.options import read_options, texts
 from wfgov.hosts.scripts.events import (
     ALL_CALLS,
     Called,
+    Handed,
+    Intake,
     Launched,
     Refused,
     phase_of,
     report_anything,
     set_phase,
 )
+from wfgov.hosts.scripts.facts import ARGS
 from wfgov.lang.containers import field, item, or_else, sized
 from wfgov.lang.interpreter import Interpreter
 from wfgov.lang.javascript.arrays import gather
@@ -25,6 +28,7 @@ from wfgov.lang.javascript.objects import is_keyed
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
+from wfgov.lang.origins import origins_of
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
@@ -54,7 +58,7 @@ _OF_BUDGET = ("budget.spent", "budget.remaining")
 _BUDGET = Unknown(NUMBER | NIL, "the run's budget")
 GLOBALS: dict[str, Value] = {
     **{name: Func(name) for name in _FUNCTIONS},
-    "args": data("args"),
+    "args": data("args", frozenset({ARGS})),
     "budget": Map(
         {name.removeprefix("budget."): Func(name) for name in _OF_BUDGET},
         join(_BUDGET, ABSENT),
@@ -95,7 +99,7 @@ class Surface:
 
 
 def _agent(m: JavaScriptMachine, args: Array, pos: int) -> Value:
-    key, structured = m.here(pos), False
+    key, structured, moment = m.here(pos), False, m.moment()
     for atom in atoms(argument(args, 1)):
         own = m.fields(atom)
         holder = m.new_object(Map({}, ABSENT, None), -pos) if kinds(atom) == NIL else atom
@@ -103,26 +107,33 @@ def _agent(m: JavaScriptMachine, args: Array, pos: int) -> Value:
         site = m.map_in(atom).site if isinstance(atom, Cell) and is_keyed(atom) else None
         map_ = Map(own.fields | read, own.rest, site)
         options = read_options(map_, argument(args, 0))
+        schema = m.member(holder, "schema")
+        # The agent is shown its schema too.
+        intake = Intake(origins_of(argument(args, 0), schema), moment)
         m.report(
-            Launched(key, pos, options, phase_of(m, map_), None, m.frame.context),
+            Launched(key, pos, options, phase_of(m, map_), None, m.frame.context, intake),
             {(key, options.launch): 1},
         )
-        structured |= kinds(m.member(holder, "schema")) != NIL
+        structured |= kinds(schema) != NIL
     m.report(None, {ALL_CALLS: 1, key: 1})
-    return data(_RESULT) if structured else Unknown(STR | NIL, _RESULT)
+    origins = frozenset({key})
+    return data(_RESULT, origins) if structured else Unknown(STR | NIL, _RESULT, origins=origins)
 
 
 def _workflow(m: JavaScriptMachine, args: Array, pos: int) -> Value:
+    intake, calls = Intake(origins_of(argument(args, 1)), m.moment()), []
     for atom in atoms(argument(args, 0)):
         by_path = isinstance(atom, Cell)
         for target in texts(m.member(atom, "scriptPath") if by_path else atom):
             event = Called(pos, None if target == HOLE else target, by_path)
             m.report(event, {event: 1})
+            m.report(Handed(event, intake), {})
+            calls.append(event)
     # A child is analysed with data for its `args`, and may change that or hand it back.
     given = argument(args, 1)
     if not all(map(_is_data, m.reachable(join(given, m.recall((Note.IN_DATA, Bucket.ALL)))))):
         m.anything("it hands another workflow something that is not plain data", pos)
-    return join(data("another workflow's result"), references(given))
+    return join(data("another workflow's result", frozenset(calls)), references(given))
 
 
 def _is_data(atom: Atom) -> bool:

@@ -15,7 +15,7 @@ from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.surface import Surface
 from wfgov.hosts.grok.tools import MODES
 from wfgov.hosts.scripts.events import Called, Launched, Options
-from wfgov.hosts.scripts.facts import Facts, Meta
+from wfgov.hosts.scripts.facts import ARGS, Facts, Meta
 from wfgov.hosts.scripts.reading import WORK_BUDGET, Reading
 from wfgov.hosts.scripts.unreached import visited, widest, with_grants
 from wfgov.lang import ir
@@ -110,7 +110,8 @@ class _Reading(Reading):
     def __init__(self, source: str, lines: Lines, program: ir.Program) -> None:
         super().__init__(program)
         self.source, self.lines = source, lines
-        self.machine = _Machine(program, Surface(), WORK_BUDGET, {"args": Unknown(JSON, "args")})
+        args = Unknown(JSON, "args", origins=frozenset({ARGS}))
+        self.machine = _Machine(program, Surface(), WORK_BUDGET, {"args": args})
 
     def spot(self, pos: int) -> Spot:
         return Spot(*self.lines.locate(pos))

@@ -8,6 +8,7 @@ from wfgov.hosts.grok.options import read_options
 from wfgov.hosts.grok.schema import answer
 from wfgov.hosts.scripts.events import (
     ALL_CALLS,
+    Intake,
     Launched,
     Options,
     Used,
@@ -19,10 +20,12 @@ from wfgov.lang.containers import field, members
 from wfgov.lang.interpreter import Interpreter
 from wfgov.lang.ir import END
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
     EITHER,
+    FROM_ANYWHERE,
     INT,
     JSON,
     NULL,
@@ -30,6 +33,7 @@ from wfgov.lang.values import (
     Array,
     Atom,
     Map,
+    Origins,
     Unknown,
     Value,
     atoms,
@@ -39,7 +43,7 @@ from wfgov.lang.values import (
 )
 from wfgov.model.permissions import GATE
 
-_REFUSAL = Unknown(STR, "a caught error")
+_REFUSAL = Unknown(STR, "a caught error", origins=FROM_ANYWHERE)
 _RESULTS: dict[str, Value] = {
     "log": NULL,
     "telemetry_event": NULL,
@@ -52,6 +56,7 @@ _RESULTS: dict[str, Value] = {
     "fingerprint": Unknown(STR, "a fingerprint"),
 }
 _NAMES = {*_RESULTS, "agent", "parallel", "phase", "complete", "pause", "json_encode"}
+_FILE, _ALL_FILES = "a scratch file", ("all",)
 _COUNT = Unknown(INT, "an agent's result", 0)
 
 
@@ -73,12 +78,12 @@ class Surface:
             set_phase(m, args[0])
             return NULL
         if name == "json_encode":
-            return Unknown(STR, reason(*args))
+            return Unknown(STR, reason(*args), origins=origins_of(*args))
         if name == "await_user":
             m.report(Used(GATE, pos), {})
         if name == "git_diff_since":
             m.report(Used("reads git diffs", pos), {})
-        return _RESULTS.get(name, BOTTOM)
+        return carrying(_RESULTS.get(name, BOTTOM), _origins_of_result(m, name, args))
 
     def anything(self, m: Interpreter, why: str, pos: int) -> None:
         report_anything(m, why, pos)
@@ -88,31 +93,37 @@ class Surface:
             return BOTTOM
         given: list[Atom] = opened(args[1]) if len(args) == 2 else [Map({}, ABSENT, None)]
         maps = [(x, read_options(x, args[0])) for x in given if isinstance(x, Map)]
-        key = m.here(pos)
+        key, moment = m.here(pos), m.moment()
+        results = []
         for map_, options in maps:
-            event = Launched(key, pos, options, phase_of(m, map_), None, m.frame.context)
+            shown = _shown(map_, args[0])
+            intake = Intake(shown, moment)
+            results.append(_result(map_, options, key, shown))
+            event = Launched(key, pos, options, phase_of(m, map_), None, m.frame.context, intake)
             m.report(event, {(key, options.launch): 1})
         if maps:
             m.report(None, {ALL_CALLS: 1, key: 1})
             m.may_throw(_REFUSAL)
-        return join_all(_result(*pair) for pair in maps)
+        return join_all(results)
 
     def _parallel(self, m: Interpreter, array: Array, pos: int) -> Value:
-        call = m.here(pos)
-        jobs: list[tuple[Map, Options, tuple[int, ...]]] = []
+        call, moment = m.here(pos), m.moment()
+        jobs: list[tuple[Map, Options, tuple[int, ...], Intake]] = []
         counts: dict[Hashable, float] = {ALL_CALLS: array.hi}
         results: dict[int, Value] = {}
         for member, most in members(array):
             for job in (x for x in opened(member) if isinstance(x, Map)):
                 options, key = read_options(job, None), (*call, -1, *(job.site or ()))
-                jobs.append((job, options, key))
-                results[id(member)] = _result(job, options)
+                shown = _shown(job, field(job, "prompt"))
+                jobs.append((job, options, key, Intake(shown, moment)))
+                results[id(member)] = _result(job, options, key, shown)
                 for counted in (key, (key, options.launch)):
                     counts[counted] = min(array.hi, counts.get(counted, 0) + most)
-        for job, options, key in jobs:
+        for job, options, key, intake in jobs:
             panel = call, array.hi, counts[key]
             where = job.site[0] if job.site and job.site[0] >= 0 else pos
-            m.report(Launched(key, where, options, phase_of(m, job), panel, m.frame.context), {})
+            phase = phase_of(m, job)
+            m.report(Launched(key, where, options, phase, panel, m.frame.context, intake), {})
         m.report(None, counts)
         m.may_throw(_REFUSAL)
 
@@ -124,12 +135,32 @@ class Surface:
         return Array(tuple(map(outcome, array.head)), tail, array.lo, array.hi, None)
 
 
-def _result(map_: Map, options: Options) -> Map:
+def _origins_of_result(m: Interpreter, name: str, args: list[Value]) -> Origins:
+    """The origins of what a function of `_RESULTS` gives. It notes what a scratch file is given."""
+    if name not in ("read_scratch_file", "write_scratch_file") or not args:
+        return origins_of(*args)
+    # Some file systems take two spellings for one name.
+    names = {x.lower() if isinstance(x, str) and x.isascii() else None for x in atoms(args[0])}
+    if name == "read_scratch_file":
+        return frozenset((_FILE, x) for x in ({_ALL_FILES} if None in names else {None, *names}))
+    for holder in (*names, _ALL_FILES):
+        m.holdings.add((_FILE, holder), origins_of(*args[1:]))
+    return origins_of(args[0])
+
+
+def _shown(options: Map, prompt: Value) -> Origins:
+    """The origins of what an agent is shown: its prompt, its schema, and the agent it resumes."""
+    return origins_of(prompt, field(options, "output_schema"), field(options, "resume_from"))
+
+
+def _result(map_: Map, options: Options, key: Hashable, shown: Origins) -> Map:
+    own, agents = frozenset({key}), frozenset(options.launch.agents)
     fields: dict[str, Value] = {
-        "agent_id": Unknown(STR, "an agent's id", tags=frozenset(options.launch.agents)),
+        # Whoever resumes this agent sees all that it was shown.
+        "agent_id": Unknown(STR, "an agent's id", tags=agents, origins=own | shown),
         "success": EITHER,
         "cancelled": EITHER,
-        "output": answer(field(map_, "output_schema")),
+        "output": carrying(answer(field(map_, "output_schema")), own),
         "tokens_used": _COUNT,
         "duration_ms": _COUNT,
     }

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from wfgov.hosts.scripts.facts import WIDEST, Launch
 from wfgov.lang.containers import field, or_else, words
 from wfgov.lang.interpreter import Interpreter
-from wfgov.lang.values import INF, NULL, STR, Map, Site, Unknown, Value, atoms
+from wfgov.lang.state import Span
+from wfgov.lang.values import INF, NULL, STR, Map, Origins, Site, Unknown, Value, atoms
 from wfgov.model.permissions import ActionKind
 from wfgov.model.text import HOLE, without_fallbacks
 
@@ -26,6 +27,14 @@ class Options(NamedTuple):
     """A rule, the key that it is about, and a message."""
 
 
+class Intake(NamedTuple):
+    """What an agent or another workflow is given, and when."""
+
+    origins: Origins | None
+    """None for code that is not followed."""
+    moment: Span
+
+
 class Launched(NamedTuple):
     key: tuple[int, ...]
     """Tells steps apart: the call, its context, and for a panel where the job was made."""
@@ -35,6 +44,8 @@ class Launched(NamedTuple):
     panel: tuple[tuple[int, ...], float, float] | None
     """The panel's call, a bound on its size, and one on this step's share of it."""
     context: tuple[int, ...]
+    intake: Intake | None = None
+    """None if it was not reached."""
 
 
 class Used(NamedTuple):
@@ -57,10 +68,16 @@ class Called(NamedTuple):
     by_path: bool
 
 
+class Handed(NamedTuple):
+    """The arguments of one call of another workflow."""
+
+    key: Called
+    intake: Intake
+
+
 def report_anything(m: Interpreter, why: str, pos: int) -> None:
-    event = Launched(
-        (-1, *m.here(pos)), pos, Options(WIDEST, why), phase_of(m), None, m.frame.context
-    )
+    key, intake = (-1, *m.here(pos)), Intake(None, m.moment())
+    event = Launched(key, pos, Options(WIDEST, why), phase_of(m), None, m.frame.context, intake)
     m.report(event, {ALL_CALLS: INF, event.key: INF, (event.key, WIDEST): INF})
 
 

@@ -1,11 +1,20 @@
 """What a script's own text says. It depends on nothing else, so it is cached."""
 
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from wfgov.hosts.base import Fault
 from wfgov.model.choices import Mode
-from wfgov.model.permissions import UNKNOWN_TEXT, Action, Deciders, Panel, Remark, Setting, Spot
+from wfgov.model.permissions import (
+    EVERY_STEP,
+    UNKNOWN_TEXT,
+    Action,
+    Deciders,
+    Panel,
+    Remark,
+    Setting,
+    Spot,
+)
 
 
 class Agent(NamedTuple):
@@ -38,6 +47,19 @@ Variety = Literal["one for each call", "one", "mixed"]
 """How many different prompts a step has."""
 
 
+ARGS = "args"
+Takes: TypeAlias = frozenset[str]
+"""What may be part of a text: `ARGS`, the keys of steps, and those of calls of other workflows.
+
+A call's own key stands for all that the child has seen; `result_of` it, for what that returns.
+"""
+EVERYTHING: Takes = frozenset({ARGS, EVERY_STEP})
+
+
+def result_of(call: str) -> str:
+    return f"the result of {call}"
+
+
 class Step(NamedTuple):
     spot: Spot
     called_from: int | None
@@ -60,6 +82,8 @@ class Step(NamedTuple):
     """A digest of the code that fills its prompt, if another step's could be taken for it."""
     fillers: frozenset[str] = frozenset()
     """The texts that may fill its prompt, if what is known of that does not tell it apart."""
+    key: str = ""
+    takes: Takes = EVERYTHING
 
 
 class Meta(NamedTuple):
@@ -93,6 +117,8 @@ class Nested(NamedTuple):
     """The code that decides which workflow runs, with what, and how often."""
     fillers: frozenset[str] = frozenset()
     """The texts that it may be given."""
+    key: str = ""
+    takes: Takes = EVERYTHING
 
 
 class Facts(NamedTuple):
@@ -105,3 +131,4 @@ class Facts(NamedTuple):
     complete: bool
     remarks: tuple[Remark, ...]
     nested: tuple[Nested, ...] = ()
+    returns: Takes = EVERYTHING

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wfgov.hosts.scripts.facts import WIDEST, Launch, Step
+from wfgov.hosts.scripts.facts import ARGS, WIDEST, Launch, Step
 from wfgov.model.choices import Mode
 from wfgov.model.permissions import NO_POWER, Decider, Grant, Power, Scope, Setting, Spot, Way
 from wfgov.model.permissions.wording import is_telling, label_pattern
@@ -169,6 +169,9 @@ class Granter:
             deciders=step.deciders._replace(options=options),
             source=step.source,
             fillers=step.fillers,
+            id=step.key,
+            takes_args=ARGS in step.takes,
+            takes_from=step.takes - {ARGS},
         )
 
 

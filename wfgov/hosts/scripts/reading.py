@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from wfgov.hosts.base import Fault
 from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Refused, Used
 from wfgov.hosts.scripts.facts import WIDEST, Call, Facts, Launch, Meta, Nested, Step, Variety
+from wfgov.hosts.scripts.flows import Flows
 from wfgov.lang import ir
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.values import INF
@@ -141,14 +142,19 @@ class Reading(ABC):
         launching = ([e for e in events if e.options.launch.modes] for events in by_step.values())
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
         called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
+        steps = {x[0].key: self._step(x, outcome.peaks) for x in launching if x}
+        nested = {x: self._nested(x, _bound(outcome.peaks[x])) for x in called}
+        names: dict[Hashable, str] = {key: str(n) for n, key in enumerate([*steps, *nested])}
+        flows = Flows(outcome, names)
         return Facts(
             self.meta(complete),
-            tuple(self._step(events, outcome.peaks) for events in launching if events),
+            tuple(x._replace(key=names[key], takes=flows.of(key)) for key, x in steps.items()),
             tuple(Action(event.kind, "", self.spot(event.pos)) for event in used.values()),
             _bound(outcome.peaks.get(ALL_CALLS, 0)),
             complete,
             tuple(dict.fromkeys(remarks)),
-            tuple(self._nested(x, _bound(outcome.peaks[x])) for x in called),
+            tuple(x._replace(key=names[key], takes=flows.of(key)) for key, x in nested.items()),
+            flows.result,
         )
 
     def _nested(self, event: Called, bound: int | None) -> Nested:

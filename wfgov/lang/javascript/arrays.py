@@ -23,6 +23,7 @@ from wfgov.lang.javascript.operators import truth
 from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, Native
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.state import ANY_CHANGE, Place, Span
 from wfgov.lang.values import (
     ABSENT,
@@ -121,11 +122,10 @@ class Methods:
         made = self.m.new_array(array, self.pos)
         # Data may be a string, which has `slice` and `concat` too.
         string = only(self.receiver, STR)
-        return (
-            made
-            if string is BOTTOM
-            else join(made, Unknown(STR, reason(string), size=most, text=words(string)))
-        )
+        if string is BOTTOM:
+            return made
+        text = Unknown(STR, reason(string), size=most, text=words(string))
+        return join(made, carrying(text, origins_of(string, array)))
 
     def call(self, name: str, width: float = INF) -> Value:
         """Run the method of this name, and give its result.
@@ -233,6 +233,7 @@ class Methods:
                 STR,
                 reason(item(array)),
                 text=words(separator).join(map(words, (*array.head, array.tail))),
+                origins=origins_of(array, separator),
             )
         array = self._items()
         if name == "includes":

@@ -6,7 +6,7 @@ from functools import partial
 
 from wfgov.lang.containers import field, item, repeated, some_of, with_field
 from wfgov.lang.javascript import arrays, copies, operators, standard
-from wfgov.lang.javascript.foreign import CALLABLE, Bucket, Note, is_callable, is_opaque
+from wfgov.lang.javascript.foreign import CALLABLE, Bucket, Note, derived, is_callable, is_opaque
 from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
 from wfgov.lang.javascript.objects import PROTOTYPE, is_keyed, many, spelt
@@ -14,6 +14,7 @@ from wfgov.lang.javascript.operators import NUMERIC, OBJECTS, text
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
+from wfgov.lang.origins import origins_of
 from wfgov.lang.values import (
     ABSENT,
     ARRAY,
@@ -47,11 +48,21 @@ from wfgov.lang.values import (
     without,
 )
 
+_MOVING = ("Array", "Object", "Promise")
+"""The models of these only move their operands about, unless they are readers."""
+
 
 def call(m: Iteration, name: str, this: Value, args: Array, pos: int) -> Value | None:
+    result = _call(m, name, this, args, pos)
+    if result is None or (name.startswith(_MOVING) and name not in standard.READERS):
+        return result
+    return derived(result, origins_of(this, args))
+
+
+def _call(m: Iteration, name: str, this: Value, args: Array, pos: int) -> Value | None:
     first, why = argument(args, 0), reason(*args.head, args.tail)
     if name == "Error.captureStackTrace":
-        m.put(first, "stack", join(Unknown(STR, why), ABSENT), pos)
+        m.put(first, "stack", join(Unknown(STR, why, origins=origins_of(first)), ABSENT), pos)
     if name in standard.READERS:
         return Unknown(standard.READERS[name], why)
     owner, _, short = name.rpartition(".")
@@ -181,7 +192,8 @@ def _is_object(atom: Atom) -> bool:
 
 def _assign(m: Iteration, target: Value, source: Map, pos: int) -> None:
     if source.rest is not ABSENT:
-        m.put(target, Unknown(STR, reason(source.rest)), without(source.rest, ABSENT), pos)
+        any_key = Unknown(STR, reason(source.rest), origins=source.key_origins)
+        m.put(target, any_key, without(source.rest, ABSENT), pos)
         # That was one write, but it stands for any number of keys.
         for cell in atoms(target):
             if isinstance(cell, Cell) and is_keyed(cell):
@@ -210,17 +222,20 @@ def _grouped(m: Iteration, items: Array, callback: Value, pos: int) -> Value | N
     None if the callback may change what is being grouped.
     """
     changes = sum(m.changes.values())
+    keys: list[Value] = []
 
     def turn(index: Value) -> Value:
         key = m.apply(callback, UNDEFINED, array_of((m.checked(item(items)), index)), pos)
         m.check_key(key, pos)
+        keys.append(key)
         return key
 
     run_counted(m, (0, items.hi), turn)
     if sum(m.changes.values()) != changes:
         return None
     group = many(m.new_array(some_of(items), -pos))
-    return m.assembled(Map({PROTOTYPE: NULL}, join(group, ABSENT), None, items.hi), pos)
+    groups = Map({PROTOTYPE: NULL}, join(group, ABSENT), None, items.hi, origins_of(*keys))
+    return m.assembled(groups, pos)
 
 
 def _array_from(m: Iteration, source: Value, mapping: Array, pos: int) -> Value:

@@ -12,6 +12,7 @@ from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
     CALLABLE,
     ESCAPED,
+    FROM_SCRIPT,
     PLAIN,
     is_callable,
     is_opaque,
@@ -23,6 +24,7 @@ from wfgov.lang.javascript.operators import OBJECTS
 from wfgov.lang.javascript.promises import Promises
 from wfgov.lang.javascript.standard import LIBRARY, Native
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
@@ -128,7 +130,8 @@ class Calling(Promises):
         """
         found = kinds(this)
         this = join(this, self.global_object) if found & NIL else this
-        return join(this, ESCAPED) if found & PLAIN & ~(NIL | OBJECTS) else this
+        primitive = only(this, PLAIN & ~(NIL | OBJECTS))
+        return this if primitive is BOTTOM else join(this, carrying(ESCAPED, origins_of(primitive)))
 
     def _native(
         self, callee: Func, name: str, this: Value, args: Array, pos: int, awaited: bool
@@ -166,7 +169,9 @@ class Calling(Promises):
             case Native.OBJECT_PART if not kinds(argument(args, 1)) & CALLABLE:
                 # Only `__defineGetter__` and `__defineSetter__` do more, when given a function.
                 looks_up = LIBRARY if args.hi else BOTTOM
-                return join_all((this, first, looks_up, self.pool()))
+                return join_all(
+                    (this, first, looks_up, carrying(self.pool(), origins_of(this, args)))
+                )
         why = "it may call a method that objects inherit"
         return join(self.general(join(this, item(args)), why, pos), LIBRARY)
 
@@ -197,7 +202,7 @@ class Calling(Promises):
         if target == "Promise":
             return self.new_promise(argument(args, 0), pos)
         if target in ("String", "Number", "Boolean"):
-            return ESCAPED
+            return carrying(ESCAPED, origins_of(args))
         if target == Native.BOUND or isinstance(target, ir.Function):
             return self.general(join(callee, item(args)), "it constructs a bound function", pos)
         return self.apply(callee, UNDEFINED, args, pos)
@@ -264,8 +269,9 @@ class Calling(Promises):
             return this
         parent = self._slot(class_, _PARENT)
         if parent is TRUE:
+            message = Unknown(STR, "an error", origins=origins_of(argument(args, 0)))
             for key in ("message", "stack"):
-                self.put(this, key, join(Unknown(STR, "an error"), ABSENT), pos)
+                self.put(this, key, join(message, ABSENT), pos)
             self.put(this, "cause", join(self.member(argument(args, 1), "cause"), ABSENT), pos)
         elif isinstance(parent, Cell) and parent is self._slot(class_, PROTOTYPE):
             if kinds(self._initialise(parent, this, args, pos)) & OBJECTS:
@@ -277,7 +283,7 @@ class Calling(Promises):
         return this
 
     def new_error(self, args: Array, pos: int) -> Value:
-        error = Unknown(MAP, "an error")
+        error = Unknown(MAP, "an error", origins=origins_of(args) or FROM_SCRIPT)
         if args.hi > 1:
             self.put_in_foreign(error, "cause", self.member(argument(args, 1), "cause"), pos)
         return error

@@ -14,6 +14,7 @@ from wfgov.lang.javascript.objects import KEYED
 from wfgov.lang.javascript.standard import LIBRARY
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
+from wfgov.lang.origins import origins_of
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
@@ -21,6 +22,7 @@ from wfgov.lang.values import (
     FALSE,
     FLOAT,
     INF,
+    NO_ORIGINS,
     NULL,
     STR,
     TRUE,
@@ -28,6 +30,7 @@ from wfgov.lang.values import (
     Array,
     Cell,
     Map,
+    Origins,
     Shape,
     Unknown,
     Value,
@@ -54,15 +57,14 @@ def stringified(m: Calling, args: Array, pos: int) -> Value:
             constant = _constant(m, value, set())
             return json.dumps(constant, separators=(",", ":"), ensure_ascii=False)
     replaces = kinds(replacer) & CALLABLE
-    if replaces:
-        _replace(m, value, replacer, pos)
+    origins = _replace(m, value, replacer, pos) if replaces else NO_ORIGINS
     # A function or a `toJSON` can leave nothing to write.
     is_text = isinstance(value, Cell) and value.kind is Shape.ARRAY and not replaces
-    return join(Unknown(STR, reason(value)), BOTTOM if is_text else UNDEFINED)
+    return join(Unknown(STR, reason(value), origins=origins), BOTTOM if is_text else UNDEFINED)
 
 
-def _replace(m: Calling, value: Value, replacer: Value, pos: int) -> None:
-    """Run the replacer of `JSON.stringify`.
+def _replace(m: Calling, value: Value, replacer: Value, pos: int) -> Origins:
+    """Run the replacer of `JSON.stringify`, and give the origins of what it returns.
 
     It is shown every part of the value, and of what it returns itself.
     """
@@ -70,12 +72,15 @@ def _replace(m: Calling, value: Value, replacer: Value, pos: int) -> None:
 
     def turn(_: Value) -> Value:
         parts = _parts(m, m.read(shown))
-        result = m.apply(replacer, parts, array_of((Unknown(STR, reason(value)), parts)), pos)
+        key = Unknown(STR, reason(value), origins=origins_of(parts))
+        result = m.apply(replacer, parts, array_of((key, parts)), pos)
         m.write(shown, join(parts, result))
         return UNDEFINED
 
     run_counted(m, (0, INF), turn)
+    origins = origins_of(m.read(shown))
     m.release([shown.address])
+    return origins
 
 
 def _parts(m: Calling, value: Value) -> Value:
@@ -88,7 +93,7 @@ def _parts(m: Calling, value: Value) -> Value:
     # A method of the library may have served as a `toJSON`.
     made = LIBRARY if any(map(is_intrinsic, found)) else BOTTOM
     pooled = m.pool() if any(map(m.is_open, found)) else BOTTOM
-    return join_all((data(reason(value)), *found, made, pooled))
+    return join_all((data(reason(value), origins_of(value)), *found, made, pooled))
 
 
 def parsed(m: Calling, args: Array, pos: int) -> Value | None:
@@ -98,7 +103,7 @@ def parsed(m: Calling, args: Array, pos: int) -> Value | None:
     if isinstance(source, str) and len(source) < _MAX_LENGTH:
         with suppress(ValueError, _NotConstantError):
             return _made(m, json.loads(source), pos)
-    return data(reason(source))
+    return data(reason(source), origins_of(source))
 
 
 def cloned(m: Calling, value: Value, pos: int) -> Value:
@@ -107,7 +112,7 @@ def cloned(m: Calling, value: Value, pos: int) -> Value:
     # A copy shares nothing with the original, but may hold sets, dates and the like.
     parts = atoms(references(_parts(m, value)))
     is_data = all(isinstance(x, Cell) and x.kind in (Shape.ARRAY, *KEYED) for x in parts)
-    return data("a copy") if is_data else m.general(BOTTOM, "", pos)
+    return data("a copy", origins_of(value)) if is_data else m.general(BOTTOM, "", pos)
 
 
 def _constant(m: Calling, value: Value, seen: set[Cell]) -> Any:

@@ -26,7 +26,6 @@ from wfgov.lang.javascript.syntax import (
     unescaped,
 )
 from wfgov.lang.values import (
-    ANY,
     COMPUTED,
     FALSE,
     NULL,
@@ -37,6 +36,7 @@ from wfgov.lang.values import (
     Union,
     Unknown,
     Value,
+    opaque,
 )
 
 _WORDS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": NULL}
@@ -90,7 +90,7 @@ class Expressions(Patterns):
         if kind in ("arrow_function", "function_expression", "generator_function", "class"):
             return self.function(node)
         if kind == "meta_property" and node.children[0].type == "new":
-            return ir.Const(Unknown(ANY, "`new.target`"), pos)
+            return ir.Const(opaque("`new.target`"), pos)
         if kind == "private_property_identifier":
             return self.key(node)
         if kind.startswith("jsx") or kind in ("meta_property", "import"):

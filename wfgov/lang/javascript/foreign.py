@@ -23,9 +23,9 @@ from wfgov.lang.javascript.heap import Heap, Shared, rewritten
 from wfgov.lang.javascript.standard import INTRINSICS, NAMED, NOT_FUNCTIONS, Native
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.loops import run_counted
-from wfgov.lang.state import State
+from wfgov.lang.origins import carrying, origins_of, relabelled
+from wfgov.lang.state import Span, State
 from wfgov.lang.values import (
-    ANY,
     ARRAY,
     BOTTOM,
     FUNC,
@@ -42,12 +42,14 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Origins,
     Shape,
     Unknown,
     Value,
     atoms,
     kinds,
     only,
+    opaque,
     union,
 )
 
@@ -55,10 +57,6 @@ PLAIN = JSON | NAN
 """The kinds of data."""
 CALLABLE = FUNC | OTHER
 UNSEEN = "code that wfgov does not follow"
-ESCAPED = Unknown(OTHER, UNSEEN)
-_POOLED = Unknown(PLAIN | OTHER, UNSEEN)
-_HOOKED = Unknown(ARRAY | MAP | OTHER, UNSEEN)
-_OPAQUE = Unknown(ANY, UNSEEN)
 
 
 class Note(Enum):
@@ -79,6 +77,22 @@ class Note(Enum):
     THROWN = auto()  # What a task threw.
 
 
+class Holder(Enum):
+    """The origins that the engine itself adds. The pool and the other notes are holders too."""
+
+    MATCHED = auto()  # What patterns were run on. `RegExp.$1` gives it back.
+    KEYS = auto()  # The keys that were put into functions and the library.
+    SCRIPT = auto()  # Data with no other origin. A write to data is found by its origins.
+
+
+FROM_POOL: Origins = frozenset({Note.POOL})
+FROM_SCRIPT: Origins = frozenset({Holder.SCRIPT})
+ESCAPED = Unknown(OTHER, UNSEEN, origins=FROM_POOL)
+_POOLED = Unknown(PLAIN | OTHER, UNSEEN, origins=FROM_POOL)
+_HOOKED = Unknown(ARRAY | MAP | OTHER, UNSEEN, origins=FROM_POOL)
+_OPAQUE = opaque(UNSEEN)
+
+
 class Bucket(Enum):
     """Keys that notes do not tell apart."""
 
@@ -91,12 +105,19 @@ Key = str | Bucket
 
 
 @lru_cache
-def data(why: str) -> Unknown:
+def data(why: str, origins: Origins) -> Unknown:
     """Unknown plain data.
 
     There is one object for each reason, since joining a value with itself is quickest.
     """
-    return Unknown(PLAIN, why)
+    return Unknown(PLAIN, why, origins=origins or FROM_SCRIPT)
+
+
+def derived(result: Value, origins: Origins) -> Value:
+    """What a built-in has computed from operands of these origins."""
+    is_object = any(type(x) is Unknown and x.kinds & OTHER for x in atoms(result))
+    # Such an object is changed only on the general path.
+    return carrying(result, origins | FROM_POOL if is_object else origins)
 
 
 def is_opaque(atom: Atom) -> bool:
@@ -138,6 +159,8 @@ class Foreign(Heap):
 
     def __init__(self, program: ir.Program, outside: Outside, steps: int, shared: Shared) -> None:
         super().__init__(program, outside, steps, shared)
+        self._is_over = False
+        """The script has been followed, and what runs now may really run at any time."""
         self._recalled: set[Hashable] = set()
         self._by_key: dict[tuple[Note, Key], Value] = {}
 
@@ -155,7 +178,7 @@ class Foreign(Heap):
 
     def note(self, note: Hashable, value: Value = TRUE) -> None:
         old = self.shared.notes.get(note, BOTTOM)
-        new = join(old, rewritten(value, self.spill))
+        new = join(old, self.held_by(note, rewritten(value, self.spill)))
         if new is not old:
             self.shared.notes[note] = new
             self._by_key.clear()
@@ -184,6 +207,8 @@ class Foreign(Heap):
         self.escape(operands, pos, why)
         self.note(Note.POOL, _POOLED)
         self.note(Note.GENERAL)
+        self.holdings.write(FROM_POOL, FROM_POOL)
+        self.holdings.add(Holder.MATCHED, FROM_POOL)
         self.may_throw(self.pool())
         return self.pool()
 
@@ -216,6 +241,7 @@ class Foreign(Heap):
 
     def escape(self, value: Value, pos: int, why: str = "") -> None:
         """Put all that a value leads to into the pool."""
+        self.holdings.add(Note.POOL, origins_of(value))
         for atom in self.reachable(value):
             if self._leads_anywhere(atom):
                 self.anything(why or f"the engine's own objects may reach {UNSEEN}", pos)
@@ -251,6 +277,7 @@ class Foreign(Heap):
     def run_pool(self) -> None:
         """Call what escaped. All that it can touch is volatile, so any one moment will do."""
         done: dict[int, Atom] = {}
+        self._is_over = True
         while True:
             self.attempt(State({}, {}, {}), self._complete_pool)
             waiting = [
@@ -264,6 +291,9 @@ class Foreign(Heap):
             for function, note in waiting:
                 done[id(function)] = function
                 self.attempt(State({}, {}, {}), partial(self._run_escaped, function, note))
+
+    def moment(self) -> Span:
+        return (-INF, INF) if self._is_over else super().moment()
 
     def _complete_pool(self) -> Value:
         """Add what escaped objects may lead to through the notes."""
@@ -293,7 +323,9 @@ class Foreign(Heap):
 
         def turn(_: Value) -> Value:
             value, end, error, failed = self.catching(call)
-            self.escape(self.meet([(value, end), (error, failed)]), pos)
+            # What a hook throws can only reach a `catch`, which takes from anywhere.
+            thrown = error if self.noted(Note.GENERAL) else relabelled(error, lambda _: FROM_POOL)
+            self.escape(self.meet([(value, end), (thrown, failed)]), pos)
             self.note(Note.THROWN, references(error))
             return UNDEFINED
 

@@ -19,8 +19,10 @@ from wfgov.lang.counters import owner
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
 from wfgov.lang.machine import Survivors
+from wfgov.lang.origins import origins_of, relabelled
 from wfgov.lang.state import ANY_CHANGE, Footprint, Place, Span, State, held
 from wfgov.lang.values import (
+    ABSENT,
     BOTTOM,
     INF,
     NAN,
@@ -32,6 +34,7 @@ from wfgov.lang.values import (
     Func,
     Map,
     Shape,
+    Symbol,
     Union,
     Unknown,
     Value,
@@ -41,6 +44,7 @@ from wfgov.lang.values import (
 from wfgov.support.budget import spend
 
 _RACED = "what another task may have written"
+_KEYS = ("its keys",)
 
 
 class Shared:
@@ -105,7 +109,7 @@ def _settled(value: Value) -> Value:
         if isinstance(atom, Map):
             return atom._replace(others=INF)
         return (
-            Unknown(NUMBER | NAN, _RACED)
+            Unknown(NUMBER | NAN, _RACED, origins=origins_of(atom))
             if kinds(atom) & NUMBER and not kinds(atom) & ~(NUMBER | NAN)
             else atom
         )
@@ -124,6 +128,8 @@ class Heap(Interpreter):
         self.watched: set[Cell] = set()
         """Read by a task that may still be running."""
         self.dangling = 0
+        self.adrift = 0
+        """How many of the running tasks and panels nothing waits for."""
         self.changes: dict[Cell, int] = {}
         self.shuffled: set[Cell] = set()
         """Objects whose keys were put together in no known order."""
@@ -132,7 +138,8 @@ class Heap(Interpreter):
         self._written: dict[Cell, None] = {}
         self._recursing = 0
         self._seen: set[Hashable] = set()
-        self._history: dict[Hashable, list[Value]] = {}
+        self._history = self.holdings.contents
+        """All that the cells of each site have held, unless it is volatile."""
         self._rounds: dict[Hashable, int] = {}
 
     def next_serial(self) -> int:
@@ -175,7 +182,7 @@ class Heap(Interpreter):
                 self.invalidate()
             contents = (*self._history.pop(site, ()), *contents)
         for content in contents:
-            new = rewritten(content, self.spill)
+            new = self.held_by(site, rewritten(content, self.spill))
             old = volatile[site]
             if join(old, new) is old:
                 continue
@@ -189,6 +196,28 @@ class Heap(Interpreter):
             if site in self._seen and volatile[site] is not old:
                 self.invalidate()
         return self._summary(cell)
+
+    def held_by(self, holder: Hashable, value: Value) -> Value:
+        """A value whose origins are handed to a holder, which then stands for them.
+
+        So a new origin changes nothing that has been read, and makes no run stale.
+        """
+        if isinstance(value, str | int | Symbol):
+            return value
+        self.holdings.add(holder, origins_of(value))
+        if type(value) is not Map:
+            own = frozenset({holder})
+            return relabelled(value, lambda _: own)
+        fields = {key: self.held_by((holder, key), x) for key, x in value.fields.items()}
+        if value.rest is ABSENT:
+            return value._replace(fields=fields)
+        rest = self.held_by((holder, None), value.rest)
+        self.holdings.add((holder, _KEYS), value.key_origins)
+        return value._replace(fields=fields, rest=rest, key_origins=frozenset({(holder, _KEYS)}))
+
+    def moment(self) -> Span:
+        earliest, latest = super().moment()
+        return earliest, INF if self.adrift else latest
 
     def retrace(self, footprint: Footprint) -> None:
         self.budget.spend(len(footprint) // 2)

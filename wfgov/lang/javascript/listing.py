@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from wfgov.lang.containers import concatenated, item, or_else, repeated, some_of
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
+    FROM_POOL,
     Bucket,
+    Holder,
     Note,
     data,
     is_intrinsic,
@@ -27,9 +29,9 @@ from wfgov.lang.javascript.objects import (
 from wfgov.lang.javascript.operators import NUMERIC
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ABSENT,
-    ANY,
     ARRAY,
     BOOL,
     BOTTOM,
@@ -50,8 +52,11 @@ from wfgov.lang.values import (
     atoms,
     has,
     integer,
+    opaque,
     reason,
 )
+
+_ANY_KEYS = FROM_POOL | {Holder.KEYS}
 
 
 class Listing(Objects):
@@ -67,7 +72,7 @@ class Listing(Objects):
             return repeated(Unknown(STR, reason()), len(atom))
         if isinstance(atom, Unknown):
             if atom.kinds == STR:
-                return repeated(Unknown(STR, atom.why), atom.size)
+                return repeated(Unknown(STR, atom.why, origins=atom.origins), atom.size)
             if not atom.kinds & ~(NIL | BOOL | NUMERIC):
                 return BOTTOM
             return repeated(self._by_name(atom, Bucket.ITEM, ()), self.size_of(atom))
@@ -137,20 +142,22 @@ class Listing(Objects):
                 held = item(self.array_in(atom)) if atom.kind is Shape.ARRAY else BOTTOM
                 rest = join(held, self.recall((Note.IN_ARRAYS, Bucket.ALL)))
             elif isinstance(atom, Unknown) and atom.kinds & ~(NIL | BOOL | NUMERIC):
-                rest = Unknown(ANY, atom.why) if is_opaque(atom) else self._own_of_data(atom)
+                rest = opaque(atom.why) if is_opaque(atom) else self._own_of_data(atom)
             elif isinstance(atom, Func):
                 notes = self.recall(
                     (Note.IN_LIBRARY if is_intrinsic(atom) else Note.IN_FUNCTIONS, Bucket.ALL)
                 )
                 rest = join(notes, self.pool() if self.is_open(atom) else BOTTOM)
-                rest = Unknown(ANY, reason()) if atom.target in standard.NAMED else rest
+                rest = opaque(reason()) if atom.target in standard.NAMED else rest
             elif isinstance(atom, str) and atom:
                 rest = Unknown(STR, reason())
-            yield Map({}, join(rest, ABSENT), None)
+            keys = _ANY_KEYS if isinstance(atom, Func) else origins_of(atom)
+            yield Map({}, join(rest, ABSENT), None, INF, keys)
 
     def _own_of_data(self, atom: Unknown) -> Value:
         stored = self.recall((Note.IN_DATA, Bucket.ALL)) if atom.kinds & (ARRAY | MAP) else BOTTOM
-        return join_all((data(atom.why), stored, self.pool() if self.is_open(atom) else BOTTOM))
+        own = data(atom.why, atom.origins)
+        return join_all((own, stored, self.pool() if self.is_open(atom) else BOTTOM))
 
     def _own_of_object(self, cell: Cell) -> Map:
         map_ = self.map_in(cell)
@@ -161,8 +168,8 @@ class Listing(Objects):
         if may_be_shuffled(map_):
             moved = [key for key in fields if not is_name(key) or key == "length"]
             rest = join_all((map_.rest, *(fields.pop(key) for key in moved)))
-            return Map(fields, rest, None)
-        return Map(fields, map_.rest, None, map_.others)
+            return Map(fields, rest, None, INF, map_.key_origins)
+        return Map(fields, map_.rest, None, map_.others, map_.key_origins)
 
     def is_ordered(self, value: Value) -> bool:
         """Whether the order of its keys is sure, as it is only in an unchanged plain literal."""
@@ -188,7 +195,7 @@ class Listing(Objects):
             array = some_of(array)
         if map_.rest is ABSENT:
             return array
-        more = many(entry(Unknown(STR, reason(map_.rest)), map_.rest))
+        more = many(entry(Unknown(STR, reason(map_.rest), origins=map_.key_origins), map_.rest))
         return concatenated(some_of(array), repeated(more, map_.others))
 
     def enumerated(self, value: Value, pos: int) -> Array:
@@ -199,5 +206,6 @@ class Listing(Objects):
             for x in atoms(value)
         )
         if inherits or self.recall((Note.IN_LIBRARY, Bucket.ALL)) is not BOTTOM:
-            return concatenated(keys, repeated(ANY_NAME, INF))
+            inherited = carrying(ANY_NAME, origins_of(value) | {Holder.KEYS})
+            return concatenated(keys, repeated(inherited, INF))
         return keys

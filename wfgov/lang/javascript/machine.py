@@ -45,12 +45,13 @@ from wfgov.lang.values import (
     kinds,
     numbers,
     only,
+    opaque,
     union,
 )
 from wfgov.support.budget import CutShortError, TooComplexError
 
 _MAX_RUNS, _HASTY_RUNS = 15, 3
-_OTHER_GLOBAL = Unknown(ANY, "an unknown global")
+_OTHER_GLOBAL = opaque("an unknown global")
 
 
 def analyse(

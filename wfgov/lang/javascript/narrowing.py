@@ -15,6 +15,7 @@ from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.objects import ANY_NAME, is_name
 from wfgov.lang.javascript.operators import NUMERIC, number
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.state import Fork, Place
 from wfgov.lang.values import (
     ABSENT,
@@ -31,6 +32,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Origins,
     Shape,
     Unknown,
     Value,
@@ -68,6 +70,10 @@ def _key(link: ir.Link) -> str | None:
 
 def _is_data(atom: Atom) -> bool:
     return isinstance(atom, Unknown) and not atom.kinds & OTHER and not is_opaque(atom)
+
+
+def _origins_of_data(value: Value) -> Origins:
+    return origins_of(*filter(_is_data, atoms(value)))
 
 
 class Narrowing(Iteration):
@@ -242,7 +248,7 @@ class Narrowing(Iteration):
         if identity is None or not any(map(_is_data, atoms(holder))) or self.may_be_written(key):
             return None
         if (identity, key) not in self.refined:
-            anything = self.member(data(reason(holder)), key)
+            anything = self.member(data(reason(holder), _origins_of_data(holder)), key)
             cell = Cell(Shape.VARIABLE, (identity, key), self.next_serial(), -1, anything)
             self.refined[identity, key] = cell
         return _whole(Place(self.refined[identity, key]))
@@ -253,7 +259,7 @@ class Narrowing(Iteration):
         if cell is None:
             return self.member(holder, key)
         others = (self.member(x, key) for x in atoms(holder) if not _is_data(x))
-        return join(self.load(cell), join_all(others))
+        return join(carrying(self.load(cell), _origins_of_data(holder)), join_all(others))
 
     def width(self, args: list[ir.Node]) -> float:
         """A bound on `n` in the arguments `i, i + n`, if neither is negative."""

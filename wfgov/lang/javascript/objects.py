@@ -13,6 +13,7 @@ from wfgov.lang.javascript.foreign import (
     PLAIN,
     Bucket,
     Foreign,
+    Holder,
     Key,
     Note,
     data,
@@ -23,17 +24,19 @@ from wfgov.lang.javascript.forms import HIDDEN
 from wfgov.lang.javascript.operators import NUMERIC, text
 from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, METHOD, OBJECT_PART, Native
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ABSENT,
-    ANY,
     ARRAY,
     BOOL,
     BOTTOM,
     EMPTY,
+    FROM_ANYWHERE,
     INF,
     INT,
     MAP,
     NIL,
+    NO_ORIGINS,
     NULL,
     STR,
     UNDEFINED,
@@ -51,6 +54,7 @@ from wfgov.lang.values import (
     integer,
     kinds,
     numbers,
+    opaque,
     reason,
     without,
 )
@@ -70,6 +74,11 @@ _SPELLINGS: list[tuple[int, list[Key]]] = [
 _MOVABLE = frozenset({Bucket.ITEM, Bucket.UNKNOWN, "length"})
 _CONVERTED_BY: tuple[Key, ...] = (Bucket.ITEM, "name", "message", *standard.HOOKS)
 """An array becomes a string by its items, an error by its name and message."""
+_NAME_OF_FUNCTION = data(reason(), FROM_ANYWHERE)
+"""A function is named after the key that it was made under, which may be any text."""
+_OF_ENGINE = data(reason(), NO_ORIGINS)
+_MATCHED = data(reason(), frozenset({Holder.MATCHED}))
+_LAST_MATCH = frozenset({"input", "lastMatch", "lastParen", "leftContext", "rightContext"})
 _OF_EACH_CLASS = frozenset({"name", "length"})
 _SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
@@ -127,7 +136,7 @@ class Objects(Foreign):
     def array_in(self, cell: Cell, reading: bool = True) -> Array:
         content = (self.load if reading else self.peek)(cell)
         if not isinstance(content, Array):
-            return repeated(Unknown(ANY, reason(content)), INF)
+            return repeated(opaque(reason(content)), INF)
         if not reading or (more := self.recall_under(Note.IN_LIBRARY, Bucket.ITEM)) is BOTTOM:
             return content
         # A hole shows what the prototypes hold.
@@ -140,7 +149,10 @@ class Objects(Foreign):
         content = (self.load if reading else self.peek)(cell)
         if isinstance(content, Map):
             return content
-        maps = (x if isinstance(x, Map) else Map({}, join(x, ABSENT), None) for x in atoms(content))
+        maps = (
+            x if isinstance(x, Map) else Map({}, join(x, ABSENT), None, INF, origins_of(x))
+            for x in atoms(content)
+        )
         found = join_all(x._replace(site=None) for x in maps)
         return found if isinstance(found, Map) else Map({}, ABSENT, None)
 
@@ -210,7 +222,8 @@ class Objects(Foreign):
         map_ = self.map_in(cell)
         if may_be_shuffled(map_) and not _MOVABLE.isdisjoint(keys_of(key)):
             moved = without(field(map_, ANY_NAME), ABSENT)
-            return join_all((moved, data(reason(key)), self._inherited(cell, map_, key, heirs)))
+            made = data(reason(key), origins_of(cell))
+            return join_all((moved, made, self._inherited(cell, map_, key, heirs)))
         own = field(map_, spelt(key))
         if not has(own, ABSENT):
             return own
@@ -219,7 +232,7 @@ class Objects(Foreign):
     def _inherited(self, cell: Cell, map_: Map, key: Value, heirs: tuple[Cell, ...]) -> Value:
         found: list[Value] = []
         if cell.kind is Shape.CLASS and any(may_be(x, _OF_EACH_CLASS) for x in keys_of(key)):
-            found.append(data(reason()))  # Each class has its own, which hides a parent's.
+            found.append(_NAME_OF_FUNCTION)  # Each class has its own, which hides a parent's.
         for parent in atoms(map_.fields.get(PROTOTYPE, ABSENT)):
             if parent is NULL:
                 found.append(UNDEFINED)
@@ -244,7 +257,9 @@ class Objects(Foreign):
     def _by_name(self, atom: Atom, key: Key, heirs: tuple[Cell, ...]) -> Value:
         """A property of anything but one of the script's own objects."""
         if type(atom) is Unknown:
-            return self._of_unknown(atom, key, heirs)
+            found = self._of_unknown(atom, key, heirs)
+            is_length = key == "length" and kinds(found) == INT
+            return found if is_length else carrying(found, atom.origins)
         if type(atom) is Cell:
             return self._of_collection(atom, key, heirs)
         if type(atom) is Func:
@@ -264,7 +279,7 @@ class Objects(Foreign):
             return join(Func(f"Object.prototype.{key}"), self.recall_under(Note.IN_LIBRARY, key))
         is_prototype = not heirs and key in (Bucket.UNKNOWN, "__proto__")
         found = join(self.missing(key), DATA_PART if is_prototype else METHOD)
-        return join(found, data(reason())) if key in ("raw", "size", "length") else found
+        return join(found, _OF_ENGINE) if key in ("raw", "size", "length") else found
 
     def _of_collection(self, cell: Cell, key: Key, heirs: tuple[Cell, ...]) -> Value:
         array, is_array = self.array_in(cell), cell.kind is Shape.ARRAY
@@ -281,12 +296,12 @@ class Objects(Foreign):
 
     def _of_unknown(self, atom: Unknown, key: Key, heirs: tuple[Cell, ...]) -> Value:
         if is_opaque(atom):
-            return Unknown(ANY, atom.why)
+            return opaque(atom.why)
         if not atom.kinds & ~NIL:
             return BOTTOM
         if self.is_open(atom):
             if may_be(key, standard.REFLECTIVE):
-                return Unknown(ANY, atom.why)
+                return opaque(atom.why)
             return join(self.in_data(atom, key, heirs), self.pool())
         if key == "length" and not atom.kinds & ~(STR | ARRAY | NIL):
             return integer(0, self.size_of(atom), atom.why)
@@ -300,7 +315,7 @@ class Objects(Foreign):
 
     def in_data(self, atom: Unknown, key: Key, heirs: tuple[Cell, ...] = ()) -> Value:
         """A property of data, apart from what it inherits from the standard library."""
-        found = join(data(atom.why), self.recall_under(Note.IN_LIBRARY, key))
+        found = join(data(atom.why, atom.origins), self.recall_under(Note.IN_LIBRARY, key))
         if not atom.kinds & (ARRAY | MAP):
             return found
         return join(found, self._noted_property(Note.IN_DATA, key, heirs))
@@ -320,19 +335,21 @@ class Objects(Foreign):
 
     def _of_function(self, key: Key) -> Value:
         if key in ("name", "length"):
-            return data(reason())
+            return _NAME_OF_FUNCTION
         if key in ("call", "apply", "bind", "toString"):
             return METHOD
-        return Unknown(ANY, "a function's property")
+        return opaque("a function's property")
 
     def _of_native(self, func: Func, key: Key, heirs: tuple[Cell, ...]) -> Value:
         target = func.target
         if target in standard.INTRINSICS:
             found = join(UNDEFINED, self._noted_property(Note.IN_LIBRARY, key, heirs))
+            may_match = func != OBJECT_PART and (key is Bucket.ITEM or may_be(key, _LAST_MATCH))
+            given = _MATCHED if may_match else _OF_ENGINE
             if key is Bucket.ITEM:
-                return join(found, data(reason()))  # `RegExp.$1` is no name, so it comes here.
+                return join(found, given)  # `RegExp.$1` is no name, so it comes here.
             known = may_be(key, standard.OF_LIBRARY)
-            return join_all((found, LIBRARY, data(reason()))) if known else found
+            return join_all((found, LIBRARY, given)) if known else found
         if isinstance(target, str) and target in standard.NAMED:
             return self._of_named(target, key)
         if self.is_open(func):
@@ -340,7 +357,7 @@ class Objects(Foreign):
         if target in standard.NOT_FUNCTIONS:
             found = self._standard(key, standard.OF_NATIVES[target], heirs)
             is_field = target == Native.REGEX and may_be(key, standard.REGEX_FIELDS)
-            return join(found, data(reason())) if is_field else found
+            return join(found, carrying(_MATCHED, origins_of(func))) if is_field else found
         if may_be(key, standard.OF_FUNCTIONS):
             return self._of_function(key)
         own = self.recall_under(Note.IN_FUNCTIONS, key)
@@ -351,14 +368,14 @@ class Objects(Foreign):
     def _of_named(self, owner: str, key: Key) -> Value:
         full = f"{owner}.{key}"
         if not isinstance(key, str):
-            return Unknown(ANY, f"a member of {owner}")
+            return opaque(f"a member of {owner}")
         if full in standard.NAMED:
             found = join(Func(full), self.recall_under(Note.IN_LIBRARY, key))
             return join(found, UNDEFINED) if full in standard.OPTIONAL else found
         if full in standard.CONSTANTS:
             return standard.CONSTANTS[full]
         is_function = owner not in standard.HOLDERS and key in standard.OF_FUNCTIONS
-        return self._of_function(key) if is_function else Unknown(ANY, f"`{full}`")
+        return self._of_function(key) if is_function else opaque(f"`{full}`")
 
     def size_of(self, atom: Unknown) -> float:
         """A bound on the length of data.

@@ -8,6 +8,7 @@ from wfgov.lang.conditions import equality
 from wfgov.lang.containers import joined_text
 from wfgov.lang.javascript.standard import HOLDERS, INTRINSICS, NOT_FUNCTIONS
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ARRAY,
     BOOL,
@@ -73,7 +74,8 @@ def truth(value: Value) -> tuple[Value, Value]:
         elif atom.kinds == INT and not atom.lo <= 0 <= atom.hi:
             true.append(atom)
         elif atom.kinds == INT:
-            true.append(integer(atom.lo + (atom.lo == 0), atom.hi - (atom.hi == 0), atom.why))
+            lo, hi = atom.lo + (atom.lo == 0), atom.hi - (atom.hi == 0)
+            true.append(integer(lo, hi, atom.why, atom.origins))
             false.append(0)
         else:
             true += [atom] if atom.kinds & ~(NIL | NAN) else []
@@ -94,7 +96,7 @@ def falsy(value: Value) -> Value:
                 (BOOL, FALSE),
                 (STR, ""),
                 (NUMBER, 0),
-                (OTHER, Unknown(OTHER, atom.why)),
+                (OTHER, Unknown(OTHER, atom.why, origins=atom.origins)),
                 (NAN, Unknown(NAN, atom.why)),
             ]
             parts += (option for bits, option in options if atom.kinds & bits)
@@ -145,7 +147,7 @@ def _number(atom: Atom) -> Value:
         return Unknown(NAN, reason())
     if isinstance(atom, Unknown):
         most = max(atom.converted, atom.hi if atom.kinds & NUMBER else -INF)
-        return Unknown(NUMERIC, atom.why, hi=most)
+        return Unknown(NUMERIC, atom.why, hi=most, origins=atom.origins)
     return Unknown(NUMERIC, reason())
 
 
@@ -159,7 +161,8 @@ def within(lo: float, hi: float, found: int, why: str) -> Value:
 def arithmetic(op: str, left: Value, right: Value) -> Value:
     result = _arithmetic(op, number(left), number(right))
     may_be_big = (kinds(left) | kinds(right)) & OTHER
-    return join(result, Unknown(OTHER, reason(left, right))) if may_be_big else result
+    result = join(result, Unknown(OTHER, reason(left, right))) if may_be_big else result
+    return result if type(result) is int else carrying(result, origins_of(left, right))
 
 
 def _arithmetic(op: str, left: Value, right: Value) -> Value:

@@ -18,6 +18,7 @@ from wfgov.lang.state import merge
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
+    FROM_ANYWHERE,
     OTHER,
     STR,
     UNDEFINED,
@@ -43,7 +44,8 @@ def _is_script_function(value: Value) -> bool:
 
 
 class Promises(Writes):
-    engine_error: Unknown = data("a caught error")
+    engine_error: Unknown = data("a caught error", FROM_ANYWHERE)
+    """The engine's messages quote the values that it failed on."""
 
     def promise(self, value: Value) -> Func:
         """A promise of this value. One that always rejects holds BOTTOM."""
@@ -108,10 +110,12 @@ class Promises(Writes):
         """Run work that others may run beside. A `joined` task ends before its panel does."""
         outer, self.task_start = self.task_start, self.next_serial()
         self.dangling += not joined
+        self.adrift += not joined
         try:
             return self.shielded(work)
         finally:
             self.task_start = outer
+            self.adrift -= not joined
 
     @contextmanager
     def panel(self, awaited: bool) -> Iterator[None]:
@@ -121,7 +125,14 @@ class Promises(Writes):
         """
         watched, dangling = set(self.watched), self.dangling
         self.dangling += not awaited
-        yield
+        self.tick()
+        self.panels += 1
+        self.adrift += not awaited
+        try:
+            yield
+        finally:
+            self.panels -= 1
+            self.adrift -= not awaited
         if self.dangling == dangling:
             self.watched = watched | {x for x in self.watched if x.serial < self.task_start}
 

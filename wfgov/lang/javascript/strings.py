@@ -5,12 +5,13 @@ from __future__ import annotations
 from wfgov.lang.containers import repeated, words
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.calls import Calling
-from wfgov.lang.javascript.foreign import CALLABLE, PLAIN, data
+from wfgov.lang.javascript.foreign import CALLABLE, PLAIN, Holder, Note, data, derived
 from wfgov.lang.javascript.lists import argument
 from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
 from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join
 from wfgov.lang.loops import run_counted
+from wfgov.lang.origins import origins_of
 from wfgov.lang.values import (
     BOOL,
     BOTTOM,
@@ -21,6 +22,7 @@ from wfgov.lang.values import (
     UNDEFINED,
     Array,
     Func,
+    Origins,
     Unknown,
     Value,
     array_of,
@@ -49,6 +51,7 @@ _BY_RESULT = {
     "toString toTimeString toUTCString toUpperCase toWellFormed trim trimEnd trimLeft trimRight "
     "trimStart",
 }
+_MATCHING = frozenset("exec match matchAll replace replaceAll search split test".split())
 _GIVES = {name: found for found, names in _BY_RESULT.items() for name in names.split()}
 
 
@@ -62,6 +65,15 @@ def has_model(name: str) -> bool:
 
 
 def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Value:
+    origins = origins_of(receiver, args)
+    if name in _MATCHING:
+        m.holdings.add(Holder.MATCHED, origins)
+    return derived(_method(m, receiver, name, pos, args, origins), origins)
+
+
+def _method(
+    m: Calling, receiver: Value, name: str, pos: int, args: Array, origins: Origins
+) -> Value:
     first, why = argument(args, 0), reason(receiver, *args.head, args.tail)
     if isinstance(receiver, str) and args.tail is BOTTOM and receiver.isascii():
         exact = _on_text(receiver, name, list(args.head))
@@ -70,27 +82,38 @@ def method(m: Calling, receiver: Value, name: str, pos: int, args: Array) -> Val
     # A pattern that escaped may have an `exec` of the script's own.
     has_escaped = any(map(m.is_open, atoms(first))) and kinds(first) & CALLABLE
     given_by_exec = m.pool() if has_escaped else BOTTOM
+    if has_escaped:
+        m.holdings.add(Note.POOL, origins)
     if name == "split":
-        pieces = join(Unknown(STR, why), BOTTOM if kinds(first) == STR else UNDEFINED)
+        pieces = join(
+            Unknown(STR, why, origins=origins), BOTTOM if kinds(first) == STR else UNDEFINED
+        )
         pieces = join(pieces, given_by_exec)
         most, limit = _most_pieces(m, receiver, first), argument(args, 1)
         most = min(most, limit) if isinstance(limit, int) and limit >= 0 else most
         return m.new_array(repeated(pieces, most), pos)
-    matched = data(why) if given_by_exec is BOTTOM else given_by_exec
+    matched = data(why, origins) if given_by_exec is BOTTOM else given_by_exec
     if name == "search":
         return join(Unknown(INT, why), given_by_exec)
     if name in ("match", "matchAll"):
         found = m.new_array(repeated(matched, INF), pos) if name == "matchAll" else BOTTOM
         return matched if found is BOTTOM else Func(Native.ITERATOR, (), (found, "values"))
+    put_in: list[Value] = []
     if name.startswith("replace") and (callback := only(argument(args, 1), CALLABLE)) is not BOTTOM:
         given = repeated(matched, INF)
-        run_counted(m, (0, INF), lambda _: m.apply(callback, UNDEFINED, given, pos))
+
+        def turn(_: Value) -> Value:
+            put_in.append(m.apply(callback, UNDEFINED, given, pos))
+            return UNDEFINED
+
+        run_counted(m, (0, INF), turn)
     # An array of bytes has a `slice` too.
     result = _GIVES[name] | (OTHER if name == "slice" and kinds(receiver) & OTHER else 0)
     if name.startswith(("trim", "replace", "pad", "slice", "to")):
         adds_text = name.startswith(("replace", "pad")) and isinstance(argument(args, 1), Unknown)
-        return Unknown(result, why, text=merge(words(receiver), HOLE if adds_text else ""))
-    return Unknown(result, why)
+        text = merge(words(receiver), HOLE if adds_text else "")
+        return Unknown(result, why, text=text, origins=origins_of(*put_in))
+    return data(why, origins) if result == PLAIN else Unknown(result, why)
 
 
 def _most_pieces(m: Calling, text: Value, separator: Value) -> float:

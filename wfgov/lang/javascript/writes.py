@@ -19,8 +19,10 @@ from wfgov.lang.containers import (
 )
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
+    FROM_POOL,
     PLAIN,
     Bucket,
+    Holder,
     Key,
     Note,
     data,
@@ -34,6 +36,7 @@ from wfgov.lang.javascript.listing import Listing
 from wfgov.lang.javascript.objects import (
     KEYED,
     PROTOTYPE,
+    is_keyed,
     keys_of,
     may_be,
     may_be_shuffled,
@@ -42,6 +45,7 @@ from wfgov.lang.javascript.objects import (
 from wfgov.lang.javascript.operators import NUMERIC, OBJECTS
 from wfgov.lang.javascript.standard import DATA_PART, HOOKS, LIBRARY, Native
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.state import ANY_CHANGE, UNCHANGED, Field, Span
 from wfgov.lang.values import (
     ABSENT,
@@ -56,6 +60,7 @@ from wfgov.lang.values import (
     Cell,
     Func,
     Map,
+    Origins,
     Shape,
     Unknown,
     Value,
@@ -151,6 +156,8 @@ class Writes(Listing):
         # A write to a primitive does nothing, and one to null or undefined throws.
         weak = weak or sum(kinds(atom) != NIL for atom in atoms(container)) > 1
         for atom in targets:
+            if type(key) is not str and not is_keyed(atom):
+                self._note_key(atom, origins_of(key))
             if isinstance(atom, Cell) and atom.kind in KEYED:
                 self._put_in_object(atom, key, value, weak, pos, growth)
             elif isinstance(atom, Cell):
@@ -158,6 +165,21 @@ class Writes(Listing):
             else:
                 for each in keys_of(key):
                     self.put_in_foreign(atom, each, value, pos)
+
+    def _note_key(self, target: Atom, origins: Origins) -> None:
+        """Note the origins of a key, for a target that has no `Map` to keep them in."""
+        if isinstance(target, Unknown):
+            self._note_write(target, origins)
+        else:
+            self.holdings.add(target.site if isinstance(target, Cell) else Holder.KEYS, origins)
+
+    def _note_write(self, target: Unknown, origins: Origins) -> None:
+        if target.kinds & (ARRAY | MAP):
+            self.holdings.write(target.origins, origins)
+        if self.is_open(target):
+            # Its hooks are shown it, and may give anything in the pool.
+            self.holdings.add(Note.POOL, target.origins | origins)
+            self.holdings.write(target.origins, FROM_POOL)
 
     def _put_in_object(
         self, cell: Cell, key: Value, value: Value, weak: bool, pos: int, growth: Span
@@ -242,7 +264,7 @@ class Writes(Listing):
             return
         if Bucket.UNKNOWN in keys and kinds(value) & OBJECTS:
             # It may now inherit from that data, whose parts then show through whatever it lacks.
-            value = data(reason(value))
+            value = data(reason(value), origins_of(value))
         if cell.kind is Shape.ARRAY and not all(map(_is_other_name, keys)):
             # A number that is no index is kept with the items, but no method would remove it.
             self.freeze(cell)
@@ -278,11 +300,13 @@ class Writes(Listing):
                 self.note_under(Note.IN_DATA, key, own)
             if is_hook and may_be(key, HOOKS):
                 self.expose()
+        self._note_write(atom, origins_of(value))
         if self.is_open(atom):
             self.escape(value, pos)
 
     def _put_in_function(self, func: Func, key: Key, value: Value, pos: int) -> None:
         if func.target == Native.REGEX and key == "lastIndex" and references(value) is BOTTOM:
+            self.holdings.add(Holder.MATCHED, origins_of(value))
             return
         if not isinstance(func.target, ir.Function) or may_be(key, standard.OF_FUNCTIONS | HOOKS):
             self.anything("it changes how a function or a built-in behaves", pos)
@@ -312,4 +336,5 @@ def _summary(value: Value) -> Value:
     """
     value = or_else(value, UNDEFINED)
     found = kinds(union([x for x in atoms(value) if not isinstance(x, Cell | Func)])) & PLAIN
-    return join(references(value), Unknown(found, reason(value)) if found else BOTTOM)
+    summary = join(references(value), Unknown(found, reason(value)) if found else BOTTOM)
+    return carrying(summary, origins_of(value))

@@ -23,6 +23,7 @@ from wfgov.lang.values import (
     INF,
     MAP,
     NIL,
+    NO_ORIGINS,
     NULL,
     STR,
     TRUE,
@@ -223,7 +224,8 @@ class Callbacks:
 
     def _on_map(self, maps: Value) -> Value:
         m = self.m
-        key = Unknown(STR, reason(maps))
+        keys = NO_ORIGINS.union(*(x.key_origins for x in opened(maps) if isinstance(x, Map)))
+        key = Unknown(STR, reason(maps), origins=keys)
         out = m.temporary(BOTTOM)
 
         def turn(_: Value) -> Value:
@@ -234,7 +236,7 @@ class Callbacks:
         results = m.read(out)
         m.release([out.address])
         if self.name == "map":
-            return Map({}, join(results, ABSENT), None)
+            return Map({}, join(results, ABSENT), None, INF, keys)
         now = opened(m.read(self.place))
         fewer = join_all(_some_fields(x) if isinstance(x, Map) else x for x in now)
         if self.name != "filter":

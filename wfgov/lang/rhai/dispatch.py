@@ -11,12 +11,13 @@ from wfgov.lang.containers import field, or_else
 from wfgov.lang.ir import END, Function
 from wfgov.lang.lattice import join, join_all
 from wfgov.lang.memo import Memo
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.rhai import arrays, callbacks, library
 from wfgov.lang.rhai.callbacks import Callbacks, Form
+from wfgov.lang.rhai.operators import TAGS
 from wfgov.lang.state import Address, Place
 from wfgov.lang.values import (
     ABSENT,
-    ANY,
     ARRAY,
     BOTTOM,
     COMPUTED,
@@ -38,6 +39,7 @@ from wfgov.lang.values import (
     atoms,
     kinds,
     only,
+    opaque,
     opened,
     reason,
 )
@@ -177,7 +179,7 @@ class Dispatch:
 
     def _anything(self, why: str, place: Place | None, pos: int) -> Value:
         """Allow for a call of any function at all, where there is no telling which one runs."""
-        m, unknown = self.m, Unknown(ANY, why)
+        m, unknown = self.m, opaque(why)
         m.effects += 1
         m.outside.anything(m, f"the function called here depends on {why}", pos)
         for address in [key for key in m.env if not isinstance(key, int | str)]:
@@ -199,7 +201,7 @@ class Dispatch:
                 return BOTTOM
             elif name not in _KNOWN:
                 m.outside.anything(m, f"`{name}` is not a function that wfgov knows", pos)
-                return Unknown(ANY, f"the result of `{name}`")
+                return opaque(f"the result of `{name}`")
         if name == "exit":
             return m.leave(END, NULL) if args or m.exact_errors else BOTTOM
         if name == "parse_json":
@@ -212,6 +214,10 @@ class Dispatch:
         if name not in library.NAMES:
             return BOTTOM
         result, changed = library.apply(name, args)
+        if name == "set_tag":
+            self.m.holdings.add(TAGS, origins_of(*args[1:]))
+        elif name == "tag":
+            result = carrying(result, frozenset({TAGS}))
         if changed is not None and place:
             if name == "set" and kinds(args[0]) == MAP and not place.weak:
                 self.m.write(place.child(args[1]), args[2], create=True)
@@ -254,20 +260,24 @@ class Dispatch:
             except ValueError:
                 why = "parse_json runs its text as code, and that text is not fixed JSON"
                 self.m.outside.anything(self.m, why, pos)
-                self.m.may_throw(Unknown(ANY, "parse_json"))
-                return Unknown(ANY, "the result of parse_json")
+                self.m.may_throw(opaque("parse_json"))
+                return opaque("the result of parse_json")
         return join_all(results)
 
 
 def _pointer(name: Atom) -> Atom:
-    return Func(name) if isinstance(name, str) else Unknown(FUNC, reason(name))
+    return (
+        Func(name)
+        if isinstance(name, str)
+        else Unknown(FUNC, reason(name), origins=origins_of(name))
+    )
 
 
 def _curried(pointer: Value, args: list[Value]) -> Value:
     return join_all(
         atom._replace(bound=(*atom.bound, *args))
         if isinstance(atom, Func) and len(atom.bound) + len(args) <= _MAX_BOUND
-        else Unknown(FUNC, reason(atom))
+        else Unknown(FUNC, reason(atom), origins=origins_of(atom, *args))
         for atom in atoms(only(pointer, FUNC))
     )
 

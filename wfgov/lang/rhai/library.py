@@ -19,6 +19,7 @@ from wfgov.lang.containers import (
     words,
 )
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.rhai.arrays import Effect, as_array, mixed_in, on_array
 from wfgov.lang.rhai.operators import integers, member
 from wfgov.lang.values import (
@@ -45,6 +46,7 @@ from wfgov.lang.values import (
     Atom,
     Char,
     Map,
+    Origins,
     Range,
     Unknown,
     Value,
@@ -91,6 +93,8 @@ CHANGING = frozenset(
 NAMES = CHANGING | {*_RETURNS, "len", "is_empty", "contains", "type_of", "min", "max"}
 _NOT_FOR_TEXT = frozenset({"shift", "extract", "drain", "keys", "values"})
 """A string has none of these, so a list from `args` that survives one is no string."""
+_MEASURES = frozenset({"len", "is_empty", "type_of"})
+"""These give none of their operand's data."""
 TYPE_NAMES = {
     "()": NIL,
     "bool": BOOL,
@@ -110,7 +114,7 @@ def apply(name: str, args: list[Value]) -> Effect:
         return Effect(Unknown(_RETURNS[name], reason()) if name in _RETURNS else BOTTOM)
     first, rest = args[0], args[1:]
     if name in _FOR_ANY_TYPE and (result := _FOR_ANY_TYPE[name](first, rest)) is not None:
-        return Effect(result)
+        return Effect(result if name in _MEASURES else carrying(result, origins_of(*args)))
     if name == "take":
         return Effect(first, NULL)
     results, changed = [], []
@@ -122,11 +126,17 @@ def apply(name: str, args: list[Value]) -> Effect:
             effect = _on_map(name, atom, rest)
         elif isinstance(atom, str) and atom.isascii():
             effect = _on_text(name, atom, rest)
-        effect = effect or _roughly(name, atom, rest)
+        effect = effect or _derived(_roughly(name, atom, rest), origins_of(atom, *rest))
         if effect.result is not BOTTOM:
             results.append(effect.result)
             changed.append(atom if effect.changed is None else effect.changed)
     return Effect(join_all(results), join_all(changed) if name in CHANGING and changed else None)
+
+
+def _derived(effect: Effect, origins: Origins) -> Effect:
+    """The effect of a call that computes, and does not just move what it is given."""
+    result, changed = effect
+    return Effect(carrying(result, origins), changed and carrying(changed, origins))
 
 
 def _length(value: Value, rest: list[Value]) -> Value:
@@ -288,7 +298,8 @@ def _entries(map_: Map, keys: bool) -> Array:
             array = as_array(join(array, longer)) if has(value, ABSENT) else longer
     if map_.rest is ABSENT:
         return array
-    more = Unknown(STR, reason(map_.rest)) if keys else or_else(map_.rest, BOTTOM)
+    any_key = Unknown(STR, reason(map_.rest), origins=map_.key_origins)
+    more = any_key if keys else or_else(map_.rest, BOTTOM)
     return mixed_in(array, more, other_keys(map_))
 
 

@@ -10,6 +10,7 @@ from wfgov.lang.conditions import Subject, fork_on, if_equal, itself, narrow
 from wfgov.lang.containers import item, of_length
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import blurred, join, join_all
+from wfgov.lang.origins import origins_of
 from wfgov.lang.rhai import library, operators, optimiser
 from wfgov.lang.rhai.dispatch import Dispatch, Scope
 from wfgov.lang.state import ANY_CHANGE, Fork, Many, Place, Span, State, merge
@@ -20,6 +21,7 @@ from wfgov.lang.values import (
     BOTTOM,
     DATA,
     FALSE,
+    FROM_ANYWHERE,
     INT,
     MAP,
     NIL,
@@ -43,7 +45,7 @@ Work = Callable[[Place], Value]
 
 
 class RhaiMachine(Interpreter):
-    engine_error = Unknown(MAP, "a caught error")
+    engine_error = Unknown(MAP, "a caught error", origins=FROM_ANYWHERE)
     iterable = ANY & ~MAP
     tolerant = True
 
@@ -163,6 +165,8 @@ class RhaiMachine(Interpreter):
                 value = self.placed(value, node.value.pos)
             growth = _growth(node.op, old, value) if self.mode.summarising else growth
             value = self.checked(operators.binary(node.op, old, value, in_place=True))
+        if "tag" in keys[-2:]:
+            self.holdings.add(operators.TAGS, origins_of(only(value, INT | BOOL)))
         self.write(place, value, growth, create=bool(keys))
         return NULL
 

@@ -19,9 +19,11 @@ from wfgov.lang.containers import (
 )
 from wfgov.lang.floats import MODEST
 from wfgov.lang.lattice import join, join_all
+from wfgov.lang.origins import carrying, origins_of
 from wfgov.lang.values import (
     ABSENT,
     ANY,
+    ARRAY,
     BOOL,
     BOTTOM,
     CHAR,
@@ -32,6 +34,7 @@ from wfgov.lang.values import (
     INT,
     MAP,
     NAN,
+    NO_ORIGINS,
     NULL,
     NUMBER,
     OTHER,
@@ -57,6 +60,8 @@ from wfgov.lang.values import (
 )
 
 TEXTUAL = STR | CHAR
+TAGS = "tags"
+"""Holds the numbers that the script has hung on any value as its tag."""
 GETTERS = frozenset(
     "len is_empty bytes chars tag name is_anonymous start end is_inclusive is_exclusive bits "
     "is_odd is_even is_zero is_nan is_finite is_infinite floor ceiling round int fraction "
@@ -153,7 +158,7 @@ def _range(op: str, left: Value, right: Value) -> Value:
 
 def binary(op: str, left: Value, right: Value, in_place: bool = False) -> Value:
     if op in ("..", "..="):
-        return _range(op, left, right)
+        return carrying(_range(op, left, right), origins_of(left, right))
     if op == "+" and kinds(left) == STR:
         return joined_text(left, right)
     result = _add(left, right, in_place) if op == "+" else _arithmetic(op, left, right)
@@ -164,7 +169,11 @@ def binary(op: str, left: Value, right: Value, in_place: bool = False) -> Value:
         result = join(result, EITHER)
     if (a | b) & OTHER:  # Blobs, and the numbers that only a blob gives.
         result = join(result, Unknown(OTHER | STR | NUMBER | NAN, reason(left, right)))
-    return result
+    # Arrays and maps only move what they hold.
+    computed = only(result, ANY & ~(ARRAY | MAP))
+    if type(computed) is int or computed is BOTTOM:
+        return result
+    return join(result, carrying(computed, origins_of(left, right)))
 
 
 def _positions(array: Array, key: Value) -> Value:
@@ -187,7 +196,7 @@ def _part(atom: Atom, key: Value) -> Value:
     if kinds(key) & (INT | OTHER):
         found |= TEXTUAL if kinds(atom) & STR else 0
         found |= INT | BOOL if kinds(atom) & (INT | OTHER) else 0
-    return Unknown(found, reason(atom, key)) if found else BOTTOM
+    return Unknown(found, reason(atom, key), origins=origins_of(atom)) if found else BOTTOM
 
 
 def member(container: Value, key: Value) -> Value:
@@ -206,7 +215,8 @@ def getter(container: Value, name: str) -> Value:
     if name == "len":
         lo, hi = lengths(others)
         return integer(lo, hi, reason(others)) if lo <= hi else BOTTOM
-    return Unknown(BOOL | NUMBER | NAN | STR | OTHER, reason(others))
+    origins = origins_of(others) | {TAGS} if name == "tag" else origins_of(others)
+    return Unknown(BOOL | NUMBER | NAN | STR | OTHER, reason(others), origins=origins)
 
 
 def with_member(container: Value, key: Value, value: Value, create: bool) -> Value:
@@ -223,7 +233,8 @@ def with_member(container: Value, key: Value, value: Value, create: bool) -> Val
             results.append(with_item(atom, index, value))
         elif kinds(key) & (INT | OTHER) and kinds(atom) & (STR | INT | OTHER):
             # A character, a slice, a bit or a byte.
-            results.append(Unknown(kinds(atom) & (STR | INT | OTHER), reason(atom, key, value)))
+            changed = Unknown(kinds(atom) & (STR | INT | OTHER), reason(atom, key, value))
+            results.append(carrying(changed, origins_of(atom, value)))
         if not isinstance(atom, Map) and isinstance(key, str) and key in GETTERS:
             results.append(atom)
     return join_all(results)
@@ -235,12 +246,15 @@ def nth(source: Value, index: Value) -> Value:
     for atom in opened(source):
         if isinstance(atom, Range):
             last = min(atom.start[1] + hi, atom.stop[1] - 1)
-            results += [integer(atom.start[0] + lo, last)] if atom.start[0] + lo <= last else []
+            # Counting from a fixed start shows nothing of the end.
+            origins = NO_ORIGINS if atom.start[0] == atom.start[1] else atom.origins
+            first = atom.start[0] + lo
+            results += [integer(first, last, origins=origins)] if first <= last else []
         elif isinstance(atom, Array | str):
             results.append(_part(atom, index))
         elif kinds(atom) & (STR | OTHER):
             found = CHAR | (NUMBER | NAN | BOOL if kinds(atom) & OTHER else 0)
-            results.append(Unknown(found, reason(atom)))
+            results.append(Unknown(found, reason(atom), origins=origins_of(atom)))
     return join_all(results)
 
 
