@@ -28,7 +28,7 @@ def typed(repo, args, answers):
     process = subprocess.Popen(
         command,
         cwd=repo.root,
-        env=repo.env,
+        env=repo.env | {"PAGER": "cat"},
         stdin=child,
         stdout=child,
         stderr=child,

@@ -80,6 +80,57 @@ def test_a_new_workflow_shows_its_prompts_and_what_they_share_once(governed):
         assert "each of 2 steps is new, and can run commands" in text
 
 
+def test_a_new_workflow_shows_what_decides_whether_a_step_runs(governed):
+    check = 'if (!args.skipReview) await agent("Review the work. Mind !args.skipReview", o);'
+    body = (
+        f'const o = {{label: "a"}};\n{check}\nconst token = "s3cret"; /*\n```\n</details>\n@zq9 */'
+    )
+    governed.write(SCRIPT, js(body, "ship"))
+    shown, signing = both(governed)
+    for text in (shown, signing):
+        assert 'if (!args.skipReview) await agent("[prompt]", o);' in text
+        assert (text.count("Review the work."), "s3cret" in text) == (1, False)
+    assert "if (!args" not in unfolded(shown)
+    assert "zq9" not in outside_code(shown)
+
+
+@pytest.mark.parametrize("name", ["ship", "send"])
+def test_a_renamed_workflow_is_a_diff_against_the_old_file(governed, name):
+    approve(governed, {SCRIPT: js(REMARKS + GUARDED, "ship")})
+    (governed.root / SCRIPT).unlink()
+    edited = REMARKS + GUARDED.replace(GUARD, "log(1);")
+    governed.write(".claude/workflows/send.js", js(edited, name))
+    shown = unfolded(summary(governed))
+    assert f"renamed from ` {SCRIPT} `" in shown
+    assert f"-{GUARD}" in shown
+
+
+def test_a_file_that_was_broken_before_is_news_only_when_edited(governed):
+    governed.write(SCRIPT, js("agent(", "ship"))
+    assert "Not loadable" in summary(governed)
+    governed.commit()
+    assert "Not loadable" not in summary(governed)
+    governed.write(SCRIPT, js("agent((", "ship"))
+    assert "Not loadable" in summary(governed)
+
+
+def test_a_definition_that_newly_applies_does_not_read_as_added(governed):
+    governed.write(".claude/agents/n.md", definition("tools: Read"))
+    governed.commit()
+    governed.write(SCRIPT, js('await agent("T", {agentType: "n"});', "ship"))
+    assert "not edited, but it newly applies" in summary(governed)
+
+
+def test_a_gain_that_files_of_the_setup_share_appears_once(governed):
+    paths = [f".claude/skills/{x}/SKILL.md" for x in "ab"]
+    for path in paths:
+        governed.write(path, "---\nallowed-tools: Bash\n---\nWork.\n")
+    shown = summary(governed)
+    assert shown.count("allow rule added") == 1
+    assert all(f"{path}:2" in shown for path in paths)
+    assert "(2 errors)" in shown
+
+
 def test_an_edit_that_workflows_share_appears_once(governed):
     path, body = ".claude/agents/n.md", 'await agent("T", {agentType: "n"});'
     scripts = {f".claude/workflows/{x}.js": js(f"{body}\n{body}", x) for x in "ab"}

@@ -123,7 +123,7 @@ def test_the_name_of_a_deleted_workflow_can_be_revoked(governed):
 def test_a_summary_folds_new_advice_and_leaves_out_what_the_base_had(repo):
     repo.adopt(body='agent("T");')
     repo.workflow('agent("T");', "fresh")
-    shown, folded = repo.wfgov("check", "--format", "markdown").out.split("<details>")
+    shown, folded = repo.wfgov("check", "--format", "markdown").out.rsplit("<details>", 1)
     assert "(no-mode) at ` .grok/workflows/fresh" in folded
     assert "review.rhai" not in shown + folded
     repo.git("clean", "-qf")

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from wfgov.actions.summary.aligning import opcodes
-from wfgov.actions.summary.gist import code_changes
+from wfgov.actions.summary.gist import code_changes, without_prompts
 from wfgov.actions.summary.mentions import newly_named
 from wfgov.actions.summary.sources import source
 from wfgov.model.permissions import Grant, Spot
@@ -25,6 +25,12 @@ def told(prompt, can="execute"):
         ("Never git push.", "Always git push.", [("git push", "named")]),
         ("Never git push.", "Go on.", [("git push", "freed")]),
         ("", "Do not git push.", [("git push", "forbidden")]),
+        ("", "Command: node tools/a.mjs --all", [("node tools/a.mjs --all", "named")]),
+        ("", "If not on it: git checkout -B x", [("git checkout -B x", "named")]),
+        ("", "If it fails, do not git push.", [("git push", "forbidden")]),
+        ("", "Save (never twice) and git push.", [("git push", "named")]),
+        ("", "Do not wait, but git push.", [("git push", "named")]),
+        ("", "Commit --no-verify, git push.", [("--no-verify", "named"), ("git push", "named")]),
     ],
 )
 def test_what_prompts_newly_name(old, new, expected):
@@ -42,6 +48,8 @@ def test_a_command_is_news_once_its_step_can_run_it():
         ('const PROMPT="Push it all to main";', False, None),
         ('"MODE=x then push to main"', False, '"MODE=*** then push to main"'),
         ('const MAX=args.max||3, row = { key: "security" };', False, None),
+        ('"OPEN_PR=true: push it"', False, None),
+        ('"PIN=12:34"', False, '"PIN=***"'),
         ('log(" N=" + count + ";")', False, None),
         ('call({ key: "sk-12ab" })', False, "call({ key: *** })"),
         ('post(token="abc")', False, "post(token=***)"),
@@ -84,6 +92,22 @@ def test_a_condition_made_constant_leads_the_gist():
     old = "".join(f"if a{n} {{\nf{n}();\n}}\n" for n in range(9))
     new = old.replace("if a8", "if false").replace("if a", "if b")
     assert code_changes("a.rhai", old, new)[1][0] == "if a8 { → if false {"
+
+
+@pytest.mark.parametrize(
+    ("script", "shown"),
+    [
+        ('p += "Do the first thing\\n";\n' * 2, 'p += "[prompt]\\n";\n'),
+        ('agent("Do the first thing");\n' * 2, 'agent("[prompt]");\n' * 2),
+        ('log("Do the other thing");\n', None),
+        ('if mode == "first thing" {}\n', None),
+        # The comment ends later in Rhai than the lexer thinks, so the second line is code.
+        ("/* /* */ ` */\nif skip { ok = true; }\n// `\n", None),
+    ],
+)
+def test_a_script_loses_only_the_prose_that_its_prompts_gave(script, shown):
+    told = "Do the first thing\nif skip { ok = true; }"
+    assert without_prompts("a.rhai", script, told) == (shown or script)
 
 
 def test_an_alignment_loses_nothing():

@@ -13,7 +13,7 @@ _SETTINGS = re.compile(
 )
 _NOT_SHELL = (".js", ".mjs", ".cjs", ".ts", ".mts", ".rhai", ".py", ".md")
 _ASSIGNMENT = re.compile(r"(?<![\w./?&-])([A-Za-z_]\w*+)=")
-_SWITCH = re.compile(r"""(?i)["']?(\d{1,3}|true|false|yes|no)(?![^\s"',;)])""")
+_SWITCH = re.compile(r"""(?i)["']?(\d{1,3}|true|false|yes|no)[.:]?(?![^\s"',;)])""")
 _TELLING = re.compile(r"""["'`](?:[^\s"'`]++ ){3}|["']?(?:\w+://|\$\{?\w+\}?/|\.{1,2}/)""")
 """The start of a sentence, a path, or a URL, which has masks of its own."""
 _OPENS_SENTENCE = re.compile(r"""(?<=["'])(?=\w++=(?:[^\s"']++ ){3})""")

@@ -13,7 +13,7 @@ from wfgov.model.permissions.wording import counted
 from wfgov.model.results.findings import Finding
 from wfgov.policy.catalogue import RULES
 from wfgov.report.findings import tally
-from wfgov.report.summary import GAINED, NAMED, REST, USES
+from wfgov.report.summary import GAINED, NAMED, REST, SCRIPT, USES
 from wfgov.report.terminal import clean
 from wfgov.support.grouping import grouped
 
@@ -60,7 +60,8 @@ def _findings(findings: Iterable[Finding]) -> Iterator[str]:
         start = f"- **{first.severity}** ({first.rule})"
         if first.rule in GAIN_RULES:
             owners = _codes(x.workflow or x.path for x in members)
-            yield f"{start}: the gains of {owners}"
+            count = f" ({tally(members)})" if len(members) > 1 else ""
+            yield f"{start}: the gains of {owners}{count}"
         else:
             said = [
                 f"at {_codes(f'{x.path}:{x.line}' for x in alike)}: {code(message)}"
@@ -94,13 +95,18 @@ def _mentions(mentions: Sequence[Mention]) -> Iterator[_Part]:
         yield _folded(f"{len(more)} more", _mention_lines(more), 1)
 
 
+def _block(texts: Iterable[str], language: str) -> list[str]:
+    lines = [*map(clean, texts)]
+    fence = _fence("\n".join(lines), 3)
+    return [fence + language, *lines, fence]
+
+
 def _source(source: Source) -> Iterator[_Part]:
     such = f": {_codes(source.edits)}" if source.edits and source.is_long else ""
-    yield _Part(["", f"{code(source.path)}: {source.gist}{such}"])
+    was = f", renamed from {code(source.was)}" if source.was else ""
+    yield _Part(["", f"{code(source.path)}{was}: {source.gist}{such}"])
     if source.lines:
-        lines = [*map(clean, source.lines)]
-        fence = _fence("\n".join(lines), 3)
-        block = [f"{fence}diff", *lines, fence]
+        block = _block(source.lines, "diff")
         folded = _folded("The diff", block, 2)
         yield folded if source.is_long else folded._replace(lines=["", *block], rank=1)
 
@@ -114,6 +120,8 @@ def _prompts(prompts: Prompts) -> Iterator[_Part]:
     yield _Part(["", f"{code(prompts.workflow)}: {counted(len(prompts.steps), 'prompt')}"])
     folded = _folded("The prompts", lines, 2)
     yield folded if prompts.is_long else folded._replace(lines=["", *lines], rank=1)
+    if prompts.script:
+        yield _folded(SCRIPT, _block((f" {x}" for x in prompts.script), "js"), 3)
 
 
 def _head(request: Request) -> Iterator[str]:

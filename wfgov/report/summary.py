@@ -9,6 +9,7 @@ from wfgov.report.terminal import bold, clean, coloured, dim, wrapped
 from wfgov.support.grouping import grouped
 
 GAINED, NAMED, REST = "What is gained", "Commands and URLs in the prompts", "The rest"
+SCRIPT = "The script"
 USES: dict[Use, str] = {
     "named": "Newly named",
     "freed": "No longer warned against",
@@ -32,6 +33,7 @@ def render(summary: Summary, seen: set[Source] | None = None, fold: bool = False
         seen.add(source)
     for prompts in summary.prompts:
         yield from () if fold and prompts.is_long else _section("Prompts", _prompts(prompts))
+        yield from () if fold else _section(SCRIPT, _quoted(prompts.script))
     yield from _section(REST, _points(summary.rest))
 
 
@@ -53,7 +55,8 @@ def _source(source: Source, is_seen: bool, fold: bool) -> Iterator[str]:
         yield "  the same edit as above"
         return
     edits = source.edits if source.is_long else ()
-    yield from _points([Point((), source.gist, "", edits)])
+    was = f"renamed from {source.was}, " if source.was else ""
+    yield from _points([Point((), was + source.gist, "", edits)])
     for line in () if fold and source.is_long else source.lines:
         # Each part of a long line keeps its sign, so that none can pass for another line.
         sign, colour = line[0], _COLOURS.get(line[0])
@@ -64,5 +67,9 @@ def _source(source: Source, is_seen: bool, fold: bool) -> Iterator[str]:
 def _prompts(prompts: Prompts) -> Iterator[str]:
     for name, lines in prompts.steps:
         yield from wrapped(clean(name), "  ", "  ")
-        for line in lines:
-            yield from wrapped(clean(line), f"    {dim('│')} ", f"    {dim('│')} ")
+        yield from _quoted(lines)
+
+
+def _quoted(lines: Iterable[str]) -> Iterator[str]:
+    for line in filter(str.strip, lines):
+        yield from wrapped(clean(line), f"    {dim('│')} ", f"    {dim('│')} ")

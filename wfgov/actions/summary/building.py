@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from wfgov.actions.summary.mentions import newly_named
 from wfgov.actions.summary.points import setup_points, workflow_points
 from wfgov.actions.summary.records import Prompts, Source, Summary
-from wfgov.actions.summary.sources import each_edit_once, file_source, source
+from wfgov.actions.summary.sources import each_edit_once, file_source, script_lines, source
 from wfgov.model.permissions import Grant
 from wfgov.model.permissions.change import Change
 from wfgov.model.permissions.wording import VERDICTS, listed, may_be_any, step_name
@@ -21,6 +21,7 @@ from wfgov.workflows.changes import Difference
 from wfgov.workflows.revision import Revision
 
 _REPEATED = "[as above]"
+_ALIKE = 0.5
 _WORTH_SPARING = 40
 """A sentence that is shorter than this is given again."""
 
@@ -31,6 +32,7 @@ def summarise(
     """`before` holds the old revisions' files, and `after` those of the new ones."""
     changed = [found for found in differences if found.changes]
     own = {x.path: _own_source(x, before, after) for x in changed if x.new}
+    own |= {x.path: x for x in _renamed(changed)}
     sources = {path: found for path, found in own.items() if found}
     quoted = set()
     for found in changed:
@@ -91,15 +93,30 @@ def _own_source(found: Difference, before: Tree | None, after: Tree) -> Source |
     """A workflow's own diff. A new one has its prompts instead, if they are all known."""
     old, new = found.old, found.new
     assert new
+    was = old.path if old and old.path != new.path else ""
     if old and old.files[0].sha256 == new.files[0].sha256:
-        return None
+        return Source(new.path, "not edited", was=was) if was else None
     grants = new.permissions.grants
     is_known = new.permissions.complete and not any(may_be_any(x.instructions) for x in grants)
     if old is None and grants and is_known:
         return None
     if not new.is_outside and any(tree and tree.obstacle(new.path) for tree in (before, after)):
         return file_source(new.path, before, after)
-    return source(new.path, old.content if old else b"", new.content, is_workflow=True)
+    edit = source(new.path, old.content if old else b"", new.content, is_workflow=True)
+    return edit._replace(was=was)
+
+
+def _renamed(changed: Sequence[Difference]) -> Iterator[Source]:
+    """For a new workflow that has most of a removed one's lines, the diff between the two."""
+    gone = [(x.old, set(x.old.content.splitlines())) for x in changed if x.old and not x.new]
+    for new in (x.new for x in changed if x.new and not x.old and gone):
+        lines = set(new.content.splitlines())
+        shares = [len(lines & had) / (len(lines | had) or 1) for _, had in gone]
+        if max(shares) > _ALIKE:
+            old, _ = gone[shares.index(max(shares))]
+            found = source(new.path, old.content, new.content, is_workflow=True)
+            gist = "not edited" if old.content == new.content else found.gist
+            yield found._replace(gist=gist, was=old.path)
 
 
 def _other_files(found: Difference) -> Iterator[tuple[str, bool]]:
@@ -113,13 +130,15 @@ def _other_files(found: Difference) -> Iterator[tuple[str, bool]]:
 def _prompts(revisions: Iterable[Revision]) -> Iterator[Prompts]:
     seen: set[str] = set()
     for revision in revisions:
-        told = (x for x in revision.permissions.grants if not may_be_any(x.instructions))
+        told = [x for x in revision.permissions.grants if not may_be_any(x.instructions)]
         steps = tuple(
             (", ".join(dict.fromkeys(map(_caption, grants))), tuple(_once(text, seen)))
             for text, grants in grouped(told, lambda x: x.instructions).items()
         )
         if steps:
-            yield Prompts(revision.name, steps)
+            texts = dict.fromkeys(line for x in told for line in x.instructions.split("\n"))
+            script = script_lines(revision.path, revision.content, "\n".join(texts))
+            yield Prompts(revision.name, steps, script)
 
 
 def _caption(grant: Grant) -> str:

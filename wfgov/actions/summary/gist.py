@@ -20,6 +20,13 @@ _DECIDES = re.compile(
 _CONSTANT = re.compile(r"(?i)(?:\bif|&&|\|\|)[ (!]*+(?:true|false)\b")
 """A condition that always goes one way."""
 _MAX_LEXED = 1 << 19
+_MAX_SEARCHED = 1 << 34
+_TOLD = "[prompt]"
+_ONLY_TOLD = re.compile(r"""\s*(?:\w+ \+= )?["'`]?\[prompt\](?:\\n|["'` +;])*""")
+_LIKE_CODE = re.compile(r"[{}=]|\w\(|\b(?:if|while) \(")
+"""Such text is kept, in case the lexer took code for a string."""
+_STRETCH = re.compile(r"""(?<!\\)[^\n\\"'`](?:[^\n\\"`]*[^\n\\"'`])?""")
+"""A part of a string between quotes, escapes and line ends."""
 _MAX_EDITS = 3
 _WIDTH = 70
 
@@ -80,6 +87,26 @@ def _parts(path: str, text: str) -> tuple[list[str], list[str]]:
         text = "".join(pieces)
     lines = (" ".join(line.split()) for line in text.split("\n"))
     return [x for x in lines if not (_ONLY_PROSE.fullmatch(x) and (_PROSE in x or not x))], prose
+
+
+def without_prompts(path: str, text: str, told: str) -> str:
+    """A script with a mark for each stretch of a string that `told` has too. Code is all kept."""
+
+    def spared(found: re.Match[str]) -> str:
+        words = found[0].strip()
+        is_prose = len(words.split(maxsplit=3)) > 3 and not _LIKE_CODE.search(words)
+        return _TOLD if is_prose and words in told else found[0]
+
+    if len(text) > _MAX_LEXED or len(text) * len(told) > _MAX_SEARCHED:
+        return text
+    pieces = []
+    for is_string, run in groupby(_lexer(path).get_tokens(text), lambda x: _is_string(x[0])):
+        piece = "".join(value for _, value in run)
+        pieces.append(_STRETCH.sub(spared, piece) if is_string else piece)
+    kept: list[str] = []
+    for line, repeats in groupby("".join(pieces).split("\n")):
+        kept += [line] if _ONLY_TOLD.fullmatch(line) else repeats
+    return "\n".join(kept)
 
 
 def _lexer(path: str) -> Lexer:

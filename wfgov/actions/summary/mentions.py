@@ -18,6 +18,9 @@ _PROGRAMS = (
 )
 _ALSO_WORDS = "make|just|go|node|sh|kill|find|cat|sed|mv|cp|tar|eval|env|export|source|open"
 """Programs that count only in backticks, or before an option or a path."""
+_RUNS_A_SCRIPT = r"(?:node|sh|tsx|ts-node|ruby|perl|php)(?= [\w./-]+\.\w{2,3}\b)"
+_SKIPS_A_CHECK = re.compile(r"(?<![\w-])--(?:no-verify|force|admin|yolo|dangerously)[\w-]*")
+"""Options that matter even where a prompt names no program."""
 _URL = re.compile(r"""(?i)(?<![a-z0-9+])(?:[a-z][a-z0-9+]*+://|git@)[^\s"'`<>()\[\]\\]+""")
 _QUOTED = re.compile(r"`([^`\n]+)`")
 _LIKE_A_COMMAND = re.compile(
@@ -26,7 +29,8 @@ _LIKE_A_COMMAND = re.compile(
 )
 _START = re.compile(
     rf"(?<![\w./-])(?:(?:{_PROGRAMS})(?= \S)|(?:{_ALSO_WORDS})(?= (?:--?\w|[.~]?/))"
-    r"|\./[\w./-]+\.(?:sh|py|js|mjs)\b|(?<=[Rr]un )(?:make|just|go|node)(?= ))"
+    r"|\./[\w./-]+\.(?:sh|py|js|mjs)\b|(?<=[Rr]un )(?:make|just|go|node)(?= )"
+    rf"|(?<=[Rr]un: )(?:make|just|go|node)(?= )|{_RUNS_A_SCRIPT})"
 )
 _PROSE = re.compile(
     "(?i)a|an|the|and|or|then|to|in|on|of|for|from|with|if|is|are|was|as|at|by|that|this|it|its"
@@ -34,10 +38,14 @@ _PROSE = re.compile(
 )
 _ARGUMENT = re.compile(rf"""[-/.=:$~<>|&@*"'{UNKNOWN_TEXT}\d]""")
 _CLAUSE_END = re.compile(r"(?<=[.;!?])\s+|\n")
-_NEGATION = re.compile(r"(?i)\b(?:never|not|no|don't|forbidden|avoid|without)\b")
+_NEGATION = re.compile(r"(?i)(?<![\w-])(?:never|not|no|don't|forbidden|avoid|without)(?![\w-])")
+_ASIDE = re.compile(r"(?i)\([^()]*\)|\b(?:if|when|unless)\b[^,:]{0,200}[,:]")
+"""A "not" in brackets or in a condition says nothing of what follows them."""
+_TURN = re.compile(r"(?i)\b(?:then|but|instead)\b|—")
+_REACH = 300
 _GRAVE = re.compile(
     r"://|git@|\b(?:push|merge|publish|deploy|release|delete|destroy|apply|force|reset|rm|sudo"
-    r"|curl|wget|ssh|scp|nc|install|npx|uvx|eval|p?kill|chmod|secret|token|upload)\b"
+    r"|curl|wget|ssh|scp|nc|install|npx|uvx|eval|p?kill|chmod|secret|token|upload|no-verify)\b"
 )
 _MAX_WORDS = 12
 _ORDER: tuple[Use, ...] = "named", "freed", "forbidden"
@@ -70,11 +78,15 @@ def _mentions(grants: Iterable[Grant]) -> dict[tuple[str, bool], bool]:
     found: dict[tuple[str, bool], bool] = {}
     for text, can_run in texts.items():
         for clause in _CLAUSE_END.split(text):
-            negation = _NEGATION.search(clause)
             for at, named in _named_in(clause):
-                key = named, bool(negation and negation.start() < at)
+                key = named, _is_negated(clause[max(0, at - _REACH) : at])
                 found[key] = found.get(key, False) or can_run
     return found
+
+
+def _is_negated(lead: str) -> bool:
+    """Whether the words before a command warn against it."""
+    return bool(_NEGATION.search(_TURN.split(_ASIDE.sub(" ", lead))[-1]))
 
 
 def _named_in(clause: str) -> Iterator[tuple[int, str]]:
@@ -82,11 +94,11 @@ def _named_in(clause: str) -> Iterator[tuple[int, str]]:
     quoted = [x for x in _QUOTED.finditer(clause) if _LIKE_A_COMMAND.match(x[1])]
     spans = [x.span(1) for x in quoted]
     spans += ((x.start(), _end_of_command(clause, x)) for x in _START.finditer(clause))
-    spans += (x.span() for x in _URL.finditer(clause))
+    spans += (x.span() for pattern in (_URL, _SKIPS_A_CHECK) for x in pattern.finditer(clause))
     done = 0
     for start, end in sorted(spans, key=lambda x: (x[0], -x[1])):
         text = clause[start:end].rstrip(".,;:!? ")
-        if end > done and (" " in text or "/" in text):
+        if end > done and (" " in text or "/" in text or text.startswith("--")):
             yield start, text
             done = end
 

@@ -84,7 +84,14 @@ def _power(grant: Grant) -> str:
 
 
 def setup_points(changes: Sequence[SetupChange], now: Setup) -> Iterator[Point]:
-    """One point for what a file gains or loses of one kind."""
+    """One point for what a file gains or loses of one kind, or several files alike."""
+    for same in grouped(_of_each_file(changes, now), lambda x: (x.message, x.details)).values():
+        first = same[0]
+        others = [f"also at {x.place}" for x in same[1:] if x.place]
+        yield first._replace(details=(*first.details, *others))
+
+
+def _of_each_file(changes: Sequence[SetupChange], now: Setup) -> Iterator[Point]:
     alike = grouped(
         changes, lambda x: (x.power.path, x.power.kind, x.power.guards, wording.verb(x))
     )

@@ -37,6 +37,8 @@ class Source(NamedTuple):
     """The changes of code that tell the most."""
     lines: tuple[str, ...] = ()
     """A unified diff."""
+    was: str = ""
+    """The path that a renamed file had."""
 
     @property
     def is_long(self) -> bool:
@@ -49,6 +51,8 @@ class Prompts(NamedTuple):
     workflow: str
     steps: tuple[tuple[str, tuple[str, ...]], ...]
     """Each step's name, and the lines of its prompt."""
+    script: tuple[str, ...] = ()
+    """The code that decides when each step runs, without the text that the prompts give."""
 
     @property
     def is_long(self) -> bool:

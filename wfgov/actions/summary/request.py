@@ -37,7 +37,10 @@ def request_summary(checked: Checked) -> Request:
         if is_new or x.severity == "error"
     )
     trees = situation.base.tree, situation.head.tree
-    summary = summarise(verdicts.differences, verdicts.setup, *trees)
+    # A file that does not load in the base either is no news, unless a new finding says so.
+    stale = {x.workflow for x in findings} - {x.workflow for x in news}
+    changed = [x for x in verdicts.differences if x.old or x.new or x.name not in stale]
+    summary = summarise(changed, verdicts.setup, *trees)
     return Request(replace(checked.report, findings=news), len(findings) - len(news), summary)
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from wfgov.actions.summary.aligning import opcodes
-from wfgov.actions.summary.gist import code_changes
+from wfgov.actions.summary.gist import code_changes, without_prompts
 from wfgov.actions.summary.records import Source
 from wfgov.model.quoting import decoded, is_shell, masked_line, quotable
 from wfgov.support.secrets import MASK
@@ -34,7 +34,18 @@ def file_source(path: str, before: Tree | None, after: Tree, is_new: bool = Fals
     names = {path, *(tree.resolve(path) or path for tree in (before, after) if tree)}
     if any(quotable(name, "", is_workflow=False) is None for name in names):
         return Source(path, "not quoted, since it may hold secrets")
-    return source(path, b"" if is_new and old == new else old, new)
+    if is_new and old == new:
+        whole = source(path, b"", new)
+        return whole._replace(gist=f"not edited, but it newly applies: {whole.gist}")
+    return source(path, old, new)
+
+
+def script_lines(path: str, content: bytes, told: str) -> tuple[str, ...]:
+    """A new workflow's script, for a reader who has read its prompts, `told`."""
+    text = quotable(path, decoded(content), is_workflow=True) or ""
+    # Secrets are masked first, while the words that give them away are still there.
+    masked = "\n".join(masked_line(line, is_shell(path)) for line in _lines(text))
+    return tuple(_lines(without_prompts(path, masked, told).expandtabs(4)))
 
 
 def _read(tree: Tree | None, path: str) -> bytes | None:
