@@ -81,7 +81,8 @@ def in_node(workflow: Any, before: Files, after: Files) -> Iterator[str]:
         trace = shutil.copy(Path(grok_oracle.__file__).with_name("claude_trace.mjs"), folder)
         scripts = [Path(folder, "before.js"), Path(folder, "after.js")]
         for script, files in zip(scripts, (before, after), strict=True):
-            script.write_bytes(files[workflow["path"]])
+            # The trace would take such a comment for the arguments to run it with.
+            script.write_bytes(re.sub(rb"(?m)^// args: ", b"//  args: ", files[workflow["path"]]))
         node = [peer("node"), "--experimental-permission", f"--allow-fs-read={folder}"]
         # The trace exits at once, which would cut a pipe's content short.
         with Path(folder, "runs").open("w+") as output:

@@ -49,7 +49,12 @@ EVERY_STEP = {
     "arguments on lines": 'await agent(\n  "Look.",\n«  {TYPE},\n»);',
     "single quotes": "await agent('Look.', { label: 'a', phase: 'b'«, agentType: 'read-web'» });",
     "a spread": 'const o = { label: "a" }; await agent("Look.", { ...o«, TYPE» });',
-    "built options": 'const o = (label) => ({ label }); agent("Look.", «{ ...»o("a")«, TYPE }»);',
+    "built options, in a retry": (
+        "const o = (label) => ({ label, schema: {}«, TYPE» });\n"
+        'for (const x of args) (await agent("Look.", o("a"))) || (await agent("Again.", o("b")));'
+    ),
+    "a row": 'const o = { p: "Look." }; agent(o.p, «{ ...»o«, TYPE }»);',
+    "a call not reached": 'const n = 0; if (n) agent("Look.", { label: "a"«, TYPE» });',
     "a built-in type": 'await agent("Look.", { agentType: "⟦general-purpose⟧«read-web»" });',
     "Explore": 'await agent("Look.", { agentType: "⟦Explore⟧«read-only»" });',
     "a constant": 'const T = "⟦claude⟧«read-web»"; await agent("Look.", { agentType: T });',
@@ -69,6 +74,10 @@ ONE_STEP = {
     "shared options": (
         'const o = { model: "m" };\nawait agent("Look.", { ...o, label: "a"«, TYPE» });\n'
         'await agent("Fix.", o);'
+    ),
+    "a shared builder": (
+        "const o = (label) => ({ label });\n"
+        'await agent("Look.", «{ ...»o("a")«, TYPE }»); await agent("Fix.", o("b"));'
     ),
     "a shared type": (
         'const T = "claude";\nawait agent("Look.", { label: "a", agentType: ⟦T⟧«"read-web"» });\n'

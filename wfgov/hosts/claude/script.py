@@ -96,7 +96,7 @@ def read_script(content: bytes) -> Facts | Fault:
         conflicted = conflicts.conflict_line(content.decode(errors="replace"))
         why = f"it {conflicts.REASON}" if conflicted else error.message
         return Fault("unloadable-workflow", f"does not load: {why}", spot(error.pos))
-    return _Followed(root, program, meta, spot, content).facts()
+    return _Followed(program, meta, spot, content).facts()
 
 
 class _Reading(Reading):
@@ -128,24 +128,18 @@ class _Reading(Reading):
         yield Setting("isolation", '"worktree"' if isolated else "no isolation", where)
 
 
-class _Followed(_Reading):
-    def __init__(
-        self,
-        root: Node,
-        program: ir.Program,
-        meta: Meta,
-        spot: Callable[[int], Spot],
-        content: bytes,
-    ) -> None:
-        super().__init__(program, meta, spot, content)
-        self._root = root
+def followed(content: bytes) -> tuple[Node, ir.Program, Outcome]:
+    """A script's tree and program, and all that it may launch. Raises TooComplexError."""
+    root, program = _parsed(content).root, _program(content)
+    outcome = analyse(program, Surface, WORK_BUDGET, GLOBALS)
+    mentions = unvisited(root, ("agent", "workflow"), visited(outcome))
+    outcome = outcome._replace(events=[*outcome.events, *clock_and_dice(root, content)])
+    return root, program, with_grants(outcome, mentions, _started)
 
+
+class _Followed(_Reading):
     def follow(self) -> Outcome:
-        outcome = analyse(self.program, Surface, WORK_BUDGET, GLOBALS)
-        mentions = unvisited(self._root, ("agent", "workflow"), visited(outcome))
-        refused = clock_and_dice(self._root, self._content)
-        outcome = outcome._replace(events=[*outcome.events, *refused])
-        return with_grants(outcome, mentions, _started)
+        return followed(self._content)[2]
 
 
 class _NotFollowed(_Reading):

@@ -32,7 +32,7 @@ def narrow(
         if not any(own):
             continue
         if child in definitions.workflows:
-            reason = "this step belongs to a child workflow; tighten that one first"
+            reason = "this step belongs to a child workflow, which would change too"
             return Refusal(reason, next(x.spot for x in steps if changes.get(x.id)))
         edited = retyped(view.tree.read(child) if child else content, steps, own)
         if isinstance(edited, Refusal):

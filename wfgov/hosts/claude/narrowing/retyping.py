@@ -16,15 +16,11 @@ from wfgov.formats.source import ParseError
 from wfgov.hosts.claude.facts import DEFAULT_TYPE
 from wfgov.hosts.claude.narrowing.routes import NoRouteError, Route, Router
 from wfgov.hosts.claude.narrowing.splices import Splice, Writer, spliced
-from wfgov.hosts.claude.surface import GLOBALS, Surface
+from wfgov.hosts.claude.script import followed
 from wfgov.hosts.narrowing import Refusal
 from wfgov.hosts.scripts.events import Launched
-from wfgov.hosts.scripts.reading import WORK_BUDGET
 from wfgov.lang import ir
-from wfgov.lang.javascript.lowering import lower
-from wfgov.lang.javascript.machine import analyse
-from wfgov.lang.javascript.parsing import parse
-from wfgov.lang.javascript.syntax import descendants, part, parts, string_of
+from wfgov.lang.javascript.syntax import descendants, string_of
 from wfgov.model.permissions import Grant
 from wfgov.support.budget import TooComplexError
 from wfgov.support.grouping import grouped
@@ -41,20 +37,22 @@ class _Script(NamedTuple):
     """In the order of the script's grants."""
 
 
-def _followed(content: bytes | None) -> _Script | None:
-    with suppress(ParseError, TooComplexError):
-        root, doubt = parse(content or b"")
-        if content and not doubt:
-            meta, *rest = parts(root)
-            program = lower(root, content, [part(meta, "declaration"), *rest])
-            events = analyse(program, Surface, WORK_BUDGET, GLOBALS).events
-            steps = grouped((x for x in events if isinstance(x, Launched)), lambda x: x.key)
-            return _Script(root, program, list(steps.values()))
-    return None
+def _followed(content: bytes) -> _Script | None:
+    try:
+        root, program, outcome = followed(content)
+    except (ParseError, TooComplexError):
+        return None
+    steps = grouped((x for x in outcome.events if isinstance(x, Launched)), lambda x: x.key)
+    return _Script(root, program, list(steps.values()))
 
 
 def _types(step: list[Launched]) -> set[str | None]:
     return {agent.type for event in step for agent in event.options.launch.agents}
+
+
+def _sources(step: list[Launched]) -> set[int]:
+    """Where a step's options are made. Those with no known place have -1."""
+    return {event.options.site[0] if event.options.site else -1 for event in step}
 
 
 def _launches(step: list[Launched], change: Retyped) -> set[Hashable]:
@@ -131,7 +129,7 @@ class _Editor:
     def _tried(self, splices: list[Splice], done: set[int]) -> bytes | None:
         """The edited script, if those steps have changed as asked, and no other has gone wrong."""
         content = spliced(self._content, splices)
-        script = _followed(content)
+        script = _followed(content) if content else None
         if script is None or len(script.steps) != len(self._steps):
             return None
         for at, (old, new) in enumerate(zip(self._steps, script.steps, strict=True)):
@@ -144,6 +142,7 @@ class _Editor:
         """The edits that may do for the steps of one call of `agent()`."""
         ways: list[Callable[[], list[Splice]]] = [
             lambda: self._renamed(steps) + self._defaulted(steps),
+            lambda: self._at_source(steps),
             lambda: self._router.supplied(self._routes(steps), by_options=True),
             lambda: self._router.supplied(self._routes(steps), by_options=False),
         ]
@@ -172,6 +171,17 @@ class _Editor:
         if len(new_types) > 1 or all(_types(self._steps[at]) == {DEFAULT_TYPE} for at in steps):
             raise NoRouteError
         return self._router.as_default(self._steps[steps[0]][0].pos, min(new_types))
+
+    def _at_source(self, steps: list[int]) -> list[Splice]:
+        """Sets the type in the objects that become the options, wherever those are built."""
+        found = []
+        for at, route in zip(steps, self._routes(steps), strict=True):
+            for pos in _sources(self._steps[at]) if route.new_type else ():
+                sharing = (x for x, step in enumerate(self._steps) if pos in _sources(step))
+                if any(self._changes[x] != self._changes[at] for x in sharing):
+                    raise NoRouteError
+                found += self._router.in_object(pos, route.new_type or "")
+        return found
 
     def _routes(self, steps: list[int]) -> list[Route]:
         routes = []

@@ -13,6 +13,7 @@ from wfgov.lang.javascript.syntax import FUNCTIONS, descendants, name_of, part, 
 from wfgov.support.grouping import grouped
 
 _MAX_DEPTH = 32
+_OPTIONS = frozenset({KEY, "label", "phase", "schema", "model", "effort", "isolation", "stallMs"})
 
 
 class Route(NamedTuple):
@@ -78,6 +79,18 @@ class Router:
         self._writer = writer
         calls = (x for x in descendants(root) if x.type == "call_expression")
         self._calls = {_position(x): x for x in calls if part(x, "arguments").type == "arguments"}
+        self._objects = {x.start_byte: x for x in descendants(root) if x.type == "object"}
+
+    def in_object(self, pos: int, new_type: str) -> list[Splice]:
+        """Sets the type in an object. One that holds more than options may have other uses."""
+        options, text = self._objects.get(pos), self._writer.string(new_type)
+        entries = [x for x in parts(options) if x.type != "spread_element"] if options else []
+        keys = {name_of(x.child_by_field_name("key") or x) for x in entries}
+        if not (options and keys and keys <= _OPTIONS):
+            raise NoRouteError
+        if entry := type_entry(options):
+            return self._writer.with_value(entry, text)
+        return self._writer.appended(options, f"{KEY}: {text}")
 
     def as_default(self, pos: int, new_type: str) -> list[Splice]:
         """Gives a type to those of a call's launches that have none."""
