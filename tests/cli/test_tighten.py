@@ -124,6 +124,14 @@ def test_a_patch_commands_no_terminal_or_runner(repo, text):
     )
 
 
+def test_a_patch_prints_no_secret(repo):
+    repo.workflow(step("all", prompt="Run API_TOKEN=hunter2hunter2 make."))
+    for more, code in (([], 2), (["--format", "json"], 0), (["--write"], 0)):
+        result = repo.wfgov("tighten", "review", "--to", "read-only", *more)
+        assert result.code == code and "hunter2" not in result.text
+    assert "hunter2hunter2" in repo.read(SAVED) and KEY in repo.read(SAVED)
+
+
 def test_the_files_mode_is_kept_and_a_second_run_does_nothing(repo):
     file = repo.write(SAVED, script(step("all")))
     file.chmod(0o775)

@@ -47,13 +47,18 @@ def command(
         return
     is_patch = bool(result.patch) and not write
     if is_patch:
-        _print_patch(result.patch)
+        _print_patch(result.patch, result.masked)
     echo(render(result), err=is_patch)
 
 
-def _print_patch(patch: str) -> None:
+def _print_patch(patch: str, masked: bool) -> None:
     if sys.stdout.isatty():
         echo(shown_patch(patch))
+    elif masked:
+        raise WfgovError(
+            "the patch would print something that looks like a secret",
+            "Read it on a terminal, where that is masked, or add --write.",
+        )
     elif is_inert(patch):
         # Git needs the very bytes, with their line ends.
         sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))

@@ -14,6 +14,7 @@ from wfgov.hosts.narrowing import Narrowable, Refusal, Wanted
 from wfgov.model.permissions import EVERYDAY, Grant, ordered
 from wfgov.model.permissions.ways import held_by
 from wfgov.model.permissions.wording import some_of
+from wfgov.model.quoting import masked_line
 from wfgov.model.results.tightening import TightenedStep, Tightening
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project import targets
@@ -49,6 +50,8 @@ def tighten(
     if write and edits:
         writing.write(workspace.root, edits)
     counted = {x.id for x in runs if x.counts}
+    patch = writing.patch(edits)
+    shown = "\n".join(map(masked_line, patch.split("\n")))
     return Tightening(
         host=old.host,
         name=old.name,
@@ -61,7 +64,8 @@ def tighten(
             if before.id in plans
         ),
         files=tuple(x.path for x in edits),
-        patch=writing.patch(edits),
+        patch=shown,
+        masked=shown != patch,
         written=write and bool(edits),
         notes=(host.enforcement, *_not_running(workspace, old)) if edits else (),
     )

@@ -33,6 +33,8 @@ class Tightening(Record):
     steps: tuple[TightenedStep, ...]
     files: tuple[str, ...]
     patch: str
+    masked: bool
+    """Something in the patch looked like a secret and is left out, so it does not apply."""
     written: bool
     notes: tuple[str, ...]
     """What the host enforces, and what it does not."""
