@@ -26,6 +26,7 @@ from wfgov.workflows.revision import Revision
 _MAX_COMMITS = 40
 _NOT_RECORDED: tuple[ChangeKind, ...] = (
     "instructions",
+    "flow-added",
     "label",
     "scope-widened",
     "scope-narrowed",

@@ -13,7 +13,7 @@ from wfgov.model.permissions.wording import counted
 from wfgov.model.results.findings import Finding
 from wfgov.policy.catalogue import RULES
 from wfgov.report.findings import tally
-from wfgov.report.summary import GAINED, NAMED, REST, SCRIPT, USES
+from wfgov.report.summary import FLOWS, GAINED, NAMED, REST, SCRIPT, USES
 from wfgov.report.terminal import clean
 from wfgov.support.grouping import grouped
 
@@ -139,6 +139,9 @@ def _head(request: Request) -> Iterator[str]:
 def _changes(summary: Summary) -> Iterator[_Part]:
     if summary.gains:
         yield _Part(["", f"### {GAINED}", "", *_points(summary.gains, len(summary.outcomes) > 1)])
+    if summary.flows:
+        lines = ["", f"### {FLOWS}", "", *_points(summary.flows, len(summary.outcomes) > 1)]
+        yield _Part(lines, 1, "\nNew flows are left out: see `wfgov diff`.")
     if summary.mentions:
         yield from _mentions(summary.mentions)
     if summary.sources or summary.prompts:

@@ -10,6 +10,7 @@ from wfgov.support.grouping import grouped
 
 GAINED, NAMED, REST = "What is gained", "Commands and URLs in the prompts", "The rest"
 SCRIPT = "The script"
+FLOWS = "New flows"
 USES: dict[Use, str] = {
     "named": "Newly named",
     "freed": "No longer warned against",
@@ -25,6 +26,7 @@ def render(summary: Summary, seen: set[Source] | None = None, fold: bool = False
     """
     seen = set() if seen is None else seen
     yield from _section(GAINED, _points(summary.gains))
+    yield from _section(FLOWS, _points(summary.flows))
     mentions = grouped(summary.mentions, lambda x: x.use)
     named = (Point((), f"{USES[x]}:", "", tuple(y.text for y in mentions[x])) for x in mentions)
     yield from _section(NAMED, _points(named))

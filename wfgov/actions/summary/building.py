@@ -57,6 +57,7 @@ def summarise(
     fresh = [x.new for x in changed if x.new and not x.old]
     return Summary(
         gains=tuple(gains),
+        flows=tuple(workflow_points((x for x in every if x[1].kind == "flow-added"), quoted)),
         mentions=newly_named(steps),
         sources=tuple(each_edit_once(sources.values())),
         prompts=tuple(
@@ -83,10 +84,11 @@ def _outcome(found: Difference) -> str:
 
 
 def _is_of_the_rest(found: Difference, change: Change) -> bool:
-    """Not a gain, and not what the outcome or a source diff says already."""
+    """Not a gain or a flow, and not what the outcome or a source diff says already."""
     if found.new is None:
         return change.kind == "unloadable"
-    return change.effect != "expanded" and change.kind not in ("workflow-added", "source")
+    said_elsewhere = "workflow-added", "source", "flow-added"
+    return change.effect != "expanded" and change.kind not in said_elsewhere
 
 
 def _own_source(found: Difference, before: Tree | None, after: Tree) -> Source | None:

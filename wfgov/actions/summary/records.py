@@ -63,6 +63,8 @@ class Summary(NamedTuple):
     """The fields are in the order in which they are read."""
 
     gains: tuple[Point, ...] = ()
+    flows: tuple[Point, ...] = ()
+    """New flows into steps that can change files or run commands."""
     mentions: tuple[Mention, ...] = ()
     """The gravest first."""
     sources: tuple[Source, ...] = ()

@@ -10,6 +10,7 @@ from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.ruflo import discovery, kit
 from wfgov.hosts.ruflo.team import Member, canonical, load, members
 from wfgov.model.permissions import (
+    EVERY_STEP,
     Action,
     Decider,
     Deciders,
@@ -112,6 +113,9 @@ def _grant(member: Member, team: Object, turns: int) -> Grant:
         settings=settings,
         panel=Panel((0,), team.spot("members"), len(team["members"]), width),
         deciders=Deciders(tuple(_deciders(member, team)) if doubt else ()),
+        # The lead writes each prompt, and any member can mail any other, whatever `next` says.
+        takes_args=True,
+        takes_from=frozenset({EVERY_STEP}),
     )
 
 

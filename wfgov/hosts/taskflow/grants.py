@@ -19,6 +19,7 @@ from wfgov.hosts.taskflow.agents import (
     mutates,
 )
 from wfgov.hosts.taskflow.discovery import Entry
+from wfgov.hosts.taskflow.flows import with_flows
 from wfgov.hosts.taskflow.scripts import scripts
 from wfgov.hosts.taskflow.steps import Call, Context, Other, TooLargeError, Walk
 from wfgov.model.permissions import (
@@ -85,7 +86,7 @@ def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
     return Analysis(
         flow.text("description"),
         Permissions(
-            tuple(grants),
+            tuple(with_flows(walk.steps, grants)),
             tuple(dict.fromkeys((*walk.actions, *run.actions))),
             total(x.max_calls for x in starting),
             complete,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wfgov.formats.jsonc import Object
 from wfgov.hosts.taskflow import effects, graph, validation
@@ -33,6 +33,24 @@ class TooLargeError(Exception):
     pass
 
 
+class Frame:
+    """One use of a flow. Each has its own arguments and results."""
+
+    def __init__(self, flow: Object, caller: Site | None) -> None:
+        self.flow, self.caller, self.phases = flow, caller, flow.children("phases")
+
+
+class Site(NamedTuple):
+    """A phase, in one use of its flow."""
+
+    frame: Frame
+    at: int
+
+    @property
+    def phase(self) -> Object:
+        return self.frame.phases[self.at]
+
+
 class Context(NamedTuple):
     """How a flow was reached."""
 
@@ -52,6 +70,8 @@ class Context(NamedTuple):
     """The phases that lead here, as far as they bear on what runs and how often."""
     outside: frozenset[str] = frozenset()
     """The folders and files beyond the project that the phases up to here name."""
+    site: Site | None = None
+    """The phase at hand. None for a hook."""
 
 
 class Call(NamedTuple):
@@ -65,6 +85,8 @@ class Call(NamedTuple):
     key: str
     """Where in the holder the agent is named."""
     spot: Spot
+    template: Any
+    """The task as it is written. Taskflow makes a text of any value."""
     panel: Panel | None = None
 
 
@@ -107,10 +129,11 @@ class Walk:
         self.remarks.append(Remark(rule, message, spot))
 
     def flow(self, flow: Object, context: Context) -> None:
-        phases, path = flow.children("phases"), context.path
+        frame = Frame(flow, context.site)
+        phases, path = frame.phases, context.path
         self._spend(1 + len(phases) if context.depth < _MAX_DEPTH else _MAX_VISITS)
         self._spend(len(effects.shown(flow)) // _CHARACTERS_A_VISIT)
-        context = context._replace(arguments=effects.arguments(flow, context.arguments))
+        context = context._replace(arguments=effects.arguments(flow, context.arguments), site=None)
         for rule, message, spot in graph.faults(phases):
             self._remark(rule, message, spot._replace(path=path))
         if flow.get("budget"):
@@ -129,6 +152,7 @@ class Walk:
             inner = context._replace(
                 runs=times(context.runs, runs[name]),
                 deciders=(*context.deciders, *_deciders(phase, flow, path), *repeats),
+                site=Site(frame, index),
             )
             # Phases with conditions mostly exclude each other.
             alone = limit == 1 or "when" in phase or name not in layers
@@ -263,9 +287,8 @@ class Walk:
             runs = times(times(at.runs, n), graph.starts(phase))
             spot = holder.spot("id" if holder is phase and not suffix else task, at.path)
             named = (holder, key) if holder.get(key) is not None else (phase, "agent")
-            return Call(
-                label + suffix, at._replace(runs=runs), phase, holder.text(task), *named, spot
-            )
+            text, at = holder.text(task), at._replace(runs=runs)
+            return Call(label + suffix, at, phase, text, *named, spot, holder.get(task))
 
         branches = phase.array("branches") if kind in ("parallel", "race", "tournament") else []
         for number, given in enumerate(branches, 1):

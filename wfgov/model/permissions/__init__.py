@@ -25,6 +25,8 @@ ABILITIES: dict[str, str] = {
 
 EVERYDAY = frozenset({"read", "web", "mcp-by-name"})
 """What even a read-only step usually has."""
+CHANGING = frozenset({"write", "execute", "host-process"})
+"""With any of these, a step can change files or run commands."""
 
 DOUBTFUL_DEFINITION = "its definition is in doubt"
 """Starts the reason of a grant that is inexact for a fault which is reported at that file."""

@@ -32,6 +32,7 @@ ChangeKind = Literal[
     "model",
     "label",
     "instructions",
+    "flow-added",
     "doubt",
 ]
 

@@ -17,6 +17,7 @@ from wfgov.model.permissions import (
 from wfgov.model.permissions.change import Change, ChangeKind, Verdict, verdict
 from wfgov.model.permissions.doubts import Doubt, doubts
 from wfgov.model.permissions.masking import masked_briefing, masked_target
+from wfgov.model.permissions.new_flows import new_flows
 from wfgov.model.permissions.pairing import pair
 from wfgov.model.permissions.prompts import OldPrompts
 from wfgov.model.permissions.regrouping import regrouped
@@ -30,8 +31,12 @@ def compare(old: Permissions, new: Permissions) -> list[Change]:
     if old.grants and new.grants and not (old.is_decided and new.is_decided):
         raise ValueError("without their deciders, two steps could pass as the same")
     prompts = OldPrompts(old.grants, new.grants)
-    old, new, changes = _without_regrouped(old, new)
+    every, groups = new.grants, list(regrouped(old, new))
+    # For each step that is not new, by its id, the steps that it was.
+    was = {new.grants[j].id: [old.grants[i] for i in xs] for xs, ys in groups for j in ys}
+    old, new, changes = _without_regrouped(old, new, groups)
     pairs = pair(old.grants, new.grants)
+    was |= {new.grants[j].id: [old.grants[i]] for j, i in pairs.items()}
     no_gain_seen: list[tuple[Grant, Grant]] = []
     for index, grant in enumerate(new.grants):
         if index in pairs:
@@ -63,6 +68,8 @@ def compare(old: Permissions, new: Permissions) -> list[Change]:
         if index not in kept
     )
     changes += _action_changes(old, new)
+    # Where every step is new, so is every flow, and that tells nothing.
+    changes += new_flows(every, was) if was else ()
     reordered = prompts.are_reordered([pairs[at] for at in sorted(pairs)], old.grants)
     changes += map(_doubt_change, doubts(no_gain_seen, prompts, reordered))
     if new.grants and new.complete and not old.complete:
@@ -77,9 +84,8 @@ def compare(old: Permissions, new: Permissions) -> list[Change]:
 
 
 def _without_regrouped(
-    old: Permissions, new: Permissions
+    old: Permissions, new: Permissions, groups: Sequence[tuple[Sequence[int], Sequence[int]]]
 ) -> tuple[Permissions, Permissions, list[Change]]:
-    groups = list(regrouped(old, new))
     changes = []
     for before, after in groups:
         message = (
