@@ -96,7 +96,7 @@ def test_phases_that_share_context_take_from_each_other(repo):
 def test_any_member_of_a_team_may_take_from_any(repo):
     team = {"name": "review", "members": {"a": {"next": ["b"]}, "b": {}}}
     repo.write(".claude-flow/teams/review/team.json", json.dumps(team))
-    assert flows(repo) == dict.fromkeys("ab", {"a", "b", "ARGS"})
+    assert flows(repo) == {x: {"a", "b", "ARGS"} for x in "ab"}
 
 
 def fix(text, agent="executor"):

@@ -49,6 +49,13 @@ class Rule(NamedTuple):
     """Called last, with each policy that judges the change."""
 
 
+def _exposed_steps(revision: Revision, case: Case) -> Iterable[Finding]:
+    # A commit that edits no workflow need not load this.
+    from wfgov.policy.rules.flows import exposed_steps
+
+    return exposed_steps(revision, case)
+
+
 # Checks run in the order of their first rows, and one that several rows share runs once.
 # A rule that only a host can see is a `Remark` or a `Fault` there, and its row names
 # `steps.host_remarks` or `files.faults`.
@@ -149,6 +156,8 @@ _ROWS = (
          summary="Characters hide text from a reviewer"),
     Rule("unenforced-read-only", "warning", on_revision=prose.unenforced_read_only,
          summary="A prompt says read-only, and nothing enforces it"),
+    Rule("exposed-step", "warning", on_revision=_exposed_steps,
+         summary="Outside text reaches a step that can write or run commands"),
     Rule("repeatable-side-effect", "note", on_revision=prose.repeatable_side_effect,
          summary="A prompt asks for something that a resume repeats"),
     Rule("invalid-flow", "warning", on_revision=steps.host_remarks,

@@ -75,7 +75,7 @@ def _quoted(site: Site, templates: Iterable[Any], with_item: bool = True) -> Ite
     """What the placeholders in some of a phase's values stand for."""
     phase, kind = site.phase, graph.kind(site.phase)
     for placeholder in {x for text in templates for x in graph.PLACEHOLDER.findall(shown(text))}:
-        head, name, *_ = *placeholder[1:-1].split("."), ""
+        head, name = [*placeholder[1:-1].split("."), ""][:2]
         if head == "args":
             yield _Argument(site.frame, name)
         elif head == "steps":
