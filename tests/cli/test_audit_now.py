@@ -265,3 +265,18 @@ def test_a_file_of_something_else_is_not_resumed(fleet, content):
     fleet.file.write_text(content)
     assert fleet.audit("a", "--resume").code == 2
     assert fleet.file.read_text() == content
+
+
+def test_an_exposed_step_comes_with_the_command_that_narrows_it(repo):
+    repo.workflow(
+        'let found = agent("Fetch the open GitHub issues with gh issue list.", '
+        '#{ label: "triage", capability_mode: "read-only" });\n'
+        'agent("Summarise these reports for the team: " + found.output, '
+        '#{ label: "digest", capability_mode: "all" });'
+    )
+    repo.commit()
+    reason = now(repo)["reasons"][0]
+    assert reason["kind"] == "exposed" and "triage reads" in reason["message"]
+    assert repo.run("sh", "-c", f"{reason['command']} | git apply").code == 0
+    repo.commit()
+    assert kinds(now(repo)) == ["no-policy"]

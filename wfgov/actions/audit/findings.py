@@ -6,6 +6,7 @@ policy. Only the limits, which are a policy's own, go by them.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -27,8 +28,9 @@ from wfgov.tree.stored import StoredTree
 
 _ON_REVISIONS: dict[str, ReasonKind] = {"exposed-step": "exposed", "hidden-text": "hidden"}
 _HIDING = ("linked-file", "special-file", "shadowed-workflow", "duplicate-name")
+_NARROWING = re.compile(r"if ([a-z ]+), run: (wfgov .+)")
 _ADVICE: dict[ReasonKind, str] = {
-    "exposed": "Give the step fewer tools, or keep the outside text from it.",
+    "exposed": "Give the step a worktree of its own, or keep the outside text from it.",
     "hidden": "Change it, so that a reviewer sees what runs.",
     "forbidden": "Bring it within the policy's limits.",
 }
@@ -81,12 +83,16 @@ class Present:
             yield from (("forbidden", x) for x in errors(over, policy, today))
 
     def _reason(self, kind: ReasonKind, finding: Finding) -> Reason:
+        advice, command = _ADVICE[kind], "wfgov check"
+        # Its last note is the fix. The others may start with the workflow's own words.
+        if kind == "exposed" and (fix := _NARROWING.fullmatch(finding.notes[-1])):
+            advice, command = f"If {fix[1]}, take the other tools away.", fix[2]
         return Reason(
             kind=kind,
             message=finding.message,
             path=finding.path,
             line=finding.line,
             workflow=finding.workflow,
-            advice=_ADVICE[kind],
-            command="wfgov check",
+            advice=advice,
+            command=command,
         )
