@@ -56,7 +56,7 @@ def test_approvals_revocation_and_time_unapproved(repo):
     assert column(found, "unapproved_seconds") == [0, 4 * 86400, 0]
     assert column(found, "authoring_model") == [None, "Model 2", "model-3"]
     assert column(found, "authoring_model_source") == [None, "claimed", "signed"]
-    assert "on main unapproved for 4 days" in repo.ok("audit").out
+    assert "on main unapproved for 4 days" in repo.ok("audit", "--name", "review").out
     within = revisions(repo, "--since", "2024-03-03", "--until", "2024-03-04")
     assert column(within, "commit") == [widened]
     assert audit(repo, "--name", "other*")["workflows"] == []
@@ -259,7 +259,7 @@ def test_secrets_and_control_characters_are_not_printed(repo, tmp_path):
     repo.workflow(step())
     repo.env["GIT_AUTHOR_NAME"] = "A\u202eb ##[error]"
     repo.commit()
-    assert "A\\u{202e}b \\u{23}#[error]" in repo.ok("audit").out
+    assert "A\\u{202e}b \\u{23}#[error]" in repo.ok("audit", "--name", "review").out
 
 
 def test_a_clone_that_hangs_is_stopped_with_its_transport(repo):

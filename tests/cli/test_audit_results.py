@@ -33,7 +33,8 @@ def test_stored_results_open_whole(folder):
     again = folder.wfgov("audit", "--merge", STORED, "--format", "jsonl").out
     new, old = ([*map(json.loads, x.splitlines())] for x in (again, STORED.read_text()))
     assert holds(new, old)
-    assert folder.wfgov("audit", "--merge", STORED).out == STORED.with_suffix(".txt").read_text()
+    whole = folder.wfgov("audit", "--merge", STORED, "--name", "*").out
+    assert sorted(whole.split("\n")) == sorted(STORED.with_suffix(".txt").read_text().split("\n"))
 
 
 def test_what_an_audit_writes_is_merged_unchanged(governed):
@@ -92,22 +93,23 @@ def test_the_text_and_the_page_give_the_same_totals(
         folder.wfgov("audit", "--merge", STORED, *options, "--format", kind)
         for kind in ("text", "html", "json")
     )
-    (headline,) = re.findall(r"<h1>.*<small>(.*)</small>", html.out)
-    assert headline in text.out.splitlines()
+    (headline,) = re.findall(r'<p id="past">History: (.*)</p>', html.out)
+    assert headline in [x.removeprefix("History: ") for x in text.out.splitlines()]
     assert re.match(rf"{workflows} workflows? and {revisions} revisions? in 4 ", headline)
-    assert html.out.count("<section") == len(data.json["workflows"]) == workflows
-    assert re.findall(r"<li>(\w+): has workflows and no policy", html.out) == ungoverned
+    assert html.out.count('class="workflow"') == len(data.json["workflows"]) == workflows
+    assert re.findall(r">(\w+)</a></td>\n<td(?:(?!</td>)[\s\S])*No policy", html.out) == ungoverned
     assert data.json["without_policy"] == ungoverned
 
 
-def test_a_workflow_that_never_loaded_is_on_the_page_with_unknown_capabilities(repo):
+def test_a_workflow_that_never_loaded_is_on_the_page_with_the_reason(repo):
     repo.workflow("let = ;")
     repo.commit()
     html = repo.ok("audit", "--format", "html").out
     assert "1 workflow and 0 revisions." in repo.ok("audit").out
     assert "1 workflow and 0 revisions." in html
-    assert re.search(r'<td>unknown</td>\s*<td><span class="badge quiet">unloadable', html)
-    assert "does not compile" in html
+    assert (
+        "The file does not compile" in html.partition('id="unloaded"')[2].partition("</table>")[0]
+    )
 
 
 def test_every_text_of_a_result_stays_text_on_the_page(tmp_path):

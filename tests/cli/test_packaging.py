@@ -52,7 +52,7 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path, installed):
     repo.adopt(top='extends = "read-only"').workflow(step("all"))
     assert "forbidden-capability" in repo.errors()
     assert "limits.forbid" in repo.ok("explain", "forbidden-capability").out
-    assert "<h2>review" in repo.ok("audit", "--format", "html").out
+    assert "<summary>review" in repo.ok("audit", "--format", "html").out
     repo.ok("init", "--reviews", "--forge", "gitlab")
     assert "--reviews" in repo.read(".gitlab/wfgov.yml")
 

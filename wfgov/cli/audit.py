@@ -188,7 +188,7 @@ def command(
 
     errors = [*partial, *audit.errors]
     if not is_streamed:
-        text = _formatted(kind, audit.results, bool(digest), setup_history or reviews)
+        text = _formatted(kind, audit.results, bool(digest), bool(names), setup_history or reviews)
         if output:
             write_report(output, plain(text) + "\n" if text else "")
         elif text and not (kind == "text" and results and all(x.error for x in results)):
@@ -241,12 +241,19 @@ class _Bars(progress.Progress):
 
 
 def _formatted(
-    kind: _Format, results: list[AuditedRepository], searching: bool, setup_history: bool
+    kind: _Format,
+    results: list[AuditedRepository],
+    searching: bool,
+    named: bool,
+    setup_history: bool,
 ) -> str:
     match kind:
+        case "text" if searching:
+            return "\n".join(report.places(results))
+        case "text" if named or setup_history:
+            return "\n".join(report.in_full(results, setup_history))
         case "text":
-            lines = report.places(results) if searching else report.render(results, setup_history)
-            return "\n".join(lines)
+            return "\n".join(report.render(results))
         case "json":
             return report.as_json(results)
         case "jsonl":

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from wfgov.actions.audit.answers import forges_word
 from wfgov.actions.audit.front import front
 from wfgov.actions.audit.queries import Totals, totals
+from wfgov.actions.audit.reasons import ranked
 from wfgov.actions.audit.records import (
     AuditedRepository,
     AuditedRevision,
@@ -19,6 +20,7 @@ from wfgov.actions.audit.records import (
 )
 from wfgov.model.permissions.wording import counted, listed
 from wfgov.model.setup.wording import NOUNS
+from wfgov.report import audit_front
 from wfgov.report.audit_setup import approval, holdings, past
 from wfgov.report.data import dumps, fields_of
 from wfgov.report.terminal import bold, clean, dim, heading, wrapped
@@ -90,6 +92,15 @@ def _revision(revision: AuditedRevision) -> Iterator[str]:
         yield from wrapped(clean(gain), "      + ", "        ")
 
 
+def _steps(workflow: AuditedWorkflow) -> Iterator[str]:
+    """What there is to say of a workflow whose history was not read."""
+    if workflow.fault:
+        yield from wrapped(clean(f"This file {workflow.fault}."), "  ", "    ")
+    for step in workflow.steps:
+        name = " / ".join(filter(None, [step.phase, step.label])) or "no label"
+        yield from wrapped(clean(f"{name}: {' '.join(step.capabilities) or 'none'}"), "  ", "    ")
+
+
 def _workflow(workflow: AuditedWorkflow) -> Iterator[str]:
     title = f"{bold(clean(workflow.name))} ({clean(workflow.host)})"
     yield from heading(f"{title}: {clean(workflow.state)}", workflow.path)
@@ -98,6 +109,8 @@ def _workflow(workflow: AuditedWorkflow) -> Iterator[str]:
         rows.append(("Tokens for each accepted result:", f"{tokens:,.0f}"))
     for question, answer in rows:
         yield from wrapped(clean(f"{question} {answer}"), "  ", "    ")
+    if not workflow.answers:
+        yield from _steps(workflow)
     yield ""
     # Revisions keep their order of descent, which dates need not follow.
     events = list(workflow.events)
@@ -165,7 +178,8 @@ def headline(total: Totals) -> str:
 
 def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
     total = totals(results)
-    yield headline(total)
+    has_history = any(x.history for x in results)
+    yield headline(total) if has_history else f"{counted(total.workflows, 'workflow')}."
     for title, names in (
         ("No review covered", total.uncovered),
         ("Workflows and no policy", total.ungoverned),
@@ -177,7 +191,25 @@ def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
             yield from wrapped(clean(f"{title}: {', '.join(names)}"), "", "  ")
 
 
-def render(results: Sequence[AuditedRepository], setup_history: bool = False) -> Iterator[str]:
+def render(results: Sequence[AuditedRepository]) -> Iterator[str]:
+    """The front, and a short table."""
+    results = ranked(results)
+    opening, total = front(results), totals([x for x in results if x.history])
+    yield from audit_front.opening(opening, results)
+    if opening.history:
+        yield from wrapped(f"History: {headline(total)}", "", "  ")
+    if total.uncovered:
+        yield from wrapped(clean(f"No review covered: {', '.join(total.uncovered)}"), "", "  ")
+    yield from audit_front.body(opening, results)
+    yield ""
+    if len(results) == 1 and opening.history and not results[0].known_setup.is_empty:
+        yield from _setup(results[0].known_setup, whole_history=False)
+    hint = "For one workflow in full, add --name NAME; for everything, --format html."
+    yield from map(dim, wrapped(hint, "", ""))
+
+
+def in_full(results: Sequence[AuditedRepository], setup_history: bool) -> Iterator[str]:
+    """Each workflow with its answers and revisions, and the history of the set-up and policy."""
     for result in results:
         setup = result.known_setup
         if len(results) > 1 and (result.workflows or result.policy_changes or not setup.is_empty):

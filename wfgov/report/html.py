@@ -1,66 +1,86 @@
-"""The audit as one page, from `page.html`. It requests nothing, and only its own script can run."""
+"""The audit as one page, from `page/`. It requests nothing, and only its own script can run."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from wfgov.actions.audit.answers import forges_word
+from wfgov.actions.audit.answers import UNKNOWN, forges_word
+from wfgov.actions.audit.front import TITLES, front
 from wfgov.actions.audit.queries import totals
+from wfgov.actions.audit.reasons import ranked
 from wfgov.actions.audit.records import (
+    REASON_KINDS,
     AuditedRepository,
     AuditedRevision,
     AuditedStep,
     AuditedWorkflow,
 )
-from wfgov.model.permissions import CAPABILITIES, EVERYDAY, Capability
+from wfgov.model.permissions import ABILITIES, CAPABILITIES, EVERYDAY, Capability
 from wfgov.model.permissions.wording import calls
 from wfgov.model.setup.wording import NOUNS, RISK_WORDS
+from wfgov.report import audit_front
 from wfgov.report.audit import duration, headline
 from wfgov.report.audit_setup import approval, holdings, past
 from wfgov.report.terminal import clean
+from wfgov.support.grouping import grouped
 
 _TONES = {"approved": "good", "not approved": "warn", "revoked": "bad"}
+_KIND_TONES = dict.fromkeys(REASON_KINDS, "warn") | {
+    "revoked": "bad",
+    "bypass": "bad",
+    "gate-off": "bad",
+    "any-command": "bad",
+    "no-policy": "quiet",
+}
+_WHOLE = 50
+"""So many repositories are listed in full. All of a large fleet would not open in a browser."""
 
 
 class _Shown(NamedTuple):
     """A workflow as the page lays it out."""
 
-    repository: str
     workflow: AuditedWorkflow
-    latest: AuditedRevision | None
-    tone: str
     timeline: list[tuple[AuditedRevision, tuple[Capability, ...]]]
     """Each revision, with the capabilities that it is compared with."""
     phases: dict[str, list[AuditedStep]]
 
 
 def page(results: Sequence[AuditedRepository]) -> str:
+    results = ranked(results)
+    opening = front(results)
     style, script = _shipped("page.css"), _shipped("page.js")
-    environment = Environment(
-        autoescape=True,
-        finalize=_cleaned,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"calls": calls, "duration": _duration}
-    environment.filters["forges_word"] = forges_word
-    environment.filters |= {"approval": approval, "holdings": holdings, "past": past}
-    environment.globals |= {"NOUNS": NOUNS, "RISK_WORDS": RISK_WORDS}
-    environment.globals |= {"CAPABILITIES": CAPABILITIES, "EVERYDAY": EVERYDAY}
-    return environment.from_string(_shipped("page.html")).render(
-        headline=headline(totals(results)),
-        remarks=[(x.repository, remark) for x in results for remark in _remarks(x)],
-        workflows=[_shown(x.repository, workflow) for x in results for workflow in x.workflows],
-        setups=[x for x in results if not x.known_setup.is_empty],
+    links = {
+        id(workflow): f"r{rank}-{at}"
+        for rank, result in enumerate(results, 1)
+        if rank <= _WHOLE or result.history
+        for at, workflow in enumerate(result.workflows)
+    }
+    standings = [(x, audit_front.standing(x)) for x in results]
+    workflows = {
+        part: [(x, y, links.get(id(y))) for x, found in standings for y in getattr(found, part)]
+        for part in audit_front.Standing._fields
+    }
+    template = _environment().get_template("page.html")
+    return template.render(
+        front=opening,
+        results=results,
+        is_fleet=len(results) > 1,
+        age=audit_front.age(opening),
+        figures=audit_front.figures(opening, results),
+        headline=headline(totals([x for x in results if x.history])),
+        remarks=audit_front.remarks(results),
+        uses=grouped(opening.uses, lambda x: x.kind),
+        workflows=workflows,
+        ids={x.repository: f"r{rank}" for rank, x in enumerate(results, 1)},
+        link=lambda workflow: links[id(workflow)],
         style=Markup(style),
         script=Markup(script),
         style_sha256=_sha256(style),
@@ -68,8 +88,47 @@ def page(results: Sequence[AuditedRepository]) -> str:
     )
 
 
+def _environment() -> Environment:
+    environment = Environment(
+        # The indentation would be repeated in every row.
+        loader=FunctionLoader(lambda name: re.sub(r"(?m)^ +", "", _shipped(name))),
+        autoescape=True,
+        finalize=_cleaned,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "approval": approval,
+        "by_kind": audit_front.by_kind,
+        "calls": calls,
+        "duration": _duration,
+        "forges_word": forges_word,
+        "holdings": holdings,
+        "number": "{:,}".format,
+        "past": past,
+        "shown": _shown,
+        "standing": audit_front.standing,
+        "tone": _tone,
+    }
+    environment.globals |= {
+        "ABILITIES": ABILITIES,
+        "CAPABILITIES": CAPABILITIES,
+        "EVERYDAY": EVERYDAY,
+        "KIND_TONES": _KIND_TONES,
+        "NOTHING_TO_FIX": audit_front.NOTHING_TO_FIX,
+        "NOUNS": NOUNS,
+        "RISK_WORDS": RISK_WORDS,
+        "TITLES": TITLES,
+        "UNKNOWN": UNKNOWN,
+        "USE_TITLES": audit_front.USE_TITLES,
+        "WHOLE": _WHOLE,
+    }
+    return environment
+
+
 def _shipped(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+    return files(__package__).joinpath("page").joinpath(name).read_text("utf-8")
 
 
 def _sha256(text: str) -> str:
@@ -87,35 +146,15 @@ def _duration(seconds: int | None) -> str:
     return duration(seconds) if seconds >= 60 else "under a minute"
 
 
-def _remarks(result: AuditedRepository) -> Iterator[str]:
-    if result.error:
-        yield f"could not be audited: {result.error}"
-    for reason in result.incomplete_because:
-        yield f"this audit is incomplete: {reason}"
-    if result.is_ungoverned:
-        yield "has workflows and no policy"
-    elif result.has_ungoverned_setup:
-        yield "has set-up and no policy"
-    if result.setup is None and not result.error:
-        yield "this audit leaves its set-up out"
-    for x in result.policy_changes:
-        if x.is_unsigned:
-            yield f"{x.author} changed the policy unsigned in {x.commit[:8]}, {x.date[:10]}"
+def _tone(workflow: AuditedWorkflow) -> str:
+    # A signature alone may fall short of the quorum, so only the state says "approved".
+    return _TONES.get(workflow.state.partition(" by ")[0], "quiet")
 
 
-def _shown(repository: str, workflow: AuditedWorkflow) -> _Shown:
-    newest_first = workflow.revisions[::-1]
-    # A filter may have left the latest revision out.
-    latest = next((x for x in newest_first if x.digest == workflow.latest), None)
-    latest = latest or next(iter(newest_first), None)
+def _shown(workflow: AuditedWorkflow) -> _Shown:
     timeline, on_main = [], None
     for revision in workflow.revisions:
         timeline.append((revision, revision.capabilities if on_main is None else on_main))
         if revision.on_main:
             on_main = revision.capabilities
-    phases: dict[str, list[AuditedStep]] = {}
-    for step in workflow.steps:
-        phases.setdefault(step.phase or "", []).append(step)
-    # A signature alone may fall short of the quorum, so only the state says "approved".
-    tone = _TONES.get(workflow.state.partition(" by ")[0], "quiet")
-    return _Shown(repository, workflow, latest, tone, timeline, phases)
+    return _Shown(workflow, timeline, grouped(workflow.steps, lambda x: x.phase or ""))
