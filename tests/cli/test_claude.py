@@ -170,6 +170,28 @@ def test_a_child_is_part_of_the_revision(repo, call):
     assert failing == {"review"}
 
 
+@pytest.mark.parametrize(
+    ("child", "expected"),
+    [
+        ("child", {"inner": ["first"], "kept": [], "last": ["inner"]}),
+        ("absent", {"step": ["args", "first", "last", "step"], "last": ["first", "step"]}),
+    ],
+)
+def test_flows_pass_through_a_child(repo, child, expected):
+    parent = f"""
+        const first = await agent("Look.", {{label: "first"}})
+        const result = await workflow("{child}", {{first}})
+        await agent(`Sum up ${{result}}`, {{label: "last"}})"""
+    body = 'await agent("Think.", {label: "kept"}); return agent(args.first, {label: "inner"})'
+    repo.write(FILE, script(parent))
+    repo.write(".claude/workflows/child.js", script(body, name="child"))
+    found = {
+        x["id"]: ["args"] * x["takes_args"] + sorted(x["takes_from"])
+        for x in repo.permissions()["grants"]
+    }
+    assert found == {"first": [], **expected}
+
+
 @pytest.mark.parametrize("call", ['"absent"', "args.name", '{scriptPath: "/tmp/x.js"}'])
 def test_a_child_out_of_sight_may_do_anything(repo, call):
     repo.write(FILE, script(f"await workflow({call})"))

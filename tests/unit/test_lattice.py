@@ -1,5 +1,6 @@
 """The laws that the interpreter relies on, checked against what abstract values mean."""
 
+import itertools
 import math
 import operator
 import random
@@ -10,8 +11,9 @@ import pytest
 from tests.support.abstract import NUMBERS, SCALARS, Made, covers, kind, real, sample
 from wfgov.lang import values as v
 from wfgov.lang.conditions import equality, if_equal, if_ordered, if_unequal, ordering
-from wfgov.lang.containers import of_length, with_field, within
-from wfgov.lang.lattice import Widening, join, widened
+from wfgov.lang.containers import merged, of_length, with_field, within
+from wfgov.lang.lattice import Widening, blurred, join, widened
+from wfgov.lang.origins import origins_of, relabelled
 
 ROUNDS = 1000
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -116,6 +118,35 @@ def test_a_write_to_any_key_covers_the_real_write():
         for x in (x for x in xs if isinstance(x, Made)):
             x["a"] = 7
             assert any(covers(with_field(map_, key, 7), x) for map_ in maps), (value, key)
+
+
+def marked(count):
+    """Values in which each unknown part has an origin of its own."""
+    for rng, *samples in cases(count):
+        fresh = itertools.count()
+        yield rng, *(relabelled(x, lambda _, n=fresh: frozenset({next(n)})) for x, _ in samples)
+
+
+def test_a_join_has_the_origins_of_both_sides():
+    for rng, a, b in marked(2):
+        both, expected = join(a, b), origins_of(a) | origins_of(b)
+        assert origins_of(both) == expected, (a, b)
+        assert join(both, a) is both, (a, b)
+        assert join(both, b) is both, (a, b)
+        assert origins_of(widened(a, b, Widening(rng.randrange(12)))) == expected, (a, b)
+
+
+def test_no_other_form_of_a_value_loses_its_origins():
+    key = v.Unknown(v.STR, "a test", origins=frozenset({"key"}))
+    for rng, value in marked(1):
+        assert origins_of(*v.opened(value)) == origins_of(blurred(value)) == origins_of(value)
+        for map_ in (x for x in v.opened(value) if isinstance(x, v.Map)):
+            written = merged(v.Map({}, v.ABSENT, None), with_field(map_, key, 7))
+            assert origins_of(written) == origins_of(map_, key), map_
+        for atom in (x for x in v.atoms(value) if isinstance(x, v.Unknown)):
+            parts = v.only(atom, rng.getrandbits(12)), within(atom, 0, 9), of_length(atom, 0, 1)
+            unknown = (x for part in parts for x in v.atoms(part) if isinstance(x, v.Unknown))
+            assert all(x.origins == atom.origins for x in unknown), atom
 
 
 def _gap(x, y):

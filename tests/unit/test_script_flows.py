@@ -4,6 +4,8 @@ Each prompt starts with its step's name. `c<a,args` says that c takes from a and
 and a step that is not named takes nothing.
 """
 
+from itertools import pairwise
+
 import pytest
 
 from tests.support.scenario import script
@@ -116,6 +118,13 @@ def test_a_javascript_expression(text, expected):
         ('const u = new URLSearchParams(); u.set("k", a); await agent("c" + u)', "c<a"),
         ('function f() {} f.x = a; await agent("c" + f.x)', "c<a"),
         ('class E extends Error {} await agent("c" + new E(a).message)', "c<a"),
+        ('/(.+)/.test(a); await agent("c" + /x/.constructor.$1)', "c<a"),
+        ('[].__proto__[0] = a; await agent("c" + Array(1))', "c<a"),
+        ('await Promise.any([a]); await agent("c" + b)', "c<b"),
+        (
+            'let k; JSON.stringify({[a]: {toJSON(key) { k = key }}}); await agent("c" + k)',
+            "c<a",
+        ),
         ('if (b.x) await agent("c" + b.x)', "c<b"),
         ('await agent("c", {schema: {description: a}, label: b})', "c<a"),
         (
@@ -168,3 +177,19 @@ def test_a_javascript_script(body, expected):
 )
 def test_a_rhai_script(body, expected):
     assert flows(grok.read_script(script(RHAI + body).encode())) == expected
+
+
+def test_a_long_chain_keeps_one_flow_for_each_step():
+    body = "let p = args;" + 'p = await agent("c" + p);' * 2000
+    steps = claude.read_script((HEADER + body).encode()).steps
+    assert [x.takes for x in steps] == [{"args"}, *({x.key} for x in steps[:-1])]
+
+
+def test_origins_that_take_many_turns_to_arrive_blur_nothing():
+    names = [f"v{n}" for n in range(14)]
+    lets = "".join(f'let {x} = made; {x}.text = agent("a").output;' for x in names)
+    shifts = "".join(f"{x} = {y};" for x, y in pairwise(names))
+    body = f'let made = #{{mode: "read-only"}}; {lets}'
+    body += f'while args.on {{ {shifts} }} agent("c" + v0.text, #{{capability_mode: v0.mode}})'
+    *_, last = grok.read_script(script(body).encode()).steps
+    assert (len(last.takes), last.inexact) == (len(names), None)

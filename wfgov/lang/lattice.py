@@ -209,7 +209,10 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
             return None
         return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
     if type(a) is Unknown and type(b) is Unknown:
-        return a if a == b else _join_unknowns(a, b, widen)
+        if a[:-1] != b[:-1]:
+            return _join_unknowns(a, b, widen)
+        # They differ at most in their origins, which come last.
+        return a if b.origins <= a.origins else Unknown(*a[:-1], a.origins | b.origins)
     if isinstance(a, Map) and isinstance(b, Map):
         return _join_maps(a, b, widen) if a.site == b.site else None
     if isinstance(a, Array) and isinstance(b, Array):

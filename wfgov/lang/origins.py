@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import is_
 
 from wfgov.lang.values import (
+    ABSENT,
     ANYWHERE,
     BOOL,
     FROM_ANYWHERE,
@@ -21,6 +22,7 @@ from wfgov.lang.values import (
     Map,
     Origins,
     Range,
+    Symbol,
     Union,
     Unknown,
     Value,
@@ -28,6 +30,9 @@ from wfgov.lang.values import (
 from wfgov.support.budget import spend
 
 _MAX_WORK = 5_000_000
+"""Past this many looks into holders, everything is taken to come from anywhere."""
+_WITHOUT_ORIGINS = frozenset({str, int, Symbol, Cell})
+_KEYS, _REST = range(2)
 
 
 def united(a: Origins, b: Origins) -> Origins:
@@ -39,6 +44,8 @@ def united(a: Origins, b: Origins) -> Origins:
 
 def origins_of(*values: Value) -> Origins:
     """The origins of all that these values hold, however deep. A cell stands for its site."""
+    if len(values) == 1 and type(values[0]) is Unknown:
+        return values[0].origins
     found, waiting = NO_ORIGINS, list(values)
     more: set[Hashable] = set()
     seen: set[int] = set()
@@ -101,6 +108,8 @@ def relabelled(value: Value, change: Callable[[Origins], Origins]) -> Value:
 def _all_relabelled(
     values: tuple[Value, ...], change: Callable[[Origins], Origins]
 ) -> tuple[Value, ...]:
+    if _WITHOUT_ORIGINS.issuperset(map(type, values)):
+        return values
     new = tuple([relabelled(value, change) for value in values])
     return values if all(map(is_, new, values)) else new
 
@@ -125,6 +134,26 @@ class Holdings:
     def add(self, holder: Hashable, origins: Origins) -> None:
         if origins:
             self._held.setdefault(holder, set()).update(origins)
+
+    def handed(self, holder: Hashable, value: Value) -> Value:
+        """The value, with its origins handed to a holder that then stands for them.
+
+        So a new origin changes nothing that has been read. Each field gets a holder of its own.
+        """
+        if type(value) is str or type(value) is int or type(value) is Symbol:
+            return value
+        self.contents.setdefault(holder, []).append(value)
+        if type(value) is Cell:
+            return value
+        if type(value) is not Map:
+            own = frozenset({holder})
+            return relabelled(value, lambda _: own)
+        fields = {key: self.handed((holder, key), x) for key, x in value.fields.items()}
+        if value.rest is ABSENT:
+            return Map(fields, ABSENT, value.site, value.others)
+        keys, rest = (holder, _KEYS), self.handed((holder, _REST), value.rest)
+        self.add(keys, value.key_origins)
+        return Map(fields, rest, value.site, value.others, frozenset({keys}))
 
     def write(self, target: Origins, origins: Origins) -> None:
         """Note a write into data that has no identity: all data of its origins may show it."""

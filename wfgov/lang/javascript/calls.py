@@ -12,8 +12,8 @@ from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
     CALLABLE,
     ESCAPED,
-    FROM_SCRIPT,
     PLAIN,
+    Holder,
     is_callable,
     is_opaque,
 )
@@ -269,7 +269,7 @@ class Calling(Promises):
             return this
         parent = self._slot(class_, _PARENT)
         if parent is TRUE:
-            message = Unknown(STR, "an error", origins=origins_of(argument(args, 0)))
+            message = Unknown(STR, "an error", origins=origins_of(args) | {Holder.INHERITED})
             for key in ("message", "stack"):
                 self.put(this, key, join(message, ABSENT), pos)
             self.put(this, "cause", join(self.member(argument(args, 1), "cause"), ABSENT), pos)
@@ -283,7 +283,7 @@ class Calling(Promises):
         return this
 
     def new_error(self, args: Array, pos: int) -> Value:
-        error = Unknown(MAP, "an error", origins=origins_of(args) or FROM_SCRIPT)
+        error = Unknown(MAP, "an error", origins=origins_of(args) | {Holder.INHERITED})
         if args.hi > 1:
             self.put_in_foreign(error, "cause", self.member(argument(args, 1), "cause"), pos)
         return error

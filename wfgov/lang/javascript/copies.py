@@ -21,6 +21,7 @@ from wfgov.lang.values import (
     COMPUTED,
     FALSE,
     FLOAT,
+    FUNC,
     INF,
     NO_ORIGINS,
     NULL,
@@ -56,6 +57,8 @@ def stringified(m: Calling, args: Array, pos: int) -> Value:
         with suppress(_NotConstantError):
             constant = _constant(m, value, set())
             return json.dumps(constant, separators=(",", ":"), ensure_ascii=False)
+    if kinds(m.recall(Note.POOL)) & FUNC:
+        m.holdings.add(Note.POOL, origins_of(value))  # A `toJSON` is told its own key.
     replaces = kinds(replacer) & CALLABLE
     origins = _replace(m, value, replacer, pos) if replaces else NO_ORIGINS
     # A function or a `toJSON` can leave nothing to write.

@@ -82,6 +82,7 @@ class Holder(Enum):
 
     MATCHED = auto()  # What patterns were run on. `RegExp.$1` gives it back.
     KEYS = auto()  # The keys that were put into functions and the library.
+    INHERITED = auto()  # What the prototypes may add to the text of an error or an array.
     SCRIPT = auto()  # Data with no other origin. A write to data is found by its origins.
 
 
@@ -178,7 +179,7 @@ class Foreign(Heap):
 
     def note(self, note: Hashable, value: Value = TRUE) -> None:
         old = self.shared.notes.get(note, BOTTOM)
-        new = join(old, self.held_by(note, rewritten(value, self.spill)))
+        new = join(old, self.holdings.handed(note, rewritten(value, self.spill)))
         if new is not old:
             self.shared.notes[note] = new
             self._by_key.clear()

@@ -19,10 +19,9 @@ from wfgov.lang.counters import owner
 from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
 from wfgov.lang.machine import Survivors
-from wfgov.lang.origins import origins_of, relabelled
+from wfgov.lang.origins import origins_of
 from wfgov.lang.state import ANY_CHANGE, Footprint, Place, Span, State, held
 from wfgov.lang.values import (
-    ABSENT,
     BOTTOM,
     INF,
     NAN,
@@ -34,7 +33,6 @@ from wfgov.lang.values import (
     Func,
     Map,
     Shape,
-    Symbol,
     Union,
     Unknown,
     Value,
@@ -44,7 +42,6 @@ from wfgov.lang.values import (
 from wfgov.support.budget import spend
 
 _RACED = "what another task may have written"
-_KEYS = ("its keys",)
 
 
 class Shared:
@@ -139,7 +136,7 @@ class Heap(Interpreter):
         self._recursing = 0
         self._seen: set[Hashable] = set()
         self._history = self.holdings.contents
-        """All that the cells of each site have held, unless it is volatile."""
+        """All that the cells of each site have held."""
         self._rounds: dict[Hashable, int] = {}
 
     def next_serial(self) -> int:
@@ -182,7 +179,7 @@ class Heap(Interpreter):
                 self.invalidate()
             contents = (*self._history.pop(site, ()), *contents)
         for content in contents:
-            new = self.held_by(site, rewritten(content, self.spill))
+            new = self.holdings.handed(site, rewritten(content, self.spill))
             old = volatile[site]
             if join(old, new) is old:
                 continue
@@ -197,27 +194,10 @@ class Heap(Interpreter):
                 self.invalidate()
         return self._summary(cell)
 
-    def held_by(self, holder: Hashable, value: Value) -> Value:
-        """A value whose origins are handed to a holder, which then stands for them.
-
-        So a new origin changes nothing that has been read, and makes no run stale.
-        """
-        if isinstance(value, str | int | Symbol):
-            return value
-        self.holdings.add(holder, origins_of(value))
-        if type(value) is not Map:
-            own = frozenset({holder})
-            return relabelled(value, lambda _: own)
-        fields = {key: self.held_by((holder, key), x) for key, x in value.fields.items()}
-        if value.rest is ABSENT:
-            return value._replace(fields=fields)
-        rest = self.held_by((holder, None), value.rest)
-        self.holdings.add((holder, _KEYS), value.key_origins)
-        return value._replace(fields=fields, rest=rest, key_origins=frozenset({(holder, _KEYS)}))
-
     def moment(self) -> Span:
         earliest, latest = super().moment()
-        return earliest, INF if self.adrift else latest
+        # A recursion's inner calls are not followed, and may stand in a task.
+        return earliest, INF if self.adrift or self._recursing else latest
 
     def retrace(self, footprint: Footprint) -> None:
         self.budget.spend(len(footprint) // 2)

@@ -140,6 +140,7 @@ class JavaScriptMachine(Narrowing):
         for statement in node.args:
             self.attempt(self.state, partial(self.run, statement))
         self.run_pool()
+        self.note_holes()
         return UNDEFINED
 
     def built_in(self, name: str, this: Value, args: Array, pos: int) -> Value | None:

@@ -194,7 +194,8 @@ class Promises(Writes):
         waiting = self.items(first, pos)
         if name == "any":
             # Its error lists the errors of the others.
-            self.put_in_foreign(self.engine_error, Bucket.ITEM, self.caught(BOTTOM), pos)
+            error = data(self.engine_error.why, frozenset({Note.THROWN}))
+            self.put_in_foreign(error, Bucket.ITEM, self.caught(BOTTOM), pos)
         if name in ("race", "any"):
             return self.promise(item(waiting))
 

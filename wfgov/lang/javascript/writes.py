@@ -56,6 +56,7 @@ from wfgov.lang.values import (
     MAP,
     NIL,
     UNDEFINED,
+    Array,
     Atom,
     Cell,
     Func,
@@ -100,6 +101,7 @@ def _has_function(value: Value) -> bool:
 class Writes(Listing):
     provided: dict[str, Value]
     """The globals that the script starts with."""
+    _fills_holes = False
 
     def new_object(self, map_: Map, pos: int, shape: Shape = Shape.OBJECT) -> Value:
         made = self.make(shape, pos, map_._replace(site=(pos,)))
@@ -327,6 +329,16 @@ class Writes(Listing):
         if reparents or (replaces and may_be(key, standard.OF_LIBRARY | HOOKS)):
             self.anything(_LIBRARY_CHANGED, pos)
         self.note_under(Note.IN_LIBRARY, key, _summary(value))
+        if key in (Bucket.ITEM, Bucket.UNKNOWN, "name", "message"):
+            self.holdings.add(Holder.INHERITED, origins_of(value))
+            self._fills_holes = True
+
+    def note_holes(self) -> None:
+        """Once the run is over: an array with a hole shows what was put into the prototypes."""
+        for site, contents in self.holdings.contents.items() if self._fills_holes else ():
+            items = (x for y in contents if isinstance(y, Array) for x in (*y.head, y.tail))
+            if any(has(x, UNDEFINED) for x in items):
+                self.holdings.add(site, frozenset({Holder.INHERITED}))
 
 
 def _summary(value: Value) -> Value:
