@@ -16,27 +16,33 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from scripts import markers
+from scripts import rhai_flow_programs as flow
 from scripts.rhai_programs import HEADER, mutant, program
 from tests.support import grok_oracle as oracle
 from wfgov.hosts.base import Fault, View
 from wfgov.hosts.grok.grants import analyse
 from wfgov.hosts.grok.script import read_script
 from wfgov.hosts.grok.tools import MODES
-from wfgov.hosts.scripts.facts import Facts, Launch
-from wfgov.model.permissions import UNKNOWN_TEXT, Grant
+from wfgov.hosts.scripts.facts import Facts, Launch, Step
+from wfgov.model.permissions import UNKNOWN_TEXT, Grant, Permissions
+from wfgov.model.text import HOLE, may_spell
 from wfgov.tree.disk import DiskTree
 
 Json = dict[str, Any]
 
 _PER_SESSION = 150
+_PER_RUN = 50
 _PER_LISTING = 250
 _LABEL = re.compile(r"<\w+>")
+_CONTRACT = "\n\n<output-contract>"
 _REPAIR = "Your final message did not satisfy"
 """Opens the prompt of a second child that repairs an answer, within one logical call."""
 _CAPABILITIES = {
@@ -60,11 +66,22 @@ class Child(NamedTuple):
     capabilities: list[str]
 
 
+class Heard(NamedTuple):
+    label: str
+    prompt: str
+    marker: int
+    """Of its own answer."""
+    markers: list[int]
+    """Those that it was given."""
+
+
 class Run(NamedTuple):
     status: str
     message: str
     calls: int
     children: list[Child]
+    heard: Sequence[Heard] = ()
+    """For each child, if the answers have markers."""
 
 
 def _is_own(child: Child, grant: Grant) -> bool:
@@ -107,9 +124,16 @@ def _all_fit(choices: list[list[int]], room: Sequence[int | None]) -> bool:
     return all(seat(child, set()) for child in range(len(choices)))
 
 
+def _permissions(facts: Facts, empty_folder: Path) -> Permissions:
+    with patch("wfgov.hosts.grok.grants.script_facts", return_value=facts):
+        analysis = analyse(View(DiskTree(empty_folder)), b"")
+    assert not isinstance(analysis, Fault)
+    return analysis.permissions
+
+
 def misses(facts: Facts, empty_folder: Path, children: list[Child], calls: int) -> list[str]:
     """What a real run did that the analysis says it cannot."""
-    grants = analyse(facts, View(DiskTree(empty_folder))).permissions.grants
+    grants = _permissions(facts, empty_folder).grants
     ways = [
         (index, launch, most)
         for index, step in enumerate(facts.steps)
@@ -129,6 +153,18 @@ def misses(facts: Facts, empty_folder: Path, children: list[Child], calls: int) 
     if facts.max_calls is not None and calls > facts.max_calls:
         found.append(f"{calls} calls passed the bound of {facts.max_calls}")
     return found
+
+
+def _heard(box: oracle.Sandbox, spawn: Json, meta: Json) -> Heard:
+    """Going by all that the model is sent. Of a resumed talk, only the last answer counts."""
+    assert box.mock.markers is not None
+    session, prompt = spawn["child_session_id"], meta["prompt"].split(_CONTRACT)[0]
+    own = (r for r in box.mock.requests if r.session_id == session and r.tools != ["session_title"])
+    messages = next((request.body["messages"] for request in own), [])
+    if meta.get("resumed_from"):
+        messages = [x for x in messages if x["role"] == "assistant"][-1:]
+    sent = " ".join([prompt, *map(oracle.message_text, messages)])
+    return Heard(spawn["description"], prompt, box.mock.markers[session], markers.found_in(sent))
 
 
 def launch(box: oracle.Sandbox, session: oracle.AcpSession, script: str, args: Any) -> Run:
@@ -153,18 +189,20 @@ def launch(box: oracle.Sandbox, session: oracle.AcpSession, script: str, args: A
         for update in session.updates("workflow_updated", start)
     ):
         time.sleep(0.002)
-    children = []
+    children, heard = [], []
     for spawn in session.updates("subagent_spawned", start):
         meta = json.loads(
             (runs.parent / "subagents" / spawn["subagent_id"] / "meta.json").read_bytes()
         )
         if meta["prompt"].startswith(_REPAIR):
             continue
+        if box.mock.markers is not None:
+            heard.append(_heard(box, spawn, meta))
         requests = (r for r in box.mock.requests if r.session_id == spawn["child_session_id"])
         tools = {tool for request in requests for tool in request.tools}
         children.append(
             Child(
-                meta["prompt"].split("\n\n<output-contract>")[0],
+                meta["prompt"].split(_CONTRACT)[0],
                 MODES[spawn.get("capability_mode") or "all"],
                 spawn["subagent_type"],
                 bool(meta.get("worktree_path")),
@@ -173,14 +211,14 @@ def launch(box: oracle.Sandbox, session: oracle.AcpSession, script: str, args: A
         )
     box.mock.requests.clear()
     message = state.get("pause_message") or state.get("result_summary") or ""
-    return Run(state["status"], message, len(state.get("agents", [])), children)
+    return Run(state["status"], message, len(state.get("agents", [])), children, heard)
 
 
-def run_all(binary: Path, cases: list[tuple[str, Any]]) -> Iterator[Run]:
+def run_all(binary: Path, cases: list[tuple[str, Any]], **more: Any) -> Iterator[Run]:
     """One result for each (script, args). A new session follows a crash, and keeps memory small."""
     done = 0
     while done < len(cases):
-        layout = {"script": HEADER, "fill": True}
+        layout = {"script": HEADER, "fill": True, **more}
         with oracle.sandbox(binary, layout) as box, box.session() as session:
             for script, args in cases[done : done + _PER_SESSION]:
                 done += 1
@@ -231,6 +269,61 @@ def check_programs(binary: Path, seeds: range, empty_folder: Path, tally: Counte
     next(runs, None)  # Lets the last session close.
 
 
+def marked_run(binary: Path, script: str, args: Any, keep: Path, fill: bool = True) -> list[Heard]:
+    """A run with markers. It does not depend on the analysis, so it is kept and made only once."""
+    file = keep / f"{sha256(json.dumps([script, args, fill]).encode()).hexdigest()}.json"
+    if not file.exists():
+        (run,) = run_all(binary, [(script, args)], markers=True, fill=fill)
+        if run.status == "lost":
+            raise oracle.OracleError(run.message)
+        file.write_text(json.dumps(run.heard), "utf-8")
+    return [Heard(*x) for x in json.loads(file.read_bytes())]
+
+
+def _fit(pattern: str, text: str) -> int:
+    """How many of a step's known words a real text has, less those that it lacks."""
+    known, real = (set(re.findall(r"\w+", x)) for x in (pattern, text))
+    return len(known & real) - len(known - real)
+
+
+def _steps_of(child: Heard, facts: Facts) -> list[int]:
+    """Grok gives no line, so a child goes by its label, and then by the words of its prompt."""
+
+    def likeness(step: Step) -> tuple[int, int]:
+        labels = (x for names, _ in step.launches.values() for x in names)
+        patterns = (x.replace(UNKNOWN_TEXT, HOLE) or HOLE for x in labels)
+        fitting = (len(x.replace(HOLE, "")) for x in patterns if may_spell(x, child.label))
+        return max(fitting, default=-1), _fit(step.prompt, child.prompt)
+
+    scores = [likeness(step) for step in facts.steps]
+    best = max(scores, default=None)
+    return [i for i, score in enumerate(scores) if score == best]
+
+
+def missed_flows(facts: Facts, runs: Sequence[Sequence[Heard]], tally: Counter[str]) -> list[str]:
+    with tempfile.TemporaryDirectory() as empty:
+        permissions = _permissions(facts, Path(empty))
+    tied = [[markers.Tied(_steps_of(x, facts), x.marker, x.markers) for x in run] for run in runs]
+    return markers.misses(permissions, tied, tally)
+
+
+def check_flows(binary: Path, seeds: range, keep: Path, tally: Counter[str]) -> None:
+    """Many programs share a run, but each is analysed alone."""
+    for start in range(0, len(seeds), _PER_RUN):
+        batch = seeds[start : start + _PER_RUN]
+        heard = marked_run(binary, flow.programs(batch), flow.ARGS, keep)
+        for seed in batch:
+            script = flow.programs([seed])
+            facts = _read(f"seed {seed}", script, tally)
+            own = [x for x in heard if x.label.startswith(("r", f"s{seed}-"))]
+            tally["programs"] += 1
+            tally["runs lost"] += not any(x.label.startswith("s") for x in own)
+            if isinstance(facts, Fault):
+                _report(f"seed {seed}", facts.reason, script, tally)
+            elif facts and (problems := missed_flows(facts, [own], tally)):
+                _report(f"seed {seed}", "; ".join(problems), script, tally)
+
+
 def check_mutants(binary: Path, seeds: range, tally: Counter[str]) -> None:
     """Grok lists only what compiles, so one listing gives many verdicts."""
     # Listing also runs a script, so `return` keeps a mutant from spoiling its `meta`.
@@ -255,16 +348,21 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="how many programs to run")
     parser.add_argument("--mutants", type=int, default=250, help="how many only to compile")
+    parser.add_argument("--flows", action="store_true", help="follow markers into prompts instead")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the runs of --flows")
     options = parser.parse_args()
     oracle.isolate()
     tally: Counter[str] = Counter(misses=0)
-    mutants = range(options.first, options.first + options.mutants)
+    mutants = range(options.first, options.first + (0 if options.flows else options.mutants))
     for start in range(0, len(mutants), _PER_LISTING):
         check_mutants(options.binary, mutants[start : start + _PER_LISTING], tally)
     with tempfile.TemporaryDirectory() as empty:
         seeds = range(options.first, options.first + options.count)
-        check_programs(options.binary, seeds, Path(empty), tally)
-    print(", ".join(f"{count} {what}" for what, count in sorted(tally.items())))
+        if options.flows:
+            check_flows(options.binary, seeds, options.keep or Path(empty), tally)
+        else:
+            check_programs(options.binary, seeds, Path(empty), tally)
+    print(markers.summary(tally))
     return 1 if tally["misses"] or tally["runs lost"] else 0
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import random
 import re
+from collections.abc import Callable
 
 HEADER = 'export const meta = { name: "w", description: "d" }\n'
 _PRELUDE = """let s0 = $S, s1 = $S, n = 0, f0 = agent, f1 = (p, o) => agent(p, o)
@@ -135,19 +136,20 @@ _EDGES = {
 }
 
 
-def _ways(grammar: dict[str, str]) -> dict[str, list[str]]:
+def ways_of(grammar: dict[str, str]) -> dict[str, list[str]]:
     return {
         name: [" ".join(way.split()) for way in re.split(r"\s\|\s", ways)]
         for name, ways in grammar.items()
     }
 
 
-_RULES, _EDGE_RULES = _ways(_GRAMMAR), _ways(_EDGES)
+_RULES, _EDGE_RULES = ways_of(_GRAMMAR), ways_of(_EDGES)
 _SYMBOL = re.compile(r"\$([A-Za-z]+)")
 
 
-def program(seed: int, edges: bool = False) -> str:
-    rng, names = random.Random(seed), iter(range(10**6))
+def grown(template: str, way_of: Callable[[str, int], str]) -> str:
+    """`way_of` chooses how a production is written at a depth."""
+    names = iter(range(10**6))
 
     def expand(text: str, depth: int) -> str:
         variable = f"v{next(names)}"
@@ -155,15 +157,22 @@ def program(seed: int, edges: bool = False) -> str:
         def replace(match: re.Match[str]) -> str:
             if match[1] in ("v", "w", "S"):
                 return f'"t{next(names)}"' if match[1] == "S" else variable
-            may_be_edge = edges and match[1] in _EDGE_RULES
-            if may_be_edge and (match[1] not in _RULES or rng.random() < 0.3 * 0.7**depth):
-                return expand(rng.choice(_EDGE_RULES[match[1]]), depth + 1)
-            ways = _RULES[match[1]]
-            # The first ways of each production soon come to an end.
-            way = rng.choice(ways if rng.random() < 0.62**depth else ways[:4])
-            return expand(way, depth + 1)
+            return expand(way_of(match[1], depth), depth + 1)
 
         return _SYMBOL.sub(replace, text)
+
+    return expand(template, 0)
+
+
+def program(seed: int, edges: bool = False) -> str:
+    rng = random.Random(seed)
+
+    def way_of(name: str, depth: int) -> str:
+        may_be_edge = edges and name in _EDGE_RULES
+        if may_be_edge and (name not in _RULES or rng.random() < 0.3 * 0.7**depth):
+            return rng.choice(_EDGE_RULES[name])
+        # The first ways of each production soon come to an end.
+        return rng.choice(_RULES[name] if rng.random() < 0.62**depth else _RULES[name][:4])
 
     body = ["$t" if rng.random() < 0.8 else "await $call" for _ in range(rng.randint(2, 6))]
     last = [
@@ -171,4 +180,4 @@ def program(seed: int, edges: bool = False) -> str:
         'await agent("p", {agentType: $sv})',
         'await agent("p", $av[$i])',
     ]
-    return HEADER + expand(_PRELUDE + "".join(f";{line}\n" for line in body + last), 0)
+    return HEADER + grown(_PRELUDE + "".join(f";{line}\n" for line in body + last), way_of)

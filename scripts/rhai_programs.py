@@ -446,15 +446,15 @@ _SPARE_TOKENS = (
 ).split()
 
 
-def _lines(table: dict[str, str]) -> dict[str, list[str]]:
+def lines_of(table: dict[str, str]) -> dict[str, list[str]]:
     return {
         kind: [line.strip().replace("SCOPE", _SCOPE) for line in text.strip().splitlines()]
         for kind, text in table.items()
     }
 
 
-class _Writer:
-    common, rare = _lines(_TEMPLATES), _lines(_RARE)
+class Writer:
+    common, rare, leaves = lines_of(_TEMPLATES), lines_of(_RARE), _LEAVES
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
@@ -492,7 +492,7 @@ class _Writer:
             return f'"<s{self.sites}>"'
         leaf = depth <= 0 or (kind not in "SL" and self.random.random() < 0.3)
         if leaf or kind not in self.common:
-            return self.fill(choice(_LEAVES[kind]), depth - 1)
+            return self.fill(choice(self.leaves[kind]), depth - 1)
         is_rare = kind in self.rare and self.random.random() < _RARE_SHARE
         return self.fill(choice((self.rare if is_rare else self.common)[kind]), depth - 1)
 
@@ -527,7 +527,7 @@ class _Writer:
 
 def program(seed: int) -> tuple[str, list[dict[str, Any]]]:
     """A script, and the values of `args` to run it with."""
-    writer = _Writer(seed)
+    writer = Writer(seed)
     body = writer.body()
     runs = 2 if body.count("q.") > 2 else 1
     return HEADER + body, [writer.args() for _ in range(runs)]
@@ -535,7 +535,7 @@ def program(seed: int) -> tuple[str, list[dict[str, Any]]]:
 
 def mutant(seed: int) -> str:
     """A few statements with one token dropped, added or replaced. Most do not compile."""
-    writer = _Writer(seed)
+    writer = Writer(seed)
     rng = writer.random
     text = writer.grow(rng.choice("SL"), 2) + "".join(writer.functions.values())
     spans = [match.span() for match in _TOKEN.finditer(text)]
