@@ -286,6 +286,18 @@ def _fit(pattern: str, text: str) -> int:
     return len(known & real) - len(known - real)
 
 
+def _is_recursive(step: Step, others: list[Step]) -> bool:
+    """Whether it is the same call as one of the others, but deeper or less deep."""
+    return any(
+        (a := step.call)
+        and (b := other.call)
+        and a != b
+        and a.pos == b.pos
+        and all(x == y for x, y in zip(a.context, b.context, strict=False))
+        for other in others
+    )
+
+
 def _steps_of(child: Heard, facts: Facts) -> list[int]:
     """Grok gives no line, so a child goes by its label, and then by the words of its prompt."""
 
@@ -297,7 +309,13 @@ def _steps_of(child: Heard, facts: Facts) -> list[int]:
 
     scores = [likeness(step) for step in facts.steps]
     best = max(scores, default=None)
-    return [i for i, score in enumerate(scores) if score == best]
+    own = [step for step, score in zip(facts.steps, scores, strict=True) if score == best]
+    # Words cannot tell the levels of a recursion apart.
+    return [
+        i
+        for i, step in enumerate(facts.steps)
+        if step in own or (_is_recursive(step, own) and best and scores[i][0] == best[0])
+    ]
 
 
 def missed_flows(facts: Facts, runs: Sequence[Sequence[Heard]], tally: Counter[str]) -> list[str]:
