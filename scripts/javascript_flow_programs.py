@@ -152,6 +152,9 @@ const third = await agent("p")
 """
 _CHILD_ENDINGS = (
     "return {k: first}",
+    "return agent(first, {schema: {properties: {k: {}}}})",
+    "if (args.t) return agent(first).then(k => ({k})); return {k: second}",
+    "return new Promise(done => done({k: third}))",
     "return {k: args.t, [second]: 1}",
     "args.l.push(third); return {k: await agent(first)}",
     "if (args.fail) throw new Error(third + args.t); return args.o",

@@ -173,7 +173,8 @@ def test_a_child_is_part_of_the_revision(repo, call):
 @pytest.mark.parametrize(
     ("child", "expected"),
     [
-        ("child", {"inner": ["first"], "kept": [], "last": ["inner"]}),
+        # The result may be the very object that the child was given, which holds `first`.
+        ("child", {"inner": ["first"], "kept": [], "last": ["first", "inner"]}),
         ("absent", {"step": ["args", "first", "last", "step"], "last": ["first", "step"]}),
     ],
 )

@@ -122,6 +122,10 @@ def test_a_javascript_expression(text, expected):
         ('[].__proto__[0] = a; await agent("c" + Array(1))', "c<a"),
         ('await Promise.any([a]); await agent("c" + b)', "c<b"),
         (
+            'await Promise.any([Promise.reject(a)]).catch(e => agent("c" + e.errors[0]))',
+            "c<a,args,b",
+        ),
+        (
             'let k; JSON.stringify({[a]: {toJSON(key) { k = key }}}); await agent("c" + k)',
             "c<a",
         ),
@@ -177,6 +181,33 @@ def test_a_javascript_script(body, expected):
 )
 def test_a_rhai_script(body, expected):
     assert flows(grok.read_script(script(RHAI + body).encode())) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("", ""),
+        ("a", ""),
+        ("return a", "a"),
+        ("if (args) return a; return b", "ab"),
+        ("{ return a }", "a"),
+        ("try { return a } finally { log(b) }", "a"),
+        ('return agent("c" + a)', "c"),
+        ('return await agent("c" + a)', "c"),
+        ('return parallel([() => agent("c"), () => b])', "bc"),
+        ('return agent("c").then(x => [x, a])', "ac"),
+        ("return new Promise(done => setTimeout(() => done(a)))", "a"),
+        ("const o = {}; o.list = [a]; return o", "a"),
+        ("return {then(done) { done(a) }}", "ab"),  # Its `done` is not followed.
+        ("return {toJSON: () => a}", "a"),
+        ("return {get x() { return a }}", "a"),
+        ("return a; function later() {}", "a"),
+    ],
+)
+def test_what_a_child_returns(body, expected):
+    facts = claude.read_script((HEADER + JS + body).encode())
+    returned = (step.prompt[0] for step in facts.steps if step.key in facts.returns)
+    assert "".join(returned) == expected
 
 
 def test_a_long_chain_keeps_one_flow_for_each_step():

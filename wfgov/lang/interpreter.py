@@ -153,13 +153,14 @@ class Interpreter(Machine):
         top = partial(self._block, ir.Block(body, [], 0))
         token = budget.current.set(self.budget)
         try:
-            _, end = deeply(_MAX_FRAMES, partial(self.attempt, self.state, top))
+            last, end = deeply(_MAX_FRAMES, partial(self.attempt, self.state, top))
         except RecursionError:
             raise budget.TooComplexError("its values or calls nest too deeply") from None
         finally:
             budget.current.reset(token)
             self.close()
-        result = origins_of(*(x.value for x in self.exits if x.kind is ir.RETURN))
+        # A `return` in the last statement is lowered to the body's value.
+        result = origins_of(last, *(x.value for x in self.exits if x.kind is ir.RETURN))
         ends = [end] if end else []
         outcome = Outcome([], {}, ends, frozenset(self.reached), result, self.holdings)
         for kind, value, state in self.exits:

@@ -137,11 +137,10 @@ class JavaScriptMachine(Narrowing):
         return self._handlers[type(node)](node)
 
     def _script(self, node: ir.Op) -> Value:
-        for statement in node.args:
-            self.attempt(self.state, partial(self.run, statement))
+        ends = [self.attempt(self.state, partial(self.run, x)) for x in node.args]
         self.run_pool()
         self.note_holes()
-        return UNDEFINED
+        return join_all(value for value, _ in ends)
 
     def built_in(self, name: str, this: Value, args: Array, pos: int) -> Value | None:
         return builtins.call(self, name, this, args, pos)

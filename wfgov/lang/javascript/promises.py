@@ -193,9 +193,9 @@ class Promises(Writes):
             return join(self.promise(first), only(first, OTHER))
         waiting = self.items(first, pos)
         if name == "any":
-            # Its error lists the errors of the others.
+            # Its error lists the errors of the others. Once caught, it has all origins anyway.
             error = data(self.engine_error.why, frozenset({Note.THROWN}))
-            self.put_in_foreign(error, Bucket.ITEM, self.caught(BOTTOM), pos)
+            self.put_in_foreign(error, Bucket.ITEM, references(self.caught(BOTTOM)), pos)
         if name in ("race", "any"):
             return self.promise(item(waiting))
 
