@@ -193,6 +193,23 @@ def test_flows_pass_through_a_child(repo, child, expected):
     assert found == {"first": [], **expected}
 
 
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("log(args.list, x)", []), ("args.list.push(x)", ["inner"]), ("args.list = [x]", ["inner"])],
+)
+def test_what_a_child_writes_into_its_arguments_reaches_later_steps(repo, ending, expected):
+    parent = """
+        const given = {list: []}
+        await agent(`Look at ${given.list[0]}`, {label: "first"})
+        await workflow("child", given)
+        await agent(`Sum up ${given.list[0]}`, {label: "last"})"""
+    body = f'const x = await agent("Think.", {{label: "inner"}}); {ending}'
+    repo.write(FILE, script(parent))
+    repo.write(".claude/workflows/child.js", script(body, name="child"))
+    found = {x["id"]: x["takes_from"] for x in repo.permissions()["grants"]}
+    assert found == {"first": [], "inner": [], "last": expected}
+
+
 @pytest.mark.parametrize("call", ['"absent"', "args.name", '{scriptPath: "/tmp/x.js"}'])
 def test_a_child_out_of_sight_may_do_anything(repo, call):
     repo.write(FILE, script(f"await workflow({call})"))

@@ -177,6 +177,14 @@ def test_a_javascript_script(body, expected):
         ),
         ('write_scratch_file(args.name, a); agent("c" + read_scratch_file("x"))', "c<a"),
         ('let c = agent("c" + a); agent("d", #{resume_from: c.agent_id})', "c<a d<a,c"),
+        ('agent("d" + agent("c", #{model: a, label: b}).output)', "d<a,c"),
+        ('agent("d" + parallel([#{prompt: "c", agent_type: a}])[0].output)', "d<a,c"),
+        ('agent("d" + agent("c", #{resume_from: a}).output)', "c<a d<a,c"),
+        ('agent("d" + agent("c", #{output_schema: #{"const": a}}).output)', "c<a d<a,c"),
+        (
+            'let c = agent("c" + a); agent("e" + agent("d", #{resume_from: c.agent_id}).output)',
+            "c<a d<a,c e<d",
+        ),
     ],
 )
 def test_a_rhai_script(body, expected):

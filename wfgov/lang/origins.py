@@ -169,6 +169,11 @@ class Holdings:
             origins = origins.union(self._held[ANYWHERE])
         return self._reached(origins)
 
+    def written_into(self, origin: Hashable) -> Origins:
+        """The origins of all that was written into data of one input."""
+        self.behind(NO_ORIGINS)
+        return frozenset().union(*(self._held.get(x, ()) for x in (origin, ANYWHERE)))
+
     def _spread(self, written: Mapping[Origins, set[Hashable]]) -> None:
         """Make each write a holder, which all that its target may be then holds."""
         self._held.update(written.items())

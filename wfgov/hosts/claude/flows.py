@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from wfgov.hosts.scripts.facts import ARGS, Facts, Nested, Step, Takes, result_of
+from wfgov.hosts.scripts.facts import ARGS, Facts, Nested, Step, Takes, left_by, result_of
 from wfgov.model.permissions import EVERY_STEP
 
 
@@ -23,6 +23,7 @@ class Family:
         self._add(_args_of(call), call.takes)
         self._add(call.key, [_args_of(call)])
         self._add(result_of(call.key), ())
+        self._add(left_by(call.key), ())
 
     def add_child(self, call: Nested, path: str, child: Facts) -> list[Step]:
         """The child's steps, with keys that hold in the whole family."""
@@ -37,6 +38,7 @@ class Family:
         ]
         self._add(call.key, (step.key for step in steps))
         self._add(result_of(call.key), map(own, child.returns))
+        self._add(left_by(call.key), map(own, child.leaves))
         return steps
 
     def add_unseen(self, call: Nested) -> str:
@@ -44,6 +46,7 @@ class Family:
         key = f"what {call.key} runs"
         self._add(call.key, [key])
         self._add(result_of(call.key), [call.key])
+        self._add(left_by(call.key), [call.key])
         return key
 
     def _resolved(self, takes: Takes) -> Takes:

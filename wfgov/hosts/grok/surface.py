@@ -153,6 +153,14 @@ def _shown(options: Map, prompt: Value) -> Origins:
     return origins_of(prompt, field(options, "output_schema"), field(options, "resume_from"))
 
 
+def _quoted(options: Map) -> Origins:
+    """The origins of the options that Grok quotes in the output of a call that fails."""
+    resumed = atoms(field(options, "resume_from"))
+    not_ids = (x for x in resumed if not (isinstance(x, Unknown) and x.tags and x.kinds == STR))
+    others = (field(options, x) for x in ("model", "agent_type", "output_schema"))
+    return origins_of(*not_ids, *others)
+
+
 def _result(map_: Map, options: Options, key: Hashable, shown: Origins) -> Map:
     own, agents = frozenset({key}), frozenset(options.launch.agents)
     fields: dict[str, Value] = {
@@ -160,7 +168,7 @@ def _result(map_: Map, options: Options, key: Hashable, shown: Origins) -> Map:
         "agent_id": Unknown(STR, "an agent's id", tags=agents, origins=own | shown),
         "success": EITHER,
         "cancelled": EITHER,
-        "output": carrying(answer(field(map_, "output_schema")), own),
+        "output": carrying(answer(field(map_, "output_schema")), own | _quoted(map_)),
         "tokens_used": _COUNT,
         "duration_ms": _COUNT,
     }

@@ -51,13 +51,18 @@ ARGS = "args"
 Takes: TypeAlias = frozenset[str]
 """What may be part of a text: `ARGS`, the keys of steps, and those of calls of other workflows.
 
-A call's own key stands for all that the child has seen; `result_of` it, for what that returns.
+A call's own key stands for all that the child has seen; `result_of` it, for what that returns;
+`left_by` it, for what that writes into the objects that it was given.
 """
 EVERYTHING: Takes = frozenset({ARGS, EVERY_STEP})
 
 
 def result_of(call: str) -> str:
     return f"the result of {call}"
+
+
+def left_by(call: str) -> str:
+    return f"what is left by {call}"
 
 
 class Step(NamedTuple):
@@ -132,3 +137,5 @@ class Facts(NamedTuple):
     remarks: tuple[Remark, ...]
     nested: tuple[Nested, ...] = ()
     returns: Takes = EVERYTHING
+    leaves: Takes = EVERYTHING
+    """What it may write into its own arguments."""

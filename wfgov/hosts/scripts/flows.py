@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import cache
 
 from wfgov.hosts.scripts.events import Called, Handed, Intake, Launched
-from wfgov.hosts.scripts.facts import ARGS, EVERYTHING, Takes, result_of
+from wfgov.hosts.scripts.facts import ARGS, EVERYTHING, Takes, left_by, result_of
 from wfgov.lang.interpreter import Outcome
 from wfgov.lang.origins import Holdings
-from wfgov.lang.values import ANYWHERE, INF, Origins
+from wfgov.lang.values import ANYWHERE, INF, NO_ORIGINS, Origins
 
 
 class Flows:
@@ -35,6 +35,15 @@ class Flows:
         self._always = frozenset(names[key] for key in unreached)
         self._in_order = sorted(self._intakes, key=self._starts.__getitem__)
         self._behind = cache((outcome.holdings or Holdings()).behind)
+        self._lent = [
+            key
+            for key, intakes in self._intakes.items()
+            if isinstance(key, Called) and any(x.origins for x in intakes)
+        ]
+        """The calls that may give a child an object of the script's."""
+        written = outcome.holdings and outcome.holdings.written_into(ARGS)
+        self.left = self._before(written or NO_ORIGINS, INF)
+        """What the script may write into its arguments."""
         self.result = self._before(outcome.result, INF)
         """What the script may return."""
 
@@ -56,6 +65,8 @@ class Flows:
         return self._always.union(self._named(found, moment))
 
     def _named(self, origins: Origins, moment: float) -> Iterable[str]:
+        # A child's writes are not followed, so any later text may show them.
+        yield from (left_by(self._names[x]) for x in self._lent if self._starts[x] <= moment)
         for origin in origins:
             if origin == ARGS:
                 yield ARGS

@@ -155,6 +155,7 @@ class Reading(ABC):
             tuple(dict.fromkeys(remarks)),
             tuple(x._replace(key=names[key], takes=flows.of(key)) for key, x in nested.items()),
             flows.result,
+            flows.left,
         )
 
     def _nested(self, event: Called, bound: int | None) -> Nested:
