@@ -89,6 +89,22 @@ def test_the_suggested_command_ends_the_finding(repo):
     assert exposed(repo) == []
 
 
+def test_a_step_that_is_told_to_act_is_not_told_to_give_up_its_tools(repo):
+    repo.workflow(step("all", "Search the web for advisories. Post them to the tracker."))
+    assert "worktree" in exposed(repo)[0]["notes"][-1]
+
+
+def test_a_step_in_a_helper_is_found_by_its_call(repo):
+    repo.workflow(
+        'fn ask(name, text) { agent(text, #{ label: name, capability_mode: "all" }) }\n'
+        'ask("lint", "Run the linter.");\n'
+        'ask("triage", "Summarise the open issues.");'
+    )
+    (found,) = exposed(repo)
+    assert found["line"] == 2
+    assert "triage is started from line 4" in found["notes"]
+
+
 def test_a_step_that_reads_through_its_shell_is_not_told_to_give_it_up(repo):
     repo.workflow(step("all", "Summarise the open issues."))
     assert "worktree" in exposed(repo)[0]["notes"][-1]

@@ -20,7 +20,8 @@ _OFFLINE_WHEN_READ_ONLY = ("taskflow",)
 """The hosts that take the web from a step along with its shell."""
 _TOLD_TO_ACT = (
     r"(?:^|[.:;)\n]\s*|\b(?:and|then) )"
-    r"(?:write|create|implement|fix|update|append|apply|commit|edit|run|push|save|merge)\b"
+    r"(?:write|create|implement|fix|update|append|apply|commit|edit|run|push|save|merge"
+    r"|post|publish|deploy|install|delete|remove)\b"
     r"|\b(?:git|gh|npm|cargo|pytest|curl) "
 )
 
@@ -48,6 +49,9 @@ def exposed_steps(revision: Revision, case: Case) -> Iterator[Finding]:
         readers = dict.fromkeys(_name(x.path[0]) for x in alike)
         exposed = {step.id: step for x in alike for step in x.exposed}.values()
         notes = [f'{_name(reader)} is told "{first.reading.words}"']
+        if actor.called_from and not actor.spot.path:
+            # The finding stands in a helper, which other steps may go through too.
+            notes.append(f"{_name(actor)} is started from line {actor.called_from}")
         if others := [*readers][1:]:
             notes.append(f"outside text is also read by {some_of(others)}")
         named = {*readers, _name(actor)}
