@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,8 @@ from wfgov.hosts.claude.grants import analyse
 from wfgov.hosts.claude.script import read_script
 from wfgov.hosts.scripts.facts import Call, Facts, Step
 from wfgov.hosts.scripts.grants import Granter
+from wfgov.lang.javascript.parsing import parse
+from wfgov.lang.javascript.syntax import descendants
 from wfgov.model.permissions import exceeds, total
 from wfgov.tree.disk import DiskTree
 
@@ -93,7 +96,12 @@ class _Places:
     def __init__(self, root: Path) -> None:
         self.read = cache(lambda file: (root / file).read_bytes())
         self.of_frame = cache(self._of_frame)
+        self.functions = cache(self._functions)
         self._root = root
+
+    def _functions(self, file: str) -> set[int]:
+        nodes = descendants(parse(self.read(file)).root)
+        return {x.start_byte for x in nodes if re.search("function|method_def", x.type)}
 
     def of(self, file: str, pos: int) -> Place:
         return file, self.read(file).find(b"(", pos)
@@ -154,16 +162,24 @@ def missed_flows(
     if isinstance(analysis, Fault) or isinstance(facts, Fault):
         tally["unloadable"] += 1
         return []
-    chains = _chains([x.args[1] for x in grant.call_args_list], facts, file, places)
+    steps: list[Step] = [x.args[1] for x in grant.call_args_list]
+    chains = _chains(steps, facts, file, places)
+    # A function that escaped stands for its calls by built-ins, which no stack tells from others.
+    escaped = [
+        i
+        for i, x in enumerate(steps)
+        if x.call and not places.functions(x.spot.path or file).isdisjoint(x.call.context[:1])
+    ]
     tally["programs"] += 1
     tally["programs followed throughout"] += all(chains)
 
     def tied(run: dict[str, Any]) -> Iterator[markers.Tied]:
         for number, (call, prompt) in enumerate(zip(run["calls"], run["prompts"], strict=True), 1):
-            steps = _steps_of([places.of_frame(*frame) for frame in call["stack"]], chains)
-            yield markers.Tied(steps, number, markers.found_in(prompt or ""))
+            stack = [places.of_frame(*frame) for frame in call["stack"]]
+            own = {*_steps_of(stack, chains), *(i for i in escaped if chains[i][:1] == stack[:1])}
+            yield markers.Tied(sorted(own), number, markers.found_in(prompt or ""))
 
-    return markers.misses(analysis.permissions, ([*tied(run)] for run in runs), tally)
+    return markers.misses(analysis.permissions, [[*tied(run)] for run in runs], tally)
 
 
 def check_flows(

@@ -40,7 +40,7 @@ def _name(grants: Sequence[Grant], steps: Iterable[int]) -> str:
 
 
 def misses(
-    permissions: Permissions, runs: Iterable[Sequence[Tied]], tally: Counter[str]
+    permissions: Permissions, runs: Sequence[Sequence[Tied]], tally: Counter[str]
 ) -> list[str]:
     """The flows that a run shows and the grants leave out. Adds its counts to `tally`."""
     grants = with_ids(permissions).grants
@@ -59,6 +59,7 @@ def misses(
                 found.append(f"{_name(grants, sources)} reaches {_name(grants, takers)}")
             elif len(pairs) == 1:
                 confirmed |= pairs
+    tally["programs that started no agent"] += not any(runs)
     tally["flows listed"] += len(listed)
     tally["flows listed between steps that ran"] += sum(ran.issuperset(x) for x in listed)
     tally["flows confirmed"] += len(confirmed)

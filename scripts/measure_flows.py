@@ -59,8 +59,9 @@ def in_node(project: Path, tally: Counter[str]) -> Iterator[tuple[Path, list[str
             path, script = file.relative_to(root), file.read_bytes().decode()
             given = [markers.OF_ARGS, guess_args(script, True), guess_args(script, False)]
             file.chmod(0o600)
-            with file.open("a", encoding="utf-8") as end:
-                end.writelines(f"\n// args: {json.dumps(args)}\n" for args in given)
+            lines = "".join(f"\n// args: {json.dumps(args)}\n" for args in given)
+            # The tracer must not take the script's own comments for such lines.
+            file.write_bytes((script.replace("\n// args: ", "\n// args  ") + lines).encode())
             (runs,) = fuzz_claude.traced(node, ["--markers", file])
             found = fuzz_claude.missed_flows(root, path.as_posix(), runs, tally, read_javascript)
             yield project / path, found
@@ -83,7 +84,6 @@ def in_grok(
             fuzz_grok.marked_run(binary, script, guess_args(script, flag), keep, flag)
             for flag in (True, False)
         ]
-        tally["programs that started no agent"] += not any(runs)
         yield file, fuzz_grok.missed_flows(facts, runs, tally)
 
 
