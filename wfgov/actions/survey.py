@@ -10,6 +10,7 @@ from wfgov.model.choices import Status
 from wfgov.model.permissions import CAPABILITIES, UNKNOWN_TEXT, Capability, Grant, Permissions
 from wfgov.model.permissions.masking import masked, masked_target
 from wfgov.model.permissions.wording import shortened
+from wfgov.model.quoting import masked_line
 from wfgov.model.results import analysis as records
 from wfgov.model.setup.wording import summary
 from wfgov.policy.verify import Clearance, state_of
@@ -20,6 +21,8 @@ from wfgov.workflows.registry import Candidate
 from wfgov.workflows.revision import Revision
 
 _CAPTION = 80
+_READ = 1000
+"""So much of a prompt is masked for a caption, lest the cut leave half a secret."""
 
 
 class Survey(NamedTuple):
@@ -87,7 +90,7 @@ def workflow_record(
         **vars(identity(revision)),
         description=revision.description,
         notes=tuple(revision.notes),
-        permissions=_permissions(revision.permissions),
+        permissions=permissions_record(revision.permissions),
         status=status,
         approval=approval,
         not_covered=tuple(not_covered),
@@ -95,7 +98,7 @@ def workflow_record(
     )
 
 
-def _permissions(permissions: Permissions) -> records.Permissions:
+def permissions_record(permissions: Permissions) -> records.Permissions:
     return records.Permissions(
         capabilities=_in_order(permissions.capabilities),
         exact=permissions.exact,
@@ -132,7 +135,9 @@ def _grant(grant: Grant) -> records.Grant:
             records.Scope(tools=tools, denied=denied, guards=guards)
             for tools, denied, guards in sorted(scopes)
         ),
-        caption=shortened(grant.title or grant.instructions or "agent", _CAPTION),
+        caption=shortened(
+            masked_line(grant.title or grant.instructions[:_READ] or "agent"), _CAPTION
+        ),
         parallel=grant.panel is not None,
         typed=any(setting.key in ("type", "definition") for setting in grant.settings),
         id=grant.id,

@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from wfgov.actions.summary.pictures import Picture
 from wfgov.actions.summary.records import Mention, Point, Prompts, Source, Summary
 from wfgov.actions.summary.request import GAIN_RULES, Request
 from wfgov.model.permissions.wording import counted
 from wfgov.model.results.findings import Finding
 from wfgov.policy.catalogue import RULES
 from wfgov.report.findings import tally
+from wfgov.report.mermaid import picture
 from wfgov.report.summary import FLOWS, GAINED, NAMED, REST, SCRIPT, USES
 from wfgov.report.terminal import clean
 from wfgov.support.grouping import grouped
@@ -21,6 +23,7 @@ _MAX_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters. What blocks, and gains, may go beyond this."""
 _MAX_JOB_BYTES = 1_000_000
 """A job's summary holds 1 MiB, and GitHub shows nothing of a longer one."""
+_MAX_PICTURES = 10
 _NAMED_BYTES = 300
 """Commands beyond this are folded. The gravest come first."""
 
@@ -124,6 +127,17 @@ def _prompts(prompts: Prompts) -> Iterator[_Part]:
         yield _folded(SCRIPT, _block((f" {x}" for x in prompts.script), "js"), 3)
 
 
+def _pictures(pictures: Sequence[Picture]) -> Iterator[_Part]:
+    """They only illustrate, so they are the first to go where room is short."""
+    for drawn in pictures[:_MAX_PICTURES]:
+        title = f"A picture of {counted(len(drawn.permissions.grants), 'step')}"
+        lines = picture(drawn.workflow, drawn.permissions, drawn.changed)
+        body = [code(drawn.workflow), "", *_block(lines, "mermaid")]
+        yield _folded(title + (f", {len(drawn.changed)} changed" if drawn.changed else ""), body, 4)
+    if more := pictures[_MAX_PICTURES:]:
+        yield _Part(["", f"Not drawn: {counted(len(more), 'further workflow')}."])
+
+
 def _head(request: Request) -> Iterator[str]:
     report = request.report
     yield f"## wfgov: {'passed' if report.passed else 'failed'}"
@@ -157,6 +171,7 @@ def _parts(request: Request) -> Iterator[_Part]:
     if "blocks" in findings:
         yield _Part(["", "### What blocks this change", "", *_findings(findings["blocks"])])
     yield from _changes(summary)
+    yield from _pictures(request.pictures)
     if "approval" in findings:
         lines = ["", "### Also worth a look", "", *_findings(findings["approval"])]
         yield _Part(lines, 1, f"\n{tally(findings['approval'])} left out: see `wfgov check`.")

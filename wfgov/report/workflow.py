@@ -13,6 +13,7 @@ from rich.tree import Tree
 from wfgov.model.permissions import EVERYDAY, Scope, gravest, ordered
 from wfgov.model.permissions.wording import alternatives, calls, counted, limits, listed, shortened
 from wfgov.model.results.analysis import Analysis, Grant, Workflow
+from wfgov.report.feeds import feeds, place
 from wfgov.report.layout import GAP, aside, drawn, heading, indented, spaced, table, text
 from wfgov.report.terminal import width
 
@@ -71,12 +72,13 @@ def _facts(workflow: Workflow, list_uncovered: bool) -> Iterator[tuple[str, str]
 def _tree(grants: tuple[Grant, ...], common: frozenset[str]) -> Tree:
     tree = Tree(text("steps", "dim"), guide_style="dim")
     has_phases = any(grant.phase for grant in grants)
-    steps = zip(grants, _rows([_cells(grant, common) for grant in grants]), strict=True)
+    rows = _rows([_cells(grant, common) for grant in grants])
+    steps = zip(grants, rows, feeds(grants), strict=True)
     for phase, members in groupby(steps, key=lambda step: step[0].phase):
         name = text(shortened(phase or "no phase", width() - _GUIDES), "bold")
         branch = tree.add(name) if has_phases else tree
-        for grant, row in members:
-            branch.add(Group(row, *(aside(text(x)) for x in _details(grant))))
+        for grant, row, fed in members:
+            branch.add(Group(row, *(aside(text(x)) for x in (fed, *_details(grant)) if x)))
     return tree
 
 
@@ -97,13 +99,11 @@ def _rows(steps: list[_Cells]) -> Iterator[RenderableType]:
 def _cells(grant: Grant, common: frozenset[str]) -> _Cells:
     power = " ".join(gravest(set(grant.capabilities) - common)) or "read only"
     count = "×∞" if grant.max_calls is None else f"×{grant.max_calls}"
-    via = f" from {grant.called_from}" if grant.called_from else ""
-    file = f"{grant.path.rpartition('/')[2]}:" if grant.path else "line "
     return _Cells(
         text(shortened(grant.caption, min(_TITLE_WIDTH, width() - 22))),
         text(power + (", in a worktree" if grant.isolation == "worktree" else ""), _colour(grant)),
         text(count + (" in parallel" if grant.parallel else "")),
-        text(f"{file}{grant.line}{via}", "dim"),
+        text(place(grant), "dim"),
     )
 
 

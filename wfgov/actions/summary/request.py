@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wfgov.actions.check import Checked
 from wfgov.actions.summary.building import summarise
+from wfgov.actions.summary.pictures import Picture, pictures
 from wfgov.actions.summary.records import Summary
 from wfgov.model.permissions.wording import step_name
 from wfgov.model.results.findings import Report
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     known: int
     """How many those are."""
     summary: Summary
+    pictures: tuple[Picture, ...] = ()
 
 
 def request_summary(checked: Checked) -> Request:
@@ -41,7 +43,8 @@ def request_summary(checked: Checked) -> Request:
     stale = {x.workflow for x in findings} - {x.workflow for x in news}
     changed = [x for x in verdicts.differences if x.old or x.new or x.name not in stale]
     summary = summarise(changed, verdicts.setup, *trees)
-    return Request(replace(checked.report, findings=news), len(findings) - len(news), summary)
+    report = replace(checked.report, findings=news)
+    return Request(report, len(findings) - len(news), summary, tuple(pictures(changed)))
 
 
 def _told(verdicts: Verdicts) -> Iterator[str]:
