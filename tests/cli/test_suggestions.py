@@ -586,7 +586,7 @@ UNPROVOKED = {
 """These take a collision of digests, a Sigstore login, a partial clone or a huge change."""
 
 
-@pastes(*UNPROVOKED, *["report/markdown.py: wfgov check"] * 2)
+@pastes(*UNPROVOKED, *["report/markdown.py: wfgov check"] * 2, "report/markdown.py: wfgov diff")
 @pytest.mark.parametrize("place", UNPROVOKED)
 def test_as_the_source_words_it(governed, place):
     clone = governed.clone("clone")

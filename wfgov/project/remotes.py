@@ -79,9 +79,11 @@ def clone(url: str, folder: Path, progress: Listener | None = None, *options: st
         # In a session of its own, ssh has no terminal to wait at, and can be stopped with git.
         process = _start(
             folder,
-            ["clone", _verbosity(progress), "--bare", "--template=", *options, "--", url, "."],
+            ["clone", _verbosity(progress), "--bare", *options, "--", url, "."],
             {
                 "GIT_ALLOW_PROTOCOL": _PROTOCOLS if protocols is None else protocols,
+                # No template, so that the clone gets no hooks.
+                "GIT_TEMPLATE_DIR": "",
                 "GIT_TERMINAL_PROMPT": "0",
             },
             own_session=True,
