@@ -99,6 +99,8 @@ def test_a_phone_need_not_scroll_sideways(browser, risky):
     show(browser, risky, *fleet(risky, 3))
     browser.value("document.querySelectorAll('details').forEach(x => x.open = true)")
     assert browser.value("document.documentElement.scrollWidth") <= 360
+    lists = "[...document.querySelectorAll(':is(#repositories, #uses, #workflows) .scroll')]"
+    assert browser.value(f"{lists}.map(x => x.scrollWidth - x.clientWidth)") == [0, 0, 0]
     browser.send("Emulation.clearDeviceMetricsOverride")
 
 
