@@ -38,6 +38,7 @@ def test_show_draws_phases_and_steps(repo):
         "      ├── fixer   execute write mcp, in a worktree  ×1              line 5\n"
         "      │   · model big\n"
         "      └── extra   execute write mcp                 ×∞              line 6\n"
+        "          · fed by the arguments\n"
         "          · not exact: its mode depends on args\n"
         "  Every step also has read, web and mcp-by-name.\n"
     )

@@ -42,7 +42,7 @@ PAGE = """<!doctype html><meta charset="utf-8"><script src="%s"></script><body><
     box.innerHTML = (await mermaid.render("picture", %s)).svg;
     const texts = x => [...box.querySelectorAll(x)].map(y => y.textContent);
     const tags = [...box.querySelectorAll("foreignObject *")].map(x => x.localName);
-    found = {titles: texts(".node b"), phases: texts(".cluster-label"), tags,
+    found = {titles: texts(".node b"), phases: texts(".cluster-label, .node i"), tags,
              changed: texts(".node.changed b"), arrows: texts("path[marker-end]").length};
   } catch (error) { found = {error: String(error)}; }
   document.body.innerHTML = "<pre></pre>";
@@ -64,27 +64,31 @@ def draw(repo):
         result = repo.run(*offline(), peer("chromium"), *options.split(), page.as_uri())
         found = json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.out)[1]))
         assert "error" not in found, found["error"]
-        assert set(found["tags"]) <= {"div", "span", "p", "b", "br"}
+        assert set(found["tags"]) <= {"div", "span", "p", "b", "i", "br"}
         return found
 
     return drawn
 
 
-def chain(labels, name="review"):
+def chain(labels, name="review", per_phase=1):
     calls = (
-        f"phase({x}); text = await agent(`Do {n}: ${{text}}`, {{label: {x}}});"
+        f"phase({x});" * (n % per_phase == 0)
+        + f"text = await agent(`Do {n}: ${{text}}`, {{label: {x}}});"
         for n, x in enumerate(map(json.dumps, labels))
     )
     return js("let text = args.topic;\n" + "\n".join(calls), name)
 
 
-def test_labels_phases_and_the_name_are_shown_as_text(repo, draw):
-    repo.write(SCRIPT, chain(HOSTILE, HOSTILE[0]))
+@pytest.mark.parametrize("in_frames", [False, True])
+def test_labels_phases_and_the_name_are_shown_as_text(repo, draw, in_frames):
+    # A phase of several steps has a frame. That of a lone step is named in its box.
+    labels = [y for n, x in enumerate(HOSTILE) for y in [x, f"step {n}"][: 1 + in_frames]]
+    repo.write(SCRIPT, chain(labels, HOSTILE[0], 1 + in_frames))
     found = draw(repo.ok("show", SCRIPT, "--format", "mermaid").out)
-    texts = [" ".join(x.split()) for x in HOSTILE]
+    texts = [" ".join(x.split()) for x in labels]
     assert sorted(found["titles"]) == sorted([*texts, HOSTILE[0]])
-    assert sorted(found["phases"]) == sorted(texts)
-    assert found["arrows"] == len(HOSTILE)
+    assert sorted(filter(str.strip, found["phases"])) == sorted(texts[:: 1 + in_frames])
+    assert found["arrows"] == len(labels)
 
 
 def test_the_summary_holds_a_picture_with_the_changed_step_marked(repo, draw):
@@ -99,4 +103,4 @@ def test_the_summary_holds_a_picture_with_the_changed_step_marked(repo, draw):
 def test_a_workflow_beyond_the_limits_of_mermaid_is_still_drawn(repo, draw):
     repo.write(SCRIPT, chain(f"{'<' * 20}{n}" for n in range(150)))
     found = draw(repo.ok("show", SCRIPT, "--format", "mermaid").out)
-    assert found["titles"][0].endswith("and 149 more")
+    assert any(x.endswith("and 149 more") for x in found["titles"])

@@ -23,6 +23,7 @@ EXAMPLES = {
     "show": """
         wfgov show review-pr
         wfgov show drafts/triage.rhai --format json
+        wfgov show review-pr --format mermaid  # a picture
     """,
     "hash": """
         wfgov hash

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from wfgov.support.grouping import grouped
+
 Edge = tuple[int, int]
 
 
@@ -33,9 +35,11 @@ def _reached(targets: Sequence[int], start: int) -> int:
 
 
 def ranks(edges: Iterable[Edge], size: int) -> list[int]:
-    """For each node, the length of the longest path to it that never leads back."""
+    """Each node's row in a drawing: below those that lead to it, and close to those it leads to."""
+    forward = sorted(x for x in edges if x[0] < x[1])
     found = [0] * size
-    for start, end in sorted(edges):
-        if start < end:
-            found[end] = max(found[end], found[start] + 1)
+    for start, end in forward:
+        found[end] = max(found[end], found[start] + 1)
+    for start, leaving in grouped(reversed(forward), lambda x: x[0]).items():
+        found[start] = min(found[end] for _, end in leaving) - 1
     return found

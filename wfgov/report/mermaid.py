@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from itertools import pairwise
@@ -36,6 +37,8 @@ _STYLES = {
 """A fill comes with its text's colour, so that it can be read in a dark theme too."""
 _SYNTAX = re.compile(r"[^\w ,…×∞-]|_|^[ -]|(?<=direction) ")
 """Mermaid takes "direction TB" for a statement even within quotes."""
+_LATE_SYNTAX = re.compile("#36;|#58;(?=fa-)|#176;|#182;")
+"""Read after the codes are: formulas ($$x$$), icons (fa:fa-car) and Mermaid's own marks (°, ¶)."""
 _WRAPPING = '%%{init: {"flowchart": {"wrappingWidth": 400}}}%%'
 
 
@@ -69,8 +72,7 @@ def picture(
 def _text(text: str) -> str:
     """Spells all that could be syntax, Markdown or HTML as Mermaid's character codes."""
     spelt = _SYNTAX.sub(lambda x: f"#{ord(x[0])};", clean(text))
-    # Formulas ($$x$$) and icons (fa:fa-car) are looked for after the codes are read.
-    return re.sub("(?<=#36;)(?=#36;)|(?<=#58;)(?=fa-)", "<span></span>", spelt)
+    return _LATE_SYNTAX.sub(r"<span>\g<0></span>", spelt)
 
 
 def _held(box: Box) -> set[str]:
@@ -149,8 +151,8 @@ class _Chart:
         yield f'key["<b>{_text(shortened(name, 64))}</b><br>{notes}"]:::note'
         if self.boxes:
             # Within a frame of their own, no arrow crosses the notes.
-            yield from ('subgraph steps[" "]', *self._steps(), "end", "class steps note")
-            yield "steps~~~key"
+            yield from ('subgraph steps[" "]', *self._steps(), "end", "steps~~~key")
+            yield f"style steps {_STYLES['note']}"
         if marked := [f"n{node}" for node, box in self.boxes.items() if self._is_changed(box)]:
             yield f"class {','.join(marked)} changed"
         yield from (f"classDef {style} {look}" for style, look in _STYLES.items())
@@ -170,7 +172,8 @@ class _Chart:
     def _facts(self, node: int) -> Iterator[str]:
         box = self.boxes[node]
         held = _held(box)
-        yield ", ".join(gravest(held - self.common)) or ("read only" if held else "no tools")
+        powers = ", ".join(gravest(held - self.common)) or ("read only" if held else "no tools")
+        yield from textwrap.wrap(powers, 28, break_on_hyphens=False)
         bound = total(x.max_calls for x in box)
         facts = {
             "×∞" if bound is None else f"×{bound}": bound != 1,
@@ -182,13 +185,14 @@ class _Chart:
         if self._takes_all(node):
             yield "fed by every step"
         elif node in self.sources[node]:
-            yield "fed by its own answers"
+            yield "fed by their own answers" if box[1:] else "fed by its own answers"
         if self._is_changed(box):
             yield "CHANGED"
 
     def _notes(self, setup_adds: str) -> Iterator[str]:
-        if kinds := [*dict.fromkeys(x.kind for x in self.permissions.actions)]:
-            yield f"The workflow itself {listed(kinds)}"
+        for kind, (first, *others) in grouped(self.permissions.actions, lambda x: x.kind).items():
+            more = f" and {len(others)} more" if others and first.target else ""
+            yield f"The workflow itself {kind} {shortened(first.target, 40)}".strip() + more
         if not self.boxes:
             yield "It starts no agent"
             return
