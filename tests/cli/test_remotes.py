@@ -83,7 +83,9 @@ def test_only_a_listed_protocol_starts_a_helper(origin, empty, monkeypatch):
     ran = origin.home / "ran"
     helper = program(origin, "../bin/git-remote-own", f"touch {ran}")
     monkeypatch.setenv("PATH", str(helper.parent), os.pathsep)
-    for url, why in (("own::r", "would have git run a program"), ("own://r", "not allowed")):
+    # A newer GitPython refuses an unknown scheme before git can.
+    refused = "would have git run a program"
+    for url, why in (("own::r", refused), ("own://r", f"not allowed|{refused}")):
         with pytest.raises(WfgovError, match=why):
             remotes.clone(url, empty)
     assert not ran.exists()

@@ -167,12 +167,14 @@ def _start(
 ) -> gitpython.Git.AutoInterrupt:
     import git  # Heavy.
 
+    # GitPython looks up a relative entry in the current folder, where a change can put a `git`.
+    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or os.defpath
     try:
         return git.Git(folder).execute(
             [*_GIT, *args],
             as_process=True,
             with_stdout=False,
-            env=variables,
+            env=variables | {"PATH": path},
             start_new_session=own_session,
         )
     except git.GitCommandNotFound:
