@@ -33,6 +33,8 @@ Comparer = Callable[[Any, Files, Files], Iterator[str]]
 
 FAULT = "FAULT: "
 _CHANGING_TOOLS = {"run_terminal_command", "monitor", "write", "search_replace", "use_tool"}
+_OF_ONE_RUN = re.compile(r'[0-9a-f-]{32,}|duration_ms\\*":\s*\d+')
+"""The ids of folders and agents, and the time that an answer took, which scripts pass on."""
 
 
 def files_in(root: Path) -> Files:
@@ -53,8 +55,7 @@ def in_grok(binary: Path) -> Comparer:
         return grok_oracle.run_workflow(binary, case)
 
     def told(result: Any) -> list[str]:
-        # Each run has folders and agents with ids of their own.
-        return sorted(re.sub(r"[0-9a-f-]{32,}", "ID", x["prompt"]) for x in result["children"])
+        return sorted(_OF_ONE_RUN.sub("", x["prompt"]) for x in result["children"])
 
     def compare(workflow: Any, before: Files, after: Files) -> Iterator[str]:
         names = re.findall(r"\bargs\??\.(\w+)", before[workflow["path"]].decode())
