@@ -65,6 +65,12 @@ EVERY_STEP = {
         'for (const x of [{ p: "Look.", t: "⟦Explore⟧«read-only»" }, { p: "Think." }])\n'
         '  await agent(x.p, { agentType: x.t« || "read-web"» });'
     ),
+    "a table that repeats a type": (
+        'const rows = [{ p: "Look.", t: "⟦general-purpose⟧«read-web»" },\n'
+        '  { p: "Think.", t: "⟦claude⟧«read-web»" }, { p: "Ask.", t: "⟦claude⟧«read-web»" }];\n'
+        "const kept = rows.filter((x) => args.includes(x.p));\n"
+        "await parallel(kept.map((x) => () => agent(x.p, { agentType: x.t })));"
+    ),
     "a helper": (
         'const ask = (p, o) => agent(p, { «TYPE, »...o });\nawait ask("Look.");\n'
         'await ask("Think.", { agentType: "⟦Plan⟧«read-only»" });'

@@ -20,7 +20,7 @@ from wfgov.hosts.claude.script import followed
 from wfgov.hosts.narrowing import Refusal
 from wfgov.hosts.scripts.events import Launched
 from wfgov.lang import ir
-from wfgov.lang.javascript.syntax import descendants, string_of
+from wfgov.lang.javascript.syntax import descendants, name_of, part, parts, string_of
 from wfgov.model.permissions import Grant
 from wfgov.support.budget import TooComplexError
 from wfgov.support.grouping import grouped
@@ -69,6 +69,20 @@ def _is_compared(literal: Node) -> bool:
     assert holder
     operator = holder.child_by_field_name("operator")
     return holder.type == "switch_case" or bool(operator and operator.type in _COMPARISONS)
+
+
+def _in_each_row(literal: Node) -> list[Node]:
+    """A string, and its equals under the same key in the other objects of its array."""
+    pair = literal.parent
+    table = pair and pair.type == "pair" and pair.parent and pair.parent.parent
+    if not (pair and table and table.type == "array"):
+        return [literal]
+    key = name_of(part(pair, "key"))
+    entries = (x for row in parts(table) if row.type == "object" for x in parts(row))
+    cells = (
+        part(x, "value") for x in entries if x.type == "pair" and name_of(part(x, "key")) == key
+    )
+    return [x for x in cells if x.type == "string" and string_of(x) == string_of(literal)]
 
 
 def retyped(content: bytes, grants: Sequence[Grant], changes: list[Retyped]) -> bytes | Refusal:
@@ -142,6 +156,8 @@ class _Editor:
         """The edits that may do for the steps of one call of `agent()`."""
         ways: list[Callable[[], list[Splice]]] = [
             lambda: self._renamed(steps) + self._defaulted(steps),
+            # Rows that name one type may be followed as one, which keeps only one's place.
+            lambda: self._renamed(steps, _in_each_row) + self._defaulted(steps),
             lambda: self._at_source(steps),
             lambda: self._router.supplied(self._routes(steps), by_options=True),
             lambda: self._router.supplied(self._routes(steps), by_options=False),
@@ -150,7 +166,9 @@ class _Editor:
             with suppress(NoRouteError):
                 yield way()
 
-    def _renamed(self, steps: list[int]) -> list[Splice]:
+    def _renamed(
+        self, steps: list[int], places: Callable[[Node], list[Node]] = lambda x: [x]
+    ) -> list[Splice]:
         """Changes each type where it is written."""
         found = []
         for at in steps:
@@ -158,8 +176,8 @@ class _Editor:
             for name in (x for x in written if x in self._changes[at]):
                 if id(name) not in self._literals:
                     raise NoRouteError
-                literal = self._literals[id(name)]
-                found.append(self._writer.renamed(literal, self._changes[at][name]))
+                for literal in places(self._literals[id(name)]):
+                    found.append(self._writer.renamed(literal, self._changes[at][name]))
         return found
 
     def _defaulted(self, steps: list[int]) -> list[Splice]:
