@@ -54,7 +54,10 @@ EVERY_STEP = {
         'for (const x of args) (await agent("Look.", o("a"))) || (await agent("Again.", o("b")));'
     ),
     "a row": 'const o = { p: "Look." }; agent(o.p, «{ ...»o«, TYPE }»);',
-    "a call not reached": 'const n = 0; if (n) agent("Look.", { label: "a"«, TYPE» });',
+    "a call that never runs": (
+        'const n = 0; if (n) agent("Fix.", { label: "b" });\n'
+        'await agent("Look.", { label: "a"«, TYPE» });'
+    ),
     "a built-in type": 'await agent("Look.", { agentType: "⟦general-purpose⟧«read-web»" });',
     "Explore": 'await agent("Look.", { agentType: "⟦Explore⟧«read-only»" });',
     "a constant": 'const T = "⟦claude⟧«read-web»"; await agent("Look.", { agentType: T });',

@@ -71,11 +71,14 @@ def _problem(old: Grant, new: Grant, wanted: Wanted | None) -> str | None:
 
 def undone_here(new: Revision, here: Revision | Fault, wanted: Sequence[Wanted]) -> Refusal | None:
     """A step that keeps a power on this machine, through a personal definition."""
-    promised = {x.id: x.capabilities for x in new.permissions.grants}
+    promised = {x.id: x for x in new.permissions.grants}
     held = {} if isinstance(here, Fault) else {x.id: x for x in here.permissions.grants}
     for grant, keep, _ in wanted:
-        own = held.get(grant.id)
-        if own and (left := own.capabilities - promised[grant.id] - keep - EVERYDAY):
+        own, shared = held.get(grant.id), promised[grant.id]
+        # A nested project's definitions are out of sight from the folders above it.
+        if own is None or set(own.unresolved) - set(shared.unresolved):
+            continue
+        if left := own.capabilities - shared.capabilities - keep - EVERYDAY:
             ability = ABILITIES[gravest(left)[0]]
             reason = f"with this machine's definitions, {step_name(grant)} could still {ability}"
             spots = (x.spot for x in own.settings if x.key == "definition")
