@@ -280,3 +280,22 @@ def test_an_exposed_step_comes_with_the_command_that_narrows_it(repo):
     assert repo.run("sh", "-c", f"{reason['command']} | git apply").code == 0
     repo.commit()
     assert kinds(now(repo)) == ["no-policy"]
+
+
+def test_a_resumed_fleet_says_what_it_keeps(fleet):
+    assert fleet.audit("a", "b").code == 0
+    old = ({**x, "audited_on": "2020-01-02"} for x in fleet.results)
+    fleet.file.write_text("".join(f"{json.dumps(x)}\n" for x in old))
+    said = fleet.audit("a", "--resume").err
+    assert "Keeping 1 result, the oldest from 2020-01-02." in said
+    assert "you did not name: b." in said
+
+
+def test_the_advice_says_what_to_change(repo):
+    repo.write(SETTINGS, BYPASS)
+    repo.workflow(step("execute", prompt="Run gh issue view 1, and fix it.\u202e"))
+    repo.commit()
+    advice = {x["kind"]: x["advice"] for x in now(repo)["reasons"]}
+    assert advice["bypass"].startswith("Delete this permission mode")
+    assert advice["hidden"].startswith("Delete the hidden characters")
+    assert advice["exposed"].endswith("leave the reading to a step that can do no more.")

@@ -659,3 +659,27 @@ def test_the_fixes_of_a_governed_repository(governed):
     governed.append(POLICY, "\n[")
     governed.commit()
     assert "invalid-policy" in paste(governed, fixes(governed)["no-policy"], "wfgov").out
+
+
+@pastes("actions/audit/reasons.py: wfgov audit --now")
+def test_the_fix_for_a_power_shows_only_what_is_to_change(governed):
+    governed.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(*)", "Bash(ls)"]}}')
+    governed.write(".mcp.json", SERVER)
+    governed.commit()
+    assert "Revoked" in said(governed, "revoke", ".mcp.json", "--reason", "It leaks", "--yes")
+    governed.commit()
+    found = fixes(governed)
+    assert ".mcp.json" in paste(governed, found["revoked"], "wfgov").out
+    listed = paste(governed, found["any-command"], "wfgov").out
+    assert "Bash(*)" in listed and "Bash(ls)" not in listed and ".mcp.json" not in listed
+    governed.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(ls)"]}}')
+    assert "has the risk any-command" in paste(governed, found["any-command"], "wfgov").out
+
+
+@pastes("report/tightening.py: wfgov check")
+def test_a_tightened_workflow_is_led_to_its_approval(governed):
+    governed.workflow(step("all", prompt="Other words."))
+    governed.sign()
+    governed.commit()
+    text = said(governed, "tighten", "review", "--to", "read-only", "--write")
+    assert "wfgov sign review" in paste(governed, text, "wfgov check", code=1).out

@@ -211,6 +211,8 @@ def _into_file(
     """Audit, and add each result to a jsonl file as it comes."""
     held = journal.finished_in(file, run.options_of(settings, wanted)) if resume else {}
     done = {name: x for name, x in held.items() if not x.error}
+    for line in journal.taken_over(held, repositories):
+        progress.say(line)
     kept = [dumps(x, None) for x in held.values()] if resume else None
     with journal.appending(file, kept) as add, _Bars(add) as bars:
         results = run.audit(repositories, settings, wanted, bars, jobs=jobs, done=done)

@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import get_args
+
 import click
 
 from wfgov.actions.setup import survey_setup
@@ -8,6 +11,7 @@ from wfgov.cli import COULD_NOT_CHECK, complain, complete, options
 from wfgov.cli.workspace import Workspace
 from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.analysis import Analysis
+from wfgov.model.setup import Risk
 from wfgov.report.data import dumps
 from wfgov.report.terminal import echo
 from wfgov.support.errors import WfgovError
@@ -18,6 +22,9 @@ from wfgov.support.errors import WfgovError
     "wanted", metavar="[NAME|FILE]...", nargs=-1, shell_complete=complete.workflow_or_file
 )
 @click.option("--setup", is_flag=True, help="Show the hooks, servers and rules that power agents.")
+@click.option(
+    "--risk", type=click.Choice(get_args(Risk)), help="With --setup, only the powers of this risk."
+)
 @click.option(
     "--not-covered", is_flag=True, help="List the files that agents read and no approval covers."
 )
@@ -30,17 +37,24 @@ from wfgov.support.errors import WfgovError
     help="Output format. mermaid draws one workflow.",
 )
 def command(
-    wanted: tuple[str, ...], setup: bool, not_covered: bool, organisation: str | None, form: str
+    wanted: tuple[str, ...],
+    setup: bool,
+    risk: Risk | None,
+    not_covered: bool,
+    organisation: str | None,
+    form: str,
 ) -> None:
     """What workflows may do on this machine, step by step. By default, all of the project's."""
     if form == "mermaid" and (setup or not_covered):
         raise WfgovError("only a workflow's steps can be drawn", "Leave out --format mermaid.")
+    if risk and not setup:
+        raise WfgovError("--risk is about the set-up", "Add --setup.")
     if setup:
         if wanted:
             raise WfgovError("the set-up is the same for every workflow", "Leave out the names.")
         if not_covered:
             raise WfgovError("--not-covered is about workflows", "Leave out --setup.")
-        _show_setup(Workspace(organisation), form == "json")
+        _show_setup(Workspace(organisation), risk, form == "json")
         return
     analysis, errors, trust_error = survey(Workspace(organisation), wanted)
     if trust_error:
@@ -73,10 +87,15 @@ def _draw(analysis: Analysis) -> None:
     echo(picture(first.name, first.permissions, setup_adds=analysis.setup_adds))
 
 
-def _show_setup(workspace: Workspace, as_json: bool) -> None:
+def _show_setup(workspace: Workspace, risk: Risk | None, as_json: bool) -> None:
     found = survey_setup(workspace)
+    if risk:
+        powers = tuple(x for x in found.setup.powers if risk in x.risks)
+        found = replace(found, setup=replace(found.setup, powers=powers))
     if as_json:
         echo(dumps(found))
+    elif risk and not found.setup.powers:
+        echo(f"No power of the set-up has the risk {risk}.")
     else:
         from wfgov.report.setup import render
 

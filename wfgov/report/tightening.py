@@ -37,6 +37,7 @@ def render(result: Tightening) -> Iterator[str]:
         yield from map(dim, wrapped(clean(note), "", ""))
     if result.written:
         yield from wrapped(clean(f"Wrote {listed(result.files)}."), "", "")
+        yield "This is a new revision. To see whether it needs approval, run: wfgov check"
     elif result.files:
         yield "Nothing was written. To make this edit, add --write."
     else:

@@ -30,9 +30,14 @@ _ON_REVISIONS: dict[str, ReasonKind] = {"exposed-step": "exposed", "hidden-text"
 _HIDING = ("linked-file", "special-file", "shadowed-workflow", "duplicate-name")
 _NARROWING = re.compile(r"if ([a-z ]+), run: (wfgov .+)")
 _ADVICE: dict[ReasonKind, str] = {
-    "exposed": "Give the step a worktree of its own, or keep the outside text from it.",
     "hidden": "Change it, so that a reviewer sees what runs.",
     "forbidden": "Bring it within the policy's limits.",
+}
+_FOR_RULES = {
+    "hidden-text": "Delete the hidden characters, so that a reviewer sees what an agent reads.",
+    "linked-file": "Put the files themselves here, so that a review covers their content.",
+    "shadowed-workflow": "Rename or delete one of the files that claim this name.",
+    "duplicate-name": "Rename or delete one of the files that claim this name.",
 }
 
 
@@ -83,10 +88,14 @@ class Present:
             yield from (("forbidden", x) for x in errors(over, policy, today))
 
     def _reason(self, kind: ReasonKind, finding: Finding) -> Reason:
-        advice, command = _ADVICE[kind], "wfgov check"
+        command = "wfgov check"
         # Its last note is the fix. The others may start with the workflow's own words.
-        if kind == "exposed" and (fix := _NARROWING.fullmatch(finding.notes[-1])):
+        if kind != "exposed":
+            advice = _FOR_RULES.get(finding.rule) or _ADVICE[kind]
+        elif fix := _NARROWING.fullmatch(note := finding.notes[-1]):
             advice, command = f"If {fix[1]}, take the other tools away.", fix[2]
+        else:
+            advice = f"{note[0].upper()}{note[1:]}."
         return Reason(
             kind=kind,
             message=finding.message,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from wfgov.actions.audit.records import AuditedRepository
 from wfgov.actions.audit.stored import result_of
+from wfgov.model.permissions.wording import counted, some_of
+from wfgov.project.remotes import label_of
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import is_stream, write_atomically
 
@@ -55,6 +57,16 @@ def finished_in(file: Path, options: str) -> dict[str, AuditedRepository]:
                 )
             found[result.repository] = result
     return found
+
+
+def taken_over(held: Mapping[str, AuditedRepository], repositories: list[str]) -> Iterator[str]:
+    """Says what stays in the file as it is, since it may be stale."""
+    named = set(map(label_of, repositories))
+    if done := [x for name, x in held.items() if name in named and not x.error]:
+        oldest = min(x.audited_on or "an unknown day" for x in done)
+        yield f"Keeping {counted(len(done), 'result')}, the oldest from {oldest}."
+    if others := sorted(held.keys() - named):
+        yield f"Also keeping what you did not name: {some_of(others)}."
 
 
 def _is_torn(line: bytes) -> bool:

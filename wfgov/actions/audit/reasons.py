@@ -18,17 +18,18 @@ from wfgov.model.permissions.wording import counted, listed, shortened
 from wfgov.model.setup import Risk
 from wfgov.model.setup.wording import NOUNS, RISK_WORDS
 from wfgov.policy.model import POLICY_PATH
-from wfgov.support.shell import suggested
+from wfgov.support.shell import suggested, word
 from wfgov.workflows.revision import titles
 
 _LONGEST = 100
-_SHOW_SETUP = "wfgov show --setup"
 _FOR_RISKS: dict[Risk, str] = {
-    "bypass": "Remove it, so that people are asked again.",
-    "gate-off": "Remove it, so that the gate sees every launch.",
-    "any-command": "Replace it with rules for the commands that are needed.",
-    "floating": "Name an exact version or a commit.",
+    "bypass": "Delete this {noun}, so that people are asked again.",
+    "gate-off": "Delete this {noun}, so that the gate sees every launch.",
+    "any-command": "Replace this {noun} with one for each whole command that is needed, "
+    "such as Bash(npm test).",
+    "floating": "Give the package or image that it runs an exact version, such as NAME@1.2.3.",
 }
+_FOR_A_SOURCE = "Give its source a commit or an exact version, or keep a copy in the repository."
 
 
 def with_reasons(result: AuditedRepository) -> AuditedRepository:
@@ -61,21 +62,26 @@ def ranked(results: Iterable[AuditedRepository]) -> list[AuditedRepository]:
 
 
 def _of_power(power: AuditedPower) -> Iterator[Reason]:
-    def reason(kind: ReasonKind, fact: str, advice: str) -> Reason:
+    noun = NOUNS[power.kind]
+
+    def reason(kind: ReasonKind, fact: str, advice: str, command: str) -> Reason:
         return Reason(
             kind=kind,
-            message=f"the {NOUNS[power.kind]} {shortened(power.value, _LONGEST)} {fact}",
+            message=f"the {noun} {shortened(power.value, _LONGEST)} {fact}",
             path=power.path,
             line=power.line,
             advice=advice,
-            command=_SHOW_SETUP,
+            command=command,
         )
 
     if revoked := power.revocation:
         fact = f"was revoked by {revoked.by}: {revoked.reason}"
-        yield reason("revoked", fact, "Remove it from the set-up.")
+        command = f"wfgov audit --now --digest {word(power.digest[:12], 'HEX')}"
+        yield reason("revoked", fact, f"Delete this {noun}.", command)
     for risk in power.risks:
-        yield reason(risk, RISK_WORDS[risk], _FOR_RISKS[risk])
+        is_fetched = risk == "floating" and power.kind in ("plugin", "marketplace")
+        advice = _FOR_A_SOURCE if is_fetched else _FOR_RISKS[risk].format(noun=noun)
+        yield reason(risk, RISK_WORDS[risk], advice, f"wfgov show --setup --risk {risk}")
 
 
 def _of_workflow(workflow: AuditedWorkflow, title: str) -> Iterator[Reason]:
