@@ -299,3 +299,11 @@ def test_the_advice_says_what_to_change(repo):
     assert advice["bypass"].startswith("Delete this permission mode")
     assert advice["hidden"].startswith("Delete the hidden characters")
     assert advice["exposed"].endswith("leave the reading to a step that can do no more.")
+
+
+@pytest.mark.parametrize(("marks", "is_hidden"), [(1, False), (2, True)])
+def test_a_script_may_start_with_a_byte_order_mark(repo, marks, is_hidden):
+    body = 'export const meta = {name: "x", description: "d"}\nawait agent("Look")'
+    repo.write(".claude/workflows/x.js", "\ufeff" * marks + body)
+    repo.commit()
+    assert ("hidden" in kinds(now(repo))) == is_hidden

@@ -63,12 +63,14 @@ def hidden_text(revision: Revision, case: Case) -> Iterator[Finding]:
             content = case.situation.head.tree.read(file.path)
         except UnreadableError:
             continue  # The rules on files report it.
-        # A pin may take in an image, and a byte-order mark before a text hides nothing.
+        # A pin may take in an image.
         if file.path.lower().endswith(".md") or b"\0" not in content:
-            yield from _hidden_in(revision, file.path, content.decode("utf-8-sig", "replace"))
+            yield from _hidden_in(revision, file.path, content.decode(errors="replace"))
 
 
 def _hidden_in(revision: Revision, path: str, text: str) -> Iterator[Finding]:
+    # A byte-order mark before a text hides nothing.
+    text = re.sub(r"\A\ufeff", " ", text)
     for flag in _FLAGS:
         text = text.replace(flag, " " * len(flag))
     first: dict[str, int] = {}
