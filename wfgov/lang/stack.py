@@ -14,6 +14,15 @@ def _depth() -> int:
     return depth
 
 
+def _in_one_chunk(work: Callable[[], T]) -> T:
+    return work()
+
+
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one each time that calls cross into
+# it. That took an eighth of an analysis. A frame this large gets a chunk with as much room again.
+_in_one_chunk.__code__ = _in_one_chunk.__code__.replace(co_stacksize=1 << 17)
+
+
 def deeply(frames: int, work: Callable[[], T]) -> T:
     """Run work with room for this many more frames, whoever calls.
 
@@ -22,6 +31,6 @@ def deeply(frames: int, work: Callable[[], T]) -> T:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(frames + _depth())
     try:
-        return work()
+        return _in_one_chunk(work)
     finally:
         sys.setrecursionlimit(limit)

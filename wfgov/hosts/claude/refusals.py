@@ -8,15 +8,13 @@ from tree_sitter import Node
 
 from wfgov.hosts.scripts.events import Refused
 from wfgov.lang.javascript.mentions import live_globals
-from wfgov.lang.javascript.syntax import name_of, part, parts, string_of
+from wfgov.lang.javascript.syntax import Sightings, name_of, part, parts, string_of
 
 _FROM_ARGS = {"Date": "pass the time in args", "Math": "pass a seed in args, or use an index"}
 
 
-def clock_and_dice(root: Node, content: bytes) -> Iterator[Refused]:
+def clock_and_dice(root: Node) -> Iterator[Refused]:
     """The calls that throw because a resumed run could not repeat their answer."""
-    if b"Date" not in content and b"random" not in content:
-        return
     found = list(_unguarded(root))
     live = live_globals(root, _FROM_ARGS) if found else set()
     for name, shown in sorted(found, key=lambda x: x[0].start_byte):
@@ -27,11 +25,11 @@ def clock_and_dice(root: Node, content: bytes) -> Iterator[Refused]:
 
 def _unguarded(root: Node) -> Iterator[tuple[Node, str]]:
     """Each such call outside a `try` that catches: the name of its global, and how it reads."""
-    waiting = [root]
+    waiting, sightings = [root], Sightings(root, ("Date", "random"))
     while waiting:
         node = waiting.pop()
         catches = node.type == "try_statement" and node.child_by_field_name("handler")
-        waiting += parts(node)[1:] if catches else parts(node)
+        waiting += filter(sightings.may_be_in, parts(node)[1:] if catches else parts(node))
         if found := _unrepeatable(node):
             yield found
 

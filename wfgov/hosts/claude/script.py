@@ -133,7 +133,7 @@ def followed(content: bytes) -> tuple[Node, ir.Program, Outcome]:
     root, program = _parsed(content).root, _program(content)
     outcome = analyse(program, Surface, WORK_BUDGET, GLOBALS)
     mentions = unvisited(root, ("agent", "workflow"), visited(outcome))
-    outcome = outcome._replace(events=[*outcome.events, *clock_and_dice(root, content)])
+    outcome = outcome._replace(events=[*outcome.events, *clock_and_dice(root)])
     return root, program, with_grants(outcome, mentions, _started)
 
 

@@ -76,6 +76,8 @@ class Note(Enum):
     WRAPPERS = auto()  # What passes for a primitive of data may be an object that wraps it.
     THROWN = auto()  # What a task threw.
 
+    __hash__ = object.__hash__  # An enum's own hash is slow.
+
 
 class Holder(Enum):
     """The origins that the engine itself adds. The pool and the other notes are holders too."""
@@ -100,6 +102,8 @@ class Bucket(Enum):
     ITEM = auto()  # A number, or any other constant that is no identifier.
     UNKNOWN = auto()  # A key that could not be worked out, and so may be any.
     ALL = auto()  # Collects every other bucket.
+
+    __hash__ = object.__hash__
 
 
 Key = str | Bucket

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from wfgov.lang.javascript.syntax import (
     FUNCTIONS,
+    Sightings,
     bound_names,
     name_of,
     number_of,
@@ -66,11 +67,13 @@ def live_globals(root: Node, names: Collection[str]) -> set[int]:
 
 def _occurrences(root: Node, names: Collection[str]) -> Iterator[tuple[Node, Node | None, bool]]:
     """Each name, its call if it is called on the spot, and whether that can run only once."""
-    waiting = [(root, True)]
+    waiting, sightings = [(root, True)], Sightings(root, names)
     while waiting:
         parent, once = waiting.pop()
         once = once and parent.type not in _REPEATING
         for index, node in enumerate(parent.named_children):
+            if not sightings.may_be_in(node):
+                continue
             if node.type not in _NAMES:
                 waiting.append((node, once))
             elif name_of(node) in names:

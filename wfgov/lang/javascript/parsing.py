@@ -16,8 +16,6 @@ from wfgov.lang.javascript.grammar.tokens import Doubt
 from wfgov.lang.stack import deeply
 
 _MAX_FRAMES = 30_000
-_ALWAYS_QUICK = 24_000
-"""Up to this length, recovery takes seconds at worst. The log is slow, so it is kept for more."""
 _CHUNK = 256
 _SPACES = re.compile(b"  +")
 _ALIASES = {
@@ -90,9 +88,7 @@ def _tree(bare: bytearray, plain: bytes) -> Node:
 def _first_error(bare: bytearray) -> int | None:
     """Where tree-sitter meets an error. Left to recover from many, it takes quadratic time."""
     short = _SPACES.sub(b" ", bare)
-    if len(short) <= _ALWAYS_QUICK and not Parser(_language()).parse(short).root_node.has_error:
-        return None
-    error = _logged_error(short)
+    error = None if _is_clean(short) else _logged_error(short)
     if error is None:
         return None
     for spaces in _SPACES.finditer(bare):
@@ -100,6 +96,22 @@ def _first_error(bare: bytearray) -> int | None:
             break
         error += len(spaces[0]) - 1
     return error
+
+
+def _is_clean(line: bytes) -> bool:
+    """Whether a line has no error. This is far quicker than the log, but cannot say where one is."""
+
+    def read(offset: int, _point: Point) -> bytes:
+        return line[offset : offset + _CHUNK]
+
+    def should_stop(_offset: int, has_error: bool) -> bool:
+        return has_error
+
+    try:
+        tree = Parser(_language()).parse(read, progress_callback=should_stop)
+    except ValueError:  # It was stopped.
+        return False
+    return not tree.root_node.has_error
 
 
 def _logged_error(line: bytes) -> int | None:
@@ -130,11 +142,7 @@ def _first_difference(root: Node, expected: list[Shape]) -> int | None:
 
 
 def _shapes(root: Node) -> set[Shape]:
-    shapes: set[Shape] = set()
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        kind = node.type
-        shapes.add((_ALIASES.get(kind, kind), node.start_byte, node.end_byte))
-        waiting += node.named_children
-    return shapes
+    nodes = [root]
+    for node in nodes:  # It grows meanwhile.
+        nodes += node.named_children
+    return {(_ALIASES.get(kind := x.type, kind), x.start_byte, x.end_byte) for x in nodes}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from typing import NoReturn
 
 from tree_sitter import Node
@@ -105,6 +106,18 @@ def descendants(node: Node, into_functions: bool = True) -> Iterator[Node]:
         yield current
         if into_functions or current is node or current.type not in FUNCTIONS:
             waiting += current.named_children
+
+
+class Sightings:
+    """Where some names may stand in a script, so that a walk can pass over the rest."""
+
+    def __init__(self, root: Node, names: Iterable[str]) -> None:
+        # A name may be spelt with escapes.
+        pattern = "|".join([*map(re.escape, names), r"\\u"]).encode()
+        self._starts = [root.start_byte + x.start() for x in re.finditer(pattern, root.text or b"")]
+
+    def may_be_in(self, node: Node) -> bool:
+        return bisect_left(self._starts, node.start_byte) < bisect_left(self._starts, node.end_byte)
 
 
 class Body:
