@@ -58,6 +58,8 @@ class Machine(ABC):
         """What has been learnt that no state holds. A pass that adds to it cannot be the last."""
         self.effects = 0
         """How often a call has read or changed something outside its frame; see `memo`."""
+        self.reports = 0
+        """How often the outside has done something, also in a guess."""
         self.unroll_steps = 2500
         """How much work may go into following one loop turn by turn."""
         self.limits: dict[Address, float] = {}
@@ -200,6 +202,7 @@ class Machine(ABC):
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
         self.effects += 1
+        self.reports += 1
         if self.guessing:
             self.omit()
         else:

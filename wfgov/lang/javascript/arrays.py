@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from wfgov.lang.conditions import equality, fork_on
+from wfgov.lang.conditions import equality
 from wfgov.lang.containers import (
     concatenated,
     item,
     joined_texts,
     pushed,
     repeated,
-    sized,
     some_of,
     words,
 )
-from wfgov.lang.ir import BREAK
+from wfgov.lang.javascript.callbacks import VISITING, Visit
+from wfgov.lang.javascript.flattening import flat, flattened, without_holes
 from wfgov.lang.javascript.foreign import Bucket
 from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
-from wfgov.lang.javascript.operators import truth
-from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, Native
+from wfgov.lang.javascript.standard import Native
 from wfgov.lang.lattice import join, join_all, loosened
 from wfgov.lang.loops import run_counted
 from wfgov.lang.origins import carrying, origins_of
@@ -32,12 +29,9 @@ from wfgov.lang.values import (
     EITHER,
     EMPTY,
     INF,
-    NIL,
-    OTHER,
     STR,
     UNDEFINED,
     Array,
-    Atom,
     Cell,
     Func,
     Map,
@@ -50,16 +44,12 @@ from wfgov.lang.values import (
     has,
     integer,
     kinds,
-    numbers,
     only,
     reason,
     without,
 )
 
-_SEARCHING = frozenset({"some", "every", "find", "findIndex", "findLast", "findLastIndex"})
-_VISITING = _SEARCHING | {"forEach", "map", "filter", "flatMap", "reduce", "reduceRight"}
-
-ON_SEVERAL = _VISITING | {"slice", "concat", "flat", "toSorted", "join", "includes"}
+ON_SEVERAL = VISITING | {"slice", "concat", "flat", "toSorted", "join", "includes"}
 """These can be followed once for all the arrays that a receiver may be, and not once for each."""
 
 
@@ -71,13 +61,10 @@ _READING = frozenset(
 )
 _OF_BOTH = VIEWS | {"forEach", "has", "delete", "clear"}
 _MODELS = {
-    Shape.ARRAY: _VISITING | _CHANGING | _READING | VIEWS,
+    Shape.ARRAY: VISITING | _CHANGING | _READING | VIEWS,
     Shape.SET: _OF_BOTH | {"add"},
     Shape.MAP: _OF_BOTH | {"get", "set"},
 }
-
-
-_PROTOTYPE = Func("Array.prototype")
 
 
 def has_model(shape: Shape, name: str) -> bool:
@@ -91,10 +78,6 @@ def next_of(m: Iteration, iterator: Func, pos: int) -> Value:
 
 def gather(m: Iteration, results: Place, value: Value) -> None:
     m.write(results, pushed(as_array(m.read(results)), value), (1, 1))
-
-
-def may_be_array(atom: Atom) -> bool:
-    return bool(kinds(atom) & (ARRAY | OTHER)) or atom in (DATA_PART, LIBRARY, _PROTOTYPE)
 
 
 class Methods:
@@ -136,8 +119,8 @@ class Methods:
             some = sliced(self._items(), self.first, argument(self.args, 1))
             some = some_of(some, width) if width < some.hi else some
             return self._new(some, some.hi)
-        if name in _VISITING:
-            return self._visit(name)
+        if name in VISITING:
+            return Visit(self.m, name, self.receiver, self._items, self.args, self.pos).run()
         if name in VIEWS:
             return Func(Native.ITERATOR, (), (self.receiver, name))
         if self.shape is not Shape.ARRAY:
@@ -196,29 +179,6 @@ class Methods:
                 self.m, (0, INF), lambda _: self.m.apply(self.first, UNDEFINED, pair, self.pos)
             )
 
-    def _flattened(self, value: Value) -> Array:
-        m, parts = self.m, []
-        for atom in atoms(value):
-            if may_be_array(atom):
-                inner = m.items(atom, self.pos)
-                # Flattening drops holes.
-                parts.append(some_of(inner) if _may_have_holes(inner) else inner)
-            if kinds(atom) != ARRAY:
-                parts.append(array_of((atom,)))
-        return as_array(join_all(parts))
-
-    def _flat(self, array: Array) -> Array:
-        result = EMPTY
-        for known in array.head:
-            result = concatenated(result, self._flattened(known))
-        if array.tail is BOTTOM:
-            return result
-        inner = self._flattened(array.tail)
-        return concatenated(
-            result,
-            repeated(item(inner), (array.hi - len(array.head)) * inner.hi if inner.hi else 0),
-        )
-
     def _reading(self, name: str) -> Value:
         if name in ("indexOf", "lastIndexOf"):
             return integer(-1, INF)
@@ -248,14 +208,14 @@ class Methods:
                 return array.head[at]
             return join(item(array), UNDEFINED)
         if name == "concat":
-            return self._new(concatenated(array, self._flat(self.args)))
+            return self._new(concatenated(array, flat(self.m, self.args, self.pos)))
         if name == "flat":
-            once = self._flat(some_of(array) if _may_have_holes(array) else array)
+            once = flat(self.m, without_holes(array), self.pos)
             if self.first is UNDEFINED:
                 return self._new(once)
             found_items: Value = item(array)
             while (
-                deeper := join(found_items, item(self._flattened(found_items)))
+                deeper := join(found_items, item(flattened(self.m, found_items, self.pos)))
             ) is not found_items:
                 found_items = deeper
             return self._new(repeated(found_items, INF))
@@ -266,11 +226,9 @@ class Methods:
             self._compare(array)
         return self._new(loosened(array))
 
-    def _pairs(self, index: int, key: Value | None = None) -> Value:
+    def _held_under(self, key: Value) -> Value:
         pairs = [as_array(x) for x in atoms(item(self._items()))]
-        return join_all(
-            item(x, index, index) for x in pairs if key is None or equality(item(x, 0, 0), key)[0]
-        )
+        return join_all(item(x, 1, 1) for x in pairs if equality(item(x, 0, 0), key)[0])
 
     def _of_collection(self, name: str) -> Value:
         if name in ("add", "set"):
@@ -278,92 +236,9 @@ class Methods:
             self._set(some_of(pushed(self._items(reading=False), entry)), (0, 1))
             return self.receiver
         if name == "get":
-            return join(self._pairs(1, self.first), UNDEFINED)
+            return join(self._held_under(self.first), UNDEFINED)
         # Nothing is ever sure to be in one, so taking something out changes nothing.
         return UNDEFINED if name == "clear" else EITHER
-
-    def _visit(self, name: str) -> Value:
-        m, array, pos = self.m, self._items(), self.pos
-        reducing = name.startswith("reduce")
-        seeded = reducing and self.args.lo > 1
-        start = (
-            (argument(self.args, 1) if seeded else join(item(array), argument(self.args, 1)))
-            if reducing
-            else EMPTY
-        )
-        out = m.temporary(start)
-        in_order = (
-            "Last" not in name
-            and "Right" not in name
-            and (seeded or not reducing)
-            and self.shape is Shape.ARRAY
-        )
-        this = UNDEFINED if reducing else argument(self.args, 1)
-
-        def add(more: Array) -> Value:
-            m.write(out, concatenated(as_array(m.read(out)), more), (more.lo, more.hi))
-            return UNDEFINED
-
-        def turn(index: Value) -> Value:
-            at = index if in_order else integer(0, array.hi - 1)
-            now = self._items()
-            value = item(now, *numbers(at))
-            if self.shape is Shape.MAP:
-                value, at = self._pairs(1), self._pairs(0)
-            elif self.shape is Shape.SET:
-                at = value
-            elif now is not array and numbers(at)[1] >= now.lo:
-                value = join(value, m.missing(Bucket.ITEM))
-            value = UNDEFINED if value is BOTTOM else value
-            given = (m.read(out),) * reducing + (value, at, self.receiver)
-
-            def visit() -> Value:
-                result = m.apply(self.first, this, array_of(given), pos)
-                if reducing:
-                    m.write(out, result)
-                    return result
-                return self._take(name, result, value, add)
-
-            def skip() -> Value:
-                return add(array_of((UNDEFINED,))) if name == "map" else UNDEFINED
-
-            # Holes and items that were removed meanwhile are passed over.
-            return m.either([visit, skip]) if kinds(value) & NIL or now != array else visit()
-
-        lo = array.lo if in_order or name.startswith("find") else 0
-        live = self.shape is not Shape.ARRAY
-        gathered = None if reducing or name == "forEach" else out
-        found = m.go_over(self.receiver if live else BOTTOM, (lo, array.hi), turn, pos, gathered)
-        result = m.read(out)
-        m.release([out.address])
-        if name in ("map", "filter", "flatMap"):
-            made = as_array(result)
-            return m.new_array((name != "flatMap" and sized(made, 0, array.hi)) or made, pos)
-        if name in ("find", "findLast"):
-            return join_all([*(item(x) for x in atoms(found) if isinstance(x, Array)), UNDEFINED])
-        if name.endswith("Index"):
-            return integer(-1, array.hi - 1)
-        return result if reducing else UNDEFINED if name == "forEach" else EITHER
-
-    def _take(self, name: str, result: Value, value: Value, add: Callable[[Array], Value]) -> Value:
-        m = self.m
-        if name in ("map", "flatMap"):
-            return add(array_of((result,)) if name == "map" else self._flattened(result))
-        if name == "forEach":
-            return UNDEFINED
-        true, false = (part is not BOTTOM for part in truth(result))
-        chosen, passed = fork_on(m, *((false, true) if name == "every" else (true, false)))
-        if name == "filter":
-            kept = truth(value)[0] if self.first == Func("Boolean") else value
-            return m.meet([m.attempt(chosen, lambda: add(array_of((kept,)))), (UNDEFINED, passed)])
-        # The array keeps a found null apart from the end of the loop.
-        m.attempt(chosen, lambda: m.leave(BREAK, array_of((value,))))
-        m.resume(passed)
-        return UNDEFINED
-
-
-def _may_have_holes(array: Array) -> bool:
-    return any(kinds(x) & NIL for x in (*array.head, array.tail))
 
 
 def _at_least(array: Array, lo: float) -> Array:

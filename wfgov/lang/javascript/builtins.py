@@ -6,6 +6,7 @@ from functools import partial
 
 from wfgov.lang.containers import field, item, repeated, some_of, with_field
 from wfgov.lang.javascript import arrays, copies, operators, standard
+from wfgov.lang.javascript.flattening import may_be_array
 from wfgov.lang.javascript.foreign import CALLABLE, Bucket, Note, derived, is_callable, is_opaque
 from wfgov.lang.javascript.iteration import Iteration
 from wfgov.lang.javascript.lists import argument, as_array, position, sliced
@@ -105,7 +106,7 @@ def _global(m: Iteration, name: str, args: Array, pos: int) -> Value | None:
             made = Func(Native.REGEX, (), (Unknown(STR, reason(first)),))
             return join(made, only(first, operators.OBJECTS))
         case "Array.isArray":
-            return boolean(any(map(arrays.may_be_array, atoms(first))), kinds(first) != ARRAY)
+            return boolean(any(map(may_be_array, atoms(first))), kinds(first) != ARRAY)
         case "Array.of":
             return m.new_array(args, pos)
         case "Array":

@@ -20,7 +20,7 @@ from wfgov.lang.interpreter import Interpreter, Outside
 from wfgov.lang.lattice import Widening, join, join_all, loosened, widened
 from wfgov.lang.machine import Survivors
 from wfgov.lang.origins import origins_of
-from wfgov.lang.state import ANY_CHANGE, Footprint, Place, Span, State, held
+from wfgov.lang.state import ANY_CHANGE, Footprint, Place, Span, State, held, merge
 from wfgov.lang.values import (
     BOTTOM,
     INF,
@@ -55,6 +55,8 @@ class Shared:
         """These two belong to `foreign`."""
         self.growing: set[int] = set()
         """Loops whose body changes what they go over."""
+        self.effective: set[int] = set()
+        """Loops whose callback has had an effect."""
         self.thresholds: dict[int, int] = {}
         """For a loop whose body tests its index: the index at which the test turns."""
         self.promised: dict[int, set[tuple[int, ...]]] = {}
@@ -134,6 +136,9 @@ class Heap(Interpreter):
         self._epoch = 0
         self._written: dict[Cell, None] = {}
         self._recursing = 0
+        self._made: list[Cell] = []
+        self._oldest_written: float = INF
+        """The least serial of the cells that the running `trial` has written to."""
         self._seen: set[Hashable] = set()
         self._history = self.holdings.contents
         """All that the cells of each site have held."""
@@ -162,6 +167,7 @@ class Heap(Interpreter):
         if self._recursing or site in self.shared.volatile:
             return self.spill(cell, content)
         self._history.setdefault(site, []).append(content)
+        self._made.append(cell)
         return cell
 
     def _summary(self, cell: Cell) -> Cell:
@@ -210,6 +216,7 @@ class Heap(Interpreter):
     def _count_write(self, cell: Cell) -> bool:
         """Note a write, and tell whether another task may see it."""
         self.changes[cell] = self.changes.get(cell, 0) + 1
+        self._oldest_written = min(self._oldest_written, cell.serial)
         for footprint in self.footprints:
             footprint.written[cell] = None
         return (
@@ -287,6 +294,33 @@ class Heap(Interpreter):
         cell = place.address
         if not isinstance(cell, Cell) or not (cell.several or cell.site in self.shared.volatile):
             state.env[cell] = value
+
+    def trial(self, work: Callable[[], Value], several: bool) -> Value | None:
+        """Run work that may or may not run, unless it has an effect. Then it is undone: None.
+
+        With `several`, the pass stands for any number, and so do the objects that it made.
+        """
+        born, made, start = self.next_serial(), len(self._made), len(self.exits)
+        marks = self.reports, self.dangling, len(self.lessons)
+        outer, self._oldest_written = self._oldest_written, INF
+        before = self.fork()
+        value, end = self.attempt(self.state, work)
+        oldest, self._oldest_written = self._oldest_written, min(outer, self._oldest_written)
+        if (
+            end is None
+            or oldest < born
+            or marks != (self.reports, self.dangling, len(self.lessons))
+        ):
+            del self.exits[start:]
+            self.resume(before)
+            return None
+        for cell in self._made[made:]:
+            cell.several |= several
+            # Only paths on which the work ran can reach it.
+            if cell in end.env:
+                before.env[cell] = end.env[cell]
+        self.resume(merge((before, end)))
+        return value
 
     @contextmanager
     def generation(self, survivors: Survivors | None) -> Iterator[Callable[[State], State]]:

@@ -105,6 +105,20 @@ class Iteration(Calling):
                 self.shared.growing.add(pos)
                 self.invalidate()
 
+    def is_plain_loop(self, pos: int) -> bool:
+        """Whether nothing that is known of a loop speaks against `harmless_turn`."""
+        shared = self.shared
+        return not (self._recursing or pos in shared.effective or pos in shared.thresholds)
+
+    def harmless_turn(self, turn: Turn, index: Value, several: bool, pos: int) -> Value | None:
+        """Run a turn, or one pass for `several`. None if it has an effect, which is undone."""
+        is_endless = several and numbers(index)[1] == INF
+        work = partial(self._watching_index, turn, pos) if is_endless else turn
+        result = self.trial(partial(work, index), several)
+        if result is None:
+            self.shared.effective.add(pos)
+        return result
+
     def notice_comparison(self, op: str, left: Value, right: Value) -> None:
         """Remember that a loop's body tests its index, as in `i < 5`. It is only a hint."""
         for index, pos in self._indexes:

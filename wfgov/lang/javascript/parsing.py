@@ -99,7 +99,7 @@ def _first_error(bare: bytearray) -> int | None:
 
 
 def _is_clean(line: bytes) -> bool:
-    """Whether a line has no error. This is far quicker than the log, but cannot say where one is."""
+    """Whether a line has no error. It is far quicker than the log, but cannot say where."""
 
     def read(offset: int, _point: Point) -> bytes:
         return line[offset : offset + _CHUNK]
