@@ -10,6 +10,7 @@ from wfgov.lang.ir import REPORT, RETURN, THROW, Function, Var
 from wfgov.lang.lattice import Widening, join, join_all, widened
 from wfgov.lang.loops import widen_env
 from wfgov.lang.machine import Machine
+from wfgov.lang.memo import identity
 from wfgov.lang.state import ANY_CHANGE, Address, DeadEnd, Footprint, Frame, Many, Place, State
 from wfgov.lang.values import BOTTOM, INF, Func, Value, times
 from wfgov.support.budget import TooComplexError
@@ -49,6 +50,7 @@ class Calls:
         self.m = m
         self._stack: list[Function] = []
         self._followed: dict[Function, int] = {}
+        self._latest: dict[Function, tuple[int, list[Value]]] = {}
         self._recursions: dict[Hashable, _Recursion] = {}
 
     def invoke(
@@ -70,7 +72,8 @@ class Calls:
         self._followed[function] += 1
         recursion = self._recursions.get(func[:2])
         few = self._followed[function] < _MAX_FOLLOWED and len(self._stack) < _MAX_DEPTH // 2
-        if recursion is None and few and not self.m.budget.hurried:
+        is_worth_it = few and not self.m.budget.hurried and not self._is_going_round(function, args)
+        if recursion is None and is_worth_it:
             return self._enter(func, args, pos, this, outer)
         if outer:
             raise TooComplexError("a recursive function runs in its caller's scope")
@@ -81,6 +84,14 @@ class Calls:
         self._lend(this, recursion)
         self.m.retrace(recursion.footprint)
         return self._come_back(this, recursion)
+
+    def _is_going_round(self, function: Function, args: list[Value]) -> bool:
+        """Whether the latest call had the same arguments, and nothing was launched since.
+
+        Following such a recursion further would most likely only repeat that call.
+        """
+        reports, earlier = self._latest[function]
+        return reports == self.m.reports and [*map(identity, earlier)] == [*map(identity, args)]
 
     def _enter(
         self,
@@ -106,6 +117,7 @@ class Calls:
             m.declare(param, value)
         start = len(m.exits)
         self._stack.append(function)
+        self._latest[function] = m.reports, args
         end = m.attempt(m.state, lambda: m.run(function.body))
         self._stack.pop()
         m.frame = caller

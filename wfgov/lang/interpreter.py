@@ -377,7 +377,8 @@ class Interpreter(Machine):
         left = self.run(left_node)
         left_stands = self.inert(right_node)
         right = self.run(right_node)
-        if self.mode.gaps is not None and (type(left) is int or type(right) is int):
+        is_near = len(self.frame.context) <= self.mode.depth
+        if self.mode.gaps is not None and is_near and (type(left) is int or type(right) is int):
             (a_lo, a_hi), (b_lo, b_hi) = numbers(left), numbers(right)
             self.mode.gaps[node.pos] = b_hi - a_lo, a_hi - b_lo
         if op == "!=" and self.tolerant and _may_meet_nan(left, right):

@@ -77,24 +77,29 @@ class _Count(NamedTuple):
     gathered: Address = None
 
 
-def run_loop(m: Machine, test: Test | None, body: Body, own: _Count | None = None) -> Value:
+def run_loop(
+    m: Machine, test: Test | None, body: Body, own: _Count | None = None, sure_turns: float = 0
+) -> Value:
     """Run a loop, and give the value of a `break`, or null."""
     start = len(m.exits)
     going = _tested(m, test, m.state)
-    follow_until = m.budget.left - m.unroll_steps
+    left_at_start, turns = m.budget.left, 0
     while going is not None:
         # A loop with no test is certain only until it may first be left.
         doubtful = any(
             exit_.value is _EXHAUSTED if test else exit_.kind in (BREAK, RETURN, END)
             for exit_ in m.exits[max(start, len(m.exits) - 1) if test else start :]
         )
-        if doubtful or m.budget.left < follow_until or m.budget.hurried:
+        spent = left_at_start - m.budget.left
+        # Turns that are followed are wasted, if a summary must cover the later ones anyway.
+        foreseen = spent * max(turns, sure_turns) // max(turns, 1)
+        if doubtful or foreseen > m.unroll_steps or m.budget.hurried:
             before = len(m.exits)
             summary = _Summary(m, test, body, going, own or _Count())
             if not summary.run() and summary.may_end_soon():
                 _follow_to_end(m, test, body, going, before)
             break
-        going = _turn(m, test, body, going)
+        going, turns = _turn(m, test, body, going), turns + 1
     ends = m.take_exits(start, BREAK)
     return m.meet([(NULL if value is _EXHAUSTED else value, state) for value, state in ends])
 
@@ -111,11 +116,16 @@ def _follow_to_end(m: Machine, test: Test | None, body: Body, state: State, star
     going: State | None = state
     while going is not None:
         env, earlier, gaps = dict(going.env), gaps, {}
-        going = m.under(m.mode._replace(gaps=gaps), partial(_turn, m, test, body, going))
+        going = m.under(_noting(m, m.mode, gaps), partial(_turn, m, test, body, going))
         spent = m.budget.left < follow_until or m.budget.hurried
         if going and (spent or not (has_closed_in(earlier, gaps) or has_shrunk(env, going.env))):
             m.exits[start:] = summary
             return
+
+
+def _noting(m: Machine, mode: Mode, gaps: Gaps) -> Mode:
+    """A mode that notes the comparisons of a loop, and of the functions that it calls itself."""
+    return mode._replace(gaps=gaps, depth=len(m.frame.context) + 1)
 
 
 _EXHAUSTED = BOTTOM
@@ -168,7 +178,9 @@ def run_counted(
         return body(value)
 
     m.limits[index.address] = length[1] - 1
-    result = run_loop(m, test, turn, _Count(index.address, gathered and gathered.address))
+    result = run_loop(
+        m, test, turn, _Count(index.address, gathered and gathered.address), length[0] - 1
+    )
     m.release([index.address])
     return result
 
@@ -217,7 +229,7 @@ class _Summary:
     def _pass(self, mode: Mode) -> State | None:
         del self.m.exits[self.start :]
         gaps: Gaps = {}
-        back = self.m.under(mode._replace(gaps=gaps), self._turn)
+        back = self.m.under(_noting(self.m, mode, gaps), self._turn)
         self.passes.append((gaps, back))
         return back
 

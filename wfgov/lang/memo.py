@@ -14,13 +14,13 @@ _PLACED = frozenset({Map, Array, Func})
 """These may record where they were made, which differs from call to call."""
 
 
-def _key(value: Value) -> Hashable:
-    """What stands for an argument in the memo: mostly its identity.
+def identity(value: Value) -> Hashable:
+    """What stands for an argument when calls are compared: mostly its identity.
 
     Comparing containers could take for ever, and a string's identity leads to its literal.
     """
     if type(value) is Union:
-        return tuple(map(_key, value.parts))
+        return tuple(map(identity, value.parts))
     return ("=", value) if isinstance(value, Unknown | int) else id(value)
 
 
@@ -44,7 +44,7 @@ class Memo:
     def call(
         self, m: Machine, function: Function, args: list[Value], follow: Callable[[], Value]
     ) -> Value:
-        key = function, m.mode.trying, *map(_key, args)
+        key = function, m.mode.trying, *map(identity, args)
         known = self._known.get(key)
         if known and (known.complete or m.guessing):
             if not known.complete:

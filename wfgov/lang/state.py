@@ -103,6 +103,8 @@ class Mode(NamedTuple):
     """Paths that move this variable are dropped; see `loops`."""
     gaps: Gaps | None = None
     """Where each comparison is to be noted; see `progress`."""
+    depth: int = 0
+    """Comparisons in calls that are deeper than this have nothing to do with the loop."""
 
 
 class Frame:
