@@ -71,7 +71,7 @@ def _comparable(a: int, b: int) -> bool:
 
 
 def _plain(atom: Atom) -> str | int | Symbol | None:
-    if isinstance(atom, Char):
+    if type(atom) is Char:
         return atom.text
     return atom if isinstance(atom, str | int | Symbol) else None
 
@@ -81,7 +81,7 @@ def equality(left: Value, right: Value) -> tuple[bool, bool]:
     if isinstance(right, Symbol):
         if isinstance(left, Symbol):
             return left is right, left is not right
-        if right is NULL or not isinstance(left, Union):
+        if right is NULL or type(left) is not Union:
             return bool(kinds(left) & kinds(right)), True
     same = differ = False
     for a in atoms(left):
@@ -110,7 +110,7 @@ def if_equal(value: Value, other: Value, tolerant: bool = False) -> Value:
         for candidate in atoms(other):
             if not equality(atom, candidate)[0]:
                 continue
-            if not isinstance(atom, Unknown):
+            if type(atom) is not Unknown:
                 parts.append(atom)
             elif isinstance(candidate, int):
                 span: Span = candidate, candidate

@@ -9,7 +9,6 @@ from wfgov.lang.origins import origins_of, united
 from wfgov.lang.values import (
     ABSENT,
     BOTTOM,
-    COMPUTED,
     EMPTY,
     INF,
     INT,
@@ -46,7 +45,7 @@ _CONSTANTS = frozenset({str, int, Char, Symbol})
 
 def _keys(key: Value) -> list[str] | None:
     """The strings that a key can be, or None if it can be any."""
-    if any(isinstance(atom, Unknown) and atom.kinds & STR for atom in atoms(key)):
+    if any(type(atom) is Unknown and atom.kinds & STR for atom in atoms(key)):
         return None
     return [atom for atom in atoms(key) if isinstance(atom, str)]
 
@@ -89,10 +88,10 @@ def merged(base: Map, over: Map) -> Map:
 
 def stamped(value: Value, place: tuple[int, ...]) -> Value:
     """Note where a map was put into an array: two copies of one map are then two steps."""
-    if not any(isinstance(atom, Map) for atom in atoms(value)):
+    if not any(type(atom) is Map for atom in atoms(value)):
         return value
     return join_all(
-        atom._replace(site=_extended(atom.site, place)) if isinstance(atom, Map) else atom
+        atom._replace(site=_extended(atom.site, place)) if type(atom) is Map else atom
         for atom in atoms(value)
     )
 
@@ -170,7 +169,7 @@ def members(array: Array) -> Iterator[tuple[Atom, float]]:
             yield atom, 1
     room = array.hi - len(array.head)
     for atom in atoms(array.tail):
-        site = atom.site if isinstance(atom, Map) else None
+        site = atom.site if type(atom) is Map else None
         yield atom, min(room, array.caps.get(site, INF) if site and array.caps else INF)
 
 
@@ -178,7 +177,7 @@ def within(value: Value, lo: float, hi: float) -> Value:
     """The value, given that any number in it is within bounds. Other kinds stay."""
     parts: list[Atom] = []
     for atom in atoms(value):
-        if isinstance(atom, Unknown) and atom.kinds & NUMBER and (lo > atom.lo or hi < atom.hi):
+        if type(atom) is Unknown and atom.kinds & NUMBER and (lo > atom.lo or hi < atom.hi):
             low, high = max(lo, atom.lo), min(hi, atom.hi)
             if low > high:
                 rest = atom.kinds & ~NUMBER
@@ -196,11 +195,11 @@ def of_length(value: Value, lo: float, hi: float) -> Value:
     """The value, given that its length is within bounds."""
     parts: list[Atom] = []
     for atom in atoms(value):
-        if isinstance(atom, Array):
+        if type(atom) is Array:
             parts += [array] if (array := sized(atom, lo, hi)) else []
-        elif isinstance(atom, Map) and 0 <= hi < other_keys(atom):
+        elif type(atom) is Map and 0 <= hi < other_keys(atom):
             parts.append(atom._replace(others=hi))
-        elif isinstance(atom, Unknown) and atom.kinds & SIZED and hi < atom.size:
+        elif type(atom) is Unknown and atom.kinds & SIZED and hi < atom.size:
             parts += [atom._replace(size=hi)] if hi >= 0 else []
         elif not isinstance(atom, str) or lo <= len(atom) <= hi:
             parts.append(atom)
@@ -210,7 +209,7 @@ def of_length(value: Value, lo: float, hi: float) -> Value:
 def _spelling(atom: Atom, null: str) -> str | None:
     if isinstance(atom, str | int):
         return str(atom)
-    if isinstance(atom, Char):
+    if type(atom) is Char:
         return atom.text
     if isinstance(atom, Symbol):
         return null if atom is NULL else atom.value
@@ -256,14 +255,12 @@ def joined_texts(values: Sequence[Value], null: str = "") -> Value:
     """The same for any number. Once a part is unknown, the rest are put together in one go."""
     result: Value = ""
     for index, value in enumerate(values):
-        if type(result) is Unknown:
-            why = reason(*values[index:]) if result.why == COMPUTED else result.why
-            pieces, room = [result.text], text.MAX_TEXT - len(result.text)
-            for piece in values[index:]:
+        if type(result) is Unknown or type(value) is Unknown:
+            rest, pieces, room = (result, *values[index:]), [], text.MAX_TEXT
+            for piece in rest:
                 spelt = piece if type(piece) is str else words(piece)
                 pieces.append(spelt if len(spelt) <= room else spelt[:room])
                 room -= len(pieces[-1])
-            origins = origins_of(result, *values[index:])
-            return Unknown(STR, why, text=text.joined(*pieces), origins=origins)
+            return Unknown(STR, reason(*rest), text=text.joined(*pieces), origins=origins_of(*rest))
         result = joined_text(result, value, null)
     return result

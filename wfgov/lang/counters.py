@@ -49,7 +49,7 @@ def value_at(env: Env, address: Address) -> Value:
     if type(address) is not Field:
         return held(env, address)
     parts = atoms(held(env, address.owner))
-    maps = [part for part in parts if isinstance(part, Map)]
+    maps = [part for part in parts if type(part) is Map]
     if address.name is None or len(maps) < len(parts):
         return BOTTOM
     return join_all(field(map_, address.name) for map_ in maps)
@@ -83,7 +83,7 @@ def clamp(env: Env, address: Address, lo: float, hi: float) -> None:
         env[address.owner] = union(
             [
                 part._replace(fields=part.fields | {name: clamped(field(part, name))})
-                if isinstance(part, Map)
+                if type(part) is Map
                 else part
                 for part in atoms(held(env, address.owner))
             ]

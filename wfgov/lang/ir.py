@@ -128,6 +128,8 @@ class Leave(Enum):
     END = "end"  # The whole run is over.
     REPORT = "report"  # The path goes on, but the outside has done something here.
 
+    __hash__ = object.__hash__  # An enum's own hash is slow.
+
 
 # Looking a member up on its class is slow in Python 3.11.
 BREAK: Final = Leave.BREAK

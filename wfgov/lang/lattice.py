@@ -40,6 +40,7 @@ from wfgov.lang.values import (
     kinds,
     lengths,
     other_keys,
+    quickly,
     reason,
     union,
 )
@@ -75,15 +76,14 @@ def join(a: Value, b: Value, widen: Widening | None = None) -> Value:
         return a
     if a is BOTTOM:
         return b
-    if not isinstance(a, Union) and not isinstance(b, Union):
+    if type(a) is not Union and type(b) is not Union:
         merged = _merge(a, b, widen)
         if merged is not None:
             return merged
         if widen is None:
-            return Union((a, b))
+            return quickly(Union, ((a, b),))
     before = atoms(a)
-    known = set(map(id, before))
-    parts = list(before)
+    known, parts = set(map(id, before)), list(before)
     for atom in atoms(b):
         if id(atom) not in known:
             _absorb(parts, atom, widen)
@@ -105,7 +105,7 @@ def widened(old: Value, new: Value, widen: Widening) -> Value:
     if joined is old or widen.round < _GIVE_UP_SHAPES:
         return joined
     # Ever deeper nesting has no fixpoint among shapes.
-    blur = join(old if isinstance(old, Unknown) else blurred(old), blurred(new), widen)
+    blur = join(old if type(old) is Unknown else blurred(old), blurred(new), widen)
     # Origins alone run out by themselves.
     return joined if _bare(joined) == _bare(old) else blur
 
@@ -124,12 +124,12 @@ def _holds_function(value: Value) -> bool:
     spend(1)
     for atom in atoms(value):
         inner: Iterable[Value] = ()
-        if isinstance(atom, Map):
+        if type(atom) is Map:
             inner = (*atom.fields.values(), atom.rest)
-        elif isinstance(atom, Array):
+        elif type(atom) is Array:
             inner = (*atom.head, atom.tail)
         if (
-            isinstance(atom, Cell)
+            type(atom) is Cell
             or kinds(atom) & (FUNC | HOLDS_FUNC)
             or any(map(_holds_function, inner))
         ):
@@ -150,14 +150,14 @@ def _absorb(parts: list[Atom], atom: Atom, widen: Widening | None) -> None:
         merged = _merge(part, atom, widen)
         if merged is not None:
             parts[index] = merged
-            if merged is not part and isinstance(merged, Unknown):
+            if merged is not part and type(merged) is Unknown:
                 _settle(parts, index, widen)
             return
     parts.append(atom)
-    if isinstance(atom, Unknown):
+    if type(atom) is Unknown:
         _settle(parts, len(parts) - 1, widen)
         return
-    if isinstance(atom, Map):
+    if type(atom) is Map:
         if alike > MAX_SITES and atom.site is not None:
             parts.pop()
             _absorb(parts, atom._replace(site=None), widen)
@@ -184,14 +184,14 @@ def _settle(parts: list[Atom], index: int, widen: Widening | None) -> None:
 
 
 def _as_unknown(atom: Atom) -> Unknown:
-    if isinstance(atom, Unknown):
+    if type(atom) is Unknown:
         return atom
     if isinstance(atom, str):
         # JavaScript counts some characters twice.
         return Unknown(STR, COMPUTED, size=len(atom) * (1 if atom.isascii() else 2), text=atom)
     if isinstance(atom, int):
         return Unknown(INT, COMPUTED, atom, atom)
-    size = lengths(atom)[1] if isinstance(atom, Range) else INF
+    size = lengths(atom)[1] if type(atom) is Range else INF
     return Unknown(kinds(atom), COMPUTED, size=size, origins=origins_of(atom))
 
 
@@ -212,12 +212,12 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
         if a[:-1] != b[:-1]:
             return _join_unknowns(a, b, widen)
         # They differ at most in their origins, which come last.
-        return a if b.origins <= a.origins else Unknown(*a[:-1], a.origins | b.origins)
-    if isinstance(a, Map) and isinstance(b, Map):
+        return a if b.origins <= a.origins else quickly(Unknown, (*a[:-1], a.origins | b.origins))
+    if type(a) is Map and type(b) is Map:
         return _join_maps(a, b, widen) if a.site == b.site else None
-    if isinstance(a, Array) and isinstance(b, Array):
+    if type(a) is Array and type(b) is Array:
         return _join_arrays(a, b, widen)
-    if isinstance(a, Func) and isinstance(b, Func):
+    if type(a) is Func and type(b) is Func:
         if a[:2] != b[:2] or len(a.bound) != len(b.bound):
             return None
         bound = _join_items(a.bound, b.bound, widen)
@@ -228,7 +228,7 @@ def _merge(a: Atom, b: Atom, widen: Widening | None) -> Atom | None:
         growing = widen and a and (b.startswith(a) or b.endswith(a))
         if not growing and max(len(a), len(b)) <= text.SHORT:
             return None
-    elif isinstance(a, Char | Symbol | Cell) or not (widen or isinstance(a, Range)):
+    elif isinstance(a, Char | Symbol | Cell) or not (widen or type(a) is Range):
         return None
     return _join_unknowns(_as_unknown(a), _as_unknown(b), widen)
 
@@ -273,7 +273,7 @@ def _join_unknowns(a: Unknown, b: Unknown, widen: Widening | None) -> Unknown:
         converted = INF if widen else b.converted
     origins = united(a.origins, b.origins)
     joined = a.kinds | b.kinds, why, lo, hi, size, words, tags, converted, origins
-    return a if joined == a else Unknown._make(joined)
+    return a if joined == a else quickly(Unknown, joined)
 
 
 def _join_maps(a: Map, b: Map, widen: Widening | None) -> Map:

@@ -9,7 +9,7 @@ from itertools import count
 from typing import NoReturn, TypeVar
 
 from wfgov.lang.ir import REPORT, THROW, JumpKind, Node, Var
-from wfgov.lang.lattice import join, join_all
+from wfgov.lang.lattice import join
 from wfgov.lang.origins import Holdings
 from wfgov.lang.state import (
     ANY_CHANGE,
@@ -28,11 +28,10 @@ from wfgov.lang.state import (
     State,
     merge,
 )
-from wfgov.lang.values import ARRAY, BOTTOM, MAP, NIL, Cell, Value, kinds
+from wfgov.lang.values import ARRAY, BOTTOM, MAP, NIL, Cell, Value, kinds, quickly
 from wfgov.support.budget import Budget
 
 _T = TypeVar("_T")
-_new = tuple.__new__  # Twice as quick as a named tuple's own constructor.
 Survivors = dict[Hashable, Cell]
 """For each site, the cell that stands for all that a loop's earlier turns made there."""
 
@@ -92,7 +91,7 @@ class Machine(ABC):
 
     @property
     def state(self) -> State:
-        return _new(State, (self.env, self.calls, self.growth))
+        return quickly(State, (self.env, self.calls, self.growth))
 
     @property
     def guessing(self) -> bool:
@@ -129,7 +128,7 @@ class Machine(ABC):
 
     def fork(self) -> State:
         self.budget.spend(1 + (len(self.env) >> 6))
-        return _new(State, (self.env.copy(), self.calls, self.growth))
+        return quickly(State, (self.env.copy(), self.calls, self.growth))
 
     @contextmanager
     def generation(self, survivors: Survivors | None) -> Iterator[Callable[[State], State]]:
@@ -154,19 +153,21 @@ class Machine(ABC):
         self.env, self.calls, self.growth = state
         frame = self.frame
         try:
-            return work(), self.state
+            return work(), quickly(State, (self.env, self.calls, self.growth))
         except DeadEnd:
             self.frame = frame
             return BOTTOM, None
 
     def meet(self, outcomes: list[tuple[Value, State | None]]) -> Value:
         """Go on from where several paths come together."""
-        outcomes = [outcome for outcome in outcomes if outcome[1] is not None]
-        if len(outcomes) == 1:
-            self.resume(outcomes[0][1])
-            return outcomes[0][0]
-        self.resume(merge([state for _, state in outcomes]))
-        return join_all([value for value, _ in outcomes])
+        joined: Value = BOTTOM
+        states = []
+        for value, state in outcomes:
+            if state is not None:
+                joined = join(joined, value)
+                states.append(state)
+        self.resume(states[0] if len(states) == 1 else merge(states))
+        return joined
 
     def either(self, ways: Iterable[Callable[[], Value]]) -> Value:
         """Take any one of several ways."""
@@ -197,7 +198,7 @@ class Machine(ABC):
         """Inside a `try`, note that this state may reach the handler. Almost anything can fail."""
         if self.mode.trying:
             thrown = self.engine_error if value is None else value
-            self.exits.append(Exit(THROW, thrown, self.fork()))
+            self.exits.append(quickly(Exit, (THROW, thrown, self.fork())))
 
     def report(self, event: object, counts: dict[Hashable, float]) -> None:
         """Record something that the outside does, and add to the counts that it keeps."""
@@ -235,7 +236,7 @@ class Machine(ABC):
 
     def release(self, addresses: Iterable[Address]) -> None:
         for address in addresses:
-            if isinstance(address, int):
+            if type(address) is int:
                 self.env.pop(address, None)
 
     def read(self, place: Place) -> Value:

@@ -126,7 +126,7 @@ class Frame:
 
 def held(env: dict[Address, Value], address: Address) -> Value:
     value = env.get(address)
-    return (address.initial if isinstance(address, Cell) else BOTTOM) if value is None else value
+    return (address.initial if type(address) is Cell else BOTTOM) if value is None else value
 
 
 def moved(state: State, address: Address) -> Span:
@@ -166,6 +166,8 @@ def _merge_env(
 ) -> None:
     spend(2 + (len(env) >> 4))
     changed = differing(covered, other)
+    if not changed and len(covered) == len(other):
+        return
     added = len([address for address in changed if address not in covered]) if changed else 0
     for address in covered.keys() - other.keys() if len(covered) + added > len(other) else ():
         if type(address) is Cell:

@@ -1,10 +1,13 @@
-"""Abstract values. Each stands for a set of real values, and none is ever changed in place."""
+"""Abstract values. Each stands for a set of real values, and none is ever changed in place.
+
+Their classes are final, so hot code tests `type(x) is Map`. An `isinstance` that fails is slower.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias, final
 
 from wfgov.model.text import HOLE
 
@@ -12,6 +15,8 @@ if TYPE_CHECKING:
     from wfgov.lang.ir import Function
 
 INF: Final = float("inf")
+quickly: Final = tuple.__new__
+"""Makes a named tuple from all its fields, twice as quickly as its own constructor."""
 
 # The kinds that an Unknown may be, as bits.
 NIL: Final = 1
@@ -52,6 +57,8 @@ class Symbol(Enum):
     UNDEFINED = "undefined"
     ABSENT = "absent"  # Only as a map's field: the key may be missing.
 
+    __hash__ = object.__hash__  # An enum's own hash is slow.
+
 
 TRUE: Final = Symbol.TRUE
 FALSE: Final = Symbol.FALSE
@@ -60,10 +67,12 @@ UNDEFINED: Final = Symbol.UNDEFINED
 ABSENT: Final = Symbol.ABSENT
 
 
+@final
 class Char(NamedTuple):
     text: str
 
 
+@final
 class Range(NamedTuple):
     """Integers from `start` up to, but not including, `stop`; each end is an interval."""
 
@@ -72,6 +81,7 @@ class Range(NamedTuple):
     origins: Origins = NO_ORIGINS
 
 
+@final
 class Unknown(NamedTuple):
     """Any value of the given kinds."""
 
@@ -96,6 +106,7 @@ Site: TypeAlias = tuple[int, ...] | None
 """Where a map was made and put. Maps of different sites stay apart, as different steps."""
 
 
+@final
 class Map(NamedTuple):
     fields: dict[str, Value]
     rest: Value
@@ -107,6 +118,7 @@ class Map(NamedTuple):
     """The origins of those other keys themselves."""
 
 
+@final
 class Array(NamedTuple):
     """The items of `head`, then further ones like `tail`: between `lo` and `hi` in all."""
 
@@ -118,6 +130,7 @@ class Array(NamedTuple):
     """At most how many items of the tail are maps of each site, if that is known."""
 
 
+@final
 class Func(NamedTuple):
     """A closure, or a function to be looked up by name when it is called."""
 
@@ -137,12 +150,13 @@ class Shape(Enum):
     SET = auto()
     MAP = auto()
 
-    __hash__ = object.__hash__  # An enum's own hash is slow, and every site holds a shape.
+    __hash__ = object.__hash__
 
 
 _SHAPES: Final = dict.fromkeys(Shape, MAP) | {Shape.ARRAY: ARRAY, Shape.CLASS: MAP | FUNC}
 
 
+@final
 class Cell:
     """An object or a variable on the heap, in a language whose values are references.
 
@@ -162,6 +176,7 @@ class Cell:
         self.initial = initial
 
 
+@final
 class Union(NamedTuple):
     parts: tuple[Atom, ...]
 
@@ -187,14 +202,14 @@ _KINDS: Final[dict[type, int]] = {
 
 
 def atoms(value: Value) -> tuple[Atom, ...]:
-    return value.parts if isinstance(value, Union) else (value,)
+    return value.parts if type(value) is Union else (value,)
 
 
 def union(parts: list[Atom]) -> Value:
     """Wrap atoms that are already distinct."""
     if len(parts) == 1:
         return parts[0]
-    return Union(tuple(parts)) if parts else BOTTOM
+    return quickly(Union, (tuple(parts),)) if parts else BOTTOM
 
 
 def kinds(value: Value) -> int:
@@ -222,7 +237,7 @@ def only(value: Value, wanted: int) -> Value:
     for atom in atoms(value):
         found = kinds(atom)
         if found & wanted & ~HOLDS_FUNC:
-            if isinstance(atom, Unknown) and found & ~wanted:
+            if type(atom) is Unknown and found & ~wanted:
                 holds = HOLDS_FUNC if found & wanted & (ARRAY | MAP | OTHER) else 0
                 parts.append(Unknown(found & (wanted & ~HOLDS_FUNC | holds), *atom[1:]))
             else:
@@ -259,7 +274,8 @@ def opaque(why: str) -> Unknown:
 
 
 def array_of(items: tuple[Value, ...]) -> Array:
-    return Array(items, BOTTOM, len(items), len(items), EMPTY.caps)
+    count = len(items)
+    return quickly(Array, (items, BOTTOM, count, count, EMPTY.caps))
 
 
 def reason(*values: Value) -> str:
@@ -283,7 +299,7 @@ def opened(value: Value) -> list[Atom]:
     """The atoms of a value, with unknown arrays and maps as Array and Map."""
     parts: list[Atom] = []
     for atom in atoms(value):
-        if not isinstance(atom, Unknown) or not atom.kinds & (ARRAY | MAP):
+        if type(atom) is not Unknown or not atom.kinds & (ARRAY | MAP):
             parts.append(atom)
             continue
         item = contents(atom)
@@ -306,7 +322,7 @@ def numbers(value: Value) -> tuple[float, float]:
     for atom in atoms(value):
         if isinstance(atom, int):
             lo, hi = min(lo, atom), max(hi, atom)
-        elif isinstance(atom, Unknown) and atom.kinds & NUMBER:
+        elif type(atom) is Unknown and atom.kinds & NUMBER:
             lo, hi = min(lo, atom.lo), max(hi, atom.hi)
     return lo, hi
 
@@ -316,16 +332,16 @@ def lengths(value: Value) -> tuple[float, float]:
     lo, hi = INF, -INF
     for atom in atoms(value):
         span: tuple[float, float]
-        if isinstance(atom, Array):
+        if type(atom) is Array:
             span = atom.lo, atom.hi
         elif isinstance(atom, str):
             span = len(atom), len(atom)
-        elif isinstance(atom, Map):
+        elif type(atom) is Map:
             present = sum(not has(field, ABSENT) for field in atom.fields.values())
             span = present, len(atom.fields) + other_keys(atom)
-        elif isinstance(atom, Range):
+        elif type(atom) is Range:
             span = max(0, atom.stop[0] - atom.start[1]), max(0, atom.stop[1] - atom.start[0])
-        elif isinstance(atom, Unknown) and atom.kinds & SIZED:
+        elif type(atom) is Unknown and atom.kinds & SIZED:
             span = 0, atom.size
         else:
             continue

@@ -152,11 +152,11 @@ def references(value: Value) -> Value:
 
 
 def _held(atom: Atom) -> tuple[Value, ...]:
-    if isinstance(atom, Map):
+    if type(atom) is Map:
         return (*atom.fields.values(), atom.rest)
-    if isinstance(atom, Array):
+    if type(atom) is Array:
         return (*atom.head, atom.tail)
-    return atom.bound if isinstance(atom, Func) else ()
+    return atom.bound if type(atom) is Func else ()
 
 
 class Foreign(Heap):
@@ -242,7 +242,7 @@ class Foreign(Heap):
                 self.budget.spend(1)
                 if not isinstance(atom, Map | Array):
                     yield atom
-                waiting += (self.load(atom),) if isinstance(atom, Cell) else _held(atom)
+                waiting += (self.load(atom),) if type(atom) is Cell else _held(atom)
 
     def escape(self, value: Value, pos: int, why: str = "") -> None:
         """Put all that a value leads to into the pool."""
@@ -251,12 +251,12 @@ class Foreign(Heap):
             if self._leads_anywhere(atom):
                 self.anything(why or f"the engine's own objects may reach {UNSEEN}", pos)
                 return
-            if isinstance(atom, Func) and atom.target != Native.GETTER:
+            if type(atom) is Func and atom.target != Native.GETTER:
                 self.note(Note.POOL, join(_POOLED, atom))
-            elif isinstance(atom, Unknown):
+            elif type(atom) is Unknown:
                 self.note(Note.POOL, _POOLED if atom.kinds & OTHER else BOTTOM)
                 self.note(Note.POOL_HAS_DATA, TRUE if atom.kinds & (ARRAY | MAP) else BOTTOM)
-            elif isinstance(atom, Cell) and atom.kind is not Shape.VARIABLE:
+            elif type(atom) is Cell and atom.kind is not Shape.VARIABLE:
                 self.note(Note.POOL, _POOLED)
                 if atom.site not in self.shared.escaped:
                     self.shared.escaped.add(atom.site)
@@ -264,9 +264,9 @@ class Foreign(Heap):
 
     def _leads_anywhere(self, atom: Atom) -> bool:
         """Code that has one of these can change the library that the models rest on."""
-        if isinstance(atom, Func):
+        if type(atom) is Func:
             return atom.target in INTRINSICS or atom.target in NAMED
-        return is_opaque(atom) or (isinstance(atom, Cell) and atom.site == self.global_object.site)
+        return is_opaque(atom) or (type(atom) is Cell and atom.site == self.global_object.site)
 
     def expose(self) -> None:
         self.note(Note.POOL, _POOLED)
@@ -289,7 +289,7 @@ class Foreign(Heap):
                 (x, note)
                 for note in (Note.POOL, Note.ACCESSORS)
                 for x in atoms(self.recall(note))
-                if isinstance(x, Func) and is_callable(x) and id(x) not in done
+                if type(x) is Func and is_callable(x) and id(x) not in done
             ]
             if not waiting:
                 return

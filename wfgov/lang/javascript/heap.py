@@ -65,23 +65,23 @@ class Shared:
 
 def rewritten(value: Value, change: Callable[[Cell], Cell]) -> Value:
     """The value with each cell that it names replaced; the value itself if none differs."""
-    if isinstance(value, Cell):
+    if type(value) is Cell:
         return change(value)
-    if isinstance(value, Union):
+    if type(value) is Union:
         parts = [rewritten(part, change) for part in value.parts]
         return value if _same(parts, value.parts) else join_all(parts)
-    if isinstance(value, Func):
-        cells = [change(cell) if isinstance(cell, Cell) else cell for _, cell in value.captured]
+    if type(value) is Func:
+        cells = [change(cell) if type(cell) is Cell else cell for _, cell in value.captured]
         bound = [rewritten(part, change) for part in value.bound]
         captured = tuple((var, cell) for (var, _), cell in zip(value.captured, cells, strict=True))
         same = captured == value.captured and _same(bound, value.bound)
         return value if same else Func(value.target, captured, tuple(bound))
-    if isinstance(value, Array):
+    if type(value) is Array:
         spend(1 + len(value.head) // 2)
         items = [rewritten(part, change) for part in (*value.head, value.tail)]
         same = _same(items, (*value.head, value.tail))
         return value if same else value._replace(head=tuple(items[:-1]), tail=items[-1])
-    if isinstance(value, Map):
+    if type(value) is Map:
         spend(1 + len(value.fields) // 2)
         *fields, rest = new = [
             rewritten(part, change) for part in (*value.fields.values(), value.rest)
@@ -103,9 +103,9 @@ def _settled(value: Value) -> Value:
     """
 
     def settle(atom: Atom) -> Value:
-        if isinstance(atom, Array):
+        if type(atom) is Array:
             return loosened(atom)._replace(lo=0, hi=INF, caps=None)
-        if isinstance(atom, Map):
+        if type(atom) is Map:
             return atom._replace(others=INF)
         return (
             Unknown(NUMBER | NAN, _RACED, origins=origins_of(atom))
@@ -271,7 +271,7 @@ class Heap(Interpreter):
     def let(self, node: ir.Let) -> Value:
         value = self.run(node.value)
         cell = self.frame.slots.get(node.var) if node.var.shared and value is not BOTTOM else None
-        if isinstance(cell, Cell):
+        if type(cell) is Cell:
             self.store(cell, value)
         else:
             self.declare(node.var, value)
@@ -279,7 +279,7 @@ class Heap(Interpreter):
 
     def read(self, place: Place) -> Value:
         address = place.address
-        value = self.load(address) if isinstance(address, Cell) else self.env.get(address, BOTTOM)
+        value = self.load(address) if type(address) is Cell else self.env.get(address, BOTTOM)
         return UNDEFINED if value is BOTTOM else value
 
     def write(
@@ -292,7 +292,7 @@ class Heap(Interpreter):
 
     def assume(self, state: State, place: Place, value: Value) -> None:
         cell = place.address
-        if not isinstance(cell, Cell) or not (cell.several or cell.site in self.shared.volatile):
+        if type(cell) is not Cell or not (cell.several or cell.site in self.shared.volatile):
             state.env[cell] = value
 
     def trial(self, work: Callable[[], Value], several: bool) -> Value | None:

@@ -65,18 +65,18 @@ class Listing(Objects):
         if type(value) is Cell and value.kind is Shape.ARRAY:
             return self.array_in(value)
         found = join_all([self._items(atom, pos) for atom in atoms(value)])
-        return found if isinstance(found, Array) else EMPTY
+        return found if type(found) is Array else EMPTY
 
     def _items(self, atom: Atom, pos: int) -> Value:
         if isinstance(atom, str):
             return repeated(Unknown(STR, reason()), len(atom))
-        if isinstance(atom, Unknown):
+        if type(atom) is Unknown:
             if atom.kinds == STR:
                 return repeated(Unknown(STR, atom.why, origins=atom.origins), atom.size)
             if not atom.kinds & ~(NIL | BOOL | NUMERIC):
                 return BOTTOM
             return repeated(self._by_name(atom, Bucket.ITEM, ()), self.size_of(atom))
-        if isinstance(atom, Func):
+        if type(atom) is Func:
             if atom.target == Native.ITERATOR and not self.is_open(atom):
                 # Some of it may have been used up.
                 return some_of(self.viewed(atom, pos))
@@ -84,7 +84,7 @@ class Listing(Objects):
             if self.is_open(atom) or (is_intrinsic(atom) and any(x is not BOTTOM for x in put)):
                 return repeated(self._by_name(atom, Bucket.ITEM, ()), INF)
             return BOTTOM
-        if not isinstance(atom, Cell):
+        if type(atom) is not Cell:
             return BOTTOM
         if atom.kind in KEYED:
             inherits = PROTOTYPE in self.map_in(atom).fields
@@ -101,11 +101,11 @@ class Listing(Objects):
             for source in atoms(sources)
             for view in atoms(views)
         )
-        return found if isinstance(found, Array) else EMPTY
+        return found if type(found) is Array else EMPTY
 
     def _viewed(self, source: Atom, view: str, pos: int) -> Array:
-        shape = source.kind if isinstance(source, Cell) else Shape.ARRAY
-        array = self.array_in(source) if isinstance(source, Cell) else self.items(source, pos)
+        shape = source.kind if type(source) is Cell else Shape.ARRAY
+        array = self.array_in(source) if type(source) is Cell else self.items(source, pos)
         if shape is not Shape.MAP and view == "values":
             return array
 
@@ -117,7 +117,7 @@ class Listing(Objects):
         if shape is Shape.MAP:
             # A Map holds its entries as bare pairs.
             pair = item(array)
-            each = shown(*pair.head) if isinstance(pair, Array) and pair.head[1:] else pair
+            each = shown(*pair.head) if type(pair) is Array and pair.head[1:] else pair
         elif shape is Shape.SET:
             each = shown(item(array), item(array))
         elif array.tail is BOTTOM:
@@ -130,20 +130,20 @@ class Listing(Objects):
     def fields(self, value: Value) -> Map:
         """A value's own enumerable properties, as spreading it gives them."""
         found = join_all(self._own(value))
-        return found if isinstance(found, Map) else Map({}, ABSENT, None)
+        return found if type(found) is Map else Map({}, ABSENT, None)
 
     def _own(self, value: Value) -> Iterator[Map]:
         for atom in atoms(value):
-            if isinstance(atom, Cell) and atom.kind in KEYED:
+            if type(atom) is Cell and atom.kind in KEYED:
                 yield self._own_of_object(atom)
                 continue
             rest: Value = BOTTOM
-            if isinstance(atom, Cell):
+            if type(atom) is Cell:
                 held = item(self.array_in(atom)) if atom.kind is Shape.ARRAY else BOTTOM
                 rest = join(held, self.recall((Note.IN_ARRAYS, Bucket.ALL)))
-            elif isinstance(atom, Unknown) and atom.kinds & ~(NIL | BOOL | NUMERIC):
+            elif type(atom) is Unknown and atom.kinds & ~(NIL | BOOL | NUMERIC):
                 rest = opaque(atom.why) if is_opaque(atom) else self._own_of_data(atom)
-            elif isinstance(atom, Func):
+            elif type(atom) is Func:
                 notes = self.recall(
                     (Note.IN_LIBRARY if is_intrinsic(atom) else Note.IN_FUNCTIONS, Bucket.ALL)
                 )
@@ -151,7 +151,7 @@ class Listing(Objects):
                 rest = opaque(reason()) if atom.target in standard.NAMED else rest
             elif isinstance(atom, str) and atom:
                 rest = Unknown(STR, reason())
-            keys = _ANY_KEYS if isinstance(atom, Func) else origins_of(atom)
+            keys = _ANY_KEYS if type(atom) is Func else origins_of(atom)
             yield Map({}, join(rest, ABSENT), None, INF, keys)
 
     def _own_of_data(self, atom: Unknown) -> Value:
@@ -173,7 +173,7 @@ class Listing(Objects):
 
     def is_ordered(self, value: Value) -> bool:
         """Whether the order of its keys is sure, as it is only in an unchanged plain literal."""
-        if not isinstance(value, Cell) or value.several or value in self.changes:
+        if type(value) is not Cell or value.several or value in self.changes:
             return False
         changed = value.site in self.shared.volatile or value in self.shuffled
         return value.kind is Shape.OBJECT and not changed
@@ -202,7 +202,7 @@ class Listing(Objects):
         """The keys that `for…in` gives: inherited ones too."""
         keys = self.entries(value, "keys", pos)
         inherits = any(
-            is_keyed(x) and isinstance(x, Cell) and PROTOTYPE in self.map_in(x).fields
+            is_keyed(x) and type(x) is Cell and PROTOTYPE in self.map_in(x).fields
             for x in atoms(value)
         )
         if inherits or self.recall((Note.IN_LIBRARY, Bucket.ALL)) is not BOTTOM:

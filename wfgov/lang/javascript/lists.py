@@ -20,7 +20,7 @@ from wfgov.lang.values import (
 
 
 def as_array(value: Value) -> Array:
-    return value if isinstance(value, Array) else repeated(value, INF)
+    return value if type(value) is Array else repeated(value, INF)
 
 
 def argument(args: Array, index: int) -> Value:

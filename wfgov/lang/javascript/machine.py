@@ -149,13 +149,15 @@ class JavaScriptMachine(Narrowing):
         if self.outside.knows(node.name):
             self.reached.add(node.pos)
         value = self.member(self.global_object, node.name)
+        if node.name in self.provided:
+            return value
         named = (
             x._replace(why=f"the unknown global `{node.name}`")
             if isinstance(x, Unknown) and x.why == _OTHER_GLOBAL.why
             else x
             for x in atoms(value)
         )
-        return value if node.name in self.provided else join_all(named)
+        return join_all(named)
 
     def this(self, node: ir.This) -> Value:
         return join(self.global_object, UNDEFINED)
@@ -167,7 +169,10 @@ class JavaScriptMachine(Narrowing):
         return item(self.items(source, 0), *numbers(index))
 
     def _spread(self, nodes: list[ir.Node] | tuple[ir.Node, ...]) -> Array:
-        if not any(map(_is_spread, nodes)):
+        for node in nodes:
+            if type(node) is ir.Op and node.op is Form.SPREAD:
+                break
+        else:
             return array_of(tuple([self.run(node) for node in nodes]))
         array = EMPTY
         for node in nodes:

@@ -14,7 +14,7 @@ from wfgov.lang.javascript.lists import argument, sliced
 from wfgov.lang.javascript.objects import is_keyed, is_name
 from wfgov.lang.javascript.operators import OBJECTS
 from wfgov.lang.javascript.standard import DATA_PART, LIBRARY, Native
-from wfgov.lang.lattice import join, join_all
+from wfgov.lang.lattice import join
 from wfgov.lang.values import (
     ARRAY,
     BOTTOM,
@@ -74,8 +74,10 @@ class MethodCall:
         `width` bounds how far the second argument is above the first.
         """
         self._width = width
-        if self._ways:
-            result = self.m.any_of([partial(way, args) for way in self._ways])
+        # The ways refer to this call, and collecting such cycles took a tenth of an analysis.
+        ways, self._ways = self._ways, []
+        if ways:
+            result = self.m.any_of([partial(way, args) for way in ways])
             self.m.last_call = self.pos, self.key in arrays.VIEWS and self._only_models
             return result
         # That an engine has no such method is only a guess, unless it is one of another kind's.
@@ -98,9 +100,9 @@ class MethodCall:
                 or is_opaque(receiver)
             ):
                 yield from self._calling(self.m.member(receiver, key), receiver)
-            elif isinstance(receiver, Func):
+            elif type(receiver) is Func:
                 yield from self._of_native(receiver, key)
-            elif isinstance(receiver, Cell):
+            elif type(receiver) is Cell:
                 yield from self._of_collection(receiver, key)
             else:
                 yield from self._of_data(receiver, key)
@@ -115,7 +117,9 @@ class MethodCall:
 
     def _by_script(self, receiver: Atom, name: str, *notes: Note) -> Iterator[Way]:
         """What the script itself may have put under this name."""
-        found = join_all(self.m.recall_under(x, name) for x in (Note.IN_LIBRARY, *notes))
+        found = self.m.recall_under(Note.IN_LIBRARY, name)
+        for note in notes:
+            found = join(found, self.m.recall_under(note, name))
         return self._calling(found, receiver)
 
     def _of_collection(self, cell: Cell, name: str) -> Iterator[Way]:
@@ -127,7 +131,7 @@ class MethodCall:
             yield from self._inherited(cell, name)
 
     def _modelled(self, receiver: Atom, name: str) -> Iterator[Way]:
-        is_array = not isinstance(receiver, Cell) or receiver.kind is Shape.ARRAY
+        is_array = type(receiver) is not Cell or receiver.kind is Shape.ARRAY
         many = len(self.receivers) > (1 if name == "slice" else _MAX_APART)
         if many and is_array and name == self.key and name in arrays.ON_SEVERAL:
             self._together.append(receiver)
@@ -152,12 +156,12 @@ class MethodCall:
     def _of_data(self, receiver: Atom, name: str) -> Iterator[Way]:
         """The ways to call a method of a primitive, data, or an object that is not followed."""
         m, found = self.m, kinds(receiver)
-        if isinstance(receiver, Unknown) and m.is_open(receiver):
+        if type(receiver) is Unknown and m.is_open(receiver):
             yield from self._of_open(receiver, name)
             if m.noted(Note.POOL) or not found & ~OTHER:
                 return
             receiver, found = receiver._replace(kinds=found & ~OTHER), found & ~OTHER
-        stored = m.in_data(receiver, name) if isinstance(receiver, Unknown) else m.missing(name)
+        stored = m.in_data(receiver, name) if type(receiver) is Unknown else m.missing(name)
         yield from self._calling(stored, receiver)
         if found & ARRAY and arrays.has_model(Shape.ARRAY, name):
             # It stands for a string too, so that `slice` keeps its bound.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from wfgov.lang import ir
 from wfgov.lang.containers import field, item, or_else, repeated
@@ -83,6 +83,7 @@ _OF_EACH_CLASS = frozenset({"name", "length"})
 _SAME_EVERYWHERE = ("hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable")
 
 
+@lru_cache(4096)
 def is_name(key: str) -> bool:
     """Whether no number is spelt this way."""
     return key.isidentifier() and key not in ("NaN", "Infinity")
@@ -124,7 +125,7 @@ def may_be_shuffled(map_: Map) -> bool:
 
 def many(value: Value) -> Value:
     """Mark a new cell as standing for several objects, so that it takes no write as final."""
-    if isinstance(value, Cell):
+    if type(value) is Cell:
         value.several = True
     return value
 
@@ -135,7 +136,7 @@ class Objects(Foreign):
 
     def array_in(self, cell: Cell, reading: bool = True) -> Array:
         content = (self.load if reading else self.peek)(cell)
-        if not isinstance(content, Array):
+        if type(content) is not Array:
             return repeated(opaque(reason(content)), INF)
         if not reading or (more := self.recall_under(Note.IN_LIBRARY, Bucket.ITEM)) is BOTTOM:
             return content
@@ -147,19 +148,19 @@ class Objects(Foreign):
 
     def map_in(self, cell: Cell, reading: bool = True) -> Map:
         content = (self.load if reading else self.peek)(cell)
-        if isinstance(content, Map):
+        if type(content) is Map:
             return content
         maps = (
-            x if isinstance(x, Map) else Map({}, join(x, ABSENT), None, INF, origins_of(x))
+            x if type(x) is Map else Map({}, join(x, ABSENT), None, INF, origins_of(x))
             for x in atoms(content)
         )
         found = join_all(x._replace(site=None) for x in maps)
-        return found if isinstance(found, Map) else Map({}, ABSENT, None)
+        return found if type(found) is Map else Map({}, ABSENT, None)
 
     def member(self, container: Value, key: Value) -> Value:
         if self.program.getters and self.may_be_getter(key):
             return self._with_getters(container, key)
-        if isinstance(container, Union):
+        if type(container) is Union:
             return join_all([self._property(atom, key, ()) for atom in container.parts])
         return self._property(container, key, ())
 
@@ -172,14 +173,14 @@ class Objects(Foreign):
         ways: list[Callable[[], Value]] = []
         for owner in atoms(container):
             for found in atoms(self._property(owner, key, ())):
-                if isinstance(found, Func) and found.target == Native.GETTER:
+                if type(found) is Func and found.target == Native.GETTER:
                     ways.append(partial(self._get, found.bound[0], owner))
                 else:
                     plain.append(found)
         return self.either([*ways, partial(join_all, plain)] if plain or not ways else ways)
 
     def _get(self, getter: Value, owner: Atom) -> Value:
-        targets = (x.target for x in atoms(getter) if isinstance(x, Func))
+        targets = (x.target for x in atoms(getter) if type(x) is Func)
         pos = next((x.pos for x in targets if isinstance(x, ir.Function)), 0)
         # A lookup may be only one of several possible ones, so a throw must not end the path.
         ways = partial(self.apply, getter, owner, EMPTY, pos), lambda: BOTTOM
@@ -207,7 +208,7 @@ class Objects(Foreign):
     def prototype_of(self, value: Value) -> Value:
         found: list[Value] = []
         for atom in atoms(value):
-            if isinstance(atom, Cell) and atom.kind in KEYED:
+            if type(atom) is Cell and atom.kind in KEYED:
                 parents = self.map_in(atom).fields.get(PROTOTYPE, BOTTOM)
                 found += or_else(parents, BOTTOM), self._by_default(atom, "__proto__")
             else:
@@ -220,6 +221,11 @@ class Objects(Foreign):
 
     def _of_object(self, cell: Cell, key: Value, heirs: tuple[Cell, ...]) -> Value:
         map_ = self.map_in(cell)
+        if type(key) is str and map_.rest is ABSENT:
+            # Most reads are of a field that is surely there.
+            own = map_.fields.get(key, ABSENT)
+            if own is not ABSENT and type(own) is not Union:
+                return own
         if may_be_shuffled(map_) and not _MOVABLE.isdisjoint(keys_of(key)):
             moved = without(field(map_, ANY_NAME), ABSENT)
             made = data(reason(key), origins_of(cell))
@@ -236,7 +242,7 @@ class Objects(Foreign):
         for parent in atoms(map_.fields.get(PROTOTYPE, ABSENT)):
             if parent is NULL:
                 found.append(UNDEFINED)
-            elif not kinds(parent) & (NIL | BOOL | NUMERIC | STR) or isinstance(parent, Unknown):
+            elif not kinds(parent) & (NIL | BOOL | NUMERIC | STR) or type(parent) is Unknown:
                 found.append(self._property(parent, key, (*heirs, cell)))
                 found += [parent] if key == "__proto__" else []
             else:

@@ -64,7 +64,7 @@ def truth(value: Value) -> tuple[Value, Value]:
     true: list[Atom] = []
     false: list[Atom] = []
     for atom in atoms(value):
-        if not isinstance(atom, Unknown):
+        if type(atom) is not Unknown:
             is_false = (
                 atom is not TRUE
                 if isinstance(atom, Symbol)
@@ -89,7 +89,7 @@ def falsy(value: Value) -> Value:
     """The same as `truth`'s second part, but as the few values that it can really be."""
     parts: list[Value] = []
     for atom in atoms(truth(value)[1]):
-        if isinstance(atom, Unknown):
+        if type(atom) is Unknown:
             options: list[tuple[int, Value]] = [
                 (NIL, NULL),
                 (NIL, UNDEFINED),
@@ -108,12 +108,12 @@ def falsy(value: Value) -> Value:
 def type_of(value: Value) -> Value:
     names: list[Value] = []
     for atom in atoms(value):
-        target = atom.target if isinstance(atom, Func) else None
+        target = atom.target if type(atom) is Func else None
         if atom is NULL or target in NOT_FUNCTIONS or target in HOLDERS:
             names.append("object")
         elif target in INTRINSICS:
             names += ["object", "function"]
-        elif atom is UNDEFINED or isinstance(atom, Func):
+        elif atom is UNDEFINED or type(atom) is Func:
             names.append("undefined" if atom is UNDEFINED else "function")
         else:
             names += (name for name, bits in _TYPES.items() if bits & kinds(atom))
@@ -145,7 +145,7 @@ def _number(atom: Atom) -> Value:
         return int(atom is TRUE)
     if atom is UNDEFINED:
         return Unknown(NAN, reason())
-    if isinstance(atom, Unknown):
+    if type(atom) is Unknown:
         most = max(atom.converted, atom.hi if atom.kinds & NUMBER else -INF)
         return Unknown(NUMERIC, atom.why, hi=most, origins=atom.origins)
     return Unknown(NUMERIC, reason())

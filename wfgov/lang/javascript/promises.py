@@ -40,7 +40,7 @@ _MAX_CONTEXTS = 4
 
 
 def _is_script_function(value: Value) -> bool:
-    return all(isinstance(x, Func) and isinstance(x.target, ir.Function) for x in atoms(value))
+    return all(type(x) is Func and isinstance(x.target, ir.Function) for x in atoms(value))
 
 
 class Promises(Writes):
@@ -57,7 +57,7 @@ class Promises(Writes):
             return value
         results: list[Value] = []
         for atom in atoms(value):
-            if isinstance(atom, Func) and atom.target == Native.PROMISE:
+            if type(atom) is Func and atom.target == Native.PROMISE:
                 results.append(self._fulfilment(atom, seen))
             else:
                 results += atom, self._by_then(atom)
@@ -70,7 +70,7 @@ class Promises(Writes):
     def _fulfilment(self, promise: Func, seen: frozenset[Cell]) -> Value:
         results: list[Value] = []
         for held in atoms(promise.bound[0]):
-            if not isinstance(held, Cell) or held.kind is not Shape.VARIABLE:
+            if type(held) is not Cell or held.kind is not Shape.VARIABLE:
                 results.append(held)
             elif held not in seen:
                 results.append(self.settled(self.load(held), seen | {held}))
@@ -82,9 +82,9 @@ class Promises(Writes):
         """What else awaiting an object may give, if it has a `then`."""
         if self.is_open(atom):
             return self.pool()
-        if isinstance(atom, Cell) and is_keyed(atom):
+        if type(atom) is Cell and is_keyed(atom):
             then = self.map_in(atom, reading=False).rest
-        elif isinstance(atom, Unknown) and atom.kinds & OBJECTS:
+        elif type(atom) is Unknown and atom.kinds & OBJECTS:
             then = self.recall((Note.IN_DATA, Bucket.UNKNOWN))
         else:
             return BOTTOM

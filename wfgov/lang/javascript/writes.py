@@ -105,14 +105,14 @@ class Writes(Listing):
 
     def new_object(self, map_: Map, pos: int, shape: Shape = Shape.OBJECT) -> Value:
         made = self.make(shape, pos, map_._replace(site=(pos,)))
-        if isinstance(made, Cell) and self._may_have_hook(map_):
+        if type(made) is Cell and self._may_have_hook(map_):
             self.escape(made, abs(pos))
         return made
 
     def assembled(self, map_: Map, pos: int) -> Value:
         """A new object whose keys are in no known order."""
         made = self.new_object(map_, pos)
-        if isinstance(made, Cell):
+        if type(made) is Cell:
             self.shuffled.add(made)
         return made
 
@@ -160,9 +160,9 @@ class Writes(Listing):
         for atom in targets:
             if type(key) is not str and not is_keyed(atom):
                 self._note_key(atom, origins_of(key))
-            if isinstance(atom, Cell) and atom.kind in KEYED:
+            if type(atom) is Cell and atom.kind in KEYED:
                 self._put_in_object(atom, key, value, weak, pos, growth)
-            elif isinstance(atom, Cell):
+            elif type(atom) is Cell:
                 self._put_in_collection(atom, key, or_else(value, UNDEFINED), weak, pos)
             else:
                 for each in keys_of(key):
@@ -170,10 +170,10 @@ class Writes(Listing):
 
     def _note_key(self, target: Atom, origins: Origins) -> None:
         """Note the origins of a key, for a target that has no `Map` to keep them in."""
-        if isinstance(target, Unknown):
+        if type(target) is Unknown:
             self._note_write(target, origins)
         else:
-            self.holdings.add(target.site if isinstance(target, Cell) else Holder.KEYS, origins)
+            self.holdings.add(target.site if type(target) is Cell else Holder.KEYS, origins)
 
     def _note_write(self, target: Unknown, origins: Origins) -> None:
         if target.kinds & (ARRAY | MAP):
@@ -199,7 +199,7 @@ class Writes(Listing):
             new = with_field(new, PROTOTYPE, join(old.fields.get(PROTOTYPE, ABSENT), parent))
         if self._may_be_refused(cell, old, key):
             either = join(old, new)
-            assert isinstance(either, Map)
+            assert type(either) is Map
             new, growth = either, ANY_CHANGE
         self.store(cell, new, (0, 1), weak)
         if self.mode.summarising and self.env.get(cell) is new:
@@ -287,9 +287,9 @@ class Writes(Listing):
             self.anything(f"it changes an object that depends on {reason(atom)}", pos)
         elif is_intrinsic(atom):
             self._put_in_library(atom, key, value, pos)
-        elif isinstance(atom, Func):
+        elif type(atom) is Func:
             self._put_in_function(atom, key, value, pos)
-        elif isinstance(atom, Unknown):
+        elif type(atom) is Unknown:
             self._put_in_data(atom, key, or_else(value, BOTTOM), pos)
 
     def _put_in_data(self, atom: Unknown, key: Key, value: Value, pos: int) -> None:
@@ -336,7 +336,7 @@ class Writes(Listing):
     def note_holes(self) -> None:
         """Once the run is over: an array with a hole shows what was put into the prototypes."""
         for site, contents in self.holdings.contents.items() if self._fills_holes else ():
-            items = (x for y in contents if isinstance(y, Array) for x in (*y.head, y.tail))
+            items = (x for y in contents if type(y) is Array for x in (*y.head, y.tail))
             if any(has(x, UNDEFINED) for x in items):
                 self.holdings.add(site, frozenset({Holder.INHERITED}))
 

@@ -34,6 +34,7 @@ _PREFIXES = dict.fromkeys("! ~ + - typeof void delete".split(), "unary_expressio
 }
 _LITERALS = {NUMBER: "number", STRING: "string", PRIVATE: "private_property_identifier"}
 _WORDS = frozenset({"this", "super", "null", "true", "false"})
+_LINKS = frozenset({"?.", "(", "`", "[", "."})
 _AFTER_EXPRESSION = frozenset({")", "]", "}", ",", ";", ":", "in", END})
 
 
@@ -133,7 +134,7 @@ class Expressions(Tokens, ABC):
     def _chain(self, calls: bool = True) -> None:
         start = self.token.start
         self.primary()
-        while True:
+        while self.token.kind in _LINKS:
             optional = self.accept("?.")
             kind = self.token.kind
             if kind == "(" and calls:

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple, NoReturn
 
 from wfgov.formats.source import ParseError
+from wfgov.lang.values import quickly
 
 # The kinds of token that are not their own text. No token is spelt like these.
 NAME, NUMBER, STRING, PRIVATE, END = "a name", "a number", "a string", "a private name", "the end"
@@ -101,7 +102,7 @@ class Tokens:
             if text == "-->":
                 text, end = "--", end - 1
             kind = text if text in _RESERVED else _KINDS.get(group, text or END)
-            return Token(kind, text, start, end, after_break)
+            return quickly(Token, (kind, text, start, end, after_break))
 
     def peek(self, after: Token | None = None) -> Token:
         return self._scan((after or self.token).end)
