@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from wfgov.lang.stack import deeply
 
 _MAX_FRAMES = 30_000
 _CHUNK = 256
+_SECONDS_A_BYTE = 5e-6
+"""Several times what a line without errors takes."""
 _SPACES = re.compile(b"  +")
 _ALIASES = {
     "array_pattern": "array",
@@ -99,13 +102,17 @@ def _first_error(bare: bytearray) -> int | None:
 
 
 def _is_clean(line: bytes) -> bool:
-    """Whether a line has no error. It is far quicker than the log, but cannot say where."""
+    """Whether a line surely has no error. This is far quicker than the log.
+
+    The parser may recover unseen, so it also has a deadline. That only decides who looks next.
+    """
+    deadline = time.monotonic() + _SECONDS_A_BYTE * len(line)
 
     def read(offset: int, _point: Point) -> bytes:
         return line[offset : offset + _CHUNK]
 
     def should_stop(_offset: int, has_error: bool) -> bool:
-        return has_error
+        return has_error or time.monotonic() > deadline
 
     try:
         tree = Parser(_language()).parse(read, progress_callback=should_stop)
