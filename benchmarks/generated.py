@@ -19,7 +19,7 @@ from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, Revocation, ShownGrant, encode
 from wfgov.model.digests import File
 
-_SMALL, _LARGE, _STEPS = 2, 1000, 6
+_LARGE, _STEPS = 1000, 6
 _RUN = Path(__file__).parents[1] / "fixtures/runs/grok/schema-retry/project"
 _READING = "list", "show", "hash", "check", "check --staged", "verify", "audit", "policy show"
 _WORDS = "read the change and report each defect with its line then run tests for module".split()
@@ -161,13 +161,6 @@ def _costs(size: int) -> Iterator[tuple[str, Cost]]:
     yield "`sign --all`, a tenth edited", time([WFGOV, "sign", "--all", "--yes"], before=withdraw)
     withdraw()
     project.run("git", "reset", "--quiet", "--hard")
-
-
-def small(_options: Namespace) -> Iterator[Row]:
-    for work, cost in _costs(_SMALL):
-        yield in_starts(f"{work}, {_SMALL} workflows", cost)
-    for command in ("--version", "explain hidden-text", "hook install"):
-        yield in_starts(f"`{command}`", _project(_SMALL)[0].time([WFGOV, *command.split()]))
 
 
 def growth(_options: Namespace) -> Iterator[Row]:

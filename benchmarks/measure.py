@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 Command = Sequence[str | Path]
 
 WFGOV = str(Path(sys.executable).with_name("wfgov"))
-HEADING = "| Work | CPU ms | Wall ms | Peak MiB | Ratio | Must reach |\n|---|--:|--:|--:|---|---|"
+HEADING = "| Work | CPU ms | Wall ms | Peak MiB | Ratio | Limit |\n|---|--:|--:|--:|---|---|"
 OFFLINE = ("unshare", "-n" if os.geteuid() == 0 else "-rn")
 # A child's peak memory starts at its parent's, so a small process starts what is measured.
 _TIMER = """
@@ -117,12 +117,17 @@ class Project:
         file.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def run(self, *command: str | Path, feed: bytes = b"", statuses: Sequence[int] = (0,)) -> str:
+        return self.run_raw(*command, feed=feed, statuses=statuses).decode(errors="replace")
+
+    def run_raw(
+        self, *command: str | Path, feed: bytes = b"", statuses: Sequence[int] = (0,)
+    ) -> bytes:
         done = subprocess.run(
             command, cwd=self.root, env=self.environment, input=feed, capture_output=True
         )
         if done.returncode not in statuses:
             sys.exit(f"{command[:3]} failed:\n{done.stderr.decode()[-2000:]}")
-        return done.stdout.decode()
+        return done.stdout
 
     def commit(self) -> None:
         self.run("git", "add", "--all")
@@ -140,6 +145,10 @@ class Project:
         """What the last timed command printed."""
         return (self.home / "output").read_text()
 
+    def cold(self, command: Command, statuses: Sequence[int] = (0,)) -> Cost:
+        """Of one run with an empty cache."""
+        return self.time(command, runs=1, before=self.forget, statuses=statuses)
+
     def time(
         self,
         *commands: Command,
@@ -148,8 +157,9 @@ class Project:
         feed: bytes = b"",
         statuses: Sequence[int] = (0,),
         prefix: Command = (),
+        is_warm: bool = False,
     ) -> Cost:
-        """Of the commands together. With nothing to do `before` each run, one more warms up."""
+        """Of the commands together. With nothing to do `before`, one more run may warm up."""
 
         def once(*commands: Command, statuses: Sequence[int] = statuses) -> list[float]:
             self.write("../commands", json.dumps(commands, default=str))
@@ -159,7 +169,7 @@ class Project:
                 sys.exit(f"{commands[0][:3]} ended with {ended}:\n{self.output[-2000:]}")
             return figures
 
-        if before is None:
+        if before is None and not is_warm:
             once(*commands)
         found = []
         for _ in range(runs):

@@ -1,30 +1,37 @@
 #!/usr/bin/env python3
 """Times the wfgov that is installed beside this Python, and prints a Markdown table.
 
-Each figure is a median over whole processes, with git's time. Exits 1 if a limit is missed.
+Each figure is of whole processes, with git's time. Exits 1 if a limit is missed.
 """
 
 import argparse
+import compileall
 import sys
 import tempfile
 from pathlib import Path
 
 import audit
+import clones
 import gate
 import generated
 import samples
 from measure import HEADING, Project
 
-PARTS = {
+import wfgov
+
+USUAL = {
     "hook": samples.hook,
+    "check": samples.cold_check,
+    "show": samples.analysis,
     "verify": samples.verify,
-    "commands": samples.commands,
-    "analysis": samples.analysis,
-    "small": generated.small,
+    "gate": gate.calls,
+    "now": clones.audit_now,
+    "audit": clones.audit,
+}
+PARTS = USUAL | {
     "scale": generated.scale,
     "growth": generated.growth,
-    "audit": audit.history,
-    "gate": gate.calls,
+    "history": audit.history,
 }
 
 
@@ -32,16 +39,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--grok", type=Path, help="a folder with real .rhai scripts below it")
     parser.add_argument("--claude", type=Path, help="the same for Claude Code's .js scripts")
-    parser.add_argument("--github", type=Path, help="the same for GitHub workflows, for zizmor")
+    parser.add_argument("--clones", type=Path, help="a folder of real clones, which may be bare")
+    parser.add_argument("--named", default="", metavar="REGEX", help="only these of the clones")
     parser.add_argument(
         "--only",
         nargs="+",
         choices=PARTS,
-        default=list(PARTS),
+        default=list(USUAL),
         metavar="PART",
-        help=f"some of: {', '.join(PARTS)}",
+        help=f"some of: {', '.join(PARTS)}. By default: {', '.join(USUAL)}",
     )
     options = parser.parse_args()
+    # Or each run might compile the package anew, which no installed copy does.
+    if not compileall.compile_dir(Path(wfgov.__file__).parent, quiet=1):
+        sys.exit("wfgov's bytecode could not be written")
     missed = False
     print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:

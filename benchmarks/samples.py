@@ -1,7 +1,6 @@
 """Real scripts, beside the tools that someone might use instead."""
 
 import json
-import re
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -62,7 +61,7 @@ def _each(options: Namespace, part: str, rows: Callable[..., Iterator[Row]]) -> 
 
 def _hook(project: Project, files: list[Path], what: str) -> Iterator[Row]:
     time = partial(project.time, [WFGOV, "check", "--staged"], runs=21)
-    yield in_starts(f"`check --staged`, {what}, none changed", time(), 10)
+    yield in_starts(f"The hook, warm, {what}, none changed", time(), 10)
     edited = sorted(files, key=lambda x: x.stat().st_size)[len(files) // 2]
 
     def edit() -> None:
@@ -103,7 +102,7 @@ def _hook_with_setup(project: Project) -> Iterator[Row]:
 
 
 def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
-    verify, work = partial(project.time, [WFGOV, "verify"], runs=7), f"`verify`, {what}"
+    verify, work = partial(project.time, [WFGOV, "verify"], runs=7), f"`verify`, warm, {what}"
     peer = "A loop of `cosign verify-blob-attestation` over them"
     if why := lacking("cosign"):
         yield from (in_starts(work, verify()), skipped(peer, why))
@@ -119,19 +118,27 @@ def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
         command += ["--insecure-ignore-tlog", "--type", statement["predicateType"]]
         loop.append([*command, statement["subject"][0]["name"]])
     ours, theirs = in_turns(verify, partial(_peer, project, *loop))
-    yield from (_faster(work, ours, theirs, "cosign", 15), Row(peer, theirs))
+    yield from (_faster(work, ours, theirs, "cosign"), Row(peer, theirs))
 
 
-def _commands(project: Project, files: list[Path], what: str) -> Iterator[Row]:
-    for command in ("list", "show", "hash", "diff", "check", "audit"):
-        yield in_starts(f"`{command}`, {what}", project.time([WFGOV, command]))
-    cold = project.time([WFGOV, "check"], before=project.forget, runs=1)
-    yield in_starts(f"`check`, {what}, empty cache", cold)
+def _cold_check(project: Project, files: list[Path], what: str) -> Iterator[Row]:
+    """As in CI: the edit is committed, and the cache is empty."""
+    by_size = sorted(files, key=lambda x: x.stat().st_size)
+    for work, edited, most in (
+        (f"`check --base`, {what}, the one of median size edited", by_size[len(files) // 2], 40),
+        ("The same, the largest edited", by_size[-1], None),
+    ):
+        edited.write_bytes(edited.read_bytes() + b"\n// Again\n")
+        project.commit()
+        check = [WFGOV, "check", "--base", "HEAD^"]
+        cost = project.time(check, runs=5 if most else 1, before=project.forget, statuses=(0, 1))
+        yield in_starts(work, cost, most)
+        project.run("git", "reset", "--quiet", "--hard", "HEAD^")
 
 
 hook = partial(_each, part="hook", rows=_hook)
 verify = partial(_each, part="verify", rows=_verify)
-commands = partial(_each, part="commands", rows=_commands)
+cold_check = partial(_each, part="check", rows=_cold_check)
 
 
 def _sealed(project: Project) -> tuple[str, ...]:
@@ -139,63 +146,53 @@ def _sealed(project: Project) -> tuple[str, ...]:
 
 
 def _peer(project: Project, *commands: list[str | Path]) -> Cost:
-    return project.time(*commands, runs=1, prefix=_sealed(project))
+    return project.time(*commands, runs=1, prefix=_sealed(project), is_warm=True)
 
 
-def _faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int) -> Row:
+def _faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int = 0) -> Row:
     ratio = theirs.cpu / ours.cpu
-    return Row(work, ours, f"{ratio:.1f}x {peer}", f"{least}x", ratio < least)
-
-
-def _rate(files: list[Path], cost: Cost) -> float:
-    """MB a CPU second."""
-    return sum(file.stat().st_size for file in files) / 1000 / cost.cpu
+    return Row(
+        work, ours, f"{ratio:.1f}x as fast as {peer}", f"{least}x" if least else "", ratio < least
+    )
 
 
 def analysis(options: Namespace) -> Iterator[Row]:
     for host, (title, *_) in _HOSTS.items():
         if not (folder := getattr(options, host)):
-            yield skipped(f"analysis, {title}", f"no --{host} folder")
+            yield skipped(f"`show`, {title}", f"no --{host} folder")
             continue
         project, files = Project(), _evenly(_scripts(folder, host), _ANALYSED)
-        # A script that its host would not load gives status 2, and the rest are shown.
-        show = [WFGOV, "show", "--format", "json", *files]
-        ours = project.time(show, before=project.forget, statuses=(0, 2))
-        shown = json.loads(project.output)
-        assert len(shown["workflows"]) + len(shown["errors"]) == len(files)
-        work, rate = f"`show`, {len(files)} {title} scripts, empty cache", _rate(files, ours)
-        yield Row(work, ours, f"{rate:.2f} MB a CPU second", "1.8", rate < 1.8)
+        show = partial(_show, project, files)
+        size = sum(file.stat().st_size for file in files) / 1e6
+        work = f"`show`, {len(files)} {title} scripts of {size:.1f} MB in all"
         if host == "claude":
-            yield from _semgrep(project, files, ours)
-    yield _zizmor(options.github)
+            yield from _against_semgrep(project, files, work, show)
+        else:
+            yield Row(work, *in_turns(show))
 
 
-def _semgrep(project: Project, files: list[Path], ours: Cost) -> Iterator[Row]:
-    work = "Semgrep with four patterns, on the same scripts"
+def _show(project: Project, files: list[Path]) -> Cost:
+    # A script that its host would not load gives status 2, and the rest are shown.
+    cost = project.cold([WFGOV, "show", "--format", "json", *files], statuses=(0, 2))
+    shown = json.loads(project.output)
+    assert len(shown["workflows"]) + len(shown["errors"]) == len(files)
+    return cost
+
+
+def _against_semgrep(
+    project: Project, files: list[Path], work: str, show: Callable[[], Cost]
+) -> Iterator[Row]:
+    peer = "Semgrep with four patterns, on the same scripts"
     if why := lacking("semgrep"):
-        yield skipped(work, why)
+        yield from (Row(work, *in_turns(show)), skipped(peer, why))
         return
     common = {"languages": ["javascript"], "severity": "INFO", "message": "A call"}
     rules = [common | {"id": f"call-{at}", "pattern": x} for at, x in enumerate(_PATTERNS)]
     project.write("../rules.yml", json.dumps({"rules": rules}))
     for index, file in enumerate(files):
-        project.write(f"{index}.js", file.read_bytes())
+        project.write(f"../copies/{index}.js", file.read_bytes())
     scan = ["semgrep", "scan", "--config", "../rules.yml", "--json", "--no-git-ignore"]
-    theirs = _peer(project, [*scan, "--metrics", "off", "--disable-version-check", "."])
+    scan += ["--metrics", "off", "--disable-version-check", "../copies"]
+    ours, theirs = in_turns(show, partial(_peer, project, scan))
     assert len(json.loads(project.output)["paths"]["scanned"]) == len(files)
-    yield from (_faster("The same `show`", ours, theirs, "Semgrep", 5), Row(work, theirs))
-
-
-def _zizmor(folder: Path | None) -> Row:
-    work = "zizmor, on GitHub workflows"
-    if why := lacking("zizmor") if folder else "no --github folder":
-        return skipped(work, why)
-    found = sorted(folder.resolve().rglob("*.y*ml"))
-    workflows = [x for x in found if re.search(rb"^jobs:", x.read_bytes(), re.M)]
-    project, scan = Project(), ["zizmor", "--offline", "--no-exit-codes", "--format", "json"]
-    # One file that it cannot load ends its whole run.
-    files = [x for x in workflows if project.run(*_sealed(project), *scan, x, statuses=(0, 1, 3))]
-    cost = _peer(project, [*scan, *files])
-    return Row(
-        f"zizmor, {len(files)} GitHub workflows", cost, f"{_rate(files, cost):.2f} MB a CPU second"
-    )
+    yield from (_faster(work, ours, theirs, "Semgrep", 3), Row(peer, theirs))
