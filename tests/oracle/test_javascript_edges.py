@@ -45,6 +45,13 @@ def test_no_call_is_missed(traced, name, hasty_runs, monkeypatch):
             12,
         ),
         ("args.xs.forEach((x, i) => { if (i < 3) A(R) })", 3),
+        ("for (const x of args.xs.filter((x, i) => i < 3)) A(R)", 3),
+        ("for (const x of args.xs.slice(0, 3).flatMap((x) => [x, 1])) A(R)", 6),
+        ("for (const x of [1, 0, 2].filter(Boolean)) A([R, W].find((t) => t) ?? R)", 2),
+        (
+            "for (const x of args.xs.map(() => { const o = {}; if (o) o.t = R; return o })) A(x?.t ?? R)",
+            None,
+        ),
         (
             'function walk(n) { const x = n; if (x.kind === "dir") walk(x.child); else A(R) }'
             "walk(args)",

@@ -120,10 +120,10 @@ class Visit:
         if array.hi <= done:
             return added
         more = self._harmless_turn(loosened(array, done).tail, integer(done, array.hi - 1), True)
-        if more is None or not more.hi:
-            return more and added
+        if more is None:
+            return None
         least, most = times(max(0, array.lo - done), more.lo), times(array.hi - done, more.hi)
-        return concatenated(added, Array((), item(more), least, most, None))
+        return concatenated(added, Array((), item(more), least, most, None)) if most else added
 
     def _harmless_turn(self, value: Value, index: Value, several: bool) -> Array | None:
         value = UNDEFINED if value is BOTTOM else value
