@@ -199,7 +199,7 @@ def test_flows_pass_through_a_child(repo, child, expected):
 )
 def test_what_a_child_writes_into_its_arguments_reaches_later_steps(repo, ending, expected):
     parent = """
-        const given = {list: []}
+        const given = JSON.parse(args.given)
         await agent(`Look at ${given.list[0]}`, {label: "first"})
         await workflow("child", given)
         await agent(`Sum up ${given.list[0]}`, {label: "last"})"""
@@ -208,6 +208,28 @@ def test_what_a_child_writes_into_its_arguments_reaches_later_steps(repo, ending
     repo.write(".claude/workflows/child.js", script(body, name="child"))
     found = {x["id"]: x["takes_from"] for x in repo.permissions()["grants"]}
     assert found == {"first": [], "inner": [], "last": expected}
+
+
+@pytest.mark.parametrize(
+    ("given", "child", "exact"),
+    [
+        ("options", 'args.agentType = "general-purpose"', False),
+        ("{options}", "delete args.options.agentType", False),
+        ("[options]", "Object.assign(args[0], {agentType: null})", False),
+        ("options", "Object.defineProperty(args, 'agentType', {value: null})", False),
+        ("options = {...options}", "args.agentType = null", False),
+        ("options", "log(args.agentType)", True),
+        ("{n: 1, list: [2]}", "args.n ??= 3", True),
+    ],
+)
+def test_a_child_may_change_what_it_is_lent(repo, given, child, exact):
+    parent = f"""
+        let options = {{agentType: "Explore"}}
+        await workflow("child", {given})
+        await agent("Look.", options)"""
+    repo.write(FILE, script(parent))
+    repo.write(".claude/workflows/child.js", script(child, name="child"))
+    assert repo.permissions()["exact"] is exact
 
 
 @pytest.mark.parametrize("call", ['"absent"', "args.name", '{scriptPath: "/tmp/x.js"}'])

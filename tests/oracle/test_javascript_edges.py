@@ -49,7 +49,8 @@ def test_no_call_is_missed(traced, name, hasty_runs, monkeypatch):
         ("for (const x of args.xs.slice(0, 3).flatMap((x) => [x, 1])) A(R)", 6),
         ("for (const x of [1, 0, 2].filter(Boolean)) A([R, W].find((t) => t) ?? R)", 2),
         (
-            "for (const x of args.xs.map(() => { const o = {}; if (o) o.t = R; return o })) A(x?.t ?? R)",
+            "for (const x of args.xs.map(() => { const o = {}; if (o) o.t = R; return o }))"
+            "A(x?.t ?? R)",
             None,
         ),
         (

@@ -116,6 +116,10 @@ def _loaded(facts: Facts | Fault) -> Facts:
     return facts
 
 
+def _changes_args(content: bytes) -> bool:
+    return _loaded(script_facts(content)).changes_args
+
+
 class _Reach(NamedTuple):
     """What one call of another workflow may run."""
 
@@ -200,10 +204,14 @@ class _Workflow:
             paths, sure, self._complete = [], False, False
             nested = nested._replace(target="")
         children = {path: found for path in paths if (found := self._child(path, nested))}
-        if sure and len(children) == len(paths):
+        is_in_sight = sure and len(children) == len(paths)
+        # Nothing says that a child gets a copy, so its writes may reach the parent's options.
+        if is_in_sight and not (nested.lends and any(map(_changes_args, children.values()))):
             return _Reach(children, None)
         self._calls.append(None)
         self._count += 1
+        if is_in_sight:
+            return _Reach(children, "the workflow that it runs may change an object that it lends")
         if nested.target:
             return _Reach(children, f"it runs the workflow {nested.target}, which is not in sight")
         return _Reach(children, "the workflow that it runs cannot be worked out")

@@ -121,16 +121,18 @@ def _agent(m: JavaScriptMachine, args: Array, pos: int) -> Value:
 
 
 def _workflow(m: JavaScriptMachine, args: Array, pos: int) -> Value:
-    intake, calls = Intake(origins_of(argument(args, 1)), m.moment()), []
+    given = argument(args, 1)
+    intake, calls = Intake(origins_of(given), m.moment()), []
+    fresh = m.literals_in_call(pos)
+    lends = any(type(x) is Cell and x.site not in fresh for x in m.reachable(given))
     for atom in atoms(argument(args, 0)):
         by_path = isinstance(atom, Cell)
         for target in texts(m.member(atom, "scriptPath") if by_path else atom):
             event = Called(pos, None if target == HOLE else target, by_path)
             m.report(event, {event: 1})
-            m.report(Handed(event, intake), {})
+            m.report(Handed(event, intake, lends), {})
             calls.append(event)
     # A child is analysed with data for its `args`, and may change that or hand it back.
-    given = argument(args, 1)
     if not all(map(_is_data, m.reachable(join(given, m.recall((Note.IN_DATA, Bucket.ALL)))))):
         m.anything("it hands another workflow something that is not plain data", pos)
     return join(data("another workflow's result", frozenset(calls)), references(given))

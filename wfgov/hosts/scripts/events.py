@@ -73,6 +73,8 @@ class Handed(NamedTuple):
 
     key: Called
     intake: Intake
+    lends: bool
+    """They lead to an object that the script has made earlier, and so may still use."""
 
 
 def report_anything(m: Interpreter, why: str, pos: int) -> None:

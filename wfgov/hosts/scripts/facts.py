@@ -124,6 +124,8 @@ class Nested(NamedTuple):
     """The texts that it may be given."""
     key: str = ""
     takes: Takes = EVERYTHING
+    lends: bool = True
+    """It may be given an object that its caller still uses."""
 
 
 class Facts(NamedTuple):
@@ -139,3 +141,4 @@ class Facts(NamedTuple):
     returns: Takes = EVERYTHING
     leaves: Takes = EVERYTHING
     """What it may write into its own arguments."""
+    changes_args: bool = True

@@ -42,6 +42,7 @@ class Flows:
         ]
         """The calls that may give a child an object of the script's."""
         written = outcome.holdings and outcome.holdings.written_into(ARGS)
+        self.changes_args = written is None or bool(written)
         self.left = self._before(written or NO_ORIGINS, INF)
         """What the script may write into its arguments."""
         self.result = self._before(outcome.result, INF)

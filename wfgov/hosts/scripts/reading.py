@@ -9,7 +9,7 @@ from itertools import permutations
 from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Fault
-from wfgov.hosts.scripts.events import ALL_CALLS, Called, Launched, Options, Refused, Used
+from wfgov.hosts.scripts.events import ALL_CALLS, Called, Handed, Launched, Options, Refused, Used
 from wfgov.hosts.scripts.facts import WIDEST, Call, Facts, Launch, Meta, Nested, Step, Variety
 from wfgov.hosts.scripts.flows import Flows
 from wfgov.lang import ir
@@ -143,7 +143,8 @@ class Reading(ABC):
         used = {event.kind: event for event in reversed(outcome.events) if isinstance(event, Used)}
         called = dict.fromkeys(event for event in outcome.events if isinstance(event, Called))
         steps = {x[0].key: self._step(x, outcome.peaks) for x in launching if x}
-        nested = {x: self._nested(x, _bound(outcome.peaks[x])) for x in called}
+        lending = {x.key for x in outcome.events if isinstance(x, Handed) and x.lends}
+        nested = {x: self._nested(x, _bound(outcome.peaks[x]), x in lending) for x in called}
         names: dict[Hashable, str] = {key: str(n) for n, key in enumerate([*steps, *nested])}
         flows = Flows(outcome, names)
         return Facts(
@@ -156,10 +157,12 @@ class Reading(ABC):
             tuple(x._replace(key=names[key], takes=flows.of(key)) for key, x in nested.items()),
             flows.result,
             flows.left,
+            flows.changes_args,
         )
 
-    def _nested(self, event: Called, bound: int | None) -> Nested:
-        return Nested(self.spot(event.pos), event.target, event.by_path, bound, Call(event.pos))
+    def _nested(self, event: Called, bound: int | None, lends: bool) -> Nested:
+        spot, call = self.spot(event.pos), Call(event.pos)
+        return Nested(spot, event.target, event.by_path, bound, call, lends=lends)
 
     def _step(self, events: list[Launched], peaks: dict[Hashable, float]) -> Step:
         first, options = events[0], [event.options for event in events]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from typing import TypeGuard
@@ -58,7 +58,7 @@ def analyse(
     program: ir.Program, outside: Callable[[], Outside], steps: int, inputs: dict[str, Value]
 ) -> Outcome:
     """Analyse a script until what its tasks share has settled. Raises TooComplexError."""
-    shared = Shared()
+    shared, for_last_run = Shared(), steps * 3 // 4
     script = ir.Op(Form.SCRIPT, tuple(program.body), 0)
     for number in range(_MAX_RUNS):
         machine = JavaScriptMachine(program, outside(), steps, shared, inputs)
@@ -68,6 +68,9 @@ def analyse(
             if not machine.stale:
                 return outcome
         steps = machine.budget.left
+        # Real scripts settle within a twentieth of the budget, and one that does not takes long.
+        if steps < for_last_run:
+            break
     raise TooComplexError("its tasks share too much that changes")
 
 
@@ -88,6 +91,7 @@ def _outcomes(op: str, left: Value) -> tuple[Value, Value]:
 
 class JavaScriptMachine(Narrowing):
     spelt_null = "null"
+    _last_apply: ir.Method | ir.Apply | None = None
 
     def __init__(
         self,
@@ -386,7 +390,8 @@ class JavaScriptMachine(Narrowing):
             index += 1
             if not isinstance(link, ir.Member):
                 last = awaited and index == end
-                value = self.apply(value, UNDEFINED, self._spread(link.args), link.pos, last)
+                args, self._last_apply = self._spread(link.args), link
+                value = self.apply(value, UNDEFINED, args, link.pos, last)
                 continue
             key, call = self.run(link.key), links[index] if index < end else None
             if type(call) is not ir.Apply:
@@ -407,6 +412,22 @@ class JavaScriptMachine(Narrowing):
             if index == 2 and not call.optional and 0 < len(method.able) < len(method.receivers):
                 self.survived(node.root, receiver, union(method.able))
         return value
+
+    def literals_in_call(self, pos: int) -> set[Hashable]:
+        """The sites of the literals that the call which has just begun is given, however deep.
+
+        Nothing else can hold those objects yet.
+        """
+        call = self._last_apply
+        nodes, sites = [*call.args] if call and call.pos == pos else [], set[Hashable]()
+        for node in nodes:  # It grows meanwhile.
+            if type(node) is ir.MapOf:
+                sites.add((Shape.OBJECT, node.pos, self.frame.context))
+                nodes += node.fields.values()
+            elif type(node) is ir.ListOf:
+                sites.add((Shape.ARRAY, node.pos, self.frame.context))
+                nodes += node.items
+        return sites
 
     def _awaiting(self, node: ir.Node, awaited: bool) -> Value:
         awaited = awaited and not self.may_not_wait()

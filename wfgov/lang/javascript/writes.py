@@ -20,6 +20,7 @@ from wfgov.lang.containers import (
 from wfgov.lang.javascript import standard
 from wfgov.lang.javascript.foreign import (
     FROM_POOL,
+    FROM_SCRIPT,
     PLAIN,
     Bucket,
     Holder,
@@ -177,7 +178,7 @@ class Writes(Listing):
 
     def _note_write(self, target: Unknown, origins: Origins) -> None:
         if target.kinds & (ARRAY | MAP):
-            self.holdings.write(target.origins, origins)
+            self.holdings.write(target.origins, origins or FROM_SCRIPT)
         if self.is_open(target):
             # Its hooks are shown it, and may give anything in the pool.
             self.holdings.add(Note.POOL, target.origins | origins)
