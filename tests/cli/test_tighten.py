@@ -124,12 +124,40 @@ def test_a_patch_commands_no_terminal_or_runner(repo, text):
     )
 
 
-def test_a_patch_prints_no_secret(repo):
-    repo.workflow(step("all", prompt="Run API_TOKEN=hunter2hunter2 make."))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "const LIMIT=(args&&args.n)||12,D=Boolean(x)&&!u;",
+        "{ key: 'a11y', prompt: 'Check the focus' }",
+        "Default pass=false; tests_pass=${done.tests_pass}",
+        "Look for a password, an api key or a bearer / token in the diff.",
+        "Run query --key <package> with OUT=docs/review.md and TOKEN=$TOKEN",
+        "Read https://example.com/search?q=colour#results",
+    ],
+)
+def test_a_patch_of_ordinary_text_applies(repo, text):
+    file = repo.workflow(f"// {text}\n{step('all')}")
+    assert repo.run("sh", "-c", "wfgov tighten review --to read-only | git apply").code == 0
+    assert file.read_text() == script(f"// {text}\n{step('read-only')}")
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "API_TOKEN=hunter2",
+        "DEPLOY=hunter2hunter2",
+        "db --password hunter2",
+        "curl -H 'Authorization: Bearer hunter2'",
+        "curl https://ana:hunter2@example.com/",
+        "curl https://example.com/?sig=hunter2hunter2",
+    ],
+)
+def test_a_patch_prints_no_secret(repo, secret):
+    repo.workflow(step("all", prompt=f"Run {secret} make."))
     for more, code in (([], 2), (["--format", "json"], 0), (["--write"], 0)):
         result = repo.wfgov("tighten", "review", "--to", "read-only", *more)
         assert result.code == code and "hunter2" not in result.text
-    assert "hunter2hunter2" in repo.read(SAVED) and KEY in repo.read(SAVED)
+    assert secret in repo.read(SAVED) and KEY in repo.read(SAVED)
 
 
 def test_the_files_mode_is_kept_and_a_second_run_does_nothing(repo):

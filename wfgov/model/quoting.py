@@ -19,6 +19,13 @@ _TELLING = re.compile(r"""["'`](?:[^\s"'`]++ ){3}|["']?(?:\w+://|\$\{?\w+\}?/|\.
 _OPENS_SENTENCE = re.compile(r"""(?<=["'])(?=\w++=(?:[^\s"']++ ){3})""")
 _ROW_KEY = re.compile(r"""(?<=\bkey)(?=: ["'][a-z][a-z_ -]*+["'])""")
 """In a script's table, `key: "security"` names a row."""
+_CREDENTIAL = re.compile(
+    r"(?<![A-Za-z\d])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z\d]{12,}"
+    r"|(?i:token|passw(?:or)?d|passphrase|secret|(?:api|access|secret|private)[_-]?key|bearer)"
+    r"""["'=: \t]++[^\s"'`$<({]{4,}"""
+    r"|://[^\s/:@]*+:[^\s/@$]++@"
+)
+"""A long word of letters and digits, a fixed value under a secret's name, or a URL's password."""
 _EQUALS, _GAP = "\ud800", "\ud801"
 """Stand-ins that no decoded file holds, and that keep `redacted` from seeing a variable."""
 _FRONT_MATTER = re.compile(r"(?ms)\A\s*---.*?^---")
@@ -47,6 +54,12 @@ def masked_line(line: str, shell: bool = False) -> str:
     marked = _OPENS_SENTENCE.sub(_GAP, _ASSIGNMENT.sub(spared, line))
     marked = marked if shell else _ROW_KEY.sub(_GAP, marked)
     return redacted(marked).replace(_EQUALS, "=").replace(_GAP, "")
+
+
+def holds_credential(line: str) -> bool:
+    """Whether `masked_line` hides what looks like a real secret. It also hides `LIMIT=5000`."""
+    masked = masked_line(line)
+    return masked != line and any(x[0] not in masked for x in _CREDENTIAL.finditer(line))
 
 
 def _is_computed(assignment: re.Match[str]) -> bool:

@@ -14,7 +14,7 @@ from wfgov.hosts.narrowing import Narrowable, Refusal, Wanted
 from wfgov.model.permissions import EVERYDAY, Grant, ordered
 from wfgov.model.permissions.ways import held_by
 from wfgov.model.permissions.wording import some_of
-from wfgov.model.quoting import masked_line
+from wfgov.model.quoting import holds_credential, masked_line
 from wfgov.model.results.tightening import TightenedStep, Tightening
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project import targets
@@ -51,7 +51,9 @@ def tighten(
         writing.write(workspace.root, edits)
     counted = {x.id for x in runs if x.counts}
     patch = writing.patch(edits)
-    shown = "\n".join(map(masked_line, patch.split("\n")))
+    # A masked patch does not apply, so it takes more than a suspicion.
+    lines = patch.split("\n")
+    shown = "\n".join(map(masked_line, lines)) if any(map(holds_credential, lines)) else patch
     return Tightening(
         host=old.host,
         name=old.name,
