@@ -1,5 +1,6 @@
 """What --help says, and when there is colour."""
 
+import re
 import sys
 
 import pytest
@@ -40,8 +41,17 @@ def test_an_invalid_example_would_be_noticed(line):
 
 def test_a_group_shows_examples_and_whole_summaries(folder):
     for result in (folder.wfgov(), folder.wfgov("policy")):
-        listed, _ = result.text.split("Commands:")[1].split("Examples:")
+        listed, _ = result.text.split("Options:")[1].split("Examples:")
         assert "..." not in listed
+
+
+def test_help_lists_each_command_once_under_a_task(folder):
+    sections = dict(re.findall(r"^(\w.*):\n((?:  .*\n)+)", folder.ok("--help").out, re.M))
+    del sections["Options"], sections["Examples"]
+    listed = {task: re.findall(r"^  (\w+)", rows, re.M) for task, rows in sections.items()}
+    assert listed["Review a change"] == ["diff", "check", "sign"]
+    names = sorted(name for names in listed.values() for name in names)
+    assert names == sorted(x for x in EXAMPLES if x and " " not in x)
 
 
 def test_a_misspelt_command_gets_a_suggestion(folder):

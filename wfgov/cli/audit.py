@@ -130,7 +130,7 @@ def command(
     kind: _Format,
     output: Path | None,
 ) -> None:
-    """Every revision of every workflow: who wrote and approved it, what it added, and what ran.
+    """What to fix first, and who wrote and approved each revision of each workflow.
 
     Also the set-up, each commit that gained or gave up power, and what to fix first.
     """

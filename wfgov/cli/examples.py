@@ -10,6 +10,7 @@ from wfgov.hosts.hooks import HOOKED
 
 EXAMPLES = {
     "": """
+        wfgov audit --now        # what to fix first; it needs no policy
         wfgov show               # what each workflow may do
         wfgov init               # adopt wfgov in this repository
         wfgov check              # judge your edits

@@ -11,7 +11,7 @@ from wfgov.report.terminal import clean, echo
 
 @click.group("hook")
 def command() -> None:
-    """Set up hooks."""
+    """Install git's pre-commit hook, or the gate in a host."""
 
 
 @command.command()

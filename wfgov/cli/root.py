@@ -14,10 +14,15 @@ from wfgov import __version__
 from wfgov.cli import COMPLETING, COULD_NOT_CHECK, INTERRUPTED
 from wfgov.report.terminal import echo
 
-_COMMANDS = (
-    "list show hash diff tighten init sign verify check revoke policy hook gate audit receipt "
-    "eval explain completion"
-).split()
+_TASKS = {
+    "See what is there": ("list", "show", "audit", "hash"),
+    "Adopt wfgov": ("init", "hook", "policy"),
+    "Review a change": ("diff", "check", "sign"),
+    "Take power away": ("tighten", "revoke"),
+    "Before and after a run": ("verify", "gate", "receipt", "eval"),
+    "Get help": ("explain", "completion"),
+}
+_COMMANDS = [name for names in _TASKS.values() for name in names]
 
 
 class _Commands(click.Group):
@@ -29,6 +34,13 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"wfgov.cli.{cmd_name}").command
         return _with_help(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for task, names in _TASKS.items():
+            commands = {x.ljust(width): self.get_command(ctx, x) for x in names}
+            with formatter.section(task):
+                formatter.write_dl([(x, y.short_help or "") for x, y in commands.items() if y])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
