@@ -7,7 +7,11 @@ import pytest
 
 from tests.support.pages import blocks
 from tests.support.scenario import ROOT, peer, step
+from wfgov.actions.explain import explanation
 from wfgov.hosts.known import HOSTS
+from wfgov.policy.catalogue import RULES
+
+OF_THE_CHECKOUT = "docs", "policies", "recipes", "scripts", "benchmarks", "fixtures"
 
 
 @pytest.fixture
@@ -55,6 +59,36 @@ def test_the_wheel_works_outside_the_checkout(repo, tmp_path, installed):
     assert "<summary>review" in repo.ok("audit", "--format", "html").out
     repo.ok("init", "--reviews", "--forge", "gitlab")
     assert "--reviews" in repo.read(".gitlab/wfgov.yml")
+
+
+def test_nothing_that_is_printed_points_at_a_file_of_the_checkout(installed):
+    """Messages, help, templates, the files that `init` writes, and each rule's explanation."""
+    package = installed / "wfgov"
+    texts = {f"explain {rule}": explanation(rule).markdown for rule in RULES}
+    for file in (x for x in package.rglob("*") if x.is_file() and x.name != "rules.md"):
+        name = file.relative_to(package).as_posix()
+        texts[name] = "\n".join(printable(file)) if file.suffix == ".py" else file.read_text()
+    paths = [x for top in OF_THE_CHECKOUT for x in (ROOT / top).iterdir()]
+    names = {x.relative_to(ROOT).as_posix() for x in paths} | {"README.md", "CHANGELOG.md"}
+    names |= {x.name for x in ROOT.glob("docs/*.md")}
+    pointer = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))}|the README)(?![\w-])")
+    assert pointer.search("See docs/teams.md.") and pointer.search("[limits](setup.md#limits)")
+    assert {name: found for name, x in texts.items() if (found := pointer.findall(x))} == {}
+
+
+def printable(file):
+    """A module's strings and its commands' help, without the names of the files that it loads."""
+    nodes = list(ast.walk(ast.parse(file.read_text())))
+    silent = {x.value for x in nodes if isinstance(x, ast.Expr)}
+    if file.parent.name == "cli":
+        silent -= {x.body[0].value for x in nodes if is_command(x)}
+    calls = (x for x in nodes if isinstance(x, ast.Call))
+    silent |= {x.args[0] for x in calls if getattr(x.func, "id", "") == "shipped_text"}
+    return [str(x.value) for x in nodes if isinstance(x, ast.Constant) and x not in silent]
+
+
+def is_command(node):
+    return isinstance(node, ast.FunctionDef) and node.decorator_list and ast.get_docstring(node)
 
 
 def test_the_demo_prints_what_the_readme_shows(folder):

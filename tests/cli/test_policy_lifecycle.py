@@ -110,7 +110,7 @@ def test_a_frozen_policy_points_to_the_way_out(repo):
     repo.revoke(f"{repo.key('chen')}.pub", "ana", "--freeze-policy")
     repo.commit()
     repo.ok("policy", "add-signer", "chen", repo.public("chen-2"))
-    assert "Losing every admin key" in repo.sign_policy().out
+    assert "wfgov explain policy-change" in repo.sign_policy().out
 
 
 @pytest.mark.parametrize("setting", ["threshold = 3", "capability = { execute = 3 }"])

@@ -260,6 +260,18 @@ def test_replace_the_last_admin_key(governed):
     governed.ok(*revoking, "--key", governed.key("new"))
 
 
+@pastes("actions/revoke.py: wfgov explain", "policy/rules/approval.py: wfgov explain")
+def test_the_way_out_of_a_frozen_policy(repo):
+    repo.adopt(repo.signer("chen", admin=True) + "[approval]\nthreshold = 2", signers=("ana", "bo"))
+    key = f"{repo.key('chen')}.pub"
+    refused = said(repo, "revoke", key, "--reason", "Lost", "--key", repo.key("ana"), "--yes")
+    repo.revoke(key, "ana", "--freeze-policy")
+    repo.commit()
+    repo.ok("policy", "add-signer", "chen", repo.public("chen-2"))
+    for text in (refused, repo.sign_policy().out):
+        assert "retired_keys" in paste(repo, text, "wfgov explain").out
+
+
 @pastes(
     "actions/signers.py: wfgov policy add-signer",
     "policy/parse.py: wfgov policy trust-root",

@@ -7,6 +7,8 @@ from wfgov.policy.catalogue import RULES, Rule
 from wfgov.support.errors import WfgovError
 from wfgov.support.resources import shipped_text
 
+_LINK = r"\[([^\]]+)\]\([\w./-]*(?:#[\w-]+)?\)"
+
 
 class Explanation(NamedTuple):
     rule: Rule
@@ -25,5 +27,10 @@ def explanation(given: str) -> Explanation:
         rf"^### {re.escape(name)}\n(.*?)(?=^##+ |\Z)", shipped_text("docs/rules.md"), re.M | re.S
     )
     if section is None:
-        raise WfgovError(f"the manual does not explain {name}", "Add it to docs/rules.md.")
-    return Explanation(RULES[name], section[1])
+        raise WfgovError(f"the manual does not explain {name}", "Install wfgov again.")
+    return Explanation(RULES[name], _unlinked(section[1]))
+
+
+def _unlinked(markdown: str) -> str:
+    """Without links to the manual's other pages, which are not installed."""
+    return re.sub(_LINK, r"\1", re.sub(rf"\sSee\s{_LINK}\.", "", markdown))

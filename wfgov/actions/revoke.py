@@ -93,8 +93,8 @@ def _keep_changeable(trust: Trust, key: str) -> None:
             "without this key, too few admins could sign, and the policy could never change again",
             f"Replace it first: run `{suggested('policy add-signer', name, 'NEW.pub')}`, have "
             f"the admins run `wfgov policy sign` ({name} with this key), merge that, then revoke. "
-            f"If {name} has no copy of it, or it cannot wait, add --freeze-policy and see "
-            '"Losing every admin key" in docs/teams.md.',
+            f"If {name} has no copy of it, or it cannot wait, add --freeze-policy. For the way "
+            "out of a frozen policy, run: wfgov explain policy-change",
         )
 
 

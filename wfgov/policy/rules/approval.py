@@ -27,7 +27,7 @@ FOR_REVIEW = (
 def admins_missing(standing: Standing, organisation: Organisation | None) -> tuple[str, ...]:
     command = f"wfgov policy sign {organisation.option if organisation else ''}".strip()
     role = "admin's approval" if standing.needed == 1 else "admins' approval"
-    stuck = 'too few admins have a current key: see "Losing every admin key" in docs/teams.md'
+    stuck = "too few admins have a current key; for the way out, run: wfgov explain policy-change"
     return what_is_missing(standing, command, role, stuck)
 
 
