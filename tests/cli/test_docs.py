@@ -100,6 +100,12 @@ def test_the_api_page_lists_every_result_and_field():
     assert listed == {x.__name__: [field.name for field in dataclasses.fields(x)] for x in kinds}
 
 
+def test_the_readmes_first_screen(repo):
+    shutil.copytree(FIXTURES / "examples/unadopted", repo.root, dirs_exist_ok=True)
+    repo.commit()
+    assert f"Fix first\n{blocks('README.md', 'text')[0]}" in repo.ok("audit", "--now").out
+
+
 def test_the_readmes_walk_through(example):
     """Typed on a terminal, by someone who has no key yet."""
 
@@ -111,7 +117,7 @@ def test_the_readmes_walk_through(example):
         return [status for status, _ in seen], "".join(text for _, text in seen)
 
     section = PAGES["README.md"].split("\n## In your repository\n")[1].split("\n## ")[0]
-    _install, adopt, approve, later = (text for _, text in FENCED.findall(section))
+    adopt, finding, approve, later = (text for _, text in FENCED.findall(section))
     example.git("config", "user.email", "ana@example.com")
     statuses, shown = follow(adopt)
     assert set(statuses) == {0}, shown
@@ -120,7 +126,7 @@ def test_the_readmes_walk_through(example):
     assert example.run("git", "commit", "--all", "--message", "Widen").code == 1
     statuses, shown = follow(approve)
     assert statuses == [0, 1, 0, 0], shown
-    assert blocks("README.md", "")[0] in shown
+    assert finding in shown
     assert example.git("status", "--porcelain") == ""
 
     lay_out(example)
