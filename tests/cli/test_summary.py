@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support import processes
-from tests.support.scenario import definition, js, step
+from tests.support.scenario import definition, js, script, step
 from tests.support.summaries import outside_code, unfolded
 
 SCRIPT, SETTINGS = ".claude/workflows/ship.js", ".claude/settings.json"
@@ -209,3 +209,10 @@ def test_sign_pages_what_outgrows_the_terminal(governed, lines, is_paged):
     assert run.returncode == 0
     assert (paged.exists() and "Remark 59" in paged.read_text()) == is_paged
     assert (b"Remark 59" in seen) != is_paged
+
+
+def test_old_warnings_are_counted_apart_from_errors(governed):
+    approve(governed, {".grok/workflows/old.rhai": script('agent("Look.");', "old")})
+    governed.write(SETTINGS, hook("make"))
+    shown = summary(governed)
+    assert "; 1 error.\n\nNot shown: 1 warning or note that the base already has.\n" in shown

@@ -142,8 +142,10 @@ def _head(request: Request) -> Iterator[str]:
     report = request.report
     yield f"## wfgov: {'passed' if report.passed else 'failed'}"
     counts = f"{counted(report.analysed, 'workflow')} analysed, {report.not_analysed} not"
-    known = f", besides {request.known} that the base has too" if request.known else ""
-    yield from ("", f"{counts}; {tally(report.findings)}{known}.")
+    yield from ("", f"{counts}; {tally(report.findings)}.")
+    if request.known:
+        known = "1 warning or note" if request.known == 1 else f"{request.known} warnings or notes"
+        yield from ("", f"Not shown: {known} that the base already has.")
     if outcomes := grouped(request.summary.outcomes, lambda x: x[1]):
         said = (f"{x.capitalize()}: {_codes(name for name, _ in y)}." for x, y in outcomes.items())
         yield from ("", " ".join(said))
