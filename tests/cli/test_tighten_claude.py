@@ -275,3 +275,30 @@ def test_recorded_runs_leave_each_step_what_it_used(repo):
     assert "execute" in held["unseen"]
     assert "Glob, mcp__docs__find, Structured" in repo.read(".claude/agents/read-mcp.md")
     assert "Glob, Skill, Structured" in repo.read(".claude/agents/read-write-run.md")
+
+
+@pytest.mark.parametrize(
+    ("other", "helps"),
+    [
+        ('agent("Fix.", { agentType: "theirs" })', True),
+        ('agent("Fix.", { agentType: args.type })', False),
+        ('workflow("theirs")', False),
+    ],
+)
+def test_step_is_advised_only_where_it_helps(repo, other, helps):
+    repo.write(SCRIPT, js(f'await agent("Look.", {{ label: "a" }});\nawait {other};'))
+    assert ("--step" in refused(repo)) == helps
+    result = tighten(repo, "--step", "a")
+    assert (result.code == 0, "--step" in result.err) == (helps, False), result
+
+
+def test_what_stops_every_step_is_said_as_such(repo):
+    repo.write(SCRIPT, js('await agent("Look.", { label: "a" });\nawait workflow("theirs");'))
+    said = refused(repo)
+    assert ("review.js:3: " in said, "agentType" in said) == (True, False)
+    assert refused(repo, "--step", "a") == said
+
+    repo.write(".claude/workflows/parent.js", js('await workflow("review")', "parent"))
+    repo.write(SCRIPT, js('await agent("Look.");\nawait agent("Sum up.");'))
+    said = refused(repo)
+    assert ("parent.js" in said, "--step" in said) == (True, False)

@@ -24,6 +24,8 @@ class Refusal(NamedTuple):
 
     reason: str
     spot: Spot
+    is_whole: bool = False
+    """It is about the whole workflow, so it does not help to choose other steps."""
 
 
 class Narrower(Protocol):

@@ -93,5 +93,5 @@ def bystander(before: Snapshot, after: Snapshot, own: str, pins: tuple[str, ...]
         for side in (before, after)
     )
     for _, path in sorted(key for key in old | new if old.get(key) != new.get(key)):
-        return Refusal(f"the edit would also change the workflow {path}", Spot(1))
+        return Refusal(f"the edit would also change the workflow {path}", Spot(1), is_whole=True)
     return None

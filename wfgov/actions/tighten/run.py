@@ -110,12 +110,16 @@ def _edit(
 ) -> tuple[Revision, list[Edit]]:
     """The edit and the revision that it gives. An error unless it is proved."""
     if not old.permissions.complete:
-        _refuse(old, Refusal("its steps cannot be told apart", wanted[0].grant.spot))
+        _refuse(
+            old,
+            Refusal("its steps cannot be told apart", wanted[0].grant.spot, is_whole=True),
+            wanted,
+        )
     # A new definition must not hide one of the user's own.
     view = snapshot.view._replace(computer=workspace.here.view.computer)
     files = host.narrower().narrow(view, old.path, old.content, old.permissions.grants, wanted)
     if isinstance(files, Refusal):
-        _refuse(old, files)
+        _refuse(old, files, wanted)
     edits = [
         Edit(path, old.content if path == old.path else writing.on_disk(workspace.root, path), new)
         for path, new in sorted(files.items())
@@ -128,11 +132,11 @@ def _edit(
     content = files.get(old.path, old.content)
     new = proof.narrowed(old, after.revision(old.host, old.name, old.path, content, pins), wanted)
     if isinstance(new, Refusal):
-        _refuse(old, new)
+        _refuse(old, new, wanted)
     here = proof.edited(workspace.here, files).revision(old.host, old.name, old.path, content, pins)
     refusal = proof.undone_here(new, here, wanted)
     if refusal := refusal or proof.bystander(snapshot, after, old.path, pins):
-        _refuse(old, refusal)
+        _refuse(old, refusal, wanted)
     return new, edits
 
 
@@ -147,11 +151,13 @@ def _require_shared(workspace: Workspace, old: Revision, edits: Sequence[Edit]) 
                 )
 
 
-def _refuse(revision: Revision, refusal: Refusal) -> NoReturn:
+def _refuse(revision: Revision, refusal: Refusal, wanted: Sequence[Wanted]) -> NoReturn:
     line, _, path = refusal.spot
+    has_others = len(wanted) > 1 and not refusal.is_whole
+    otherwise = ", or choose only the other steps with --step" if has_others else ""
     raise WfgovError(
         f"{path or revision.path}:{line}: cannot tighten {revision.name}: {refusal.reason}",
-        "Nothing was written. Make that edit by hand, or name other steps with --step.",
+        f"Nothing was written. Make that edit by hand{otherwise}.",
     )
 
 

@@ -34,7 +34,7 @@ def narrow(
     assert isinstance(flow, jsonc.Object)
     source = content.decode(errors="replace")
     if source.encode() != content:
-        return Refusal("the file is not UTF-8", Spot(1))
+        return Refusal("the file is not UTF-8", Spot(1), is_whole=True)
     lines = Lines(source)
     owners = {lines.locate(pos): phase for phase, pos in _places(flow, None) if phase is not None}
     splices: set[Splice] = set()

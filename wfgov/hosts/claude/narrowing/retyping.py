@@ -91,7 +91,9 @@ def retyped(content: bytes, grants: Sequence[Grant], changes: list[Retyped]) -> 
     script = _followed(content)
     size = len(script.steps) if script else 0
     if not (script and size) or len(grants) % size:
-        return Refusal("wfgov cannot follow all of this script, so it is not edited", first.spot)
+        return Refusal(
+            "wfgov cannot follow all of this script, so it is not edited", first.spot, is_whole=True
+        )
     if changes != changes[:size] * (len(grants) // size):
         return Refusal("this script is run more than once; narrow its steps alike", first.spot)
     edited = _Editor(script, content, changes[:size]).edited()
