@@ -5,7 +5,6 @@ import random
 from argparse import Namespace
 from collections.abc import Iterator
 
-from cryptography.hazmat.primitives import serialization as form
 from generated import committed, written
 from measure import WFGOV, Cost, Project, Row, grown
 
@@ -21,9 +20,9 @@ WORKFLOWS, EVERY = 25, 100
 
 def _commits(project: Project, commits: int) -> Iterator[bytes]:
     """For git fast-import: 2,000 source files, and a signed approval with every revision."""
-    private, key, chance = project.private, load_key(project.key, input), random.Random(1)
-    public = private.public_key().public_bytes(form.Encoding.OpenSSH, form.PublicFormat.OpenSSH)
-    policy = b'version = 1\nproject = "p"\n[signers.ana]\nadmin = true\nkeys = ["%b"]\n' % public
+    key, chance = load_key(project.key, input), random.Random(1)
+    policy = b'version = 1\nproject = "p"\n[signers.ana]\nadmin = true\nkeys = ["%b"]\n'
+    policy %= project.public
     for number in range(commits):
         when = 1_600_000_000 + number * 600
         yield committed(when)

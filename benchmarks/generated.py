@@ -20,7 +20,7 @@ from wfgov.attest.statements import Approval, Revocation, ShownGrant, encode
 from wfgov.model.digests import File
 
 _LARGE, _STEPS = 1000, 6
-_RUN = Path(__file__).parents[1] / "fixtures/runs/grok/schema-retry/project"
+RECORDED_RUN = Path(__file__).parents[1] / "fixtures/runs/grok/schema-retry/project"
 _READING = "list", "show", "hash", "check", "check --staged", "verify", "audit", "policy show"
 _WORDS = "read the change and report each defect with its line then run tests for module".split()
 
@@ -145,7 +145,9 @@ def _costs(size: int) -> Iterator[tuple[str, Cost]]:
     project.write("../defects.json", json.dumps(defects))
     given = "--defects", "../defects.json", "--findings", "../defects.json"
     yield "`eval`, a defect for each", time([WFGOV, "eval", "w0", *given])
-    shutil.copytree(_RUN, project.home / ".grok/sessions" / quote(str(project.root), safe=""))
+    shutil.copytree(
+        RECORDED_RUN, project.home / ".grok/sessions" / quote(str(project.root), safe="")
+    )
     # The recorded run is of no approved revision, which gives status 1.
     yield "`receipt`", time([WFGOV, "receipt"], statuses=(0, 1))
 

@@ -106,6 +106,9 @@ class Project:
                 form.Encoding.PEM, form.PrivateFormat.OpenSSH, form.NoEncryption()
             )
         )
+        self.public = self.private.public_key().public_bytes(
+            form.Encoding.OpenSSH, form.PublicFormat.OpenSSH
+        )
         self.write("../.gitconfig", "[user]\nname = Ana\nemail = ana@example.com\n[gc]\nauto = 0\n")
         trusted = f"[folders.{json.dumps(str(self.root))}]\ntrusted = true\n"
         self.write("../.grok/trusted_folders.toml", trusted)
@@ -131,7 +134,7 @@ class Project:
 
     def commit(self) -> None:
         self.run("git", "add", "--all")
-        self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Change")
+        self.run("git", "commit", "--quiet", "--no-verify", "--allow-empty", "--message", "Change")
 
     def adopt(self) -> None:
         self.run(WFGOV, "init", "--yes")

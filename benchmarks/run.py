@@ -12,6 +12,7 @@ from pathlib import Path
 
 import audit
 import clones
+import commands
 import gate
 import generated
 import samples
@@ -29,6 +30,8 @@ USUAL = {
     "audit": clones.audit,
 }
 PARTS = USUAL | {
+    "commands": commands.warm,
+    "commands-cold": commands.cold,
     "scale": generated.scale,
     "growth": generated.growth,
     "history": audit.history,
