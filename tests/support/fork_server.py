@@ -27,7 +27,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 STREAMS = "stdin", "stdout", "stderr"
 LIBRARIES = (
     "difflib encodings.utf_8_sig jinja2 pydantic.dataclasses rich.console rich.markdown "
-    "rich.progress rich.table secrets tomlkit tomllib yaml"
+    "rich.live rich.progress_bar rich.table secrets tomlkit tomllib yaml"
 ).split()
 # Few commands need Sigstore's client, and it would make every fork larger.
 LEFT_OUT = "wfgov.__main__", "wfgov.attest.keyless"

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from wfgov.attest import sshsig, wire
 from wfgov.attest.keys import PublicKey
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 
 _LIST, _LISTED, _SIGN, _SIGNED = 11, 12, 13, 14
@@ -56,6 +57,7 @@ def key_lines() -> list[str]:
     return found
 
 
+@screen.lent()
 def sign(key: PublicKey, message: bytes) -> bytes:
     """A plain signature."""
     flags = _RSA_SHA256 if key.algorithm == "rsa" else 0

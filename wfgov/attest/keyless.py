@@ -16,6 +16,7 @@ from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
 from wfgov.attest.bundles import PAYLOAD_TYPE
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 
 logging.getLogger("sigstore").addHandler(logging.NullHandler())
@@ -103,9 +104,9 @@ class Keyless:
             if token:
                 self._token = oidc.IdentityToken(token)
             else:
-                self._token = oidc.Issuer(
-                    self._config.signing_config.get_oidc_url()
-                ).identity_token()
+                issuer = oidc.Issuer(self._config.signing_config.get_oidc_url())
+                with screen.lent():
+                    self._token = issuer.identity_token()
 
     @property
     def claimed(self) -> str:

@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 from wfgov.attest import sshsig
 from wfgov.attest.keys import PublicKey
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 from wfgov.tree.git import Git
 
@@ -109,6 +110,7 @@ class Programs:
             )
         return signature
 
+    @screen.lent()
     def _run(
         self, program: str, arguments: Sequence[str], folder: str, more: Mapping[str, str] = {}
     ) -> str:

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from wfgov.report.progress import Progress
+from wfgov.report.progress import Progress, watched
 from wfgov.report.terminal import bold, clean, echo
 from wfgov.support import parallel
 from wfgov.support.errors import WfgovError, from_system
@@ -36,7 +36,7 @@ def main(run: Callable[[], int]) -> int:
     try:
         if sys.stdout is None:
             raise WfgovError("standard output is closed", f"To discard it, add: >{os.devnull}")
-        with Progress("Analysing") as bar:
+        with watched(), Progress("Analysing") as bar:
             parallel.progress = bar.count
             return run()
     except BrokenPipeError:

@@ -11,6 +11,7 @@ from wfgov.cli.workspace import Workspace
 from wfgov.report.check import FORMATS, Format, formatted
 from wfgov.report.progress import transfer
 from wfgov.report.terminal import echo, plain
+from wfgov.support import screen
 from wfgov.support.files import write_report
 
 Output = tuple[Format, str]
@@ -97,7 +98,8 @@ def command(
         if file:
             write_report(Path(file), plain(text) + "\n")
         elif text and kind == "github":
-            click.echo(text)  # These lines are meant as commands to the runner.
+            with screen.lent():
+                click.echo(text)  # These lines are meant as commands to the runner.
         elif text:
             echo(text)
     raise click.exceptions.Exit(0 if checked.report.passed or exit_zero else FINDINGS)

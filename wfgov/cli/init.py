@@ -125,9 +125,9 @@ def _report_made(path: Path | None, as_json: bool) -> None:
 
 
 def _ask_for_recovery_key(default: Path) -> Path | None:
-    if not click.confirm("Make a recovery key, in case you lose this one?", True):
+    if not options.confirm("Make a recovery key, in case you lose this one?", True):
         return None
-    where = click.prompt("Where", str(default))
+    where = options.prompt("Where", str(default))
     try:
         return Path(where).expanduser()
     except RuntimeError:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from wfgov.cli import complete
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 
 as_json = click.option(
@@ -56,4 +57,8 @@ def confirmed(question: str, assume_yes: bool) -> bool:
         raise WfgovError(
             "there is no terminal to ask on", "Read the above, and run it again with --yes."
         )
-    return assume_yes or click.confirm(question)
+    return assume_yes or confirm(question)
+
+
+confirm, prompt = screen.lent()(click.confirm), screen.lent()(click.prompt)
+"""Every question goes through these, or a bar would be drawn over it."""

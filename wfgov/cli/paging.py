@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import click
 
 from wfgov.report.terminal import echo, is_coloured
+from wfgov.support import screen
 
 
 def page(lines: Iterable[str], *, err: bool, asks: bool) -> None:
@@ -17,6 +18,7 @@ def page(lines: Iterable[str], *, err: bool, asks: bool) -> None:
     has_reader = asks and not err and all(x and x.isatty() for x in (sys.stdin, sys.stdout))
     if has_reader and text.count("\n") + 2 > shutil.get_terminal_size().lines:
         # With None, click keeps colours only for a pager that it knows to show them.
-        click.echo_via_pager(text, color=None if is_coloured(sys.stdout) else False)
+        with screen.lent():
+            click.echo_via_pager(text, color=None if is_coloured(sys.stdout) else False)
     else:
         echo(text, err)

@@ -95,7 +95,7 @@ def remove_signer(name: str, retire: bool) -> None:
         if removal.unapproved:
             echo(clean(f"These will need signing again: {listed(removal.unapproved)}"))
         if options.has_terminal():
-            retire = click.confirm("Retire their keys instead, so that those stand?", True)
+            retire = options.confirm("Retire their keys instead, so that those stand?", True)
         else:
             retiring = suggested("policy remove-signer", removal.name, options="--retire")
             echo(clean(f"To let those stand, retire the keys instead: {retiring}"))

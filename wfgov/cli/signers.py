@@ -6,10 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import click
-
 from wfgov.actions.signers import Means, Signatory
-from wfgov.cli.options import has_terminal
+from wfgov.cli.options import has_terminal, prompt
 from wfgov.model.results.signing import Stored
 from wfgov.report.data import dumps
 from wfgov.report.signing import PUBLIC_RECORD, render_stored
@@ -23,7 +21,7 @@ def ask_passphrase(path: Path) -> str:
     if not has_terminal():
         advice = "Add it to ssh-agent, or set WFGOV_KEY_PASSPHRASE."
         raise WfgovError(f"{path} needs a passphrase, and there is no terminal to ask on", advice)
-    return str(click.prompt(f"Passphrase for {clean(str(path))}", hide_input=True, err=True))
+    return str(prompt(f"Passphrase for {clean(str(path))}", hide_input=True, err=True))
 
 
 def means(key: Path | None, keyless: bool, trust_config: Path | None) -> Means:

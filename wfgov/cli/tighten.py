@@ -10,6 +10,7 @@ from wfgov.cli.workspace import Workspace
 from wfgov.report.data import dumps
 from wfgov.report.terminal import echo
 from wfgov.report.tightening import is_inert, render, shown_patch
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 
 
@@ -51,6 +52,7 @@ def command(
     echo(render(result), err=is_patch)
 
 
+@screen.lent()
 def _print_patch(patch: str, masked: bool) -> None:
     if sys.stdout.isatty():
         echo(shown_patch(patch))

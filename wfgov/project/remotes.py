@@ -17,6 +17,7 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 from wfgov.support.parallel import away_from_repository
 from wfgov.tree.git import Git, elsewhere
@@ -103,6 +104,7 @@ def clone(url: str, folder: Path, progress: Listener | None = None, *options: st
         raise WfgovError(f"it cannot be cloned; git says: {said}", advice)
 
 
+@screen.lent()
 def fetch(
     git: Git, *refspecs: str, unshallow: bool = False, progress: Listener | None = None
 ) -> None:

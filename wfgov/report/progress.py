@@ -5,26 +5,28 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
 from wfgov.report.terminal import clean, echo
+from wfgov.support import screen
 
 if TYPE_CHECKING:
-    import rich.progress
+    from rich.live import Live
 
-
-_turn = threading.Lock()
-"""Threads share the one display."""
-_shown: dict[Progress, rich.progress.TaskID] = {}
+_PATIENCE = 1.5
+"""The seconds of silence after which any command shows that it is working."""
+_TICK = 0.1
+_shown: dict[Progress, tuple[str, float, float | None, str]] = {}
+_display: Live | None = None
 
 
 class Progress:
     """One bar, shown from its first `update` until it is cleared or its `with` block ends.
 
-    Several may be open at once, also in several threads. Print nothing but through `say` meanwhile.
+    Several may be open at once, also in several threads.
     """
 
     def __init__(self, label: str) -> None:
@@ -42,18 +44,15 @@ class Progress:
             return
         count = f"{done:.0f} of {total:.0f}" if total else ""
         label, detail = clean(self._label), clean(f"{count}  {detail}".strip())
-        with _turn:
-            display = _display()
-            if self not in _shown:
-                _shown[self] = display.add_task(label, total=None, detail=detail)
-            display.update(_shown[self], completed=done, total=total or None, detail=detail)
-            if not display.live.is_started:
-                display.start()
-                # A program that is killed could not give the cursor back.
-                display.console.show_cursor()
+        with screen.turn:
+            is_new = self not in _shown
+            _shown[self] = label, done, total or None, detail
+            if is_new and _display:
+                _display.refresh()
+            _draw()
 
     def count(self, done: int, total: int) -> None:
-        """Update the bar, and clear it after the last item, so that results can be printed."""
+        """Update the bar, and clear it after the last item."""
         if done < total:
             self.update(done, total)
         else:
@@ -61,12 +60,41 @@ class Progress:
 
     def clear(self) -> None:
         """Take the bar off the screen. A later `update` brings it back."""
-        with _turn:
-            if self in _shown:
-                _display().remove_task(_shown.pop(self))
-                if not _shown:
-                    _display().stop()
-                    _display.cache_clear()
+        with screen.turn:
+            if _shown.keys() == {self}:
+                _erase()
+            _shown.pop(self, None)
+
+
+@contextmanager
+def watched() -> Iterator[None]:
+    """Run a command, with a bar whenever it has been silent for long and has none of its own."""
+    if not is_visible():
+        yield
+        return
+    ended = threading.Event()
+    watcher = threading.Thread(target=_watch, args=(ended,), daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def _watch(ended: threading.Event) -> None:
+    start = time.monotonic()
+    with suppress(OSError), Progress("Working") as bar:
+        while not ended.wait(_TICK):
+            with screen.turn:
+                if _shown.keys() - {bar}:
+                    bar.clear()
+                    if screen.silence():
+                        _draw()  # A printed line may have erased them.
+                elif min(screen.silence(), time.monotonic() - start) > _PATIENCE:
+                    bar.update(detail=f"{time.monotonic() - start:.0f} s")
+                else:
+                    bar.clear()
 
 
 @contextmanager
@@ -90,34 +118,53 @@ def is_visible() -> bool:
 
 
 def say(line: str) -> None:
-    """Print a line that stays on stderr, terminal or not, above any bars."""
-    with _turn:
-        if _shown:
-            _display().console.out(clean(line), highlight=False)
-        else:
-            echo(clean(line), err=True)
+    """Print a line that stays on stderr, terminal or not."""
+    echo(clean(line), err=True)
 
 
-@cache
-def _display() -> rich.progress.Progress:
+def _draw() -> None:
+    global _display
+    if _display is None:
+        # Beside a busy thread, an import would wait 5 ms after each call of the system.
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(interval / 100)
+        try:
+            _display, screen.erase = _new_display(), _erase
+        finally:
+            sys.setswitchinterval(interval)
+        _display.start(refresh=True)
+        # A program that is killed could not give the cursor back.
+        _display.console.show_cursor()
+
+
+def _erase() -> None:
+    global _display
+    if _display:
+        display, _display = _display, None
+        display.stop()
+
+
+def _new_display() -> Live:
     # rich is heavy, and most runs end before they have any progress to show.
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, Task, TextColumn
-    from rich.table import Column
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
     from rich.text import Text
 
-    class Field(TextColumn):
-        """Unlike its base, it folds nothing and is cut short where the terminal is narrow."""
+    def field(words: str, style: str = "") -> Text:
+        return Text(words, style, no_wrap=True, overflow="ellipsis")
 
-        def render(self, task: Task) -> Text:
-            words = self.text_format.format(task=task)
-            return Text(words, self.style, no_wrap=True, overflow="ellipsis")
+    def bars() -> Table:
+        table = Table.grid(padding=(0, 1))
+        for label, done, total, detail in _shown.copy().values():
+            table.add_row(field(label), ProgressBar(total, done, 24), field(detail, "dim"))
+        return table
 
-    return Progress(
-        Field("{task.description}", table_column=Column()),
-        BarColumn(24),
-        Field("{task.fields[detail]}", "dim", table_column=Column()),
+    return Live(
+        get_renderable=bars,
         console=Console(stderr=True, markup=False, emoji=False, highlight=False),
+        refresh_per_second=1 / _TICK,
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,

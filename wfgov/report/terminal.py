@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
+from wfgov.support import screen
 from wfgov.support.runners import RUNNER_COMMAND
 
 _UNSAFE = re.compile(rf"[^ -~]|{RUNNER_COMMAND.pattern}")
@@ -82,7 +83,8 @@ def echo(lines: Iterable[str] | str, err: bool = False) -> None:
     text = "\n".join(map(_inert, text.split("\n")))
     if stream := sys.stderr if err else sys.stdout:
         try:
-            print(text if is_coloured(stream) else plain(text), file=stream, flush=True)
+            with screen.turn, screen.lent():
+                print(text if is_coloured(stream) else plain(text), file=stream, flush=True)
         except OSError as error:
             # A remark that is lost changes no result, and there is nowhere left to say so.
             if not err:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, takewhile
 from pathlib import Path
 
+from wfgov.support import screen
 from wfgov.support.errors import WfgovError
 
 
@@ -85,7 +86,7 @@ def write_report(path: Path, text: str) -> None:
     """
     data = text.encode(errors="backslashreplace")
     if is_stream(path):
-        with path.open("ab") as stream:
+        with screen.lent(), path.open("ab") as stream:
             stream.write(data)
     else:
         write_atomically(path, data)
