@@ -4,6 +4,7 @@ tests/cli/test_rules.py also makes each rule fire, with the example on its page.
 """
 
 import ast
+import importlib
 import inspect
 import re
 from functools import cache
@@ -86,7 +87,10 @@ def test_the_ids_that_are_reported_are_those_of_the_table():
 def test_a_row_names_the_check_that_reports_it(rule):
     assert checks_of(rule)
     for check in checks_of(rule):
-        ids = reported_by(inspect.getsource(inspect.getmodule(check)))
+        # A check that is slow to import is named through a function that loads it.
+        loaded = re.findall(r"^ +from (wfgov\S+) import", inspect.getsource(check), re.M)
+        modules = [inspect.getmodule(check), *map(importlib.import_module, loaded)]
+        ids = set().union(*(reported_by(inspect.getsource(x)) for x in modules))
         if check in (steps.host_remarks, files.faults):
             ids |= reported_in("hosts") | reported_in("workflows")
         assert rule.id in ids
