@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
+from itertools import count
 from typing import Any
 
 from wfgov.attest.bundles import FOLDER, BadBundle, Bundle, Envelope, read_bundle, read_bundles
@@ -13,6 +14,8 @@ from wfgov.support.errors import WfgovError
 from wfgov.support.lazy import Lazy
 from wfgov.tree import UnreadableError
 from wfgov.tree.stored import StoredTree
+
+_FEW = 12
 
 
 def indexed_bundles(tree: StoredTree, shared: dict[bytes, Any]) -> list[Bundle | BadBundle]:
@@ -50,14 +53,14 @@ def _batch(tree: StoredTree, key: bytes) -> list[Bundle | BadBundle]:
             )
         return found
 
-    @cache
-    def fetched() -> StoredTree:
-        tree.prefetch(tree.paths)
-        return tree
+    opened = count()
 
     def envelope(path: str) -> Envelope:
+        # A hook wants one workflow's. Whatever wants more usually wants all.
+        if next(opened) == _FEW:
+            tree.prefetch(tree.paths)
         try:
-            found = read_bundle(path, fetched().read(path))
+            found = read_bundle(path, tree.read(path))
         except UnreadableError as error:
             found = BadBundle(path, str(error))
         if isinstance(found, BadBundle):

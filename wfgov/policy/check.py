@@ -37,11 +37,7 @@ class Verdicts(NamedTuple):
 
 def check(situation: Situation) -> Verdicts:
     """Run every rule of the catalogue on a change. The base's policy must be valid or absent."""
-    include = included_by(
-        policies_of(situation.current or situation.proposed, situation.organisation)
-    )
-    base, head = (x.including(include) for x in (situation.base, situation.head))
-    situation = situation._replace(base=base, head=head)
+    situation = _with_includes(situation)
     case, compared = _case_of(situation)
     common = _found_under_any_policy(case, compared)
     setup = sides_of(situation.base.setup, situation.head.setup)
@@ -54,6 +50,15 @@ def check(situation: Situation) -> Verdicts:
     return Verdicts(
         _gravest_of_each(findings), compared, unreadable, setup, case.changed or bool(setup.changes)
     )
+
+
+def _with_includes(situation: Situation) -> Situation:
+    """Both sides take those files for workflows that the judging policies include."""
+    include = included_by(
+        policies_of(situation.current or situation.proposed, situation.organisation)
+    )
+    base, head = (x.including(include) for x in (situation.base, situation.head))
+    return situation._replace(base=base, head=head)
 
 
 def _beyond_adoption(situation: Situation) -> list[Finding]:
@@ -160,7 +165,8 @@ def brought_in(situation: Situation, verdicts: Verdicts) -> list[bool]:
     """For each finding of a change, whether the base is free of it."""
     if not verdicts.findings:
         return []
-    case, _ = _case_of(unchanged := situation._replace(head=situation.base, reviews=None))
+    unchanged = situation._replace(head=situation.base, reviews=None)
+    case, _ = _case_of(_with_includes(unchanged))
     # The check of a commit leaves out the workflows that it does not edit.
     edited = [x.old for x in verdicts.differences if x.old and x.changes and situation.staged]
     old = _run((rule.on_revision for rule in RULES.values()), edited, case)

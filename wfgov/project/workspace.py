@@ -32,8 +32,6 @@ from wfgov.support.home import in_home
 from wfgov.tree import Tree, steps
 from wfgov.tree.disk import DiskTree, Listing, WorkTree
 from wfgov.tree.git import Git
-from wfgov.tree.merged import merge
-from wfgov.tree.scratch import scratch
 from wfgov.tree.stored import StoredTree
 from wfgov.workflows.revision import Revision
 
@@ -141,6 +139,10 @@ class Workspace:
         )
         if ancestor is None or ancestor == base:
             return head if ancestor else None
+        # They load tempfile, and the hook never merges.
+        from wfgov.tree.merged import merge
+        from wfgov.tree.scratch import scratch
+
         assert head_commit
         room = self._open.enter_context(scratch(git))
         return self._governed(Snapshot(merge(git, room, ancestor, base, head_commit, head.tree)))

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterable
 from typing import TextIO
@@ -38,6 +37,9 @@ def clean(text: str) -> str:
 def width() -> int:
     """The columns to fill. A pipe has no width, so it is not folded unless COLUMNS says so."""
     if (sys.stdout and sys.stdout.isatty()) or "COLUMNS" in os.environ:
+        # A passing hook folds nothing, and shutil loads three libraries for compression.
+        import shutil
+
         return max(30, shutil.get_terminal_size().columns)
     return 10_000
 

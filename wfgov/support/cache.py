@@ -13,13 +13,14 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import platformdirs
-
 from wfgov import __version__
+from wfgov.support.errors import WfgovError
 from wfgov.support.files import write_atomically
+from wfgov.support.home import in_home
 from wfgov.support.lazy import Lazy
 from wfgov.support.resources import PACKAGE, shipped
 
@@ -38,7 +39,9 @@ Entries = dict[tuple[str, bytes], Any]
 def _build() -> bytes:
     """A stamp that differs between any two installed states of wfgov, also of one version."""
     # Installing or upgrading any library, such as a parser, touches the folder that holds them.
-    libraries = os.stat(Path(platformdirs.__file__).parents[1]).st_mtime_ns
+    library = find_spec("platformdirs")
+    assert library and library.origin
+    libraries = os.stat(Path(library.origin).parents[1]).st_mtime_ns
     stamps: list[object] = [__version__, sys.version, libraries]
     # In a checkout, the presets lie beside the package.
     folders = [*dict.fromkeys(map(str, (PACKAGE, shipped("policies"))))]
@@ -75,10 +78,16 @@ def _seal(path: str, body: bytes) -> bytes:
 
 
 def _users_folder() -> Path | None:
-    """None for a user with no home, for whom platformdirs raises or gives a folder named `~`."""
-    with suppress(RuntimeError):
-        folder = platformdirs.user_cache_path("wfgov", appauthor=False)
-        return folder if folder.is_absolute() else None
+    """None for a user with no home."""
+    if sys.platform == "win32":
+        # It takes half a Python start to load, and only here is the place hard to find.
+        from platformdirs import user_cache_path
+
+        return user_cache_path("wfgov", appauthor=False)
+    if os.path.isabs(chosen := os.environ.get("XDG_CACHE_HOME", "")):
+        return Path(chosen, "wfgov")
+    with suppress(WfgovError):
+        return Path(in_home("Library/Caches" if sys.platform == "darwin" else ".cache", "wfgov"))
     return None
 
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from wfgov.support.cache import remembered
 from wfgov.support.files import make_folders
 from wfgov.tree import Tree, UnreadableError
-from wfgov.tree.scratch import scratch
 
 _NAME = ".gitattributes"
 
@@ -70,6 +69,9 @@ class Attributes:
         return {path: self._known[path] for path in paths if self._known[path]}
 
     def _ask(self, paths: list[str]) -> dict[str, list[str]]:
+        # It loads tempfile, which a hook seldom needs.
+        from wfgov.tree.scratch import scratch
+
         found: dict[str, set[str]] = {path: set() for path in paths}
         feed = "".join(f"{path}\0" for path in paths if _is_plain(path))
         with scratch() as git:
