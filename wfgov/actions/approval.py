@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import NamedTuple
 
 from wfgov.actions.summary.building import summarise
@@ -15,8 +16,11 @@ from wfgov.model.permissions.change import Change, ChangeKind
 from wfgov.model.permissions.diff import compare
 from wfgov.model.results import analysis
 from wfgov.policy.ledger import Signed
+from wfgov.policy.memos import analyser, sealed_memo
+from wfgov.policy.situation import Situation
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
+from wfgov.project.history import GitHistory
 from wfgov.project.workspace import Workspace
 from wfgov.support.clock import signing_time
 from wfgov.tree import Tree
@@ -52,6 +56,7 @@ class Proposal(NamedTuple):
     last: LastApproved | None
     summary: Summary
     """What changed since then. With no such revision, everything is new."""
+    memo: str | None = None
 
 
 def propose(
@@ -76,6 +81,7 @@ def approval_of(
     last: LastApproved | None = None,
     authoring_model: str | None = None,
     note: str | None = None,
+    memo: str | None = None,
 ) -> Statement[Approval]:
     """The statement that approves a revision, not yet signed."""
     permissions = revision.decided.value
@@ -92,8 +98,16 @@ def approval_of(
         authoring_model=authoring_model,
         note=note,
         outline=outline_of(permissions),
+        analyser=analyser() if memo else None,
+        memo=memo,
     )
     return Statement(revision.files, approval)
+
+
+def memo_of(snapshot: Snapshot, revision: Revision) -> str | None:
+    """The memo for an approval of one of a snapshot's revisions, if it can have one."""
+    # The rules that fill a memo ask for neither the history nor the date.
+    return sealed_memo(revision, Situation(snapshot, snapshot, GitHistory(None, None), date.min))
 
 
 def _as_new(workspace: Workspace, revision: Revision, tree: Tree) -> Summary:

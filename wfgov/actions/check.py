@@ -11,7 +11,7 @@ from wfgov.attest.bundles import FOLDER
 from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.findings import Report
 from wfgov.policy.check import Verdicts, brought_in, check
-from wfgov.policy.situation import Situation
+from wfgov.policy.situation import Situation, trust_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.ci import current_event, in_ci
 from wfgov.project.workspace import Workspace
@@ -58,8 +58,11 @@ def check_change(
     situation = _staged(workspace, environment) if staged else None
     if situation is None:
         situation = _against_base(workspace, environment, base, head, author, reviews, notes)
-    verdicts = check(situation)
     is_bare = not (staged or base or head or in_ci(environment))
+    # The hook and a bare check follow every script once, and are quicker still from then on.
+    if not (is_bare or situation.staged):
+        situation = _spared(workspace, situation)
+    verdicts = check(situation)
     # HEAD would let what is committed judge itself.
     if is_bare and _is_as_committed(situation, verdicts) and (tip := _default(workspace, notes)):
         situation = _merging(workspace, tip, workspace.change, workspace.head, notes)
@@ -80,6 +83,14 @@ def check_change(
     )
     is_new = brought_in(situation, verdicts) if situation.staged and report.passed else None
     return Checked(report, verdicts, situation, is_new)
+
+
+def _spared(workspace: Workspace, situation: Situation) -> Situation:
+    """The same change, in which the base's signers vouch for the scripts that it leaves alone."""
+    base, head = workspace.spared(
+        situation.base, situation.head, lambda: trust_of(situation, situation.current)
+    )
+    return situation._replace(base=base, head=head)
 
 
 def _on_lookalikes(situation: Situation, verdicts: Verdicts) -> list[str]:

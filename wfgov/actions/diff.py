@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from wfgov.actions.setup import setup_difference
@@ -13,6 +14,9 @@ from wfgov.model.results import comparison as records
 from wfgov.model.results.comparison import Comparison
 from wfgov.model.word_diff import word_diff
 from wfgov.policy.rules.setup import SetupSides, sides_of
+from wfgov.policy.situation import trust_of
+from wfgov.policy.snapshot import Snapshot
+from wfgov.policy.trust import Trust
 from wfgov.project import targets
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
@@ -84,10 +88,21 @@ def _change(change: Change, own_path: str) -> records.Change:
 def _revisions(workspace: Workspace, old: str | None, new: str | None) -> Comparison:
     """Between two git revisions; by default HEAD and the work tree."""
     git = workspace.require_git("comparing revisions")
-    before = workspace.at(git.require_commit(old) if old else workspace.head)
+    base = git.require_commit(old) if old else workspace.head
+    before = workspace.at(base)
     after = workspace.at(git.require_commit(new)) if new else workspace.change
+    before, after = workspace.spared(before, after, lambda: _trust(workspace, base, after))
     found = differences(before.revisions(workspace.pins)[0], *after.revisions(workspace.pins))
     return comparison(found, sides_of(before.setup, after.setup))
+
+
+def _trust(workspace: Workspace, base: str | None, after: Snapshot) -> Trust | None:
+    """By the default branch if that is known, since either side may be a stranger's."""
+    # A diff needs no policy, so a broken one must not stop it.
+    with suppress(WfgovError):
+        situation = workspace.situation(workspace.default_branch() or base, after)
+        return trust_of(situation, situation.current)
+    return None
 
 
 def _is_file(workspace: Workspace, given: str) -> bool:

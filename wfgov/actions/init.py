@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from wfgov.actions.approval import approval_of
+from wfgov.actions.approval import approval_of, memo_of
 from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
 from wfgov.actions.survey import workflow_record
@@ -172,7 +172,8 @@ def adopt(adopted: Adoption) -> Stored:
     """Sign and store an approval of each workflow, and of what the set-up gains."""
     project, setup = adopted.project, adopted.setup
     decide_together(adopted.revisions)
-    workflows = [approval_of(project, x) for x in adopted.revisions]
+    work = adopted.workspace.work
+    workflows = [approval_of(project, x, memo=memo_of(work, x)) for x in adopted.revisions]
     gains = [setup_approval_of(project, setup)] if setup.gains else []
     return adopted.signatory.sign([*workflows, *gains])
 

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wfgov.actions.approval import Proposal, approval_of, propose
+from wfgov.actions.approval import Proposal, approval_of, memo_of, propose
 from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
 from wfgov.actions.signers import Means, Signatory
 from wfgov.attest.statements import Statement
 from wfgov.model.results.signing import Stored
+from wfgov.policy.memos import analyser
 from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project import remotes, targets
@@ -82,11 +83,12 @@ def begin(
 
 
 def review(
-    sitting: Sitting, names: Sequence[str]
+    sitting: Sitting, names: Sequence[str], renew: bool = False
 ) -> Iterator[Proposal | AlreadyApproved | Barred | Unloadable]:
     """How each named workflow stands, or with no names, every one.
 
-    A named workflow that cannot be approved is an error.
+    A named workflow that cannot be approved is an error. With `renew`, an approval counts as
+    given only if it has the memo that a new one would.
     """
     workspace, proposed, trust = sitting.workspace, sitting.proposed, sitting.trusts[0]
     if names:
@@ -100,10 +102,11 @@ def review(
             require_unrevoked(sitting, snapshot, revision)
         if trust.revocation_of(revision, snapshot.digest_of):
             yield Barred(revision.name)
-        elif has_unspent_approval(sitting, snapshot, revision):
+        elif has_unspent_approval(sitting, snapshot, revision, renew):
             yield AlreadyApproved(snapshot.title(revision))
         else:
-            yield propose(workspace, snapshot, revision, trust)
+            proposal = propose(workspace, snapshot, revision, trust)
+            yield proposal._replace(memo=memo_of(snapshot, revision))
 
 
 def require_unrevoked(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> None:
@@ -144,7 +147,10 @@ def approve(
     decide_together([x.revision for x in proposals])
     stored = signatory.sign(
         [
-            *(approval_of(project, x.revision, x.last, authoring_model, note) for x in proposals),
+            *(
+                approval_of(project, x.revision, x.last, authoring_model, note, x.memo)
+                for x in proposals
+            ),
             *([setup_approval_of(project, setup, note)] if setup else []),
             *others,
         ]
@@ -219,14 +225,18 @@ def _revisions(workspace: Workspace, snapshot: Snapshot, names: Sequence[str]) -
     return list(found.values())
 
 
-def has_unspent_approval(sitting: Sitting, snapshot: Snapshot, revision: Revision) -> bool:
+def has_unspent_approval(
+    sitting: Sitting, snapshot: Snapshot, revision: Revision, renew: bool = False
+) -> bool:
     """Whether the signer has approved this revision, in a way that is sure to count."""
     credential = sitting.signatory.credential
+    memo = memo_of(snapshot, revision) if renew else None
     return any(
         not _may_be_spent(sitting.workspace, revision, signed.path, in_base)
         for trust in sitting.trusts
         for signed, in_base in trust.approvals_of(revision, snapshot.digest_of)
         if credential and signed.credential.id == credential.id
+        if memo is None or (signed.predicate.analyser, signed.predicate.memo) == (analyser(), memo)
     )
 
 

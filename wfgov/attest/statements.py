@@ -60,6 +60,9 @@ class Approval:
     note: str | None = None
     outline: Outline | None = None
     """Without it, the approval says nothing of any other revision."""
+    analyser: str | None = None
+    memo: str | None = None
+    """What that build of wfgov found in the script; see policy/memos.py."""
 
     @property
     def permissions(self) -> Permissions:

@@ -26,6 +26,11 @@ from wfgov.support.errors import WfgovError
 @click.option(
     "--all", "everything", is_flag=True, help="All that you have not approved yet, set-up too."
 )
+@click.option(
+    "--renew",
+    is_flag=True,
+    help="Also sign again what you approved with another build of wfgov. That keeps CI quick.",
+)
 @click.option("--setup", is_flag=True, help="What the hooks, servers and rules gain.")
 @click.option(
     "--everywhere",
@@ -60,6 +65,7 @@ from wfgov.support.errors import WfgovError
 def command(
     names: tuple[str, ...],
     everything: bool,
+    renew: bool,
     setup: bool,
     everywhere: bool,
     base: str | None,
@@ -94,7 +100,7 @@ def command(
         signers.report_stored(stored, what, as_json)
         return
     seen: set[Source] = set()
-    accepted = _workflows(sitting, names, seen, yes, as_json) if names or everything else []
+    accepted = _workflows(sitting, names, renew, seen, yes, as_json) if names or everything else []
     gains = _setup(sitting, base, setup, seen, yes, as_json) if setup or everything else None
     approved = sign.approve(sitting, accepted, gains, authoring_model, note)
     titles = [workflows([proposal.title for proposal in accepted])] if accepted else []
@@ -110,11 +116,16 @@ def command(
 
 
 def _workflows(
-    sitting: sign.Sitting, names: Sequence[str], seen: set[Source], yes: bool, as_json: bool
+    sitting: sign.Sitting,
+    names: Sequence[str],
+    renew: bool,
+    seen: set[Source],
+    yes: bool,
+    as_json: bool,
 ) -> list[Proposal]:
     """Show each workflow, and give those that the signer accepts."""
     accepted, standing = [], []
-    for entry in sign.review(sitting, names):
+    for entry in sign.review(sitting, names, renew):
         match entry:
             case sign.Unloadable():
                 echo(clean(f"{entry.path} cannot be approved: it {entry.reason}."), err=True)

@@ -11,6 +11,7 @@ from wfgov.model.permissions import Permissions, Remark, Spot
 from wfgov.tree import Obstacle, Tree
 
 if TYPE_CHECKING:
+    from wfgov.hosts.scripts.facts import Facts, FactsOf
     from wfgov.model.runs import Recorded
 
 
@@ -150,7 +151,16 @@ class Scripted(Protocol):
     """Those of its scripts."""
 
     @staticmethod
-    def facts(content: bytes) -> object:
+    def meta(content: bytes) -> object:
+        """The summary of a file by which it lists a script."""
+
+    def analyse_with(
+        self, facts_of: FactsOf, view: View, path: str, content: bytes
+    ) -> Analysis | Fault:
+        """The analysis, with other facts in place of following any script."""
+
+    @staticmethod
+    def facts(content: bytes) -> Facts | Fault:
         """Works out and remembers what depends on a file alone."""
 
     @staticmethod

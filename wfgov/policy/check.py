@@ -13,6 +13,7 @@ from wfgov.policy.rules.approval import FOR_REVIEW, NO_POLICY_YET
 from wfgov.policy.rules.setup import SetupSides, sides_of
 from wfgov.policy.situation import Case, Situation, included_by, pins_of, policies_of, trust_of
 from wfgov.workflows.changes import Difference, differences
+from wfgov.workflows.revision import Revision
 
 _FIRST = "a first policy cannot approve or waive this: merge the policy first, on its own"
 
@@ -112,8 +113,16 @@ def _found_under_any_policy(case: Case, compared: list[Difference]) -> list[Find
     revisions = [x.new for x in compared if x.new and (x.changes or not situation.staged)]
     return [
         *_run((rule.on_tree for rule in RULES.values()), [situation.head], case),
-        *_run((rule.on_revision for rule in RULES.values()), revisions, case),
+        *advice_on(revisions, case),
     ]
+
+
+def advice_on(revisions: Iterable[Revision], case: Case) -> Iterator[Finding]:
+    """The findings of the rules that look at a revision alone, not yet graded."""
+    checks = [rule.on_revision for rule in RULES.values()]
+    for revision in revisions:
+        known = case.situation.head.known_advice(revision)
+        yield from _run(checks, [revision], case) if known is None else known
 
 
 def _judged_by(
@@ -169,7 +178,7 @@ def brought_in(situation: Situation, verdicts: Verdicts) -> list[bool]:
     case, _ = _case_of(_with_includes(unchanged))
     # The check of a commit leaves out the workflows that it does not edit.
     edited = [x.old for x in verdicts.differences if x.old and x.changes and situation.staged]
-    old = _run((rule.on_revision for rule in RULES.values()), edited, case)
+    old = advice_on(edited, case)
     held = Counter(map(_wherever, (*old, *check(unchanged).findings)))
     new = []
     for key in map(_wherever, verdicts.findings):

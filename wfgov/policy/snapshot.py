@@ -6,10 +6,12 @@ from functools import cached_property
 
 from wfgov.attest.bundles import BadBundle, Bundle, read_bundles
 from wfgov.model.digests import File, content_digest
+from wfgov.policy.findings import Finding
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Policy, PolicyError
 from wfgov.support.cache import remembered
 from wfgov.tree import Tree, UnreadableError
 from wfgov.workflows.inventory import Inventory
+from wfgov.workflows.revision import Revision
 
 
 def read_policy(
@@ -55,3 +57,7 @@ class Snapshot(Inventory):
     @cached_property
     def bundles(self) -> list[Bundle]:
         return [bundle for bundle in self.all_bundles if isinstance(bundle, Bundle)]
+
+    def known_advice(self, revision: Revision) -> tuple[Finding, ...] | None:
+        """What the rules on a revision find, if that is known without running them."""
+        return None

@@ -155,6 +155,14 @@ class Trust:
         found = self._standing_statements(Approval, key[1], containing)
         return [(x, in_base) for x, in_base in found if x.predicate.host == key[0]]
 
+    def settled_approvals(self, containing: str) -> list[Signed[Approval]]:
+        """The approvals that stand, that the base holds, and whose statement has some text."""
+        from wfgov.attest.statements import Approval
+
+        return [
+            x for x, in_base in self._standing_statements(Approval, None, containing) if in_base
+        ]
+
     def _standing_statements(
         self, kind: type[A], name: str | None, containing: str = ""
     ) -> list[tuple[Signed[A], bool]]:
@@ -179,7 +187,7 @@ class Trust:
             (signed, in_base)
             for signed, in_base in self.approvals(revision.key, revision.files[0].sha256)
             if covers(signed.subjects, revision.files, digest_of)
-            and is_within(revision.permissions, signed.predicate.permissions)
+            and is_within(revision.bounds, signed.predicate.permissions)
         ]
 
     def standing(
@@ -206,7 +214,7 @@ class Trust:
     def _held_by(revision: Revision, originals: list[Signed[CopyApproval]]) -> frozenset[str]:
         """The capabilities that decide the threshold. An installed plugin's set-up counts too."""
         if not (originals and revision.plugin_setup):
-            return revision.permissions.capabilities
+            return revision.bounds.capabilities
         from wfgov.policy.copies import capabilities_of
 
         return revision.permissions.capabilities | capabilities_of(revision.plugin_setup.value)

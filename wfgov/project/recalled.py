@@ -15,6 +15,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.support.lazy import Lazy
+from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 from wfgov.tree.traced import ReplayableTree, TracedTree
 from wfgov.workflows.registry import Candidate
@@ -22,6 +23,11 @@ from wfgov.workflows.revision import Revision
 
 is_attestation = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.sigstore\.json").fullmatch
 """No host looks for one, and every approval adds one."""
+
+
+def is_warm(git: Git) -> bool:
+    """Whether the cache has held the revisions of one of this repository's commits."""
+    return bool(cache.current().recall("warm", bytes(git.root)))
 
 
 class _Outline(NamedTuple):
@@ -110,6 +116,8 @@ class RecalledSnapshot(Snapshot):
                 self._keep(after + keys[x], found[x])
             if after != before:
                 self._cache.keep("questions", start, traced.questions)
+        if not is_warm(stored.git):
+            self._cache.keep("warm", bytes(stored.git.root), True)
         return [found[x] for x in candidates]
 
     def _recall_together(self, keys: list[bytes]) -> None:

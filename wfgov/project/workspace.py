@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cached_property
@@ -25,7 +26,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.history import GitHistory
 from wfgov.project.organisation import read_organisation
-from wfgov.project.recalled import RecalledSnapshot
+from wfgov.project.recalled import RecalledSnapshot, is_warm
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.support.home import in_home
@@ -200,6 +201,17 @@ class Workspace:
         today = datetime.now(UTC).date()
         history, organisation = GitHistory(self.git, base), self.organisation(snapshot, head)
         return Situation(snapshot, head, history, today, organisation, base_commit=base)
+
+    def spared(
+        self, before: Snapshot, after: Snapshot, trust: Callable[[], Trust | None]
+    ) -> tuple[Snapshot, Snapshot]:
+        """Two sides that give the same answers, and sooner while the cache is empty."""
+        if self.git is None or is_warm(self.git) or (found := trust()) is None:
+            return before, after
+        # A warm hook loads none of this.
+        from wfgov.project.vouched import sparing
+
+        return sparing(found, before, after)
 
     def trust(self, head: Snapshot) -> Trust | None:
         """The trust for running a workflow. Revocations at HEAD and on disk count too."""

@@ -124,6 +124,15 @@ class Cache:
             self._memory[kind, content] = compute()
         return cast(T, self._memory[kind, content])
 
+    @contextmanager
+    def in_memory(self) -> Iterator[None]:
+        """For a while, leave the disk alone."""
+        folder, self._folder = self._folder, None
+        try:
+            yield
+        finally:
+            self._folder = folder
+
     def recall(self, kind: str, content: bytes) -> Any:
         """What was kept under this content, or None."""
         if (kind, content) not in self._memory and (path := self._path(kind, content)):

@@ -85,6 +85,10 @@ class Tree(ABC):
             known |= self._summarise(read, new)
         return [known[path] for path in paths]
 
+    def tell(self, read: Callable[[bytes], object], path: str, summary: object) -> None:
+        """Have `summaries` give this for a file, without reading it."""
+        self.derived.setdefault(read, {})[path] = summary
+
     def chosen(self, test: Callable[[bytes], bool], paths: list[str]) -> list[str]:
         """The files that pass a pure test. It is quicker than `summaries` where few of many do."""
         passed = self.summaries(test, paths)

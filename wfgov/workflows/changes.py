@@ -33,12 +33,7 @@ def difference(
 
     `broken` says why there is no new revision although there is a file.
     """
-    if (
-        old
-        and new
-        and old.digest == new.digest
-        and (old is new or old.permissions == new.permissions)
-    ):
+    if old and new and _are_same(old, new):
         return Difference(*key, old, new, [])
     # Most commits edit no workflow, and the diff takes 3 ms to load.
     from wfgov.model.permissions.diff import compare
@@ -72,6 +67,13 @@ def difference(
                 )
                 changes.append(Change("unchanged", "file", f"{path} {what}", None))
     return Difference(*key, old, new, changes)
+
+
+def _are_same(old: Revision, new: Revision) -> bool:
+    has_one_memo = old.shown is not None and old.shown is new.shown
+    return old.digest == new.digest and (
+        old is new or has_one_memo or old.permissions == new.permissions
+    )
 
 
 def differences(

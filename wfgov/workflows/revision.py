@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from wfgov.hosts.base import Fault, Scripted, View
+from wfgov.hosts.base import Analysis, Fault, Scripted, View
 from wfgov.hosts.known import HOSTS
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Permissions, Remark
@@ -50,6 +50,8 @@ class Revision(NamedTuple):
     """The repository's other workflows that it runs."""
     plugin_setup: Lazy[Setup] | None = None
     """For a workflow of an installed plugin: what the plugin brings with it."""
+    shown: Permissions | None = None
+    """If an approval's memo spares following its script: the grants that the approval shows."""
 
     @property
     def path(self) -> str:
@@ -67,6 +69,11 @@ class Revision(NamedTuple):
     @property
     def permissions(self) -> Permissions:
         return self.substance.value.permissions
+
+    @property
+    def bounds(self) -> Permissions:
+        """As much of its permissions as approvals and limits go by."""
+        return self.shown or self.permissions
 
     @property
     def content(self) -> bytes:
@@ -104,6 +111,18 @@ def build(
     analysis = HOSTS[host].analyse(view, path, content)
     if isinstance(analysis, Fault):
         return analysis
+    return from_analysis(host, name, path, content, analysis, view, pins)
+
+
+def from_analysis(
+    host: str,
+    name: str | None,
+    path: str,
+    content: bytes,
+    analysis: Analysis,
+    view: View,
+    pins: Iterable[str],
+) -> Revision | Fault:
     pinned = frozenset(pins) - {path, *analysis.files}
     files, obstacles = (
         [File(path, content_digest(analysis.canonical or content))],

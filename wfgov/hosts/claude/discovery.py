@@ -48,7 +48,7 @@ def scopes(view: View) -> list[Scope]:
         ]
         found.append(Scope("plugin", tree, files))
     listed = {x.path for scope in found if scope.tree is tree for x in scope.found}
-    scripts = carried(tree, _skills(tree, plugins), is_workflow, _meta)
+    scripts = carried(tree, _skills(tree, plugins), is_workflow, meta_in)
     return [*found, Scope("project", tree, [x for x in scripts if x.path not in listed])]
 
 
@@ -99,13 +99,13 @@ def _files(tree: Tree, top: str) -> list[Found]:
     if tree.kind(tree.resolve(top) or top) == "file":
         return [_examine(tree, top)]
     paths = list(places.files_under(tree, top))
-    tree.summaries(_meta, [path for path in paths if path.lower().endswith(SUFFIXES)])
+    tree.summaries(meta_in, [path for path in paths if path.lower().endswith(SUFFIXES)])
     found = [_examine(tree, path) for path in paths]
     doubt = "is in a subfolder, which Claude Code may or may not read"
     return [x if posixpath.dirname(x.path or "") == top else x._replace(doubt=doubt) for x in found]
 
 
-def _meta(content: bytes) -> Meta | Fault:
+def meta_in(content: bytes) -> Meta | Fault:
     return name_only(script_facts(content))
 
 
@@ -127,7 +127,7 @@ def _examine(tree: Tree, path: str) -> Found:
         return Found(stem, path, Fault(None, "does not end in .js"))
     # A personal folder is often a link into someone's dotfiles, and no review covers it anyway.
     linked = not tree.prefix and tree.obstacle(path)
-    (meta,) = tree.summaries(_meta, [path])
+    (meta,) = tree.summaries(meta_in, [path])
     if isinstance(meta, UnreadableError):
         return Found(
             stem, path, Fault("linked-file" if linked else "unloadable-workflow", str(meta))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from wfgov.hosts.claude.agents import Agents
 from wfgov.hosts.claude.facts import decided_facts, script_facts
 from wfgov.hosts.claude.flows import Family
 from wfgov.hosts.claude.types import Types
-from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, Nested, Step
+from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, FactsOf, Nested, Step
 from wfgov.hosts.scripts.grants import Granter
 from wfgov.model.permissions import (
     UNKNOWN_TEXT,
@@ -41,13 +41,15 @@ class _Project(Types):
         return grouped((x for scope in scopes for x in scope.found if x.may_run), lambda x: x.name)
 
 
-def analyse(view: View, path: str, content: bytes) -> Analysis | Fault:
-    facts = script_facts(content)
+def analyse(
+    view: View, path: str, content: bytes, facts_of: FactsOf = script_facts
+) -> Analysis | Fault:
+    facts = facts_of(content)
     if isinstance(facts, Fault):
         return facts
     assert not isinstance(facts.meta, Fault)
     project = _Project.of(view)
-    workflow = _Workflow(project, path, content)
+    workflow = _Workflow(project, path, content, facts_of)
     agents = workflow.agents
     name, remarks = facts.meta.name, [*workflow.remarks, *agents.remarks]
     if posixpath.splitext(posixpath.basename(path))[0] != name:
@@ -116,10 +118,6 @@ def _loaded(facts: Facts | Fault) -> Facts:
     return facts
 
 
-def _changes_args(content: bytes) -> bool:
-    return _loaded(script_facts(content)).changes_args
-
-
 class _Reach(NamedTuple):
     """What one call of another workflow may run."""
 
@@ -131,13 +129,13 @@ class _Reach(NamedTuple):
 class _Workflow:
     """A script, with the scripts that it runs."""
 
-    def __init__(self, project: _Project, path: str, content: bytes) -> None:
-        self.project, self._content = project, content
+    def __init__(self, project: _Project, path: str, content: bytes, facts_of: FactsOf) -> None:
+        self.project, self._content, self._facts_of = project, content, facts_of
         self.place, self.plugin = places.home_of(path, project.plugins)
         self.agents = Agents(project, self.place, self.plugin)
         self._granter = Granter(self.agents.children)
         self.files: set[str] = set()
-        facts = _loaded(script_facts(content))
+        facts = _loaded(facts_of(content))
         self.remarks = [*facts.remarks, *(x for y in facts.steps for x in self._unprefixed(y))]
         self._complete, self._calls, self._count = (
             facts.complete,
@@ -145,7 +143,7 @@ class _Workflow:
             len(facts.steps),
         )
         self._reaches = [self._reach(nested) for nested in facts.nested]
-        grants = tuple(map(self._granter.grant, self._steps(script_facts)))
+        grants = tuple(map(self._granter.grant, self._steps(facts_of)))
         actions = tuple(dict.fromkeys(self.agents.actions))
         self.permissions = Permissions(
             grants, actions, total(self._calls), self._complete, is_decided=False
@@ -156,7 +154,7 @@ class _Workflow:
         grants = [*map(self._granter.grant, self._steps(decided_facts))]
         return self.permissions._replace(grants=self._with_endings(grants), is_decided=True)
 
-    def _steps(self, facts_of: Callable[[bytes], Facts | Fault]) -> list[Step]:
+    def _steps(self, facts_of: FactsOf) -> list[Step]:
         facts, family = _loaded(facts_of(self._content)), Family()
         steps = [*facts.steps]
         for nested, (children, doubt) in zip(facts.nested, self._reaches, strict=True):
@@ -188,7 +186,7 @@ class _Workflow:
             content = self.project.tree.read(path)
         except UnreadableError:
             return None
-        facts = script_facts(content)
+        facts = self._facts_of(content)
         if not isinstance(facts, Facts):
             return None
         self._complete &= facts.complete
@@ -205,8 +203,9 @@ class _Workflow:
             nested = nested._replace(target="")
         children = {path: found for path in paths if (found := self._child(path, nested))}
         is_in_sight = sure and len(children) == len(paths)
+        writes = (_loaded(self._facts_of(x)).changes_args for x in children.values())
         # Nothing says that a child gets a copy, so its writes may reach the parent's options.
-        if is_in_sight and not (nested.lends and any(map(_changes_args, children.values()))):
+        if is_in_sight and not (nested.lends and any(writes)):
             return _Reach(children, None)
         self._calls.append(None)
         self._count += 1

@@ -17,6 +17,7 @@ from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
     from wfgov.hosts.narrowing import Narrower
+    from wfgov.hosts.scripts.facts import FactsOf
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
 
@@ -35,6 +36,7 @@ class Claude:
     enforcement = "Claude Code documents that an agent gets only the tools that its type lists."
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = SUFFIXES
+    meta = staticmethod(discovery.meta_in)
     facts = staticmethod(script_facts)
     decided_facts = staticmethod(decided_facts)
 
@@ -58,9 +60,14 @@ class Claude:
         return path.lower().endswith(SUFFIXES)
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        return self.analyse_with(script_facts, view, path, content)
+
+    def analyse_with(
+        self, facts_of: FactsOf, view: View, path: str, content: bytes
+    ) -> Analysis | Fault:
         from wfgov.hosts.claude.grants import analyse
 
-        return analyse(view, path, content)
+        return analyse(view, path, content, facts_of)
 
     def narrower(self) -> Narrower:
         from wfgov.hosts.claude import narrowing

@@ -68,12 +68,12 @@ def skills(tree: Tree) -> Iterator[Place]:
 
 
 def _skills_scripts(tree: Tree) -> Iterator[Found]:
-    return carried(tree, skills(tree), is_workflow, _meta)
+    return carried(tree, skills(tree), is_workflow, meta_in)
 
 
 def is_workflow(content: bytes) -> bool:
     """Whether a file is meant as a workflow, and not as Rhai for some other program."""
-    if not isinstance(_meta(content), Fault):
+    if not isinstance(meta_in(content), Fault):
         return True
     text = as_utf8(content)
     return all(re.search(x, text) for x in (rb"\bmeta\s*=", rb"\b(?:agent|parallel)\("))
@@ -83,7 +83,9 @@ def _files(tree: Tree, folder: str) -> list[Found]:
     paths = tree.children(folder)
     linked = tree.kind(folder) == "symlink"
     if not linked:
-        tree.summaries(_meta, [x for x in paths if x.endswith(".rhai") and tree.kind(x) == "file"])
+        tree.summaries(
+            meta_in, [x for x in paths if x.endswith(".rhai") and tree.kind(x) == "file"]
+        )
     return [
         _examine(tree, path, linked)
         for path in paths
@@ -91,7 +93,7 @@ def _files(tree: Tree, folder: str) -> list[Found]:
     ]
 
 
-def _meta(content: bytes) -> Meta | Fault:
+def meta_in(content: bytes) -> Meta | Fault:
     return name_only(script_facts(content))
 
 
@@ -113,7 +115,7 @@ def _examine(tree: Tree, path: str, in_linked_folder: bool) -> Found:
         )
     if suffix != ".rhai":
         return skipped("workflow-name", "must end in .rhai, in lower case")
-    (meta,) = tree.summaries(_meta, [path])
+    (meta,) = tree.summaries(meta_in, [path])
     if isinstance(meta, UnreadableError):
         return skipped("unloadable-workflow", str(meta))
     if isinstance(meta, Fault):

@@ -10,7 +10,7 @@ from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
 from wfgov.hosts.grok.facts import decided_facts, script_facts
 from wfgov.hosts.grok.types import Source, Types
-from wfgov.hosts.scripts.facts import Agent, Facts, Launch
+from wfgov.hosts.scripts.facts import Agent, Facts, FactsOf, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
 from wfgov.hosts.scripts.skills import STARTS
 from wfgov.model.permissions import (
@@ -34,8 +34,8 @@ class _Project(Types):
         return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
 
 
-def analyse(view: View, content: bytes) -> Analysis | Fault:
-    facts = script_facts(content)
+def analyse(view: View, content: bytes, facts_of: FactsOf = script_facts) -> Analysis | Fault:
+    facts = facts_of(content)
     if isinstance(facts, Fault):
         return facts
     types = _Project.of(view)

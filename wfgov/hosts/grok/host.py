@@ -16,6 +16,7 @@ from wfgov.hosts.scripts.names import name_only
 
 if TYPE_CHECKING:
     from wfgov.hosts.narrowing import Narrower
+    from wfgov.hosts.scripts.facts import FactsOf
     from wfgov.model.runs import Recorded
     from wfgov.tree import Tree
 
@@ -47,6 +48,7 @@ class Grok:
     )
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = (".rhai",)
+    meta = staticmethod(discovery.meta_in)
     facts = staticmethod(script_facts)
     decided_facts = staticmethod(decided_facts)
 
@@ -76,9 +78,14 @@ class Grok:
         return path.lower().endswith(".rhai")
 
     def analyse(self, view: View, path: str, content: bytes) -> Analysis | Fault:
+        return self.analyse_with(script_facts, view, path, content)
+
+    def analyse_with(
+        self, facts_of: FactsOf, view: View, path: str, content: bytes
+    ) -> Analysis | Fault:
         from wfgov.hosts.grok import grants
 
-        return grants.analyse(view, content)
+        return grants.analyse(view, content, facts_of)
 
     def runs(self, tree: Tree, computer: Computer) -> Iterable[Recorded]:
         from wfgov.hosts.grok.runs import recorded

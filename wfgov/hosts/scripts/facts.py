@@ -1,5 +1,6 @@
 """What a script's own text says. It depends on nothing else, so it is cached."""
 
+from collections.abc import Callable
 from enum import Enum
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -142,3 +143,6 @@ class Facts(NamedTuple):
     leaves: Takes = EVERYTHING
     """What it may write into its own arguments."""
     changes_args: bool = True
+
+
+FactsOf: TypeAlias = Callable[[bytes], Facts | Fault]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from fnmatch import fnmatchcase
 
-from wfgov.model.permissions import UNKNOWN_TEXT, Grant, Spot, exceeds, gravest
+from wfgov.model.permissions import UNKNOWN_TEXT, Grant, Permissions, Spot, exceeds, gravest
 from wfgov.model.permissions.wording import calls, listed, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.model import Policy
@@ -34,8 +34,16 @@ def over_the_limits(found: Difference, case: Case) -> Iterable[Finding]:
 
 def exceeded(revision: Revision, policy: Policy) -> Iterator[Finding]:
     """The limits that a revision breaks. `verify` and the gate apply them too."""
-    for limits in _applicable(revision.name, policy):
-        permissions = revision.permissions
+    applicable = _applicable(revision.name, policy)
+    # The bounds tell whether one is broken, and only the permissions tell where.
+    if applicable and any(_beyond(applicable, revision, revision.bounds)):
+        yield from _beyond(applicable, revision, revision.permissions)
+
+
+def _beyond(
+    applicable: list[Limits], revision: Revision, permissions: Permissions
+) -> Iterator[Finding]:
+    for limits in applicable:
         if exceeds(permissions.max_calls, limits.max_calls) and permissions.grants:
             most = max(permissions.grants, key=lambda grant: grant.max_calls or float("inf"))
             message = (
