@@ -8,7 +8,6 @@ or 1 GiB. The run goes on past it, keeps the smallest input for each place, and 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import re
 import resource
@@ -17,30 +16,15 @@ import subprocess
 import sys
 import time
 import traceback
-from base64 import b64decode
-from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from scripts import javascript_programs, rhai_programs  # noqa: E402
+from scripts.fuzz_targets import MAX_LENGTH, TARGETS, Reader, seeds  # noqa: E402
 
-Reader = Callable[[bytes], object]
-SUFFIXES = {
-    "rhai-parser": ".rhai",
-    "rhai": ".rhai",
-    "javascript-lowering": ".js",
-    "javascript": ".js",
-    "bundle": ".sigstore.json",
-    "flow": ".json",
-    "definition": ".md",
-}
-_MAX_LENGTH = 8192
 _SECONDS = 10
-_GENERATED = 60
 _RARE_TOKENS = (
     r"9223372036854775807 9007199254740993 4294967296 1e999 0x 0b 1n -0 .5 \ud800 \u{110000} \x00 "
     r'` ${ #{ #" /* */ // => ?. ?? ... ..= ** <<= >>> &a *a !!str <<: --- null NaN [] {} "" '
@@ -48,97 +32,20 @@ _RARE_TOKENS = (
 ).split()
 
 
-def readers(empty: Path) -> dict[str, Reader]:
-    """Imports late, so that atheris can instrument what loads, and with no cache in between."""
+def _reader(target: str) -> Reader:
+    """With no cache in between."""
     from wfgov.support import cache
 
     cache.Cache.remembered = cache.Cache.held = lambda self, kind, content, compute: compute()
-
-    from wfgov.attest import bundles, statements
-    from wfgov.formats.source import ParseError
-    from wfgov.hosts.base import View
-    from wfgov.hosts.claude import definition as claude_definition
-    from wfgov.hosts.claude import script as claude
-    from wfgov.hosts.grok import definition as grok_definition
-    from wfgov.hosts.grok import script as grok
-    from wfgov.hosts.ruflo import grants as _ruflo  # noqa: F401
-    from wfgov.hosts.ruflo.host import Ruflo
-    from wfgov.hosts.taskflow import grants as _taskflow  # noqa: F401
-    from wfgov.hosts.taskflow.host import Taskflow
-    from wfgov.lang.javascript.lowering import lower
-    from wfgov.lang.javascript.parsing import parse as parse_javascript
-    from wfgov.lang.javascript.syntax import parts
-    from wfgov.lang.rhai.parser import parse
-    from wfgov.tree.disk import DiskTree
-
-    view = View(DiskTree(empty))
-
-    def rhai_parser(content: bytes) -> None:
-        with suppress(ParseError):
-            parse(content.decode(errors="replace"), grok.LIMITS, ["args"])
-
-    def lowering(content: bytes) -> None:
-        with suppress(ParseError):
-            root = parse_javascript(content).root
-            body = [x.child_by_field_name("declaration") or x for x in parts(root)]
-            lower(root, content, body)
-
-    def bundle(content: bytes) -> None:
-        # No mutation gets through base64, so each input also serves as a payload.
-        for whole in (content, bundles.key_bundle(content, b"", "key")):
-            found = bundles.read_bundle("", whole)
-            kinds = statements.predicate_classes().values()
-            for kind in kinds if isinstance(found, bundles.Bundle) else ():
-                statements.decode(found.payload, kind)
-
-    def flow(content: bytes) -> None:
-        Taskflow().analyse(view, ".pi/taskflows/a.json", content)
-        Ruflo().analyse(view, ".claude-flow/teams/a/team.json", content)
-
-    def definition(content: bytes) -> None:
-        grok_definition.read_definition(content)
-        grok_definition.read_role(content)
-        claude_definition.read_definition(content)
-
-    return {
-        "rhai-parser": rhai_parser,
-        "rhai": grok.read_script,
-        "javascript-lowering": lowering,
-        "javascript": claude.read_script,
-        "bundle": bundle,
-        "flow": flow,
-        "definition": definition,
-    }
-
-
-def _embedded(value: Any, suffix: str) -> Iterator[str]:
-    """The files that recorded cases hold, under their names or as a case's script."""
-    keys = (suffix, "src", "script") if suffix == ".rhai" else suffix
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if str(key).endswith(keys):
-            yield item if isinstance(item, str) else json.dumps(item)
-        elif isinstance(item, dict | list):
-            yield from _embedded(item, suffix)
-
-
-def seeds(suffix: str, more: list[Path]) -> list[bytes]:
-    files = (x for folder in (ROOT / "fixtures", *more) for x in folder.rglob(f"*{suffix}"))
-    found = [file.read_bytes() for file in files if file.is_file()]
-    if suffix == ".sigstore.json":
-        found += [b64decode(json.loads(x)["dsseEnvelope"]["payload"]) for x in found]
-    for file in ROOT.glob("fixtures/*/*.json"):
-        found += (x.encode() for x in _embedded(json.loads(file.read_bytes()), suffix))
-    if suffix == ".rhai":
-        found += [rhai_programs.program(seed)[0].encode() for seed in range(_GENERATED)]
-    if suffix == ".js":
-        found += [javascript_programs.program(seed).encode() for seed in range(_GENERATED)]
-    return sorted({content for content in found if len(content) <= _MAX_LENGTH})
+    return TARGETS[target].load()
 
 
 def _dictionary(contents: list[bytes]) -> str:
     """The seeds' signs, and the quoted words of the code, which name what it knows."""
     files = (
-        x for part in ("hosts", "lang", "attest") for x in (ROOT / "wfgov" / part).rglob("*.py")
+        x
+        for part in ("hosts", "lang", "attest", "policy")
+        for x in (ROOT / "wfgov" / part).rglob("*.py")
     )
     code = b"".join(x.read_bytes() for x in files)
     tokens = set(b" ".join(re.findall(rb'"([\w ]+)"', code)).split())
@@ -186,23 +93,23 @@ class Finds:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=SUFFIXES)
+    parser.add_argument("target", choices=TARGETS)
     parser.add_argument("folder", type=Path, help="for the finds, and the inputs to go on from")
     parser.add_argument(
         "--seconds", type=int, default=600, help="of CPU time; 0 runs each kept input once"
     )
     parser.add_argument("--seeds", type=Path, action="append", default=[], help="more files")
     options = parser.parse_args()
-    corpus, found, empty = (options.folder / name for name in ("corpus", "finds", "empty"))
-    for folder in (corpus, found, empty):
+    corpus, found = options.folder / "corpus", options.folder / "finds"
+    for folder in (corpus, found):
         folder.mkdir(parents=True, exist_ok=True)
-    contents = seeds(SUFFIXES[options.target], options.seeds)
+    contents = seeds(options.target, options.seeds)
     for number, content in enumerate(contents):
         (corpus / f"seed-{number}").write_bytes(content)
     signal.signal(signal.SIGPROF, _too_slow)
     resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
     if not options.seconds:
-        finds = Finds(readers(empty)[options.target], found)
+        finds = Finds(_reader(options.target), found)
         for file in (*corpus.iterdir(), *found.iterdir()):
             if file.suffix != ".txt":
                 finds.attempt(file.read_bytes())
@@ -215,7 +122,7 @@ def main() -> None:
         from wfgov.hosts.scripts import reading
 
         reading.WORK_BUDGET //= 10  # About the time that the whole takes without instruments.
-        finds = Finds(readers(empty)[options.target], found)
+        finds = Finds(_reader(options.target), found)
     deadline = time.process_time() + options.seconds
 
     def attempt(content: bytes) -> None:
@@ -230,7 +137,7 @@ def main() -> None:
     tokens = options.folder / "tokens"
     tokens.write_text(_dictionary(contents))
     # libFuzzer itself keeps an input that crashes or hangs outside Python, and then stops.
-    flags = f"-dict={tokens}", f"-max_len={_MAX_LENGTH}", f"-artifact_prefix={found}/"
+    flags = f"-dict={tokens}", f"-max_len={MAX_LENGTH}", f"-artifact_prefix={found}/"
     atheris.Setup([sys.argv[0], str(corpus), "-timeout=120", *flags], attempt)
     atheris.Fuzz()
 
