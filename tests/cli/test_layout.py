@@ -23,6 +23,15 @@ def flow(repo, name):
     repo.write(".pi/taskflows/flow.json", json.dumps({"name": name, "phases": phases}))
 
 
+def test_a_narrow_terminal_loses_no_risk_of_the_setup(repo):
+    allowed = {"permissions": {"allow": ["Bash(python:*)"], "additionalDirectories": ["../x"]}}
+    repo.write(".claude/settings.json", json.dumps(allowed))
+    wide, narrow = (repo.ok("show", "--setup", env={"COLUMNS": x}).out for x in ("200", "30"))
+    assert "any command" in wide
+    assert squeezed(narrow) == squeezed(wide)
+    assert max(map(cell_len, narrow.splitlines())) <= 30
+
+
 def test_markup_is_shown_as_it_is_written(repo):
     repo.workflow(step("execute", "Review", MARKUP))
     flow(repo, MARKUP)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.scenario import step
+from tests.support.scenario import js, step
 
 SETTINGS = ".claude/settings.json"
 NO_MODE = 'agent("Do it.");'
@@ -29,6 +29,15 @@ def test_show_counts_what_is_not_covered_and_lists_it_on_request(repo):
     assert re.search(r"covered +AGENTS.md\n +src/a.py\n", repo.ok("show", "--not-covered").out)
     (found,) = repo.ok("show", "--format", "json").json["workflows"]
     assert found["not_covered"] == ["AGENTS.md", "src/a.py"]
+
+
+def test_an_ignored_hook_is_not_covered(repo):
+    repo.write(".gitignore", "mine.sh\n")
+    for name in ("mine", "ours"):
+        repo.write(f".claude/hooks/{name}.sh", "true")
+    repo.write(".claude/workflows/review.js", js('await agent("Review.");'))
+    (found,) = repo.ok("show", "--format", "json").json["workflows"]
+    assert found["not_covered"] == [".claude/hooks/mine.sh"]
 
 
 def test_only_files_that_agents_follow_are_uncovered_changes(repo):

@@ -53,7 +53,7 @@ def survey(workspace: Workspace, wanted: Sequence[str]) -> Survey:
             records.Approval(
                 state=state.summary, approved_by=tuple(state.approvers), revoked=state.revoked
             ),
-            here.uncovered(revision),
+            here.uncovered(revision, workspace.work),
             candidate.status if candidate else None,
             _local_notes(workspace, revision, candidate),
         )

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import cast
 
 from rich.color import ColorSystem
-from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.segment import Segment
-from rich.table import Table
 from rich.text import Text
 from rich.theme import Theme
 
@@ -20,6 +21,8 @@ from wfgov.report.terminal import clean, width
 
 GAP = 2
 """Between columns, and before what is indented."""
+_LEAST_ROOM = 12
+"""With fewer columns left, the last cell of a row goes below the others."""
 
 
 def text(words: str, style: str = "") -> Text:
@@ -31,28 +34,53 @@ def spaced(*parts: Text) -> Text:
     return Text(" " * GAP, overflow="fold").join(parts)
 
 
-def table(rows: Iterable[Iterable[RenderableType]], gap: int = GAP) -> Table:
-    """Aligned columns, of which only the last is folded. The others must fit."""
-    grid = Table.grid(padding=(0, gap, 0, 0))
-    for row in rows:
-        grid.add_row(*row)
-    for column in grid.columns[:-1]:
-        column.no_wrap = True
-    return grid
+@dataclass(frozen=True)
+class _Hanging:
+    """A body beside a margin that is on its first line only.
+
+    rich's own tables and padding measure each cell at every level, which is much slower.
+    """
+
+    margin: Text
+    body: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        size = self.margin.cell_len
+        if size > GAP and options.max_width - size < _LEAST_ROOM:
+            yield from console.render(Group(self.margin, indented(self.body)), options)
+            return
+        room = options.update_width(max(1, options.max_width - size))
+        margin = self.margin.render(console)
+        lines = [*Segment.split_lines(console.render(self.body, room))]
+        for line in lines or ([[]] if self.margin.plain.strip() else []):
+            yield from (*margin, *line, Segment.line())
+            margin = [Segment(" " * size)]
 
 
-def marked(mark: Text, *paragraphs: RenderableType) -> Table:
+def table(rows: Iterable[Iterable[RenderableType]]) -> Group:
+    """Aligned columns, of which only the last is folded. The others are `Text`, and must fit."""
+    split = [(cast(list[Text], cells), last) for *cells, last in rows]
+    sizes = [max(x.cell_len for x in each) for each in zip(*(x for x, _ in split), strict=True)]
+
+    def margin(cells: list[Text]) -> Text:
+        parts = ((x, " " * (size - x.cell_len + GAP)) for x, size in zip(cells, sizes, strict=True))
+        return Text.assemble(*chain(*parts))
+
+    return Group(*(_Hanging(margin(cells), last) for cells, last in split))
+
+
+def marked(mark: Text, *paragraphs: RenderableType) -> RenderableType:
     """Paragraphs that hang beside a mark."""
-    return table([(mark, Group(*paragraphs))], gap=1)
+    return _Hanging(Text.assemble(mark, " "), Group(*paragraphs))
 
 
-def aside(words: Text) -> Table:
+def aside(words: Text) -> RenderableType:
     """A detail of the line above."""
     return marked(text("·", "dim"), words)
 
 
-def indented(*parts: RenderableType) -> Padding:
-    return Padding.indent(Group(*parts), GAP)
+def indented(*parts: RenderableType) -> RenderableType:
+    return _Hanging(Text(" " * GAP), Group(*parts))
 
 
 def heading(title: Text, path: str) -> RenderableType:

@@ -231,13 +231,20 @@ class Inventory:
                 faulty.append(candidate._replace(fault=fault))
         return found, faulty
 
-    def uncovered(self, revision: Revision) -> list[str]:
-        """Files that the agents take in or are told of, and that no approval covers."""
+    def uncovered(self, revision: Revision, judged: Inventory | None = None) -> list[str]:
+        """Files that the agents take in or are told of, and that no approval covers.
+
+        `judged` holds the set-up that a check sees, if this one also holds ignored files.
+        """
         if (mentions := revision.mentions.value) is None:
             return []
         files = {*self.matching(HOSTS[revision.host].setup), *mentions}
-        covered = self.setup.covered | {file.path for file in revision.files}
-        return sorted(filter(self.holds, files - covered))
+        files -= {file.path for file in revision.files}
+        return sorted(filter(self.holds, files - (judged or self)._covered_as_setup))
+
+    @cached_property
+    def _covered_as_setup(self) -> set[str]:
+        return self.setup.covered
 
     def holds(self, path: str) -> bool:
         return path in self.tree.paths and self.tree.kind(path) is not None

@@ -32,17 +32,22 @@ _LEAD = 60
 def mentioned(prompts: Iterable[str]) -> dict[str, bool]:
     """What looks like a path in some prompts, and whether agents are to follow or run it."""
     found: dict[str, bool] = {}
-    for prompt in prompts:
-        words = prompt.split()
-        for at, word in enumerate(words):
-            if "/" not in word and "." not in word:
-                continue
-            for match in re.finditer(_PATH_LIKE, word):
-                if not found.get(path := match[0].removeprefix("./")):
-                    start = word[max(0, match.start() - _LEAD) : match.start()]
-                    lead = " ".join([*words[max(0, at - 8) : at], start])[-_LEAD:]
-                    found[path] = _is_followed(match[0], lead)
+    for *before, word in _in_context(prompts):
+        for match in re.finditer(_PATH_LIKE, word):
+            if not found.get(path := match[0].removeprefix("./")):
+                start = word[max(0, match.start() - _LEAD) : match.start()]
+                found[path] = _is_followed(match[0], " ".join([*before, start])[-_LEAD:])
     return dict(sorted(found.items()))
+
+
+def _in_context(prompts: Iterable[str]) -> set[tuple[str, ...]]:
+    """Each word that may hold a path, after those before it. Steps share most of their text."""
+    return {
+        tuple(words[max(0, at - 8) : at + 1])
+        for words in map(str.split, prompts)
+        for at, word in enumerate(words)
+        if "/" in word or ("." in word and "." in word[:-1])
+    }
 
 
 def _is_followed(path: str, lead: str) -> bool:

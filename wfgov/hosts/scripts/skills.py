@@ -43,6 +43,9 @@ def decoded(content: bytes) -> str:
 
 def inline_commands(text: str) -> Iterator[tuple[str, int]]:
     """The commands that run when a skill is loaded, each with its line."""
+    # The pattern is tried at every character, and few skills have a command.
+    if "!`" not in text and "```!" not in text:
+        return
     line, seen = 1, 0
     for command in _INLINE.finditer(text):
         line, seen = line + text.count("\n", seen, command.start()), command.start()
