@@ -34,6 +34,10 @@ print(json.dumps([statuses, cpu * 1000, (time.perf_counter() - start) * 1000, pe
 """
 
 
+class RunError(Exception):
+    """A command did not end as it should, so its time means nothing."""
+
+
 class Cost(NamedTuple):
     cpu: float
     wall: float
@@ -68,6 +72,11 @@ def in_starts(work: str, cost: Cost, most: int | None = None) -> Row:
 def grown(work: str, small: Cost, large: Cost) -> Row:
     ratio = large.cpu / small.cpu
     return Row(work, large, f"{ratio:.1f}x a tenth of the input", "12x", ratio > 12)
+
+
+def faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int = 0) -> Row:
+    ratio, limit = theirs.cpu / ours.cpu, f"{least}x" if least else ""
+    return Row(work, ours, f"{ratio:.1f}x as fast as {peer}", limit, ratio < least)
 
 
 def in_turns(*timings: Callable[[], Cost], rounds: int = 3) -> list[Cost]:
@@ -129,7 +138,7 @@ class Project:
             command, cwd=self.root, env=self.environment, input=feed, capture_output=True
         )
         if done.returncode not in statuses:
-            sys.exit(f"{command[:3]} failed:\n{done.stderr.decode()[-2000:]}")
+            raise RunError(f"{command[:3]} failed:\n{done.stderr.decode()[-2000:]}")
         return done.stdout
 
     def commit(self) -> None:
@@ -148,9 +157,19 @@ class Project:
         """What the last timed command printed."""
         return (self.home / "output").read_text()
 
+    def expect(self, words: str) -> None:
+        """Fail unless the last timed command printed this."""
+        if words not in self.output:
+            raise RunError(f"{words} is not in:\n{self.output[-2000:]}")
+
     def cold(self, command: Command, statuses: Sequence[int] = (0,)) -> Cost:
         """Of one run with an empty cache."""
         return self.time(command, runs=1, before=self.forget, statuses=statuses)
+
+    def peer(self, *commands: Command) -> Cost:
+        """Of one run of another tool, with no network, and no variable but PATH and HOME."""
+        kept = (f"{x}={self.environment[x]}" for x in ("PATH", "HOME"))
+        return self.time(*commands, runs=1, prefix=(*OFFLINE, "env", "-i", *kept), is_warm=True)
 
     def time(
         self,
@@ -169,7 +188,7 @@ class Project:
             timer = *prefix, sys.executable, "-S", "-c", _TIMER, "../commands"
             ended, *figures = json.loads(self.run(*timer, feed=feed))
             if not {*ended} <= {*statuses}:
-                sys.exit(f"{commands[0][:3]} ended with {ended}:\n{self.output[-2000:]}")
+                raise RunError(f"{commands[0][:3]} ended with {ended}:\n{self.output[-2000:]}")
             return figures
 
         if before is None and not is_warm:

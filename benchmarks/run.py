@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times the wfgov that is installed beside this Python, and prints a Markdown table.
 
-Each figure is of whole processes, with git's time. Exits 1 if a limit is missed.
+Each figure is of whole processes, with git's time. Exits 1 if a limit is missed, and 2 if a
+command fails.
 """
 
 import argparse
@@ -16,13 +17,15 @@ import commands
 import gate
 import generated
 import samples
-from measure import HEADING, Project
+import setups
+from measure import HEADING, Project, Row, RunError
 
 import wfgov
 
 USUAL = {
     "hook": samples.hook,
     "check": samples.cold_check,
+    "setup": setups.check,
     "show": samples.analysis,
     "verify": samples.verify,
     "gate": gate.calls,
@@ -56,15 +59,20 @@ def main() -> int:
     # Or each run might compile the package anew, which no installed copy does.
     if not compileall.compile_dir(Path(wfgov.__file__).parent, quiet=1):
         sys.exit("wfgov's bytecode could not be written")
-    missed = False
+    missed = failed = False
     print(HEADING)
     with tempfile.TemporaryDirectory() as scratch:
         Project.scratch = Path(scratch).resolve()
         for part in options.only:
-            for row in PARTS[part](options):
-                print(row, flush=True)
-                missed |= row.missed
-    return int(missed)
+            try:
+                for row in PARTS[part](options):
+                    print(row, flush=True)
+                    missed |= row.missed
+            except RunError as error:
+                print(Row(f"The rest of `{part}`", ratio="**failed**"), flush=True)
+                print(error, file=sys.stderr)
+                failed = True
+    return 2 if failed else int(missed)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization as form
-from measure import OFFLINE, WFGOV, Cost, Project, Row, in_starts, in_turns, lacking, skipped
+from measure import WFGOV, Cost, Project, Row, faster, in_starts, in_turns, lacking, skipped
 
 from wfgov.attest.bundles import FOLDER, read_bundle
 
@@ -117,8 +117,8 @@ def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
         command = ["cosign", "verify-blob-attestation", "--bundle", file, "--key", "../key.pem"]
         command += ["--insecure-ignore-tlog", "--type", statement["predicateType"]]
         loop.append([*command, statement["subject"][0]["name"]])
-    ours, theirs = in_turns(verify, partial(_peer, project, *loop))
-    yield from (_faster(work, ours, theirs, "cosign"), Row(peer, theirs))
+    ours, theirs = in_turns(verify, partial(project.peer, *loop))
+    yield from (faster(work, ours, theirs, "cosign"), Row(peer, theirs))
 
 
 def _cold_check(project: Project, files: list[Path], what: str) -> Iterator[Row]:
@@ -139,21 +139,6 @@ def _cold_check(project: Project, files: list[Path], what: str) -> Iterator[Row]
 hook = partial(_each, part="hook", rows=_hook)
 verify = partial(_each, part="verify", rows=_verify)
 cold_check = partial(_each, part="check", rows=_cold_check)
-
-
-def _sealed(project: Project) -> tuple[str, ...]:
-    return *OFFLINE, "env", "-i", *(f"{x}={project.environment[x]}" for x in ("PATH", "HOME"))
-
-
-def _peer(project: Project, *commands: list[str | Path]) -> Cost:
-    return project.time(*commands, runs=1, prefix=_sealed(project), is_warm=True)
-
-
-def _faster(work: str, ours: Cost, theirs: Cost, peer: str, least: int = 0) -> Row:
-    ratio = theirs.cpu / ours.cpu
-    return Row(
-        work, ours, f"{ratio:.1f}x as fast as {peer}", f"{least}x" if least else "", ratio < least
-    )
 
 
 def analysis(options: Namespace) -> Iterator[Row]:
@@ -193,6 +178,6 @@ def _against_semgrep(
         project.write(f"../copies/{index}.js", file.read_bytes())
     scan = ["semgrep", "scan", "--config", "../rules.yml", "--json", "--no-git-ignore"]
     scan += ["--metrics", "off", "--disable-version-check", "../copies"]
-    ours, theirs = in_turns(show, partial(_peer, project, scan))
+    ours, theirs = in_turns(show, partial(project.peer, scan))
     assert len(json.loads(project.output)["paths"]["scanned"]) == len(files)
-    yield from (_faster(work, ours, theirs, "Semgrep", 3), Row(peer, theirs))
+    yield from (faster(work, ours, theirs, "Semgrep", 3), Row(peer, theirs))
