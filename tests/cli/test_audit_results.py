@@ -37,6 +37,14 @@ def test_stored_results_open_whole(folder):
     assert sorted(whole.split("\n")) == sorted(STORED.with_suffix(".txt").read_text().split("\n"))
 
 
+def test_stored_results_with_a_setup_open_whole(folder):
+    """Written by wfgov 0.3.0, with and without `--now`. Never regenerate them."""
+    stored = STORED.with_name("with-setup.jsonl")
+    again = folder.wfgov("audit", "--merge", stored, "--format", "jsonl").out
+    new, old = ([*map(json.loads, x.splitlines())] for x in (again, stored.read_text()))
+    assert holds(new, old)
+
+
 def test_what_an_audit_writes_is_merged_unchanged(governed):
     governed.workflow(step("all", label="Prüfer 🔍 \\\\ud800"))
     governed.commit()

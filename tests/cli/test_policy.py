@@ -165,3 +165,14 @@ def test_version_1_of_every_stored_format_still_opens(repo):
     assert repo.errors() == []
     repo.commit()
     assert repo.errors() == ["revoked-revision"]
+
+
+def test_a_stored_policy_with_every_table_still_opens(repo):
+    """These files were written by wfgov 0.3.0. Never regenerate them."""
+    shutil.copytree(FIXTURES / "formats/team-v1", repo.root, dirs_exist_ok=True)
+    repo.commit()
+    assert "reviews.approvers = bo-at-acme, @acme/security" in repo.ok("policy", "show").out
+    assert repo.errors() == []
+    repo.append("automation/nightly.rhai", "// Edited\n")
+    repo.write(".mcp.json", repo.read(".mcp.json").replace("docs-server", "other-server"))
+    assert sorted(repo.errors()) == ["forbidden-setup", "setup-expansion", "unapproved-revision"]

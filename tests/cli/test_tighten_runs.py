@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.runs import lay_out
+from tests.support.scenario import FIXTURES
 
 NAME = "review-and-fix"
 SAVED = f".grok/workflows/{NAME}.rhai"
@@ -115,3 +116,10 @@ def test_a_signed_receipt_stands_for_the_run(governed):
     assert tightened(governed) == both and both[0]["runs"] == 1 and both[0]["patch"]
     governed.append(SAVED, "// Edited\n")
     assert tightened(governed)[0]["patch"] == ""
+
+
+def test_a_stored_receipt_still_says_what_was_tried(repo):
+    """These files were written by wfgov 0.3.0. Never regenerate them."""
+    shutil.copytree(FIXTURES / "formats/team-v1", repo.root, dirs_exist_ok=True)
+    repo.commit()
+    assert tightened(repo)[1] == {"step": ["write", "execute", "mcp"], "fix": ["execute", "mcp"]}
