@@ -96,6 +96,7 @@ def test_the_demo_prints_what_the_readme_shows(folder):
     finding = blocks("README.md", "")[0]
     assert finding.startswith("error[")
     assert (result.code, finding in result.out) == (0, True), result
+    assert "error[setup-expansion]" in result.out and "review-pr  narrowed" in result.out
 
 
 def test_only_the_hosts_package_knows_a_host():
