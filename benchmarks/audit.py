@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from generated import committed, written
 from measure import WFGOV, Cost, Project, Row, grown
 
-from wfgov.actions.audit.walk import host_patterns, pathspecs
 from wfgov.attest.signing import load_key
 from wfgov.attest.statements import Approval, encode, shown_grants
 from wfgov.hosts.base import View
+from wfgov.hosts.known import HOSTS
 from wfgov.tree.disk import DiskTree
 from wfgov.workflows.revision import Revision, build
 
 WORKFLOWS, EVERY = 25, 100
+_PATHS = ".wfgov", *(f":(glob,icase)**/{x}/**" for host in HOSTS.values() for x in host.folders)
 
 
 def _commits(project: Project, commits: int) -> Iterator[bytes]:
@@ -57,7 +58,7 @@ def _costs(commits: int) -> tuple[Cost, Cost, Cost]:
         project.run("git", "fast-import", "--quiet", feed=stream)
 
     load(b"".join(_commits(project, commits)))
-    log = project.time(["git", "log", "--raw", "--", *pathspecs(host_patterns())], runs=1)
+    log = project.time(["git", "log", "--raw", "--", *_PATHS], runs=1)
     first = project.time(audit, runs=1, before=project.forget)
     repeated = project.time(audit, runs=1, before=load)
     found = [x for each in json.loads(project.output)["workflows"] for x in each["revisions"]]

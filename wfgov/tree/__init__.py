@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -75,6 +75,16 @@ class Tree(ABC):
 
     def prefetch(self, paths: Iterable[str]) -> None:  # noqa: B027 - only git needs it
         """Say which files are about to be read."""
+
+    def once(self, work: Callable[..., T], *args: Hashable) -> T:
+        """What `work(tree, *args)` gives, worked out once. A follower keeps it for later commits.
+
+        So `work` must get at files' content through the tree's methods, and not from `derived`.
+        """
+        if (call := (work, *args)) not in self.derived:
+            self.derived[call] = work(self, *args)
+        found: T = self.derived[call]
+        return found
 
     def summaries(
         self, read: Callable[[bytes], T], paths: Collection[str]

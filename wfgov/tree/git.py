@@ -210,6 +210,10 @@ class Git:
                     raise self._incomplete("a file")
                 self._blobs[oid] = _next_blob(header, answers)
 
+    def forget(self, oid: str) -> None:
+        """Free a blob that is not likely to be read again."""
+        self._blobs.pop(oid, None)
+
     def blob(self, oid: str) -> bytes:
         if oid not in self._blobs:
             self.fetch([oid])

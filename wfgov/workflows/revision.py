@@ -79,9 +79,6 @@ class Revision(NamedTuple):
     def content(self) -> bytes:
         return self.substance.value.content
 
-    def without_content(self) -> Revision:
-        return self._replace(substance=Lazy.of(Substance(self.decided.value, b"")))
-
 
 def _paths_in(permissions: Permissions) -> dict[str, bool] | None:
     texts = {text for g in permissions.grants for text in (g.instructions, g.briefing)}

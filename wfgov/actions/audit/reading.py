@@ -1,25 +1,35 @@
-"""The workflows of one commit. All of it is pure, and so remembered; none of it is trust."""
+"""The workflows of each commit. All of it is pure, and so remembered; none of it is trust."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
+from wfgov.actions.audit.settings import Settings
 from wfgov.actions.audit.source import Source
-from wfgov.actions.audit.walk import host_patterns
+from wfgov.actions.audit.walk import (
+    Node,
+    Parents,
+    Walker,
+    by_branch,
+    changes_in,
+    linked,
+    parents_in,
+)
+from wfgov.hosts.known import HOSTS
 from wfgov.policy.model import Policy
-from wfgov.policy.situation import included_by
+from wfgov.policy.situation import included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
-from wfgov.support.cache import remembered
-from wfgov.support.patterns import matching
-from wfgov.tree import Obstacle
-from wfgov.tree.git import Git
+from wfgov.support import cache
+from wfgov.support.lazy import Lazy
+from wfgov.tree import Tree
+from wfgov.tree.following import Changes
 from wfgov.tree.stored import StoredTree
-from wfgov.workflows.inventory import Key
-from wfgov.workflows.revision import Revision
+from wfgov.workflows.inventory import Key, Revisions
+from wfgov.workflows.revision import Revision, Substance
+
+_HOSTS_FOLDERS = tuple(sorted({f"**/{x}" for host in HOSTS.values() for x in host.folders}))
 
 
 class Reading(NamedTuple):
@@ -27,59 +37,18 @@ class Reading(NamedTuple):
     """For each workflow, a fingerprint of its revision."""
     broken: dict[Key, tuple[str, str]]
     """The path of each file that cannot be loaded, and why."""
-    watched: frozenset[str]
-    """Paths outside the hosts' folders at which a change could alter this reading."""
 
 
-NOTHING = Reading({}, {}, frozenset())
+_NOTHING = Reading({}, {})
 
 
-class _Watching(StoredTree):
-    """Notes where the hosts look, since a manifest or a link can send them anywhere."""
+class _Known(NamedTuple):
+    """What has been read of a history."""
 
-    def __init__(self, git: Git, entries: dict[str, str]) -> None:
-        super().__init__(git, entries)
-        self.asked: set[str] = set()
-        self._passing = 0
-
-    @contextmanager
-    def _on_the_way(self) -> Iterator[None]:
-        self._passing += 1
-        try:
-            yield
-        finally:
-            self._passing -= 1
-
-    def spellings(self, path: str, under: str = "") -> list[str]:
-        with self._on_the_way():
-            return super().spellings(path, under)
-
-    def children(self, folder: str) -> list[str]:
-        if not self._passing:
-            self.asked |= {folder, self.resolve(folder) or folder}
-        return super().children(folder)
-
-    def under(self, folder: str, endings: tuple[str, ...]) -> tuple[list[str], list[str]]:
-        self.asked.add(folder)
-        return super().under(folder, endings)
-
-    def obstacle(self, path: str) -> Obstacle | None:
-        if found := super().obstacle(path):
-            self.asked.add(found.path)
-        elif not self._passing and self.kind(path) != "folder":
-            self.asked.add(path)
-        return found
-
-    def read(self, path: str) -> bytes:
-        self.asked.add(path)
-        return super().read(path)
-
-
-class _NotPureError(Exception):
-    """A reading that lacks a blob must not be remembered: the clone may get it."""
-
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
+    ends: frozenset[str]
+    """These commits are read, and so are their ancestors."""
+    changing: dict[str, tuple[Reading, Changes]]
+    """Those that differ from their first parent, each with its changes in wfgov's own folder."""
 
 
 def _fingerprint(revision: Revision) -> str:
@@ -88,73 +57,105 @@ def _fingerprint(revision: Revision) -> str:
     return hashlib.sha256(repr((facts, grants)).encode()).hexdigest()
 
 
+def _to_keep(revision: Revision) -> Revision:
+    """Without its content, and without its deciders, which storing it would work out."""
+    return revision._replace(
+        substance=Lazy.of(Substance(revision.permissions, b"")),
+        decided=Lazy.of(revision.permissions),
+        children=tuple(map(_to_keep, revision.children)),
+    )
+
+
 class Reader:
-    def __init__(self, source: Source, include: tuple[str, ...]) -> None:
-        self._source, self._include = source, include
-        self._usual = tuple(x for x in host_patterns() if x.endswith("/**"))
-        self._steps = frozenset(x[3:] for x in host_patterns() if x.startswith("**/"))
+    def __init__(self, source: Source, settings: Settings) -> None:
+        self._source, self._settings = source, settings
+        self._key = repr((source.identity, self._patterns(None))).encode()
+        self._walker = Walker(source.git)
         self._revisions: dict[str, Revision] = {}
-        self._first_seen: dict[str, tuple[str, tuple[str, ...], Key]] = {}
+        self._latest: dict[Key, Revision] = {}
+        self._first_seen: dict[str, tuple[str, Key]] = {}
         self.snapshot = lru_cache(maxsize=2)(self._snapshot)
 
     def _snapshot(self, commit: str) -> Snapshot:
-        return Snapshot(_Watching.of_commit(self._source.git, commit))
+        return Snapshot(StoredTree.of_commit(self._source.git, commit))
 
-    def reading(self, commit: str, pins: tuple[str, ...]) -> Reading:
-        key = repr((self._source.identity, commit, pins, self._include)).encode()
-        try:
-            found = remembered("audit-reading", key, lambda: self._read(commit, pins))
-        except _NotPureError as error:
-            found = error.reading
-        for workflow, fingerprint in found.revisions.items():
-            self._first_seen.setdefault(fingerprint, (commit, pins, workflow))
+    def history(self) -> list[tuple[Node, Reading]]:
+        """The commits that change a workflow or wfgov's own folder, the parents first."""
+        git, parents = self._source.git, parents_in(self._source)
+        known = None if git.is_shallow else cache.current().recall("audit-history", self._key)
+        changing = self._changing(parents, known or _Known(frozenset(), {}))
+        ends = frozenset(parents).difference(*parents.values())
+        # The clone may get the commits and the blobs that it lacks.
+        if not (git.is_shallow or git.lacks_blobs or (known and known.ends == ends)):
+            cache.current().keep("audit-history", self._key, _Known(ends, changing))
+        for commit, (reading, _) in changing.items():
+            for key, mark in reading.revisions.items():
+                self._first_seen.setdefault(mark, (commit, key))
+        nodes = linked(self._source, parents, {x: own for x, (_, own) in changing.items()})
+        return [(node, changing[node.commit][0]) for node in nodes]
+
+    def _changing(self, parents: Parents, known: _Known) -> dict[str, tuple[Reading, Changes]]:
+        old = set(known.ends)
+        for commit in reversed(parents):
+            if commit in old:
+                old.update(parents[commit])
+        firsts = {x: next(iter(before), None) for x, before in parents.items()}
+        new = by_branch(parents.keys() - old, parents)
+        own = changes_in(self._source.git, ((x, firsts[x]) for x in new), ".wfgov")
+        readings: dict[str | None, Reading] = {None: _NOTHING}
+        for commit, _ in zip(new, self._walker.visit(new), strict=True):
+            readings[commit] = self._walker.result(self._read)
+        found = {}
+        for commit, first in firsts.items():
+            if commit in known.changing:
+                found[commit] = known.changing[commit]
+                readings[commit] = found[commit][0]
+            elif commit in old:
+                readings[commit] = readings[first]
+            elif commit in own or readings[commit] != readings[first]:
+                found[commit] = readings[commit], own.get(commit, {})
         return found
 
-    def revision(self, fingerprint: str) -> Revision:
-        if fingerprint not in self._revisions:
-            commit, pins, key = self._first_seen[fingerprint]
-            self._keep(fingerprint, None, commit, pins, key)
-        return self._revisions[fingerprint]
+    def revision(self, mark: str) -> Revision:
+        if mark not in self._revisions:
+            commit, key = self._first_seen[mark]
+            afresh = Lazy(lambda: self._analyse(self.snapshot(commit))[0][key])
+            kept = cache.remembered(
+                "audit-revision", self._key + mark.encode(), lambda: _to_keep(afresh.value)
+            )
+            self._revisions[mark] = kept._replace(decided=Lazy(lambda: afresh.value.decided.value))
+        return self._revisions[mark]
 
-    def _keep(
-        self, mark: str, known: Revision | None, commit: str, pins: tuple[str, ...], key: Key
-    ) -> None:
-        self._revisions[mark] = remembered(
-            "audit-revision",
-            repr((self._source.identity, mark)).encode(),
-            lambda: (known or self._analyse(commit, pins)[0][key]).without_content(),
-        )
-
-    def _read(self, commit: str, pins: tuple[str, ...]) -> Reading:
-        revisions, broken = self._analyse(commit, pins)
-        marks = {key: _fingerprint(revision) for key, revision in revisions.items()}
-        for key, mark in marks.items():
-            if mark not in self._revisions:
-                self._keep(mark, revisions[key], commit, pins, key)
-        tree = self.snapshot(commit).tree
-        assert isinstance(tree, _Watching)
-        asked = tree.asked - {*matching(tree.asked, self._usual)}
-        watched = frozenset(x for x in asked if self._is_elsewhere(x))
-        found = Reading(marks, broken, watched)
-        if self._source.git.lacks_blobs:
-            raise _NotPureError(found)
-        return found
-
-    def _is_elsewhere(self, path: str) -> bool:
-        parts = path.casefold().split("/")
-        usual = any("/".join(parts[at:]) in self._steps for at in range(len(parts)))
-        return not (usual or ".." in parts or path.startswith("/") or "\0" in path)
-
-    def _analyse(
-        self, commit: str, pins: tuple[str, ...]
-    ) -> tuple[dict[Key, Revision], dict[Key, tuple[str, str]]]:
-        snapshot = self.snapshot(commit)
-        own = snapshot.policy if isinstance(snapshot.policy, Policy) else None
-        include = (*self._include, *included_by([own] if own else []))
-        revisions, faulty = snapshot.including(include).revisions(pins)
+    def _read(self, tree: Tree) -> Reading:
+        snapshot = Snapshot(tree)
+        revisions, faulty = self._analyse(snapshot)
+        include, pins = self._patterns(snapshot)
+        self._walker.patterns = *_HOSTS_FOLDERS, *include, *pins
         broken = {
-            (x.host, x.name, x.place): (x.path or "", x.fault.reason)
+            key: (x.path or "", x.fault.reason)
             for x in faulty
-            if x.fault and not x.is_stray
+            if x.fault and not x.is_stray and (key := (x.host, x.name, x.place)) not in revisions
         }
-        return revisions, {key: why for key, why in broken.items() if key not in revisions}
+        return Reading({key: self._keep(key, x) for key, x in revisions.items()}, broken)
+
+    def _keep(self, key: Key, revision: Revision) -> str:
+        mark = _fingerprint(revision)
+        if mark not in self._revisions:
+            kept = _to_keep(revision)
+            cache.current().keep("audit-revision", self._key + mark.encode(), kept)
+            self._revisions[mark] = kept._replace(decided=revision.decided)
+            if earlier := self._latest.get(key):
+                # The two will be compared. Now the script is still parsed, and its tree can go.
+                _ = revision.decided.value, earlier.decided.value
+            self._latest[key] = self._revisions[mark]
+        return mark
+
+    def _patterns(self, snapshot: Snapshot | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Those of further workflows, and those of pinned files."""
+        own = snapshot.policy if snapshot and isinstance(snapshot.policy, Policy) else None
+        policies = policies_of(own, self._settings.organisation)
+        return (*self._settings.include, *included_by(policies)), pins_of(policies)
+
+    def _analyse(self, snapshot: Snapshot) -> Revisions:
+        include, pins = self._patterns(snapshot)
+        return snapshot.including(include).revisions(pins)

@@ -91,7 +91,7 @@ def _repository(source: Source, settings: Settings) -> AuditedRepository:
     present, broken = timeline.present(policies.tip), tip.reading.broken if tip else {}
     faults = {key: reason for key, (_, reason) in broken.items()}
     workflows = tuple(
-        _workflow(key, timeline, trust, present.get(key), faults.get(key), tip and tip.node)
+        _workflow(key, timeline, trust, present.get(key), faults.get(key), source.main)
         for key in sorted(timeline.entries.keys() | timeline.events.keys())
     )
     setup, standing = None, Setup()
@@ -255,7 +255,7 @@ def _workflow(
     trust: Trust | None,
     current: Entry | None,
     fault: str | None,
-    tip: Node | None,
+    tip: str | None,
 ) -> AuditedWorkflow:
     entries, events = timeline.entries.get(key, []), timeline.events.get(key, [])
     merged = [x for x in entries if x.arrival]

@@ -67,8 +67,8 @@ class Timeline:
     def digests_at(self, node: Node) -> DigestOf:
         return lambda path: self._states.reader.snapshot(node.commit).digest_of(path)
 
-    def holds(self, node: Node, path: str) -> bool:
-        return self._states.reader.snapshot(node.commit).tree.kind(path) is not None
+    def holds(self, commit: str, path: str) -> bool:
+        return self._states.reader.snapshot(commit).tree.kind(path) is not None
 
     def _advance(self, state: Moment) -> dict[Key, Entry]:
         node, reading = state.node, state.reading
@@ -92,7 +92,7 @@ class Timeline:
         for key in last.keys() - found.keys():
             if all(x is not None and key in self._last[x] for x in node.parents):
                 path = last[key].revision.path
-                why = _STILL_THERE if self.holds(node, path) else ""
+                why = _STILL_THERE if self.holds(node.commit, path) else ""
                 self.events.setdefault(key, []).append((node, path, why))
         return found
 

@@ -1,27 +1,28 @@
-"""The commits that touch some paths, with the ancestry between them."""
+"""The commits of a history, what they change, and their trees one after the other."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from wfgov.actions.audit.source import Source
-from wfgov.hosts.base import Scripted
-from wfgov.hosts.known import HOSTS
-from wfgov.support.cache import remembered
-from wfgov.tree import steps
+from wfgov.tree.following import Changes, Follower
 from wfgov.tree.git import Git
+from wfgov.tree.stored import StoredTree
 
 _RAW = re.compile(r":\d+ (\d+) \w+ (\w+) \w+\0([^\0]*)\0|(\w+)\0")
 _FIELDS = "%H", "%ct", "%an", "%ae", "%(trailers:only,unfold)"
+_TOGETHER = 500
+"""Commits whose changes are in memory at once."""
 
-Changes = dict[str, str | None]
-"""For each path: its mode and object as a stored tree has them, or None if it is gone."""
+Parents = dict[str, list[str]]
+"""Of each commit. Parents come before their children."""
 
 
 class Node(NamedTuple):
-    """A commit that differs from its first parent in the watched paths."""
+    """A commit that differs from its first parent in a workflow or in wfgov's own folder."""
 
     commit: str
     time: int
@@ -31,50 +32,61 @@ class Node(NamedTuple):
     parents: tuple[int | None, ...]
     """For each parent, the place in the list of the last node at or before it."""
     changes: Changes
+    """Those in wfgov's own folder."""
     on_main: bool
 
 
-def host_patterns() -> list[str]:
-    """A link in place of a folder matters too, so each step to one is watched."""
-    folders = {folder for host in HOSTS.values() for folder in host.folders}
-    links = {step for folder in folders for step in steps(folder)}
-    scripted = (host for host in HOSTS.values() if isinstance(host, Scripted))
-    carried = {f"**/skills/**/*{x}" for host in scripted for x in host.endings}
-    usual = *(f"**/{x}/**" for x in folders), *(f"**/{x}" for x in links)
-    return sorted({".wfgov", *usual, *carried})
+class Walker(Follower):
+    def __init__(self, git: Git) -> None:
+        super().__init__(git)
+        self._at: str | None = None
+
+    def visit(self, commits: Sequence[str | None]) -> Iterator[None]:
+        """Move to each commit in turn. The first may be None, for the empty tree."""
+        for start in range(0, len(commits), _TOGETHER):
+            some = commits[start : start + _TOGETHER]
+            steps = [(new, old) for old, new in pairwise([self._at, *some]) if new and old]
+            changes = changes_in(self.git, (x for x in steps if x[0] != x[1]))
+            for commit in some:
+                if commit and self._at:
+                    self.move(changes.get(commit, {}))
+                else:
+                    whole = StoredTree.of_commit(self.git, commit).entries
+                    self.move({**dict.fromkeys(self.entries), **whole})
+                self._at = commit
+                yield
 
 
-def pathspecs(patterns: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
-    found = {f":(literal,icase){path}" for path in paths}
-    for pattern in patterns:
-        glob = re.sub(r"[\[\\]", r"\\\g<0>", pattern.removeprefix("./").strip("/"))
-        # In a policy ** crosses folders wherever it stands, as git's plain * does.
-        loose = any("**" in step and step != "**" for step in glob.split("/"))
-        magic = ":(icase)" if loose else ":(glob,icase)"
-        glob = glob.replace("**/", "*") if loose else glob
-        found.add(magic + glob)
-    return sorted(found)
-
-
-def walk(source: Source, specs: list[str]) -> list[Node]:
-    """Parents come before their children."""
-    if source.git.is_shallow:
-        return _walk(source, specs)
-    key = repr((source.identity, source.tips, source.main, specs)).encode()
-    return remembered("audit-walk", key, lambda: _walk(source, specs))
-
-
-def _walk(source: Source, specs: list[str]) -> list[Node]:
-    git = source.git
+def parents_in(source: Source) -> Parents:
     order = "rev-list", "--parents", "--date-order", "--reverse", "--stdin"
-    listing = git.output(*order, feed="".join(f"{x}\n" for x in source.tips))
-    parents = {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
-    changes = changes_in(git, ((x, next(iter(y), None)) for x, y in parents.items()), specs)
+    listing = source.git.output(*order, feed="".join(f"{x}\n" for x in source.tips))
+    return {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
+
+
+def by_branch(commits: Collection[str], parents: Parents) -> list[str]:
+    """In an order in which each tree differs little from the last: a side branch, then onwards."""
+    sizes = dict.fromkeys(commits, 1)
+    children: dict[str | None, list[str]] = {}
+    for commit in reversed(parents):
+        if commit in sizes:
+            first = next((x for x in parents[commit][:1] if x in sizes), None)
+            children.setdefault(first, []).append(commit)
+            if first:
+                sizes[first] += sizes[commit]
+    found: list[str] = []
+    waiting = children.get(None, [])
+    while waiting:
+        found.append(waiting.pop())
+        waiting += sorted(children.get(found[-1], ()), key=sizes.__getitem__, reverse=True)
+    return found
+
+
+def linked(source: Source, parents: Parents, changes: dict[str, Changes]) -> list[Node]:
+    """The nodes of some commits, with the ancestry between them."""
     main_line, at = set(), source.main
     while at:
         main_line.add(at)
         at = next(iter(parents[at]), None)
-
     details = nodes_of(source, changes)
     nodes: list[Node] = []
     last: dict[str, int | None] = {}
@@ -92,14 +104,14 @@ def _walk(source: Source, specs: list[str]) -> list[Node]:
 
 
 def changes_in(
-    git: Git, commits: Iterable[tuple[str, str | None]], specs: Iterable[str] = ()
+    git: Git, commits: Iterable[tuple[str, str | None]], *only: str
 ) -> dict[str, Changes]:
     """What each commit changes against the parent beside it. One with no change is left out."""
     diff = "diff-tree", "--stdin", "-r", "--raw", "-z", "--root", "--no-renames"
     feed = "".join(" ".join(filter(None, pair)) + "\n" for pair in commits)
     changes: dict[str, Changes] = {}
     current: Changes = {}
-    for row in _RAW.finditer(git.output("--no-literal-pathspecs", *diff, "--", *specs, feed=feed)):
+    for row in _RAW.finditer(git.output(*diff, "--", *only, feed=feed) if feed else ""):
         mode, oid, path, commit = row.groups()
         if commit:
             current = changes[commit] = {}

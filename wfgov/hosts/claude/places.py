@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
-import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wfgov.hosts.base import Computer, Place
+from wfgov.hosts.claude.manifests import (
+    Entry,
+    Marketplace,
+    entry_of,
+    listed,
+    marketplace_of,
+    parsed,
+    table,
+)
 from wfgov.hosts.places import contents, dotted
 from wfgov.support.patterns import any_case
 from wfgov.tree import Tree, UnreadableError
@@ -66,23 +73,22 @@ def files_under(tree: Tree, top: str) -> Iterator[str]:
             yield path
 
 
-def _json(tree: Tree, path: str) -> object:
-    """A file's JSON, read as leniently as JavaScript does. Raises UnreadableError."""
-    content = tree.read(path)
-    try:
-        return json.loads(content.decode(json.detect_encoding(content), "replace"), parse_int=float)
-    except json.JSONDecodeError as error:
-        raise UnreadableError(f"is not valid JSON, at line {error.lineno}") from None
-    except RecursionError:
-        raise UnreadableError("nests too deeply for wfgov") from None
-
-
 def _object(tree: Tree, path: str) -> dict[str, Any]:
     try:
-        data = _json(tree, path)
+        return table(parsed(tree.read(path)))
     except UnreadableError:
         return {}
-    return data if isinstance(data, dict) else {}
+
+
+def _manifest(tree: Tree, path: str) -> Entry:
+    return entry_of(_object(tree, path))
+
+
+def _marketplace(tree: Tree, path: str) -> Marketplace:
+    try:
+        return marketplace_of(tree.read(path))
+    except UnreadableError:
+        return Marketplace(frozenset(), None, ())
 
 
 def _plugin_roots(tree: Tree) -> list[str]:
@@ -95,13 +101,9 @@ def unread_manifests(tree: Tree) -> Iterator[tuple[str, str]]:
         for path in tree.spellings(f".claude-plugin/{name}.json", root):
             try:
                 if tree.kind(path) in ("file", "symlink"):
-                    _json(tree, path)
+                    parsed(tree.read(path))
             except UnreadableError as error:
                 yield path, f"{error}, so what it declares is not known"
-
-
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _inside(root: str, path: str) -> str:
@@ -113,59 +115,50 @@ def _is_inside(path: str) -> bool:
     return not path or path.split("/")[0] not in ("..", "")
 
 
-def _plugin(root: str, manifests: list[dict[str, Any]], fallback: str) -> Plugin:
+def _plugin(root: str, manifests: list[Entry], fallback: str) -> Plugin:
     def paths(key: str) -> tuple[str, ...]:
         # It can be installed by any one of its manifests.
-        lists = ([x for x in _listed(each.get(key)) if isinstance(x, str)] for each in manifests)
-        own, *entries = lists
+        own, *entries = (getattr(each, key) for each in manifests)
         inside = (
             _inside(root, x) for x in [*(own or [key]), *(x for each in entries for x in each)]
         )
         return tuple(dict.fromkeys(filter(_is_inside, inside)))
 
-    names = (x["name"] for x in manifests if isinstance(x.get("name"), str))
+    names = (x.name for x in manifests if x.name is not None)
     # A manifest's skills add to the usual folder.
     skills = tuple(dict.fromkeys((_inside(root, "skills"), *paths("skills"))))
     return Plugin(next(names, fallback), root, paths("workflows"), paths("agents"), skills)
 
 
-def _entries(marketplace: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A marketplace's entries whose plugin is in the repository, each with where it may be."""
-    metadata = marketplace.get("metadata")
-    base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
-    for entry in _listed(marketplace.get("plugins")):
-        source = entry.get("source") if isinstance(entry, dict) else None
-        if isinstance(source, str):
-            yield source, entry
-            yield from [(posixpath.join(base, source), entry)] if isinstance(base, str) else ()
+def _entries(tree: Tree, root: str, path: str) -> list[tuple[str, Entry]]:
+    """A marketplace's entries whose plugin may be in the repository, each with its folder here.
 
-
-def _perhaps_own(
-    tree: Tree, root: str, marketplace: dict[str, Any]
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The entries that name a repository which may be this one, each with its folder here.
-
-    Files do not tell a repository's address, and a fork has another. So an entry counts if its
-    workflows' folder holds scripts, or if its owner is the marketplace's and any part is here.
+    Files do not tell a repository's address, and a fork has another. So an entry that names one
+    counts if its workflows' folder holds scripts, or if its owner is the marketplace's and any part
+    is here.
     """
-    owner = marketplace.get("owner")
-    said = map(str, owner.values() if isinstance(owner, dict) else [owner])
-    owners = {x.rstrip("/").rpartition("/")[2].casefold() for x in said}
-    found: dict[str, dict[bool, list[dict[str, Any]]]] = {}
-    for entry in _listed(marketplace.get("plugins")):
-        source = entry.get("source") if isinstance(entry, dict) else None
-        address = source.get("repo") or source.get("url") if isinstance(source, dict) else None
-        if isinstance(source, dict) and isinstance(address, str):
-            is_owners = not owners.isdisjoint(re.split("[/:]", address.casefold())[-2:-1])
-            folder = _inside(root, str(source.get("path") or "."))
-            if _is_inside(folder) and _is_here(tree, folder, entry, is_owners):
-                found.setdefault(folder, {}).setdefault(is_owners, []).append(entry)
-    for folder, entries in found.items():
-        yield from ((folder, x) for x in (*entries.get(True, ()), *entries.get(False, ())))
+    owners, base, entries = tree.once(_marketplace, path)
+    local: list[tuple[str, Entry]] = []
+    named: dict[str, dict[bool, list[Entry]]] = {}
+    for entry in entries:
+        if (given := entry.folder) is None:
+            continue
+        if entry.owners is None:
+            starts = [given] if base is None else [given, posixpath.join(base, given)]
+            local += ((x, entry) for start in starts if _is_inside(x := _inside(root, start)))
+        else:
+            is_owners = not owners.isdisjoint(entry.owners)
+            if tree.once(_is_here, root, given, entry.workflows, is_owners):
+                named.setdefault(_inside(root, given), {}).setdefault(is_owners, []).append(entry)
+    for folder, each in named.items():
+        local += ((folder, x) for x in (*each.get(True, ()), *each.get(False, ())))
+    return local
 
 
-def _is_here(tree: Tree, folder: str, entry: dict[str, Any], is_owners: bool) -> bool:
-    workflows = _plugin(folder, [{}, entry], "").workflows
+def _is_here(tree: Tree, root: str, given: str, more: tuple[str, ...], is_owners: bool) -> bool:
+    if not _is_inside(folder := _inside(root, given)):
+        return False
+    workflows = _plugin(folder, [Entry(), Entry(workflows=more)], "").workflows
     if is_owners and any(map(tree.kind, (*workflows, *(_inside(folder, x) for x in _PARTS)))):
         return True
     # Many folders are called `workflows`. Content cannot decide, since an attribute may hide it.
@@ -174,21 +167,21 @@ def _is_here(tree: Tree, folder: str, entry: dict[str, Any], is_owners: bool) ->
 
 def published(tree: Tree) -> list[Plugin]:
     """The plugins that a repository holds, by their manifests and its marketplaces."""
-    manifests: dict[str, list[dict[str, Any]]] = {}
+    return list(tree.once(_published))
+
+
+def _published(tree: Tree) -> list[Plugin]:
+    manifests: dict[str, list[Entry]] = {}
     roots = _plugin_roots(tree)
     for root in roots:
         hidden = any(map(tree.obstacle, tree.spellings(".claude-plugin", root)))
-        own = [_object(tree, x) for x in tree.spellings(".claude-plugin/plugin.json", root)]
+        own = [tree.once(_manifest, x) for x in tree.spellings(".claude-plugin/plugin.json", root)]
         if own or hidden:
-            manifests[root] = own or [{}]
+            manifests[root] = own or [Entry()]
     for root in roots:
         for path in tree.spellings(".claude-plugin/marketplace.json", root):
-            marketplace = _object(tree, path)
-            for source, entry in _entries(marketplace):
-                if _is_inside(folder := _inside(root, source)):
-                    manifests.setdefault(folder, [{}]).append(entry)
-            for folder, entry in _perhaps_own(tree, root, marketplace):
-                manifests.setdefault(folder, [{}]).append(entry)
+            for folder, entry in tree.once(_entries, root, path):
+                manifests.setdefault(folder, [Entry()]).append(entry)
     return [
         _plugin(root, found, posixpath.basename(root) or "plugin")
         for root, found in sorted(manifests.items())
@@ -198,13 +191,9 @@ def published(tree: Tree) -> list[Plugin]:
 def installed(computer: Computer) -> Iterator[tuple[Tree, Plugin]]:
     plugins = _object(personal_tree(computer), "plugins/installed_plugins.json").get("plugins")
     for name, installs in plugins.items() if isinstance(plugins, dict) else ():
-        for install in _listed(installs):
+        for install in listed(installs):
             path = install.get("installPath") if isinstance(install, dict) else None
             if isinstance(path, str) and install.get("projectPath") in (None, str(computer.root)):
                 tree = outside_tree(Path(path))
-                yield (
-                    tree,
-                    _plugin(
-                        "", [_object(tree, ".claude-plugin/plugin.json")], name.partition("@")[0]
-                    ),
-                )
+                manifest = _manifest(tree, ".claude-plugin/plugin.json")
+                yield tree, _plugin("", [manifest], name.partition("@")[0])

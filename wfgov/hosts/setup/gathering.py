@@ -53,7 +53,6 @@ class Gathering:
         """The files in folders of hooks and programs, likewise."""
         self._parsed: set[str] = set()
         self._needed_by: dict[str, set[tuple[str, str]]] = {}
-        self._followed: dict[tuple[object, ...], Followed] = {}
         self.search_paths: dict[str, tuple[tuple[str, str], ...]] = {}
         """For a folder, the search paths that its settings give to every command."""
         self._misspelt: set[str] = set()
@@ -224,17 +223,9 @@ class Gathering:
 
     def _follow_from(self, place: Place, command: Command, folder: str) -> Followed:
         paths = *self.search_paths.get(place.folder, ()), *command.search_paths
-        key = command.line, paths, folder, place.plugin_root, place.own_folder
-        if key not in self._followed:
-            self._followed[key] = follow(
-                self.tree,
-                command.line,
-                folder=folder,
-                plugin_root=place.plugin_root,
-                own_folder=place.own_folder,
-                given=paths,
-            )
-        return self._followed[key]
+        return self.tree.once(
+            _followed, command.line, paths, folder, place.plugin_root, place.own_folder
+        )
 
     def _add_named(self, power: SetupPower, found: Followed) -> None:
         for path in found.files:
@@ -312,6 +303,19 @@ class Gathering:
             tuple(sorted(self._unread.values())),
             tuple(sorted(self._doubts.items())),
         )
+
+
+def _followed(
+    tree: Tree,
+    line: str | tuple[str, ...],
+    given: tuple[tuple[str, str], ...],
+    folder: str,
+    plugin_root: str | None,
+    own_folder: str | None,
+) -> Followed:
+    return follow(
+        tree, line, folder=folder, plugin_root=plugin_root, own_folder=own_folder, given=given
+    )
 
 
 def inside(folder: str, path: str) -> str | None:

@@ -126,13 +126,16 @@ def _logged_error(line: bytes) -> int | None:
 
     Only the parser's log tells of an error at once, and only the end of the input stops it.
     """
-    last_step, errors = "col:0", []
+    last_step, errors, is_accepted = "col:0", [], False
 
     def log(_kind: LogType, message: str) -> None:
-        nonlocal last_step
+        nonlocal last_step, is_accepted
         if message.startswith("process version"):
             last_step = message
-        elif message.startswith("resume version"):
+        elif message == "accept":
+            # A rival reading may still fail at the end, as a block does for `return { a: 1, b }`.
+            is_accepted = True
+        elif message.startswith("resume version") and not is_accepted:
             errors.append(int(last_step.rpartition("col:")[2]))
 
     def read(offset: int, _point: Point) -> bytes:
