@@ -31,13 +31,16 @@ def test_show_counts_what_is_not_covered_and_lists_it_on_request(repo):
     assert found["not_covered"] == ["AGENTS.md", "src/a.py"]
 
 
-def test_an_ignored_hook_is_not_covered(repo):
+def test_an_ignored_script_of_a_hook_is_not_covered(repo):
+    mine, ours = ".claude/workflows/mine.sh", ".claude/workflows/ours.sh"
     repo.write(".gitignore", "mine.sh\n")
-    for name in ("mine", "ours"):
-        repo.write(f".claude/hooks/{name}.sh", "true")
-    repo.write(".claude/workflows/review.js", js('await agent("Review.");'))
+    for script in (mine, ours):
+        repo.write(script, "true")
+    hooks = [{"type": "command", "command": f"sh {x}"} for x in (mine, ours)]
+    repo.write(SETTINGS, json.dumps({"hooks": {"Stop": [{"hooks": hooks}]}}))
+    repo.write(".claude/workflows/review.js", js(f'await agent("Run {mine} and {ours}");'))
     (found,) = repo.ok("show", "--format", "json").json["workflows"]
-    assert found["not_covered"] == [".claude/hooks/mine.sh"]
+    assert found["not_covered"] == [mine]
 
 
 def test_only_files_that_agents_follow_are_uncovered_changes(repo):
