@@ -117,7 +117,7 @@ def _command() -> Reader:
         files = dict.fromkeys(("run.sh", "run.js", "run.py"), content)
         read_setup(_tree(files | {".claude/settings.json": json.dumps(settings).encode()}))
         masked_line(text, shell=True)
-        mentioned([text])
+        mentioned([text], "")
 
     return read
 

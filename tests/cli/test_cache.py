@@ -99,6 +99,97 @@ def test_each_thing_that_a_host_can_ask_of_a_tree_counts(
     compare()
 
 
+def _skill(matter, text="Do it."):
+    return f"---\nname: s\n{matter}\n---\n{text}\n"
+
+
+def _hook(command):
+    return json.dumps({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", **command}]}]}})
+
+
+SKILL = ".claude/skills/s0/SKILL.md"
+_SKILLS = [
+    _skill("allowed-tools: Read"),
+    _skill("allowed-tools: Read", "Do it well."),
+    _skill("allowed-tools: Bash"),
+    _skill("allowed-tools: Read", "!`sh tools/a.sh`"),
+    *(_skill("", f"!`TOKEN={x} make`") for x in ("one", "two")),
+]
+SETUP = {
+    SKILL: [*_SKILLS, edits.Link("../../../kit/skills/k/SKILL.md")],
+    "kit/skills/k/SKILL.md": _SKILLS,
+    "kit/.claude-plugin/plugin.json": ['{"name": "kit"}'],
+    ".agents/skills": [edits.Link("../kit/skills")],
+    ".claude/agents/a.md": [definition(f"permissionMode: {x}") for x in ("plan", "acceptEdits")],
+    ".claude/settings.json": [
+        _hook({"command": x}) for x in ("sh tools/a.sh", "./.claude/b.sh", "true")
+    ],
+    ".claude/b.sh": ["echo 1", "echo 2", "sh tools/a.sh"],
+    "tools/a.sh": ["echo 1", "echo 2", "sh .claude/b.sh"],
+}
+
+
+@pytest.fixture
+def setups(repo, compare):
+    """Like `compare`, for the set-up. Says whether the index's was found in the cache."""
+    for number in range(10):
+        repo.write(SKILL.replace("0", str(number)), _skill("allowed-tools: Read", number))
+
+    def setups():
+        repo.git("add", "--all")
+        with store.using(store.Cache()), Workspace(folder=repo.root) as workspace:
+            head, index = workspace.at(workspace.head), workspace.index
+            assert head.setup == Snapshot(head.tree).setup
+            with patch.object(index, "_setup_in", wraps=index._setup_in) as reading:
+                assert index.setup == Snapshot(index.tree).setup == workspace.work.setup
+        return not reading.called
+
+    return setups
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_recalled_setup_is_the_setup_read_afresh(repo, setups, seed):
+    chance, reused = random.Random(seed), 0
+    for path, versions in SETUP.items():
+        edits.put(repo, path, versions[0])
+    for _ in range(60):
+        path = chance.choice(list(SETUP))
+        edits.put(repo, path, chance.choice([None, *SETUP[path] * 3]))
+        if chance.random() < 0.2 and (file := repo.root / ".claude/b.sh").exists():
+            file.chmod(file.stat().st_mode ^ 0o100)
+        reused += setups()
+        if chance.random() < 0.3:
+            repo.commit()
+    assert 10 < reused < 60
+
+
+def test_only_an_edit_to_a_skills_prose_leaves_the_setup_known(repo, setups):
+    repo.commit()
+    known = []
+    for version in _SKILLS:
+        repo.write(SKILL, version)
+        known.append(setups())
+    assert known == [True, True, False, False, False, False]
+
+
+def test_each_prompt_gets_its_own_findings_from_a_warm_cache(governed, tmp_path):
+    seen = set()
+    for prompt in (
+        "Look.",
+        "Do not edit files.",
+        "Then git push.",
+        "Read the open issues.",
+        "Look.",
+    ):
+        governed.workflow(step("all", prompt))
+        governed.git("add", "--all")
+        shutil.rmtree(tmp_path / "empty", ignore_errors=True)
+        expected = said(governed, tmp_path / "empty", *STAGED)
+        assert said(governed, tmp_path / "warm", *STAGED) == expected
+        seen |= {x["rule"] for x in json.loads(governed.wfgov(*STAGED).out)["findings"]}
+    assert {"unenforced-read-only", "repeatable-side-effect", "exposed-step"} <= seen
+
+
 def _govern(repo, chance, kind):
     """One change to the policy or the attestations."""
     files = repo.attestations()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,6 +24,16 @@ from wfgov.workflows.revision import Revision
 
 is_attestation = re.compile(rf"{re.escape(FOLDER)}/[^/]+\.sigstore\.json").fullmatch
 """No host looks for one, and every approval adds one."""
+_GUESSES = 3
+"""A base, a head and one more may each make the set-up's readers ask other questions."""
+
+
+def _summarisers() -> dict[str, Callable[[bytes], Any]]:
+    """With these, an edit to the prose of a skill or a definition leaves the set-up known."""
+    # A hook that edits neither loads none of the set-up's readers.
+    from wfgov.hosts.setup.markdown import DEFINITION, SKILL
+
+    return {cache.kind_of(x.summary): x.summary for x in (SKILL, DEFINITION)}
 
 
 def is_warm(git: Git) -> bool:
@@ -80,16 +91,20 @@ class RecalledSnapshot(Snapshot):
     @cached_property
     def setup(self) -> Setup:
         """Kept under everything that its readers learnt of the tree."""
-        traced = ReplayableTree(self._stored, is_attestation)
-        # Only a guess at what will be asked. A wrong one finds nothing.
-        start = traced.hidden_digest
-        traced.replay(self._cache.recall("setup-questions", start) or ())
-        found: Setup | None = self._cache.recall("setup", traced.digest())
-        if found is None:
-            found = self._setup_in(traced)
-            if not self._stored.git.lacks_blobs:
-                self._cache.keep("setup", traced.digest(), found)
-                self._cache.keep("setup-questions", start, traced.questions)
+        traced = ReplayableTree(self._stored, is_attestation, _summarisers)
+        # Only guesses at what will be asked. A wrong one finds nothing.
+        guesses = self._cache.recall("setup-questions", traced.hidden_digest) or []
+        for questions in guesses:
+            if isinstance(kept := self._cache.recall("setup", traced.digest_of(questions)), Setup):
+                return kept
+        found = self._setup_in(traced)
+        if not self._stored.git.lacks_blobs:
+            asked = traced.questions
+            self._cache.keep("setup", traced.digest_of(asked), found)
+            if asked not in guesses:
+                self._cache.keep(
+                    "setup-questions", traced.hidden_digest, [asked, *guesses][:_GUESSES]
+                )
         return found
 
     def _revisions_of(

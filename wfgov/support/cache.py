@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
@@ -24,6 +24,7 @@ from wfgov.support.home import in_home
 from wfgov.support.lazy import Lazy
 from wfgov.support.resources import PACKAGE, shipped
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 _SHARDS = 64
@@ -31,6 +32,8 @@ _SHARD_BYTES = 8 << 20
 """A full shard loses its older half, so the cache holds at most 512 MiB."""
 _LEAST_BYTES = 8 << 10
 """What even the smallest entry counts as, which limits their number."""
+_SPARE = 256
+"""How many results a table keeps beyond those that were last asked for."""
 Entries = dict[tuple[str, bytes], Any]
 """By kind and content."""
 
@@ -118,6 +121,31 @@ class Cache:
             self.keep(kind, content, compute())
         return cast(T, self._memory[kind, content])
 
+    def tabled(
+        self,
+        kind: str,
+        table: str,
+        contents: Mapping[K, bytes],
+        compute: Callable[[list[K]], list[T]],
+    ) -> dict[K, T]:
+        """Many small results from one entry. Each must depend on its own content alone.
+
+        Only the new ones are computed. `table` says where to look, so a poor name costs only time.
+        """
+        name = table.encode(errors="surrogatepass")
+        known: dict[bytes, T] = self.recall(kind, name) or {}
+        keys = {x: hashlib.sha256(content).digest() for x, content in contents.items()}
+        if new := [x for x, key in keys.items() if key not in known]:
+            self.computed += 1
+            found = dict(zip(map(keys.get, new), compute(new), strict=True))
+            wanted = {key: known[key] if key in known else found[key] for key in keys.values()}
+            spare = [x for x in known.items() if x[0] not in wanted][-_SPARE:]
+            # A failure to read says nothing of the content.
+            sound = [x for x in wanted.items() if not isinstance(x[1], Exception)]
+            self.keep(kind, name, dict(spare + sound))
+            known = wanted
+        return {x: known[key] for x, key in keys.items()}
+
     def held(self, kind: str, content: bytes, compute: Callable[[], T]) -> T:
         """Like `remembered`, but in memory only, for what is quicker to work out than to load."""
         if (kind, content) not in self._memory:
@@ -203,3 +231,13 @@ def using(own: Cache) -> Iterator[None]:
 def remembered(kind: str, content: bytes, compute: Callable[[], T]) -> T:
     """The result of `compute`, which must depend on `content` alone."""
     return current().remembered(kind, content, compute)
+
+
+def kind_of(function: Callable[..., object]) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
+def for_texts(read: Callable[[str], T], texts: Iterable[str], table: str) -> dict[str, T]:
+    """What a pure function makes of each text. An edit costs only the texts that it changes."""
+    contents = {text: text.encode(errors="surrogatepass") for text in texts}
+    return current().tabled(kind_of(read), table, contents, lambda new: [*map(read, new)])

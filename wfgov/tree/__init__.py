@@ -18,6 +18,8 @@ Kind = Literal["file", "folder", "symlink", "submodule", "special"]
 
 MAX_FILE = 16 << 20
 MAX_LINKS = 40
+FEW = 8
+"""The summaries of more files than this are cached together."""
 
 
 class UnreadableError(Exception):
@@ -134,7 +136,10 @@ class Tree(ABC):
                 contents[path] = self.read(path)
             except UnreadableError as error:
                 unreadable[path] = error
-        return unreadable | dict(zip(contents, spread(read, list(contents.values())), strict=True))
+        return unreadable | self._summaries_of(read, contents)
+
+    def _summaries_of(self, read: Callable[[bytes], T], files: dict[str, bytes]) -> dict[str, T]:
+        return dict(zip(files, spread(read, list(files.values())), strict=True))
 
     def differing(self, other: Tree) -> set[str] | None:
         """The paths at which two trees may differ; None if only reading them would tell."""

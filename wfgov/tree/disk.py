@@ -6,14 +6,16 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from wfgov.support import cache
 from wfgov.support.errors import WfgovError
-from wfgov.tree import MAX_FILE, Kind, Tree, UnreadableError, steps, too_large
+from wfgov.support.parallel import spread
+from wfgov.tree import FEW, MAX_FILE, Kind, T, Tree, UnreadableError, steps, too_large
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 
@@ -193,6 +195,15 @@ class WorkTree(DiskTree):
 
     def commit_of(self, submodule: str) -> str | None:
         return self._submodules.get(submodule)
+
+    def _summaries_of(self, read: Callable[[bytes], T], files: dict[str, bytes]) -> dict[str, T]:
+        """Every file is read, since only its bytes prove it unchanged. Its summary is recalled."""
+        if len(files) <= FEW:
+            return super()._summaries_of(read, files)
+        table = f"{self.root}/{min(files)}"
+        return cache.current().tabled(
+            cache.kind_of(read), table, files, lambda new: spread(read, [files[x] for x in new])
+        )
 
     def _is_sparse(self, path: str) -> bool:
         return path in self._sparse.entries and super().kind(path) is None

@@ -6,17 +6,17 @@ Pure code that reads nothing else gives the same result on any tree with the sam
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from wfgov.support import cache
-from wfgov.tree import Kind, Tree, UnreadableError
+from wfgov.tree import FEW, Kind, Tree, UnreadableError
 from wfgov.tree.stored import StoredTree
 
 Question = tuple[str, ...]
 """What is asked, and then about what."""
-_FEW = 8
 
 
 class _Paths(Collection[str]):
@@ -99,7 +99,7 @@ class TracedTree(Tree):
         """From one entry of the cache. After an edit, only the edited file is read."""
         if not paths:
             return []
-        kind = f"{test.__module__}.{test.__name__}.chosen"
+        kind = f"{cache.kind_of(test)}.chosen"
         key = self._key(paths, [*map(self._tree.content_id, paths)])
         found: list[str] | None = cache.current().recall(kind, key)
         if found is None:
@@ -127,9 +127,9 @@ class TracedTree(Tree):
 
     def _summarise(self, read: Callable[[bytes], Any], paths: list[str]) -> dict[str, Any]:
         """Each file's summary, from the cache where it is there. Many come from one entry."""
-        kind = f"{read.__module__}.{read.__name__}"
+        kind = cache.kind_of(read)
         key = self._key(paths, [*map(self._tree.content_id, paths)])
-        is_batch = len(paths) > _FEW
+        is_batch = len(paths) > FEW
         found: dict[str, Any] | None = cache.current().recall(kind, key) if is_batch else None
         if found is None:
             found = self._one_by_one(kind, read, paths)
@@ -158,29 +158,69 @@ class TracedTree(Tree):
 class ReplayableTree(TracedTree):
     """A traced tree whose every question can be asked again without the code that asked it.
 
-    Asking again takes time, so all hidden entries count as one answer, which settles most.
+    Asking again takes time, so the paths and modes of all hidden entries count as one answer,
+    which settles most. What a file holds counts only if it is read.
     """
 
-    def __init__(self, tree: StoredTree, unlisted: Callable[[str], object]) -> None:
+    def __init__(
+        self,
+        tree: StoredTree,
+        unlisted: Callable[[str], object],
+        summarisers: Callable[[], Mapping[str, Callable[[bytes], Any]]],
+    ) -> None:
+        """Of a file that only one of the `summarisers` reads, only the summary counts."""
         super().__init__(tree, unlisted)
-        entries = (f"{path}\0{tree.entries[path]}" for path in self.hidden)
+        self._summarisers = summarisers
+        self._sources["summaries"] = self._summary_digests
+        entries = (f"{path}\0{_shape(tree.entries[path])}" for path in self.hidden)
         self.hidden_digest = hashlib.sha256(self._key("\0".join(entries))).digest()
 
     @property
     def questions(self) -> list[Question]:
-        return [x for x in self._answers if x != ("hidden",) and not self._is_settled(*x)]
+        return sorted(x for x in self._answers if x != ("hidden",) and not self._is_settled(*x))
 
-    def digest(self) -> bytes:
-        answers = sorted((x, self._answers[x]) for x in self.questions)
-        return hashlib.sha256(self.hidden_digest + self._key(answers)).digest()
+    def digest_of(self, questions: list[Question]) -> bytes:
+        """A digest of some questions and this tree's answers. They are not noted as asked."""
+        answers = [self._sources[what](*about) for what, *about in questions]
+        return hashlib.sha256(self.hidden_digest + self._key(questions, answers)).digest()
 
     def _is_settled(self, what: str, path: str = "", *more: str) -> bool:
         """Whether the hidden entries alone decide the answer: no link leads it elsewhere."""
+        if what in ("content", "entry", "summaries"):
+            return False
         if what == "spellings":
             return "/" not in path and self._is_settled("children", *more)
         is_hidden = "/." in f"/{path}" and not path.startswith(".wfgov")
         return is_hidden and self._tree.kind(path) in ("file", "folder")
 
+    def chosen(self, test: Callable[[bytes], bool], paths: list[str]) -> list[str]:
+        # The quicker way notes an answer that cannot be asked for again.
+        return Tree.chosen(self, test, paths)
+
     def _note_summaries(self, kind: str, found: dict[str, Any]) -> None:
-        for path in found:
-            self._ask("content", path)
+        if kind in self._summarisers():
+            self._ask("summaries", kind, *found)
+        else:
+            for path in found:
+                self._ask("content", path)
+
+    def _summary_digests(self, kind: str, *paths: str) -> list[str]:
+        """They stand for the summaries, which cannot be loaded without their readers."""
+
+        def digests(new: list[str]) -> list[str | UnreadableError]:
+            found = self._one_by_one(kind, self._summarisers()[kind], new)
+            return [
+                x
+                if isinstance(x, UnreadableError)
+                else hashlib.sha256(ascii(x).encode()).hexdigest()
+                for x in found.values()
+            ]
+
+        root = str(self._tree.git.root)
+        ids = {path: os.fsencode(f"{root}\0{self._tree.content_id(path)}") for path in paths}
+        return [*map(str, cache.current().tabled(f"{kind}.digest", root, ids, digests).values())]
+
+
+def _shape(entry: str) -> str:
+    """A file's mode, or all of any other entry."""
+    return entry[:6] if entry.startswith("100") else entry

@@ -56,11 +56,18 @@ def in_tree(
 ) -> Hidden:
     """What hides anything that a host may load. With `changed`, only those files are opened."""
     tree = inventory.tree
-    loaded = {*_where_hosts_look(inventory), *_needed_by(tree, revisions, pins)}
-    found = _on_the_way(inventory, loaded)
+    # A hook asks about its base up to three times.
+    known, key = tree.derived, (_where_hosts_look, inventory.included)
+    if key not in known:
+        known[key] = frozenset(_where_hosts_look(inventory))
+    loaded = known[key].union(_needed_by(tree, revisions, pins))
+    if loaded not in known:
+        known[loaded] = _on_the_way(inventory, loaded)
+    found: Hidden = known[loaded].copy()
     texts = {x.path for x in loaded if x.is_parsed}
     if changed is not None:
-        texts = {x for x in texts if x in changed or x not in tree.paths}
+        linked = sorted(x for x in texts if x not in tree.paths)
+        texts = texts.intersection(changed).union(inventory.view.tree.chosen(_is_unread, linked))
     # A file that git rewrites, or that is out of reach, has its cause already.
     explained = {x.path for x in found}
     for path, reason in (*_in_another_encoding(tree, texts), *_unparsed(inventory)):
@@ -141,12 +148,15 @@ def _on_the_way(inventory: Inventory, loaded: Iterable[_Loaded]) -> Hidden:
 
 def _follow(tree: Tree, path: str) -> tuple[list[Obstacle], str | None]:
     """Each link or submodule that a path passes, and where it ends if that is in the tree."""
-    way: list[Obstacle] = []
-    at: str | None = path
-    while at and len(way) < MAX_LINKS and (obstacle := tree.obstacle(at)):
-        way.append(obstacle)
-        at = tree.through(obstacle.path, at) if obstacle.kind == "symlink" else None
-    return way, at
+    known: dict[str, tuple[list[Obstacle], str | None]] = tree.derived.setdefault(_follow, {})
+    if path not in known:
+        way: list[Obstacle] = []
+        at: str | None = path
+        while at and len(way) < MAX_LINKS and (obstacle := tree.obstacle(at)):
+            way.append(obstacle)
+            at = tree.through(obstacle.path, at) if obstacle.kind == "symlink" else None
+        known[path] = way, at
+    return known[path]
 
 
 def _leads_away(tree: Tree, link: str) -> bool:
@@ -162,6 +172,10 @@ def _blocked(tree: Tree, obstacle: Obstacle) -> Cause:
         reason = "is a symlink to something that the repository does not hold"
         return Cause("linked-file", path, reason, _COMMIT_IT)
     return Cause("linked-file", path, f"is a {kind} on the way to governed files", _COMMIT_IT)
+
+
+def _is_unread(content: bytes) -> bool:
+    return bool(why_unread(content))
 
 
 def _in_another_encoding(tree: Tree, paths: Collection[str]) -> Iterator[tuple[str, str]]:

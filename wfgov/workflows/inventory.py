@@ -11,6 +11,7 @@ from wfgov.hosts.base import Computer, Fault, View
 from wfgov.hosts.instructions import with_imports
 from wfgov.hosts.known import HOSTS
 from wfgov.model.setup import Setup
+from wfgov.support.cache import remembered
 from wfgov.support.grouping import grouped
 from wfgov.support.patterns import folder_of, matching
 from wfgov.tree import Tree, UnreadableError
@@ -150,7 +151,9 @@ class Inventory:
         """
         folders = set(map(folder_of, patterns))
         if "" in folders:
-            return matching(self.tree.paths, patterns)
+            listed = "\0".join(sorted(self.tree.paths)).encode(errors="surrogatepass")
+            key = repr(patterns).encode() + listed
+            return remembered("matching", key, lambda: matching(self.tree.paths, patterns))
         return matching({path for x in folders for path in self._matched((x,))}, patterns)
 
     def _build(

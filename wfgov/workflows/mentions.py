@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from wfgov.hosts.instructions import is_prose, may_instruct
+from wfgov.support.cache import for_texts
 
 _PATH_LIKE = r"(?<![\w./-])[\w./-]*[./][\w-]+"
 _OBEYED = (
@@ -29,25 +31,33 @@ _LEAD = 60
 """How many characters before a path may say what to do with it."""
 
 
-def mentioned(prompts: Iterable[str]) -> dict[str, bool]:
-    """What looks like a path in some prompts, and whether agents are to follow or run it."""
+def mentioned(prompts: Iterable[str], workflow: str) -> dict[str, bool]:
+    """What looks like a path in a workflow's prompts, and whether agents must follow or run it."""
+    each = for_texts(_mentioned_in, prompts, workflow).values()
+    # Sorted, a mention that is followed comes last, and wins.
+    return dict(sorted(mention for found in each for mention in found.items()))
+
+
+def _mentioned_in(prompt: str) -> dict[str, bool]:
     found: dict[str, bool] = {}
-    for *before, word in _in_context(prompts):
-        for match in re.finditer(_PATH_LIKE, word):
-            if not found.get(path := match[0].removeprefix("./")):
-                start = word[max(0, match.start() - _LEAD) : match.start()]
-                found[path] = _is_followed(match[0], " ".join([*before, start])[-_LEAD:])
-    return dict(sorted(found.items()))
+    words = prompt.split()
+    for at, word in enumerate(words):
+        if "/" in word or ("." in word and "." in word[:-1]):
+            for path, is_followed in _in_context(*words[max(0, at - 8) : at + 1]):
+                found[path] = is_followed or found.get(path, False)
+    return found
 
 
-def _in_context(prompts: Iterable[str]) -> set[tuple[str, ...]]:
-    """Each word that may hold a path, after those before it. Steps share most of their text."""
-    return {
-        tuple(words[max(0, at - 8) : at + 1])
-        for words in map(str.split, prompts)
-        for at, word in enumerate(words)
-        if "/" in word or ("." in word and "." in word[:-1])
-    }
+@lru_cache(4096)  # Steps share most of their text.
+def _in_context(*words: str) -> list[tuple[str, bool]]:
+    """The mentions in the last of some words."""
+    *before, word = words
+    found = []
+    for match in re.finditer(_PATH_LIKE, word):
+        start = word[max(0, match.start() - _LEAD) : match.start()]
+        lead = " ".join([*before, start])[-_LEAD:]
+        found.append((match[0].removeprefix("./"), _is_followed(match[0], lead)))
+    return found
 
 
 def _is_followed(path: str, lead: str) -> bool:

@@ -80,14 +80,14 @@ class Revision(NamedTuple):
         return self.substance.value.content
 
 
-def _paths_in(permissions: Permissions) -> dict[str, bool] | None:
+def _paths_in(permissions: Permissions, workflow: str) -> dict[str, bool] | None:
     texts = {text for g in permissions.grants for text in (g.instructions, g.briefing)}
     if not texts:
         return None
     # A hook that finds its revisions in the cache need not load this.
     from wfgov.workflows.mentions import mentioned
 
-    return mentioned(texts)
+    return mentioned(texts, workflow)
 
 
 def file_digest(tree: Tree, path: str) -> str | None:
@@ -143,7 +143,7 @@ def from_analysis(
         pinned,
         Lazy.of(Substance(permissions, content)),
         Lazy(lambda: with_ids(decide()) if decide else permissions),
-        Lazy(lambda: _paths_in(analysis.permissions)),
+        Lazy(lambda: _paths_in(analysis.permissions, path)),
         tuple(obstacles),
         tuple(analysis.remarks),
         analysis.notes,

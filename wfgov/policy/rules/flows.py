@@ -12,6 +12,7 @@ from wfgov.policy.findings import Finding, about
 from wfgov.policy.rules.outside_text import Reading, by_command, by_prompt
 from wfgov.policy.rules.tightening import to_read_only
 from wfgov.policy.situation import Case
+from wfgov.support.cache import for_texts
 from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
@@ -40,7 +41,7 @@ class _Exposure(NamedTuple):
 
 
 def exposed_steps(revision: Revision, case: Case) -> Iterator[Finding]:
-    exposures = [*_exposures(revision.permissions)]
+    exposures = [*_exposures(revision)]
     is_offline = revision.host in _OFFLINE_WHEN_READ_ONLY
     needs_shell = {x.path[0].id for x in exposures if x.reading.needs_shell or is_offline}
     for alike in grouped(exposures, lambda x: x.cause).values():
@@ -63,8 +64,9 @@ def exposed_steps(revision: Revision, case: Case) -> Iterator[Finding]:
         yield about(revision, "exposed-step", _message(first), actor.spot, *notes)
 
 
-def _exposures(permissions: Permissions) -> Iterator[_Exposure]:
-    readers = [(x, reading) for x in permissions.grants if (reading := _reading(x, permissions))]
+def _exposures(revision: Revision) -> Iterator[_Exposure]:
+    permissions = revision.permissions
+    readers = [*_readers(permissions, revision.path)]
     takers: dict[str, list[Grant]] = {}
     for grant in permissions.grants if readers else ():
         for source in grant.takes_from:
@@ -97,14 +99,20 @@ def _is_command(grant: Grant) -> bool:
     return grant.capabilities == {"host-process"}
 
 
-def _reading(grant: Grant, permissions: Permissions) -> Reading | None:
-    if _is_command(grant):
-        lines = "\n".join(x.target for x in permissions.actions if x.spot == grant.spot)
-        return by_command(re.sub(r'", ?"', " ", lines))
-    if not grant.capabilities & _REACHES_OUT:
-        return None
+def _readers(permissions: Permissions, path: str) -> Iterator[tuple[Grant, Reading]]:
+    reaching = [x for x in permissions.grants if x.capabilities & _REACHES_OUT]
+    prompts = for_texts(by_prompt, (x.instructions for x in reaching), path)
     # A definition's prose tells what its agent could do, more often than what it is to do.
-    return by_prompt(grant.instructions) or by_command(grant.briefing)
+    briefings = for_texts(by_command, (x.briefing for x in reaching if x.briefing), path)
+    for grant in permissions.grants:
+        reading = None
+        if _is_command(grant):
+            lines = "\n".join(x.target for x in permissions.actions if x.spot == grant.spot)
+            reading = by_command(re.sub(r'", ?"', " ", lines))
+        elif grant.capabilities & _REACHES_OUT:
+            reading = prompts[grant.instructions] or briefings.get(grant.briefing)
+        if reading:
+            yield grant, reading
 
 
 def _seems_only_to_read(grant: Grant) -> bool:

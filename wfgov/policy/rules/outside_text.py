@@ -63,7 +63,7 @@ def by_prompt(text: str) -> Reading | None:
     return by_command(text) or next(_readings(text, _PROSE), None)
 
 
-@lru_cache(64)  # Many steps share a definition.
+@lru_cache(64)  # Each pattern asks.
 def _lines(text: str) -> list[str]:
     """The lines that the slow patterns are worth trying on."""
     return [x for x in text.split("\n") if re.search(_CUES, x.lower())]

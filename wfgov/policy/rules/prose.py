@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from wfgov.model.permissions import Grant, Spot
 from wfgov.model.permissions.wording import counted, shortened, step_name
 from wfgov.policy.findings import Finding, about
 from wfgov.policy.rules.tightening import to_read_only
 from wfgov.policy.situation import Case
+from wfgov.support.cache import for_texts
 from wfgov.support.grouping import grouped
 from wfgov.tree import UnreadableError
 from wfgov.workflows.revision import Revision
@@ -91,16 +91,25 @@ def _hidden_in(revision: Revision, path: str, text: str) -> Iterator[Finding]:
 
 def unenforced_read_only(revision: Revision, case: Case) -> Iterator[Finding]:
     # A helper that many steps go through is one place to fix.
-    writers = (x for x in revision.permissions.grants if "write" in x.capabilities)
-    found = [(finding, grant) for grant in writers for finding in _unenforced(revision, grant)]
+    writers = [x for x in revision.permissions.grants if "write" in x.capabilities]
+    prompts = for_texts(_ban_in_prompt, (x.instructions for x in writers), revision.path)
+    roles = for_texts(
+        _ban_in_definition, (x.briefing for x in writers if x.briefing), revision.path
+    )
+    found = [
+        (finding, x)
+        for x in writers
+        for finding in _unenforced(revision, x, prompts[x.instructions], roles.get(x.briefing))
+    ]
     for alike in grouped(found, lambda x: (x[0].path, x[0].line, x[0].column)).values():
         grants = list({grant.id: grant for _, grant in alike}.values())
         yield alike[0][0]._replace(notes=tuple(to_read_only(revision, case, grants)))
 
 
 def repeatable_side_effect(revision: Revision, case: Case) -> Iterator[Finding]:
-    acting = (x for x in revision.permissions.grants if x.capabilities & {"execute", "mcp"})
-    if effects := [(grant, words) for grant in acting if (words := _side_effect(grant))]:
+    acting = [x for x in revision.permissions.grants if x.capabilities & {"execute", "mcp"}]
+    told = for_texts(_side_effect, (x.instructions for x in acting), revision.path)
+    if effects := [(grant, words) for grant in acting if (words := told[grant.instructions])]:
         (grant, words), *others = effects
         message = f'{step_name(grant)} is told to "{words}", which a resume can repeat'
         also = [f"{counted(len(others), 'other step')} too"] if others else []
@@ -116,7 +125,10 @@ def _near(text: str, pattern: str, cues: str) -> Iterator[re.Match[str]]:
             yield from re.compile(pattern, re.I).finditer(text, max(0, cue.start() - 20), end)
 
 
-@lru_cache(64)  # Many steps share a definition.
+def _ban_in_prompt(text: str) -> str | None:
+    return _ban(text, _READ_ONLY)
+
+
 def _ban_in_definition(text: str) -> str | None:
     """Markdown wraps its sentences, and "(read-only)" in it labels a file or a tool."""
     unwrapped = re.sub(r"(?<=\w)\n *(?=[a-z`])", " ", text)
@@ -130,28 +142,28 @@ def _ban(text: str, pattern: str) -> str | None:
     return shortened(match[0], 40) if match and not re.search(_WRITES_TOO, text, re.I) else None
 
 
-def _unenforced(revision: Revision, grant: Grant) -> Iterator[Finding]:
-    yield from _unenforced_by_definition(revision, grant)
-    if words := _ban(grant.instructions, _READ_ONLY):
-        message = f'{step_name(grant)} is told "{words}", but can change files'
+def _unenforced(
+    revision: Revision, grant: Grant, in_prompt: str | None, in_definition: str | None
+) -> Iterator[Finding]:
+    if in_definition:
+        yield from _unenforced_by_definition(revision, grant, in_definition)
+    if in_prompt:
+        message = f'{step_name(grant)} is told "{in_prompt}", but can change files'
         spot = next((x.spot for x in grant.settings if x.key == "mode"), grant.spot)
         yield about(revision, "unenforced-read-only", message, spot)
 
 
-def _unenforced_by_definition(revision: Revision, grant: Grant) -> Iterator[Finding]:
+def _unenforced_by_definition(revision: Revision, grant: Grant, words: str) -> Iterator[Finding]:
     spots = [x.spot for x in grant.settings if x.key == "definition"]
     # With a choice of types, the one that is told so need not be the one that can write.
     if not spots or len(grant.agent_types) != 1 or not grant.agent_types[0]:
         return
-    if (words := _ban_in_definition(grant.briefing)) and not re.search(
-        _WRITES_TOO, grant.instructions, re.I
-    ):
+    if not re.search(_WRITES_TOO, grant.instructions, re.I):
         message = f'the type "{grant.agent_types[0]}" is told "{words}", but can change files'
         yield about(revision, "unenforced-read-only", message, spots[0])
 
 
-def _side_effect(grant: Grant) -> str | None:
-    text = grant.instructions
+def _side_effect(text: str) -> str | None:
     for match in _near(text, _SIDE_EFFECT, _SIDE_EFFECT_CUES):
         if not re.search(_NEGATION, text[max(0, match.start() - 80) : match.start()], re.I):
             return shortened(match[0], 40)
