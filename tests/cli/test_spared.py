@@ -12,8 +12,13 @@ import pytest
 
 from tests.support import edits
 from tests.support.effort import sized
-from tests.support.scenario import definition, js, statement_in, step
+from tests.support.scenario import ROOT, definition, js, statement_in, step
+from wfgov.model.digests import File, content_digest, manifest_digest
+from wfgov.model.permissions import Remark, Spot
+from wfgov.policy.findings import Finding
+from wfgov.policy.memos import key_of, opened, sealed
 from wfgov.support.cache import Cache
+from wfgov.tree.disk import DiskTree
 
 SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", sized(1, 10))))
 CHECK, DIFF = ("check", "--base", "main"), ("diff", "main", "HEAD")
@@ -205,27 +210,149 @@ def test_renewing_signs_only_what_lacks_a_memo_and_counts_once_merged(team):
     assert spared(team) == ALL
 
 
-def test_a_memo_needs_as_many_signers_as_the_highest_threshold(team):
-    team.policy("[approval.capability]\nhost-process = 2")
+@pytest.mark.parametrize("second", ["bo", "chen"])
+def test_a_memo_needs_as_many_admins_as_a_change_of_policy(team, second):
+    team.policy(team.signer("chen", admin=True) + "[approval.capability]\nhost-process = 2")
     land(team)
     assert spared(team) == set()
-    team.sign("bo", "plain")
+    team.sign(second, "plain")
     land(team)
-    assert spared(team) == {"plain"}
+    assert spared(team) == ({"plain"} if second == "chen" else set())
 
 
 def test_the_memo_of_a_key_that_the_change_revokes_is_not_read(team):
-    rewrite(team, "plain", "bo")
+    team.policy(team.signer("chen", admin=True))
+    rewrite(team, "plain", "chen")
     land(team)
     assert spared(team) == ALL
-    team.revoke(f"{team.key('bo')}.pub")
+    team.revoke(f"{team.key('chen')}.pub")
+    assert spared(team) == ALL - {"plain"}
+
+
+def approval(repo, name):
+    statements = map(statement_in, repo.attestations("approval"))
+    return next(x for x in statements if x["predicate"]["name"] == name)
+
+
+def key_to(repo, statement):
+    return key_of(DiskTree(repo.root, []), [File(x["name"], "") for x in statement["subject"]])
+
+
+def tell_less(repo, name, who, body):
+    """Approves a script with the memo and the subjects of a script that has another body."""
+    path = f".claude/workflows/{name}.js"
+    real, before = repo.read(path), repo.attestations()
+    repo.write(path, js(body, name))
+    repo.sign(who, name)
+    (file,) = set(repo.attestations()) - set(before)
+    statement = statement_in(file)
+    memo = opened(statement["predicate"]["memo"], key_to(repo, statement))
+    file.unlink()
+    repo.write(path, real)
+    own = File(path, content_digest(real.encode()))
+    statement["subject"] = [{"name": path, "digest": {"sha256": own.sha256}}]
+    (needs,) = memo.needs.values()
+    statement["predicate"] |= {
+        "revision": manifest_digest("wfgov-revision-v1", [own]),
+        "memo": sealed(memo._replace(needs={own.sha256: needs}), key_to(repo, statement)),
+    }
+    repo.forge(who, statement)
+
+
+@pytest.mark.parametrize("is_shared", [False, True], ids=["signer", "admin under an organisation"])
+def test_whoever_cannot_lift_a_limit_cannot_do_so_with_a_false_memo(repo, is_shared):
+    limits = '[limits]\nforbid = ["execute"]'
+    if is_shared:
+        path = repo.home / "organisation.toml"
+        top = 'version = 1\nproject = "acme/all"\nproject_signers = true\n'
+        path.write_text(top + repo.signer("chen", admin=True) + limits)
+        repo.env["WFGOV_POLICY"] = str(path)
+    repo.policy("" if is_shared else limits)
+    repo.write("tools/loose.js", js("", "loose"))
+    repo.write(
+        ".claude/workflows/top.js", js('await workflow({scriptPath: "tools/loose.js"})', "top")
+    )
+    repo.commit()
+    tell_less(repo, "top", "ana" if is_shared else "bo", "")
+    repo.commit()
+    repo.branch()
+    repo.write("tools/loose.js", js('await agent("Do.")', "loose"))
+    assert cold(repo, *CHECK, "--format", "json")[0].rules() == [
+        "forbidden-capability",
+        "permission-expansion",
+    ]
+
+
+def test_no_memo_hides_an_edit_of_a_plugins_agent(repo):
+    helper = definition("tools: Read").replace("name: n", "name: helper")
+    repo.write("kit/.claude-plugin/plugin.json", '{"name": "kit"}')
+    repo.write("kit/agents/helper.md", helper)
+    repo.write(
+        ".claude/workflows/top.js", js('await agent("Do.", {agentType: "kit:helper"})', "top")
+    )
+    repo.policy()
+    tell_less(repo, "top", "ana", "")
+    repo.commit()
+    repo.branch()
+    assert cold(repo, *CHECK)[1] == {"top"}
+    repo.write("kit/agents/helper.md", helper.replace("Read", "Read, Bash"))
+    assert spared(repo) == set()
+
+
+def test_a_script_with_two_names_is_judged_under_each(team):
+    team.write(".claude-plugin/plugin.json", '{"name": "kit", "workflows": ".claude/workflows"}')
+    team.policy('[rules]\nall-tools = "error"')
+    approve(team, "ana")
+    land(team)
+    for seed in "0123":
+        team.env["PYTHONHASHSEED"] = seed
+        spared(team)
+
+
+@pytest.mark.parametrize("stale", ["a", "z"])
+def test_a_stale_memo_does_not_stand_in_the_way_of_a_renewed_one(team, stale):
+    old = approval(team, "plain")
+    for file in team.attestations("approval-plain"):
+        file.unlink()
+    team.forge("ana", old, name=stale)
+    team.write("app/.claude/agents/other.md", definition())
+    land(team)
+    assert "plain" not in spared(team)
+    approve(team, "ana")
+    land(team)
+    assert spared(team) == ALL
+
+
+@pytest.mark.parametrize("library", ["tree-sitter", "tree-sitter-javascript"])
+def test_a_memo_from_another_parser_is_not_read(team, library):
+    name = library.replace("-", "_")
+    about = f"Metadata-Version: 2.1\nName: {library}\nVersion: 99\n"
+    team.at(team.home).write(f"site/{name}-99.dist-info/METADATA", about)
+    team.prefix = ["env", f"PYTHONPATH={ROOT}{os.pathsep}{team.home / 'site'}"]
+    assert spared(team) == set()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"advice": (Finding("no-such-rule", "m", "p"),)},
+        {"remarks": (Remark("no-such-rule", "m", Spot(1)),), "title": "other"},
+        {"description": 1},
+    ],
+    ids=str,
+)
+def test_a_memo_that_opens_but_makes_no_sense_spares_nothing(team, damage):
+    statement = approval(team, "plain")
+    key = key_to(team, statement)
+    memo = opened(statement["predicate"]["memo"], key)
+    rewrite(team, "plain", memo=sealed(memo._replace(**damage), key))
+    land(team)
     assert spared(team) == ALL - {"plain"}
 
 
 def test_a_memo_is_small_and_opens_only_with_the_files(team):
-    approvals = [statement_in(x)["predicate"] for x in team.attestations("approval")]
-    (sealed,) = (x["memo"] for x in approvals if x["name"] == "child")
-    assert len(sealed) < 1500
-    assert "plum" not in json.dumps(approvals)
+    memo = approval(team, "child")["predicate"]["memo"]
+    assert len(memo) < 1500
+    assert "plum" not in json.dumps([statement_in(x) for x in team.attestations()])
     with pytest.raises(zlib.error):
-        zlib.decompress(base64.b64decode(sealed))
+        zlib.decompress(base64.b64decode(memo))

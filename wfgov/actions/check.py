@@ -86,7 +86,7 @@ def check_change(
 
 
 def _spared(workspace: Workspace, situation: Situation) -> Situation:
-    """The same change, in which the base's signers vouch for the scripts that it leaves alone."""
+    """The same change, in which the base's admins vouch for the scripts that it leaves alone."""
     base, head = workspace.spared(
         situation.base, situation.head, lambda: trust_of(situation, situation.current)
     )

@@ -24,6 +24,7 @@ from wfgov.hosts.scripts.facts import Facts
 from wfgov.hosts.scripts.needs import Needs, needs_of
 from wfgov.model.digests import File, content_digest
 from wfgov.model.permissions import Remark
+from wfgov.policy.catalogue import RULES
 from wfgov.policy.check import advice_on
 from wfgov.policy.findings import Finding
 from wfgov.policy.situation import Case, Situation
@@ -34,6 +35,8 @@ from wfgov.workflows.revision import Revision
 _MAX_STEPS = 1000
 """A host may give up on a workflow with far more, which its needs would not show."""
 _MAX_BYTES = 16 << 20
+_PARSERS = "tree-sitter", "tree-sitter-javascript"
+"""The libraries that read a script. What others make of a definition is read on every run."""
 
 
 class Memo(NamedTuple):
@@ -53,13 +56,16 @@ class Memo(NamedTuple):
 
 @cache
 def analyser() -> str:
-    """A digest of wfgov's code, which is the same wherever one commit of it is installed."""
+    """A digest of wfgov's code and of its parsers' versions, wherever they are installed."""
+    # It takes 40 ms to load, which a command that meets no memo is spared.
+    from importlib.metadata import version
+
     files = {}
     for folder, _, names in os.walk(PACKAGE):
         for path in (os.path.join(folder, x) for x in names if x.endswith(".py")):
             with open(path, "rb") as file:
                 files[path[len(str(PACKAGE)) :].replace(os.sep, "/")] = content_digest(file.read())
-    return _digest([__version__, sorted(files.items())])
+    return _digest([__version__, sorted(files.items()), [*map(version, _PARSERS)]])
 
 
 def surroundings(analysis: Analysis | Fault) -> str:
@@ -94,6 +100,10 @@ def sealed_memo(revision: Revision, situation: Situation) -> str | None:
         snapshot.title(revision),
         tuple(advice_on([revision], case)),
     )
+    return sealed(memo, key)
+
+
+def sealed(memo: Memo, key: bytes) -> str:
     # This cipher needs no nonce, so signing the same again writes the same.
     return base64.b64encode(AESSIV(key).encrypt(zlib.compress(_json(memo)), None)).decode()
 
@@ -110,18 +120,19 @@ def key_of(tree: Tree, files: Iterable[File]) -> bytes | None:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
-def opened(sealed: str, key: bytes) -> Memo | None:
+def opened(memo_text: str, key: bytes) -> Memo | None:
     """None unless it is a well-formed memo under this key."""
     # It loads pydantic, which signing need not wait for.
     from wfgov.support.validation import adapter
 
     try:
-        packed = AESSIV(key).decrypt(base64.b64decode(sealed), None)
+        packed = AESSIV(key).decrypt(base64.b64decode(memo_text), None)
         text = zlib.decompressobj().decompress(packed, _MAX_BYTES)
         memo: Memo = adapter(Memo).validate_json(text, strict=True)
     except (ValueError, InvalidTag, zlib.error):
         return None
-    return memo
+    rules = {x.rule for x in memo.remarks} | {x.rule for x in memo.advice}
+    return memo if rules <= RULES.keys() else None
 
 
 def _json(value: Any) -> bytes:

@@ -155,13 +155,18 @@ class Trust:
         found = self._standing_statements(Approval, key[1], containing)
         return [(x, in_base) for x, in_base in found if x.predicate.host == key[0]]
 
-    def settled_approvals(self, containing: str) -> list[Signed[Approval]]:
-        """The approvals that stand, that the base holds, and whose statement has some text."""
+    def admins_approvals(self, containing: str) -> list[Signed[Approval]]:
+        """The base's approvals with some text in them, by those who could change the limits.
+
+        Under an organisation's policy, a project's own admins could not.
+        """
         from wfgov.attest.statements import Approval
 
-        return [
-            x for x, in_base in self._standing_statements(Approval, None, containing) if in_base
-        ]
+        policy = self._organisation.policy if self._organisation else self.policies[0]
+        credentials = policy.credentials if policy else ()
+        admins = {x.id for x in credentials if x.admin and self.can_sign(x)}
+        found = self._standing_statements(Approval, None, containing)
+        return [x for x, in_base in found if in_base and x.credential.id in admins]
 
     def _standing_statements(
         self, kind: type[A], name: str | None, containing: str = ""

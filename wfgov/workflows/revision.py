@@ -159,7 +159,7 @@ def decide_together(revisions: Collection[Revision]) -> None:
 
 def titles(workflows: Iterable[tuple[str, str, str]]) -> dict[str, str]:
     """From hosts, names and paths: for each path, the shortest thing that tells it apart."""
-    given = set(workflows)
+    given = sorted(set(workflows))
     names, keys = Counter(x[1] for x in given), Counter(x[:2] for x in given)
     return {
         path: name if names[name] == 1 else f"{host}:{name}" if keys[host, name] == 1 else path
