@@ -4,15 +4,17 @@ import base64
 import json
 import os
 import random
+import shutil
 import tempfile
 import zlib
 from unittest.mock import patch
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from tests.support import edits
 from tests.support.effort import sized
-from tests.support.scenario import ROOT, definition, js, statement_in, step
+from tests.support.scenario import FIXTURES, ROOT, definition, js, statement_in, step
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Remark, Spot
 from wfgov.policy.findings import Finding
@@ -24,6 +26,26 @@ SEEDS = range(int(os.environ.get("WFGOV_TEST_SEEDS", sized(1, 10))))
 CHECK, DIFF = ("check", "--base", "main"), ("diff", "main", "HEAD")
 KINDS = {".js": "claude-script", ".rhai": "grok-script"}
 HELPER = ".claude/agents/helper.md"
+EXCEPTION = """[rules]
+all-tools = "error"
+[[exceptions]]
+rule = "all-tools"
+workflow = "p*"
+reason = "Needed"
+"""
+SURROUNDINGS = {
+    ".claude-plugin/plugin.json": [
+        '{"name": "kit", "workflows": ".claude/workflows"}',
+        '{"name": "top", "workflows": "tools", "agents": ".claude/agents"}',
+    ],
+    "app/.claude/workflows/child.js": [js('await agent("Do.")', x) for x in ("child", "plain")],
+    ".claude/workflows/twin.js": [js("", x) for x in ("child", "review", "deep-research")],
+    ".claude/skills/tips/SKILL.md": ["Be brief.", "Run !`make`"],
+    ".claude/skills/tips/run.js": [js('await workflow("child")', "run")],
+    HELPER: [definition("skills: tips").replace("name: n", "name: helper")],
+    ".claude/settings.json": ["{}", '{"permissions": {"allow": ["Bash"]}}'],
+}
+"""Files that change what an untouched script is called, or what it reaches."""
 SETTINGS = [
     {},
     {"top": 'extends = "strict"'},
@@ -37,6 +59,8 @@ SETTINGS = [
     {"more": '[limits]\nforbid = ["host-process"]\nmax_calls = 1'},
     {"more": '[limits]\nisolate = ["write"]\nagent_types = ["helper"]'},
     {"more": '[rules]\nall-tools = "error"\nunresolved-agent-type = "error"'},
+    {"more": '[limits.workflow."kit:*"]\nforbid = ["execute"]\nmodels = ["small"]'},
+    *({"more": f"{EXCEPTION}expires = {x}-01-01"} for x in (2001, 2999)),
 ]
 
 
@@ -50,12 +74,14 @@ def cold(repo, *args):
     return result, {x.stem for x in scripts if not left.recall(KINDS[x.suffix], x.read_bytes())}
 
 
-def spared(repo, command=CHECK):
+def spared(repo, command=CHECK, form="json"):
     """Holds a command with an empty cache against one that follows every script."""
     # Once the hook has run, no memo is read.
     repo.wfgov("check", "--staged")
-    full = repo.wfgov(*command, "--format", "json")
-    quick, names = cold(repo, *command, "--format", "json")
+    with patch.dict(os.environ, repo.env):
+        assert Cache().recall("warm", bytes(repo.root))
+    full = repo.wfgov(*command, "--format", form)
+    quick, names = cold(repo, *command, "--format", form)
     assert (quick.code, quick.out, quick.err) == (full.code, full.out, full.err)
     return names
 
@@ -67,8 +93,12 @@ def approve(repo, *signers):
 
 def change(repo, chance):
     roll = chance.random()
-    if roll < 0.6:
+    if roll < 0.4:
         return edits.edit(repo, chance)
+    if roll < 0.6:
+        path = chance.choice(list(SURROUNDINGS))
+        edits.put(repo, path, version := chance.choice([None, *SURROUNDINGS[path] * 2]))
+        return f"{path} = {version!r}"
     if roll < 0.7:
         repo.policy(**(settings := chance.choice(SETTINGS)))
         repo.wfgov("policy", "sign", "--yes", "--key", repo.key("ana"))
@@ -87,21 +117,25 @@ def change(repo, chance):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_changes_get_the_answers_of_a_full_run(repo, seed):
-    chance, count = random.Random(seed), 0
+    chance = random.Random(seed)
     edits.begin(repo, chance)
+    for path, versions in SURROUNDINGS.items():
+        if chance.random() < 0.25:
+            edits.put(repo, path, chance.choice(versions))
     repo.write(".claude/workflows/plain.js", js('await agent("Look.")', "plain"))
     repo.policy(**chance.choice(SETTINGS))
     approve(repo, "ana", "bo")
     repo.commit()
+    assert spared(repo, DIFF)
     for _ in range(5):
         repo.branch()
         print([change(repo, chance) for _ in range(chance.choice([1, 1, 2]))])
         repo.commit()
-        count += len(spared(repo)) + len(spared(repo, DIFF))
+        spared(repo)
+        spared(repo, (*CHECK, "--head", "HEAD"), chance.choice(["text", "markdown", "sarif"]))
+        spared(repo, DIFF)
         # Whatever its verdict, so that a base has stale approvals and broken limits too.
         repo.git("switch", "--quiet", "--force-create", "main")
-    print(f"spared {count}")
-    assert count
 
 
 @pytest.fixture
@@ -356,3 +390,19 @@ def test_a_memo_is_small_and_opens_only_with_the_files(team):
     assert "plum" not in json.dumps([statement_in(x) for x in team.attestations()])
     with pytest.raises(zlib.error):
         zlib.decompress(base64.b64decode(memo))
+
+
+def test_a_stored_approval_with_a_memo_still_verifies_and_opens(repo):
+    """Never regenerate these files. Only the build that wrote the memo knows its inner form."""
+    shutil.copytree(FIXTURES / "formats/memo-v1", repo.root, dirs_exist_ok=True)
+    repo.commit()
+    repo.branch()
+    repo.ok("verify", ".claude/workflows/review.js")
+    spared(repo)
+    assert repo.errors("--base", "main") == []
+    statement = approval(repo, "review")
+    cipher = AESSIV(key_to(repo, statement))
+    packed = cipher.decrypt(base64.b64decode(statement["predicate"]["memo"]), None)
+    assert b"Do not edit any files" in zlib.decompress(packed)
+    repo.append(HELPER, "More.")
+    assert repo.wfgov("verify", ".claude/workflows/review.js").code == 1
