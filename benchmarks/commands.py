@@ -7,7 +7,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from urllib.parse import quote
 
 import clones
@@ -83,10 +82,8 @@ def _edit(project: Project, workflows: list[dict]) -> None:
     project.write(".grok/hooks/added.json", json.dumps({"hooks": {"Stop": hooks}}))
 
 
-def _costs(clone: Path, times: int, is_cold: bool) -> Iterator[tuple[str, Cost]]:
-    project = enlarged.project_of(clone, times)
-    if not (workflows := enlarged.workflows(project)):
-        return
+def _costs(project: Project, is_cold: bool) -> Iterator[tuple[str, Cost]]:
+    workflows = enlarged.workflows(project)
     median = workflows[len(workflows) // 2]
     project.write("../defects.json", json.dumps([{"path": median["path"], "line": 1}]))
     project.write("../bo.pub", Project().public)
@@ -123,9 +120,13 @@ def _rows(options: Namespace, is_cold: bool) -> Iterator[Row]:
     if not (found := clones.found(options)):
         yield skipped("Every command", "no --clones")
     for name, clone in found.items():
-        both = zip(_costs(clone, 1, is_cold), _costs(clone, 10, is_cold), strict=True)
-        for (line, small), (_, large) in both:
-            work = f"`{line}`{'' if is_cold else ', warm'}, {name.replace('+', '/')}"
+        title, own = name.replace("+", "/"), enlarged.project_of(clone, 1)
+        if not enlarged.workflows(own):
+            yield skipped(f"Every command, {title}", "no workflow at its tip would run")
+            continue
+        projects = own, enlarged.project_of(clone, 10)
+        for (line, small), (_, large) in zip(*(_costs(x, is_cold) for x in projects), strict=True):
+            work = f"`{line}`{'' if is_cold else ', warm'}, {title}"
             yield Row(work, small)
             yield grown("The same, at ten times its size", small, large)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
+@lru_cache(64)  # Several hooks often run one script.
 def parse(text: str) -> Script:
     source = text.replace("\r\n", "\n").encode(errors="replace")
     if source.count(b"|") > _MAX_PIPES:

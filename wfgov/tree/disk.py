@@ -161,12 +161,18 @@ class WorkTree(DiskTree):
     def __init__(self, listing: Listing, watched: Iterable[str] = ()) -> None:
         self._listed, self._submodules, self._sparse, self._executable = listing
         super().__init__(self._sparse.git.root, watched)
+        self._kinds: dict[str, Kind | None] = {}
 
     @cached_property
     def _found(self) -> set[str]:
         return self._listed | {path for folder in self._watched for path in self._walk(folder)}
 
     def kind(self, path: str) -> Kind | None:
+        if path not in self._kinds:
+            self._kinds[path] = self._kind(path)
+        return self._kinds[path]
+
+    def _kind(self, path: str) -> Kind | None:
         if path in self._submodules:
             return "submodule"
         kind = super().kind(path)
