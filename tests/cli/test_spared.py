@@ -15,6 +15,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from tests.support import edits
 from tests.support.effort import sized
 from tests.support.scenario import FIXTURES, ROOT, definition, js, statement_in, step
+from wfgov.hosts.scripts.facts import WIDEST
+from wfgov.hosts.scripts.needs import Needs
 from wfgov.model.digests import File, content_digest, manifest_digest
 from wfgov.model.permissions import Remark, Spot
 from wfgov.policy.findings import Finding
@@ -74,12 +76,17 @@ def cold(repo, *args):
     return result, {x.stem for x in scripts if not left.recall(KINDS[x.suffix], x.read_bytes())}
 
 
+def is_warm(repo):
+    with patch.dict(os.environ, repo.env):
+        return Cache().recall("warm", bytes(repo.root))
+
+
 def spared(repo, command=CHECK, form="json"):
     """Holds a command with an empty cache against one that follows every script."""
     # Once the hook has run, no memo is read.
-    repo.wfgov("check", "--staged")
-    with patch.dict(os.environ, repo.env):
-        assert Cache().recall("warm", bytes(repo.root))
+    if not is_warm(repo):
+        repo.wfgov("check", "--staged")
+        assert is_warm(repo)
     full = repo.wfgov(*command, "--format", form)
     quick, names = cold(repo, *command, "--format", form)
     assert (quick.code, quick.out, quick.err) == (full.code, full.out, full.err)
@@ -169,6 +176,7 @@ def rewrite(repo, name, who="ana", **fields):
     repo.forge(who, statement)
 
 
+PLAIN = content_digest(js('await agent("Look.")', "plain").encode())
 ALL = {"child", "parent", "plain", "review"}
 
 
@@ -371,9 +379,11 @@ def test_a_memo_from_another_parser_is_not_read(team, library):
     [
         {"advice": (Finding("no-such-rule", "m", "p"),)},
         {"remarks": (Remark("no-such-rule", "m", Spot(1)),), "title": "other"},
+        {"advice": (Finding("hidden-text", "m", HELPER, 2, 10**30),)},
         {"description": 1},
+        {"needs": {PLAIN: Needs("plain", frozenset({WIDEST._replace(modes=frozenset())}))}},
     ],
-    ids=str,
+    ids=["advice", "remark", "column", "type", "no mode"],
 )
 def test_a_memo_that_opens_but_makes_no_sense_spares_nothing(team, damage):
     statement = approval(team, "plain")

@@ -29,7 +29,7 @@ from wfgov.policy.check import advice_on
 from wfgov.policy.findings import Finding
 from wfgov.policy.situation import Case, Situation
 from wfgov.support.resources import PACKAGE
-from wfgov.tree import Tree, UnreadableError
+from wfgov.tree import MAX_FILE, Tree, UnreadableError
 from wfgov.workflows.revision import Revision
 
 _MAX_STEPS = 1000
@@ -131,8 +131,16 @@ def opened(memo_text: str, key: bytes) -> Memo | None:
         memo: Memo = adapter(Memo).validate_json(text, strict=True)
     except (ValueError, InvalidTag, zlib.error):
         return None
-    rules = {x.rule for x in memo.remarks} | {x.rule for x in memo.advice}
-    return memo if rules <= RULES.keys() else None
+    return memo if _makes_sense(memo) else None
+
+
+def _makes_sense(memo: Memo) -> bool:
+    """Whether it holds to what its types cannot say."""
+    said = [(x.rule, x.spot.column) for x in memo.remarks]
+    said += ((x.rule, x.column) for x in memo.advice)
+    launches = (x for needs in memo.needs.values() for x in needs.launches)
+    can_be_shown = all(rule in RULES and 0 <= column <= MAX_FILE for rule, column in said)
+    return can_be_shown and all(x.modes and x.agents for x in launches)
 
 
 def _json(value: Any) -> bytes:
