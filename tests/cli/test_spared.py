@@ -204,6 +204,27 @@ def test_a_change_of_policy_has_every_script_followed(team):
     assert spared(team) == set()
 
 
+def test_a_file_that_a_pin_newly_takes_in_is_read(team):
+    team.policy(top='pin = ["docs"]')
+    land(team)
+    team.write("docs/new.md", "Be\u202e brief.")
+    assert spared(team) == set()
+
+
+def test_advice_calls_a_workflow_by_the_title_that_it_has_now(team):
+    team.policy('[rules]\nall-tools = "warning"')
+    land(team)
+    team.workflow(step(), "plain")
+    assert spared(team) == ALL - {"plain"}
+    assert "tighten claude:plain" in cold(team, *CHECK)[0].out
+
+
+def test_a_limit_that_the_base_breaks_is_still_an_error(team):
+    team.policy('[limits]\nforbid = ["execute"]')
+    land(team)
+    assert spared(team) == {"review"}
+
+
 def test_a_definition_that_came_after_the_approval_is_noticed(team):
     team.write(".grok/agents/general-purpose.md", definition())
     land(team)

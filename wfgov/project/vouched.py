@@ -92,10 +92,9 @@ class VouchedSnapshot(Snapshot):
             if isinstance(given, Fault) or surroundings(given) != claim.memo.surroundings:
                 continue
             found = from_analysis(host, name, path, content, given, self.view, self.matching(pins))
-            if isinstance(found, Revision) and (found.name, found.digest) == (
-                claim.name,
-                claim.digest,
-            ):
+            if isinstance(found, Fault):
+                continue
+            if found.name == claim.name and found.digest == claim.digest:
                 return _as_claimed(found, claim, analysed)
         return analysed()
 
