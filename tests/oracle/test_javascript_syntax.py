@@ -134,6 +134,11 @@ def test_tree_sitter_stops_at_its_first_error(lines):
     assert step.inexact.startswith(f"line {lines + 2} has syntax")
 
 
+def test_a_slow_machine_finds_no_error_in_a_sound_script(monkeypatch):
+    monkeypatch.setattr("wfgov.lang.javascript.parsing._SECONDS_A_BYTE", -1)
+    assert parse(b"log(1);" * 200 + b"return { a: b, c }").doubt is None
+
+
 def test_a_literal_is_never_taken_for_code():
     (step,) = facts_of('await (/[/*`]/g); agent("/* \0 */ <!--")').steps
     assert (step.prompt, step.inexact) == ("/* \0 */ <!--", None)

@@ -106,13 +106,13 @@ def _is_clean(line: bytes) -> bool:
 
     The parser may recover unseen, so it also has a deadline. That only decides who looks next.
     """
-    deadline = time.monotonic() + _SECONDS_A_BYTE * len(line)
+    deadline = time.thread_time() + _SECONDS_A_BYTE * len(line)
 
     def read(offset: int, _point: Point) -> bytes:
         return line[offset : offset + _CHUNK]
 
     def should_stop(_offset: int, has_error: bool) -> bool:
-        return has_error or time.monotonic() > deadline
+        return has_error or time.thread_time() > deadline
 
     try:
         tree = Parser(_language()).parse(read, progress_callback=should_stop)
@@ -133,7 +133,7 @@ def _logged_error(line: bytes) -> int | None:
         if message.startswith("process version"):
             last_step = message
         elif message == "accept":
-            # A rival reading may still fail at the end, as a block does for `return { a: 1, b }`.
+            # A rival reading may still fail at the end, as a block does for `return { a: b, c }`.
             is_accepted = True
         elif message.startswith("resume version") and not is_accepted:
             errors.append(int(last_step.rpartition("col:")[2]))
