@@ -87,10 +87,16 @@ def written(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
-def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
+def is_surely_small(content: bytes) -> bool:
+    """Whether a file is within the limits on size and on values, as seen without parsing it."""
+    return len(content) <= _MAX_BYTES and sum(map(content.count, b",[{")) < _MAX_VALUES
+
+
+def parse(content: bytes, comments: bool = False, depth: int = 0) -> Object | Unparsed:
     """The JSON object in a file, or why there is none.
 
-    With `comments`, a comma may also stand directly before a closing bracket.
+    With `comments`, a comma may also stand directly before a closing bracket. A part of a file
+    starts at a `depth`.
     """
     if len(content) > _MAX_BYTES:
         reason = f"is larger than {_MAX_BYTES >> 20} MiB, the most that wfgov reads of JSON"
@@ -105,7 +111,7 @@ def parse(content: bytes, comments: bool = False) -> Object | Unparsed:
         text = _EXTRAS.sub(lambda match: match[1] or " " * len(match[0]), text)
     parser = _Parser(text, lines)
     try:
-        value = parser.value(0)
+        value = parser.value(depth)
         if parser.peek():
             raise ParseError("there is text after the value", parser.pos)
     except _LimitError as error:

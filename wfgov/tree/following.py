@@ -60,6 +60,7 @@ class _Result(NamedTuple):
     own: dict[str, str]
     """The entries of the files that the function itself read."""
     parts: dict[_Call, _Result]
+    """The calls that it made, but for those that read no file."""
     files: dict[str, str]
     """Its own entries and those of its parts."""
 
@@ -159,14 +160,16 @@ class _Followed(StoredTree):
 
     def once(self, work: Callable[..., T], *args: Hashable) -> T:
         call = work, *args
-        found = self._running.parts[call] = self._current(call)
+        found = self._current(call)
+        if found.files:
+            self._running.parts[call] = found
         value: T = found.value
         return value
 
     def _current(self, call: _Call) -> _Result:
         follower = self._follower
         found = follower.results.get(call)
-        if found is None or not follower.holds(found.files):
+        if found is None or (found.files and not follower.holds(found.files)):
             found = follower.results[call] = (found and self._renewed(found)) or self._run(call)
         return found
 

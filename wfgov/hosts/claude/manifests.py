@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from wfgov.formats.lists import ListReader
 from wfgov.tree import UnreadableError
-
-_FIRST_ENTRY = re.compile(rb'"plugins"\s*:\s*\[([ \t\r\n]*)\{')
 
 
 class Entry(NamedTuple):
@@ -68,14 +66,6 @@ def entry_of(value: object) -> Entry:
     return Entry(_text(fields.get("name")), workflows, agents, skills, folder, owners)
 
 
-def marketplace_of(content: bytes) -> Marketplace:
-    """Raises UnreadableError."""
-    with suppress(UnreadableError):
-        if found := _by_entry(content):
-            return found
-    return _marketplace(table(parsed(content)))
-
-
 def _marketplace(fields: dict[str, Any]) -> Marketplace:
     owner = fields.get("owner")
     said = map(str, owner.values() if isinstance(owner, dict) else [owner])
@@ -86,30 +76,30 @@ def _marketplace(fields: dict[str, Any]) -> Marketplace:
     )
 
 
-def _by_entry(content: bytes) -> Marketplace | None:
-    """Parses only the entries that are new. A history has thousands of versions that differ in one.
+def _json_or_none(content: bytes) -> object:
+    try:
+        # The spaces keep a NUL from passing for a sign of UTF-16.
+        return parsed(b"    " + content)
+    except UnreadableError:
+        return None
 
-    The indentation is only a guess at where entries end. If every piece parses, it was right.
-    """
-    first = _FIRST_ENTRY.search(content)
-    if not first or json.detect_encoding(content) != "utf-8":
-        return None
-    end = content.rfind(first[1] + b"}") + len(first[1])
-    if end < first.end() or not (frame := _frame(content[: first.end() - 1], content[end + 1 :])):
-        return None
-    pieces = content[first.end() : end].split(b"},%b{" % first[1])
-    return frame._replace(entries=tuple(map(_piece, pieces)))
+
+def _entry_in(text: bytes) -> Entry | None:
+    found = _json_or_none(text)
+    return None if found is None else entry_of(found)
+
+
+_ENTRIES = ListReader("plugins", _json_or_none, _entry_in)
 
 
 @lru_cache(16)
-def _frame(before: bytes, after: bytes) -> Marketplace | None:
-    """The rest of a marketplace, if the gap is all of its list of plugins, and of no other list."""
-    empty, filled = (table(parsed(before + gap + after)) for gap in (b"", b"0"))
-    is_list = empty.get("plugins") == [] and filled.get("plugins") == [0]
-    return _marketplace(empty) if is_list else None
+def _without_entries(text: bytes) -> Marketplace:
+    return _marketplace(table(parsed(text)))
 
 
-@lru_cache(8192)
-def _piece(inside: bytes) -> Entry:
-    # The spaces keep a NUL from passing for a sign of UTF-16.
-    return entry_of(parsed(b"  {%b}" % inside))
+def marketplace_of(content: bytes) -> Marketplace:
+    """Raises UnreadableError."""
+    if not (cut := _ENTRIES.cut(content)):
+        return _marketplace(table(parsed(content)))
+    before, entries, after = cut
+    return _without_entries(before + after)._replace(entries=tuple(entries))

@@ -65,13 +65,11 @@ class Gathering:
 
     def find(self, path: str, under: str) -> list[str]:
         """The spellings of a path. Links and submodules on the way to it are noted."""
-        found = [under]
-        for step in path.split("/"):
-            found = [x for folder in found for x in self.tree.spellings(step, folder)]
-            for each in found:
-                self.note_obstacle(each)
-        self._misspelt.update(x for x in found if x != posixpath.join(under, path))
-        return found
+        found, obstacles, misspelt = self.tree.once(_found, path, under)
+        for each in obstacles:
+            self.note_obstacle(each)
+        self._misspelt.update(misspelt)
+        return [*found]
 
     def note_obstacle(self, path: str) -> None:
         """Note each link or submodule on the way to a path, under its own name."""
@@ -89,24 +87,7 @@ class Gathering:
 
     def walk(self, top: str) -> tuple[list[str], list[str]]:
         """The files at any depth of a folder, and the links and submodules in it."""
-        files, obstacles = [], []
-        start = self.tree.resolve(top)
-        waiting, entered = [] if start is None else [(top, start)], {start}
-        while waiting:
-            folder, real_folder = waiting.pop()
-            for child in self.tree.children("" if real_folder == "." else real_folder):
-                path = posixpath.join(folder, posixpath.basename(child))
-                real, kind = child, self.tree.kind(child)
-                if kind not in ("file", "folder"):
-                    obstacles.append(path)
-                    real = self.tree.resolve(child) or child
-                    kind = self.tree.kind(real)
-                if kind == "file":
-                    files.append(path)
-                elif kind == "folder" and real not in entered and not path.endswith("/.git"):
-                    entered.add(real)
-                    waiting.append((path, real))
-        return sorted(files), obstacles
+        return self.tree.once(_walked, top)
 
     def note_loaded(self, path: str) -> None:
         self.loaded.update((path, self.tree.resolve(path) or path))
@@ -174,7 +155,8 @@ class Gathering:
     def read_json(self, place: Place, path: str, read: Callable[[Node], Iterable[Claim]]) -> None:
         self.add(place, path, read(self.json(place, path)))
 
-    def add(self, place: Place, path: str, claims: Iterable[Claim]) -> None:
+    def add(self, place: Place, path: str, claims: Iterable[Claim], shift: int = 0) -> None:
+        """`shift` is added to the lines, for claims that come from a part of the file."""
         if path in self._misspelt and path != place.holder:
             place = place._replace(scope=path)
         for claim in unsure(claims, self._doubtful[path]) if path in self._doubtful else claims:
@@ -188,7 +170,7 @@ class Gathering:
                 claim.kind,
                 claim.value,
                 path,
-                claim.line,
+                claim.line + shift,
                 claim.digest,
                 place.scope,
                 place.holder,
@@ -303,6 +285,36 @@ class Gathering:
             tuple(sorted(self._unread.values())),
             tuple(sorted(self._doubts.items())),
         )
+
+
+def _found(tree: Tree, path: str, under: str) -> tuple[list[str], list[str], list[str]]:
+    """A path's spellings; the steps to them that have an obstacle; those in other letters."""
+    found, passed = [under], []
+    for step in path.split("/"):
+        found = [x for folder in found for x in tree.spellings(step, folder)]
+        passed += filter(tree.obstacle, found)
+    return found, passed, [x for x in found if x != posixpath.join(under, path)]
+
+
+def _walked(tree: Tree, top: str) -> tuple[list[str], list[str]]:
+    files, obstacles = [], []
+    start = tree.resolve(top)
+    waiting, entered = [] if start is None else [(top, start)], {start}
+    while waiting:
+        folder, real_folder = waiting.pop()
+        for child in tree.children("" if real_folder == "." else real_folder):
+            path = posixpath.join(folder, posixpath.basename(child))
+            real, kind = child, tree.kind(child)
+            if kind not in ("file", "folder"):
+                obstacles.append(path)
+                real = tree.resolve(child) or child
+                kind = tree.kind(real)
+            if kind == "file":
+                files.append(path)
+            elif kind == "folder" and real not in entered and not path.endswith("/.git"):
+                entered.add(real)
+                waiting.append((path, real))
+    return sorted(files), obstacles
 
 
 def _followed(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
-from wfgov.hosts.setup import handlers, settings, sources
+from wfgov.hosts.setup import handlers, marketplaces, settings, sources
 from wfgov.hosts.setup.claims import Claim, digest_of, risk, unknown, unsure
 from wfgov.hosts.setup.gathering import Gathering, Place, inside
 from wfgov.hosts.setup.harmless import HARMLESS_IN_MANIFEST
 from wfgov.hosts.setup.holders import FOLDERS, Holders
+from wfgov.hosts.setup.marketplaces import Listed
 from wfgov.hosts.setup.nodes import Node
 from wfgov.hosts.setup.settings import Reader, each, read_keys, switch
 from wfgov.support.secrets import redacted_url
@@ -47,6 +48,15 @@ _PLAIN_KEYS: dict[str, Reader] = {
 _READ_ELSEWHERE = frozenset({"workflows", "source", "strict"})
 
 
+@lru_cache(8192)
+def _sourced(entry: Listed, base: str) -> Claim:
+    node = entry.node
+    # The files that an entry picks from a plugin elsewhere cannot be read.
+    picked = [node.get(key).value for key in (*FOLDERS, *_COMPONENTS)]
+    more = picked if entry.local_path is None else base, node.get("strict").value is False
+    return sources.sourced("plugin", entry.name, node.get("source"), *more)
+
+
 class Plugins:
     def __init__(self, found: Gathering, holders: Holders, read_already: set[str]) -> None:
         """`read_already` has the lists of servers that are read as a folder's own."""
@@ -71,7 +81,7 @@ class Plugins:
         names = [name for x in manifests.values() if (name := x.get("name").text)]
         self.names.setdefault(root, set()).update(names or [posixpath.basename(root)])
         for path, manifest in manifests.items():
-            self._manifest(place, path, manifest)
+            found.add(place, path, self._manifest(place, manifest))
         for key, (default, _) in _COMPONENTS.items():
             # In Grok, a manifest's hooks take the place of the usual file.
             given = [x.get(key) for x in manifests.values() if not x.get(key).is_empty]
@@ -90,40 +100,47 @@ class Plugins:
 
     def marketplace(self, host: str, folder: str, path: str, named: dict[str, str]) -> None:
         """`named` has the roots of the repository's plugins, by name."""
-        place = Place(host, folder, posixpath.dirname(path))
-        root = self._found.json(place, path)
-        self._found.add(place, path, read_keys(root, {}, HARMLESS_IN_MANIFEST | {"plugins"}))
+        found, place = self._found, Place(host, folder, posixpath.dirname(path))
+        root, entries = self._entries(place, path)
+        found.add(place, path, read_keys(root, {}, HARMLESS_IN_MANIFEST | {"plugins"}))
         base = root.get("metadata").get("pluginRoot").text
-        for entry in root.get("plugins").entries():
-            name, source = entry.get("name").text, entry.get("source")
-            if not entry.is_table:
-                self._found.add(place, path, [unknown("plugins", entry)])
+        for entry, shift in entries:
+            if not entry.node.is_table:
+                found.add(place, path, [unknown("plugins", entry.node)], shift)
                 continue
-            local = sources.local_path(source)
+            name, local = entry.name, entry.local_path
             starts = [] if local is None else [local, posixpath.join(base, local)]
             roots = {x for start in starts if (x := inside(folder, start)) is not None}
             if local is None and name in named:
                 # Its source may be this very repository.
                 roots = {named[name]}
-            # The files that an entry picks from a plugin elsewhere cannot be read.
-            picked = base if starts else [entry.get(key).value for key in (*FOLDERS, *_COMPONENTS)]
-            more = [picked, entry.get("strict").value is False]
             for each_root in sorted(roots):
-                self._manifest(self.read(host, each_root), path, entry)
+                plugin = self.read(host, each_root)
+                found.add(plugin, path, self._manifest(plugin, entry.node), shift)
                 self.names[each_root].add(name)
             if not roots:
                 holder = f"{path}#{name}"
-                self._found.holders.add(holder)
-                self._manifest(place._replace(holder=holder), path, entry)
-            self._found.add(place, path, [sources.sourced("plugin", name, source, *more)])
+                found.holders.add(holder)
+                # With no plugin's root, its keys lead to no file.
+                if entry.claims is None:
+                    entry.claims = self._manifest(place, entry.node)
+                if entry.claims:
+                    found.add(place._replace(holder=holder), path, entry.claims, shift)
+            found.add(place, path, [_sourced(entry, base)], shift)
 
-    def _manifest(self, place: Place, path: str, manifest: Node) -> None:
+    def _entries(self, place: Place, path: str) -> tuple[Node, list[tuple[Listed, int]]]:
+        if found := marketplaces.by_entry(self._found.content(place, path) or b""):
+            return found
+        root = self._found.json(place, path)
+        return root, [(Listed(x), 0) for x in root.get("plugins").entries()]
+
+    def _manifest(self, place: Place, manifest: Node) -> list[Claim]:
         readers = dict(_PLAIN_KEYS)
         readers |= dict.fromkeys(FOLDERS, partial(self._listed_markdown, place))
         components = (*_COMPONENTS, "experimental.monitors")
         readers |= dict.fromkeys(components, partial(self._components, place))
         harmless = HARMLESS_IN_MANIFEST | _READ_ELSEWHERE
-        self._found.add(place, path, list(read_keys(manifest, readers, harmless)))
+        return list(read_keys(manifest, readers, harmless))
 
     def _components(self, place: Place, key: str, node: Node) -> Iterator[Claim]:
         """A key that has a component inline, the path of a file with it, or a list of those."""
