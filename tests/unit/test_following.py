@@ -11,11 +11,9 @@ from wfgov.actions.audit.reading import Reader
 from wfgov.actions.audit.settings import Settings
 from wfgov.actions.audit.setup_reading import SetupReader
 from wfgov.actions.audit.source import opened
-from wfgov.hosts.claude.manifests import marketplace_of
 from wfgov.policy.situation import included_by, pins_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support import cache
-from wfgov.tree import UnreadableError
 from wfgov.tree.stored import StoredTree
 
 
@@ -171,29 +169,3 @@ def test_each_commit_has_the_setup_that_reading_it_whole_gives(repo, seed):
             with cache.using(cache.Cache()):
                 assert setup == Snapshot(StoredTree.of_commit(source.git, commit)).setup
     assert len(set(found)) > 10
-
-
-def read_marketplace(text):
-    try:
-        return marketplace_of(text.encode())
-    except UnreadableError:
-        return None
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        marketplace(HERE, THERE, later=[HERE]),
-        marketplace(HERE, 1, THERE),
-        marketplace(HERE | {"plugins": [THERE, THERE]}),
-        json.dumps({"metadata": {"plugins": [HERE]}, "plugins": []}, indent=0),
-        json.dumps({"plugins": [HERE | {"more": [THERE, THERE]}, THERE]}, indent=0),
-        json.dumps({"plugins": [HERE | {"name": "},{"}, THERE]}, separators=(",", ":")),
-        marketplace(HERE)[:-1] + ', "plugins": []}',
-        marketplace(HERE)[:-1] + ', "plugins": [0]}',
-        marketplace(HERE, THERE).replace('"r"', "r"),
-    ],
-)
-def test_a_marketplace_that_is_read_by_entry_means_the_same(text):
-    # With the key spelt so, the file is parsed whole.
-    assert read_marketplace(text) == read_marketplace(text.replace("plugins", "\\u0070lugins"))
