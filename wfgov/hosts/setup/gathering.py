@@ -289,7 +289,7 @@ class Gathering:
 
 def _found(tree: Tree, path: str, under: str) -> tuple[list[str], list[str], list[str]]:
     """A path's spellings; the steps to them that have an obstacle; those in other letters."""
-    found, passed = [under], []
+    found, passed = [under], list[str]()
     for step in path.split("/"):
         found = [x for folder in found for x in tree.spellings(step, folder)]
         passed += filter(tree.obstacle, found)
