@@ -7,7 +7,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ Command = Sequence[str | Path]
 
 WFGOV = str(Path(sys.executable).with_name("wfgov"))
 HEADING = "| Work | CPU ms | Wall ms | Peak MiB | Ratio | Limit |\n|---|--:|--:|--:|---|---|"
+FAILED = "**failed**"
 OFFLINE = ("unshare", "-n" if os.geteuid() == 0 else "-rn")
 # A child's peak memory starts at its parent's, so a small process starts what is measured.
 _TIMER = """
@@ -62,6 +64,15 @@ class Row(NamedTuple):
 
 def skipped(work: str, why: str) -> Row:
     return Row(work, ratio=f"skipped: {why}")
+
+
+def guarded(work: str, rows: Iterable[Row]) -> Iterator[Row]:
+    """A failure becomes a row, so that a long run goes on."""
+    try:
+        yield from rows
+    except Exception:
+        traceback.print_exc()
+        yield Row(f"The rest of {work}", ratio=FAILED)
 
 
 def in_starts(work: str, cost: Cost, most: int | None = None) -> Row:

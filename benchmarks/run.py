@@ -9,6 +9,7 @@ import argparse
 import compileall
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import audit
@@ -18,7 +19,7 @@ import gate
 import generated
 import samples
 import setups
-from measure import HEADING, Project, Row, RunError
+from measure import FAILED, HEADING, Project, guarded
 
 import wfgov
 
@@ -64,14 +65,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         Project.scratch = Path(scratch).resolve()
         for part in options.only:
-            try:
-                for row in PARTS[part](options):
-                    print(row, flush=True)
-                    missed |= row.missed
-            except RunError as error:
-                print(Row(f"The rest of `{part}`", ratio="**failed**"), flush=True)
-                print(error, file=sys.stderr)
-                failed = True
+            start = time.monotonic()
+            for row in guarded(f"`{part}`", PARTS[part](options)):
+                print(row, flush=True)
+                missed |= row.missed
+                failed |= row.ratio == FAILED
+            print(f"{part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
     return 2 if failed else int(missed)
 
 

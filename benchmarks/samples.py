@@ -34,13 +34,16 @@ def _scripts(folder: Path, host: str) -> list[Path]:
     return sorted(folder.resolve().rglob(_HOSTS[host][2]))
 
 
+def _in_place(folder: Path, host: str) -> list[Path]:
+    return [x for x in _scripts(folder, host) if x.parent.match(_HOSTS[host][1])]
+
+
 @cache
 def _approved(folder: Path, host: str) -> tuple[Project, list[Path]]:
     """A project with 50 of the scripts that the host would load, and their files."""
     project, place = Project(), _HOSTS[host][1]
-    for script in _scripts(folder, host):
-        if script.parent.match(place):
-            project.write(f"{place}/{script.name}", script.read_bytes())
+    for script in _in_place(folder, host):
+        project.write(f"{place}/{script.name}", script.read_bytes())
     listed = json.loads(project.run(WFGOV, "list", "--format", "json"))["workflows"]
     active = [project.root / x["path"] for x in listed if x["status"] == "active" and x["path"]]
     files = _evenly(active, _APPROVED)
@@ -51,12 +54,12 @@ def _approved(folder: Path, host: str) -> tuple[Project, list[Path]]:
 
 
 def _each(options: Namespace, part: str, rows: Callable[..., Iterator[Row]]) -> Iterator[Row]:
-    for host, (title, *_) in _HOSTS.items():
-        if folder := getattr(options, host):
+    for host, (title, place, _) in _HOSTS.items():
+        if (folder := getattr(options, host)) and _in_place(folder, host):
             project, files = _approved(folder, host)
             yield from rows(project, files, f"{len(files)} approved {title} workflows")
         else:
-            yield skipped(f"{part}, {title}", f"no --{host} folder")
+            yield skipped(f"{part}, {title}", f"no --{host} folder with a {place}")
 
 
 def _hook(project: Project, files: list[Path], what: str) -> Iterator[Row]:

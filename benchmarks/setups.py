@@ -8,7 +8,18 @@ from pathlib import Path
 
 import clones
 import enlarged
-from measure import WFGOV, Cost, Project, Row, faster, in_starts, in_turns, lacking, skipped
+from measure import (
+    WFGOV,
+    Cost,
+    Project,
+    Row,
+    faster,
+    guarded,
+    in_starts,
+    in_turns,
+    lacking,
+    skipped,
+)
 
 _SETTINGS, _PEER = ".claude/settings.json", "agents-shipgate"
 
@@ -21,7 +32,8 @@ def check(options: Namespace) -> Iterator[Row]:
     for name, clone in found.items():
         listed = Project().run("git", "-C", clone, "ls-tree", "HEAD", _SETTINGS)
         if listed.startswith("100"):
-            yield from _rows(name.replace("+", "/"), clone)
+            title = name.replace("+", "/")
+            yield from guarded(title, _rows(title, clone))
 
 
 def _rows(name: str, clone: Path) -> Iterator[Row]:

@@ -54,13 +54,14 @@ def plan(
         raise WfgovError("a revocation needs a reason", "Say why with --reason.")
     trust = workspace.trusts_for_signing()[0]
     blank = Revocation(trust.project or "", "revision", reason, signing_time())
-    if not whole_name and all(x.name != target for x in workspace.work.candidates):
+    is_workflow = whole_name or _is_workflow(workspace, target)
+    if not is_workflow:
         _refuse_a_signers_name(trust, target)
         _refuse_a_plugin(workspace, target)
     of_workflow = _of_name if whole_name else _of_revision
     found = (
         _of_key(trust, target, blank)
-        or (None if whole_name else _of_powers(workspace, target, blank))
+        or (None if is_workflow else _of_powers(workspace, target, blank))
         or of_workflow(workspace, trust, target, blank)
     )
     revocation = found.statement.predicate
@@ -74,6 +75,11 @@ def plan(
 
 def revoke(planned: Plan) -> Stored:
     return planned.signatory.sign([planned.statement])
+
+
+def _is_workflow(workspace: Workspace, target: str) -> bool:
+    work, path = workspace.work, workspace.relative(workspace.cwd / target)
+    return bool(work.called(target)) or any(not x.is_stray for x in work.at(path))
 
 
 def _approved_with(workspace: Workspace, trust: Trust, key: str) -> list[str]:
@@ -147,8 +153,6 @@ def _of_powers(workspace: Workspace, target: str, blank: Revocation) -> _Describ
     """The revocation of a power of the set-up by its digest, or of all that one file grants."""
     work, start = workspace.work, target.lower().removeprefix("sha256:")
     path = workspace.relative(workspace.cwd / target)
-    if work.called(target) or any(not x.is_stray for x in work.at(path)):
-        return None
     granting = [x for x in work.setup.powers if x.grants]
     by_digest = {x.digest: x for x in granting if len(start) >= 8 and x.digest.startswith(start)}
     if len(by_digest) > 1:
