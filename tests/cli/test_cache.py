@@ -13,6 +13,8 @@ import pytest
 from tests.support import edits
 from tests.support.answers import timeless
 from tests.support.scenario import POLICY, ROOT, definition, offline, script, step
+from wfgov.policy.check import advice_on
+from wfgov.policy.situation import Case, Situation
 from wfgov.policy.snapshot import Snapshot
 from wfgov.project.workspace import Workspace
 from wfgov.support import cache as store
@@ -32,29 +34,36 @@ def entries(folder):
 
 def everything(snapshot, pins):
     revisions, faulty = snapshot.revisions(pins)
+    case = Case(Situation(snapshot, snapshot, None, None), None, [], [], title_of=snapshot.title)
     return (
         revisions,
         [x._replace(tree=None) for x in (*snapshot.candidates, *faulty)],
+        [*advice_on(revisions.values(), case)],
     )
+
+
+def reused(snapshot, pins=()):
+    """How many revisions come from the cache. All must equal fresh ones."""
+    with patch.object(snapshot, "revision_of", wraps=snapshot.revision_of) as reading:
+        found = snapshot.revisions(pins)[0].values()
+    read = {call.args[0].path for call in reading.call_args_list}
+    assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
+    return sum(x.path not in read for x in found)
 
 
 @pytest.fixture
 def compare(repo, monkeypatch):
-    """Holds HEAD and the work tree, once staged, against a fresh reading. Counts what is reused."""
+    """Holds HEAD, the index and the work tree against a fresh reading. Counts what is reused."""
     for name, value in repo.env.items():
         monkeypatch.setenv(name, value)
 
     def compare(pins=()):
-        repo.git("add", "--all")
-        reused = 0
         with store.using(store.Cache()), Workspace(folder=repo.root) as workspace:
-            for snapshot in (workspace.at(workspace.head), workspace.index):
-                with patch.object(snapshot, "revision_of", wraps=snapshot.revision_of) as reading:
-                    found = snapshot.revisions(pins)[0].values()
-                read = {call.args[0].path for call in reading.call_args_list}
-                reused += sum(x.path not in read for x in found)
-                assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
-        return reused
+            reused(workspace.work, pins)
+        repo.git("add", "--all")
+        with store.using(store.Cache()), Workspace(folder=repo.root) as workspace:
+            sides = workspace.at(workspace.head), workspace.index, workspace.work
+            return sum(reused(x, pins) for x in sides)
 
     return compare
 
@@ -89,13 +98,47 @@ def test_each_thing_that_a_host_can_ask_of_a_tree_counts(
     repo.write("tools/other.txt", "")
     edits.put(repo, path, old)
     compare()
-    assert compare() == 2
+    assert compare() == 4
     if forgets:
         recall = store.Cache.recall
         monkeypatch.setattr(
             store.Cache, "recall", lambda own, x, y: None if x == "questions" else recall(own, x, y)
         )
     edits.put(repo, path, new)
+    compare()
+
+
+def test_an_edit_that_git_does_not_notice_is_not_taken_for_the_commit(governed):
+    governed.write(".grok/agents/helper.md", definition("tools: Read"))
+    governed.workflow(step("all", more=' agent_type: "helper",'), "other")
+    governed.sign("ana", "other")
+    governed.commit()
+    assert not governed.errors()
+    governed.git("update-index", "--assume-unchanged", ".grok/agents/helper.md")
+    governed.write(".grok/agents/helper.md", definition("tools: Bash"))
+    assert "permission-expansion" in governed.errors()
+
+
+def test_a_file_saved_during_a_run_is_not_cached_under_its_old_bytes(repo, compare):
+    repo.workflow(step("read-only"))
+    old = repo.read(PATH)
+    with store.using(store.Cache()), Workspace(folder=repo.root) as workspace:
+        workspace.work.tree.content_id(PATH)
+        repo.workflow(step("all"))
+        (seen,) = workspace.work.revisions()[0].values()
+    assert seen.content == old.encode()
+
+
+def test_recalled_advice_follows_the_title_and_the_files(repo, compare):
+    helper = definition("tools: Read, Write")
+    repo.workflow(step("all", "Do not edit files.", more=' agent_type: "helper",'))
+    for text in (helper, helper + "\u202e", helper):
+        repo.write(".grok/agents/helper.md", text)
+        compare()
+    repo.write(
+        ".claude/workflows/review.js",
+        edits.VERSIONS["tools/loose.js"][0].replace("child", "review"),
+    )
     compare()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from wfgov.policy.catalogue import DEFAULT_LEVELS, RULES, Check, T
@@ -120,9 +121,12 @@ def _found_under_any_policy(case: Case, compared: list[Difference]) -> list[Find
 def advice_on(revisions: Iterable[Revision], case: Case) -> Iterator[Finding]:
     """The findings of the rules that look at a revision alone, not yet graded."""
     checks = [rule.on_revision for rule in RULES.values()]
+
+    def find(revision: Revision) -> tuple[Finding, ...]:
+        return tuple(_run(checks, [revision], case))
+
     for revision in revisions:
-        known = case.situation.head.known_advice(revision)
-        yield from _run(checks, [revision], case) if known is None else known
+        yield from case.situation.head.advice(revision, partial(find, revision))
 
 
 def _judged_by(

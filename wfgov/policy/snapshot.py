@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 from wfgov.attest.bundles import BadBundle, Bundle, read_bundles
@@ -58,6 +59,8 @@ class Snapshot(Inventory):
     def bundles(self) -> list[Bundle]:
         return [bundle for bundle in self.all_bundles if isinstance(bundle, Bundle)]
 
-    def known_advice(self, revision: Revision) -> tuple[Finding, ...] | None:
-        """What the rules on a revision find, if that is known without running them."""
-        return None
+    def advice(
+        self, revision: Revision, find: Callable[[], tuple[Finding, ...]]
+    ) -> tuple[Finding, ...]:
+        """What the rules on a revision find. `find` runs them, which a subclass may be spared."""
+        return find()

@@ -11,7 +11,7 @@ from wfgov.attest.bundles import FOLDER, Bundle, read_bundle
 from wfgov.model.setup import Setup
 from wfgov.policy.model import POLICY_PATH, TRUSTED_ROOT_PATH, Credential, Policy
 from wfgov.policy.snapshot import read_policy
-from wfgov.project.recalled import RecalledSnapshot
+from wfgov.project.recalled import StoredSnapshot
 from wfgov.tree import UnreadableError
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
@@ -75,7 +75,7 @@ class GitHistory:
         assert self._git
         if commit not in self._setups:
             tree = StoredTree.of_commit(self._git, commit)
-            self._setups[commit] = RecalledSnapshot(tree, {}).setup
+            self._setups[commit] = StoredSnapshot(tree, {}).setup
         return self._setups[commit]
 
     def _commits_since(self, attestation: str) -> list[str] | None:

@@ -1,4 +1,4 @@
-"""A snapshot of a commit or the index, which works out only what an earlier run has not."""
+"""A snapshot of a repository, which works out only what an earlier run has not."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from wfgov.attest.bundles import FOLDER, BadBundle, Bundle
 from wfgov.attest.index import indexed_bundles
 from wfgov.hosts.base import Fault
 from wfgov.model.setup import Setup
+from wfgov.policy.findings import Finding
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.support.lazy import Lazy
+from wfgov.tree.disk import WorkTree
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 from wfgov.tree.traced import ReplayableTree, TracedTree
@@ -37,7 +39,7 @@ def _summarisers() -> dict[str, Callable[[bytes], Any]]:
 
 
 def is_warm(git: Git) -> bool:
-    """Whether the cache has held the revisions of one of this repository's commits."""
+    """Whether the cache has held the revisions of one of this repository's trees."""
     return bool(cache.current().recall("warm", bytes(git.root)))
 
 
@@ -78,42 +80,32 @@ class RecalledSnapshot(Snapshot):
     A revision is kept under its own file and everything that the hosts learnt of the tree.
     """
 
-    def __init__(self, tree: StoredTree, shared: dict[bytes, Any]) -> None:
+    def __init__(self, tree: StoredTree | WorkTree, shared: dict[bytes, Any]) -> None:
         """Snapshots with one `shared` give the very same object for what they have in common."""
-        self._stored, self._traced = tree, TracedTree(tree, is_attestation)
+        self._source, self._traced = tree, TracedTree(tree, is_attestation)
         self._shared, self._cache = shared, cache.current()
+        self._kept_under: dict[str, tuple[Revision | Fault, bytes]] = {}
+        """By path: the last revision that it gave, and that one's key."""
         super().__init__(tree, seen_as=self._traced)
 
-    @cached_property
-    def all_bundles(self) -> list[Bundle | BadBundle]:
-        return indexed_bundles(self._stored, self._shared)
-
-    @cached_property
-    def setup(self) -> Setup:
-        """Kept under everything that its readers learnt of the tree."""
-        traced = ReplayableTree(self._stored, is_attestation, _summarisers)
-        # Only guesses at what will be asked. A wrong one finds nothing.
-        guesses = self._cache.recall("setup-questions", traced.hidden_digest) or []
-        for questions in guesses:
-            if isinstance(kept := self._cache.recall("setup", traced.digest_of(questions)), Setup):
-                return kept
-        found = self._setup_in(traced)
-        if not self._stored.git.lacks_blobs:
-            asked = traced.questions
-            self._cache.keep("setup", traced.digest_of(asked), found)
-            if asked not in guesses:
-                self._cache.keep(
-                    "setup-questions", traced.hidden_digest, [asked, *guesses][:_GUESSES]
-                )
-        return found
+    def advice(
+        self, revision: Revision, find: Callable[[], tuple[Finding, ...]]
+    ) -> tuple[Finding, ...]:
+        kept, key = self._kept_under.get(revision.path, (None, b""))
+        if kept is not revision:
+            return find()
+        files = [self._source.content_id(x.path) for x in revision.files]
+        return self._cache.remembered(
+            "advice", key + repr((self.title(revision), files)).encode(), find
+        )
 
     def _revisions_of(
         self, candidates: list[Candidate], pins: tuple[str, ...]
     ) -> list[Revision | Fault]:
-        stored, traced = self._stored, self._traced
+        source, traced = self._source, self._traced
         pinned = hashlib.sha256(repr(self.matching(pins)).encode()).digest()
         keys = {
-            x: pinned + repr((x.host, x.name, x.path, stored.content_id(x.file or ""))).encode()
+            x: pinned + repr((x.host, x.name, x.path, source.content_id(x.file or ""))).encode()
             for x in candidates
         }
         # Only a guess at what will be asked. A wrong one finds no revision.
@@ -123,16 +115,17 @@ class RecalledSnapshot(Snapshot):
         self._recall_together([before + keys[x] for x in candidates])
         known = {x: old for x in candidates if (old := self._recall(before + keys[x], x, pins))}
         missing = [x for x in candidates if x not in known]
-        stored.prefetch(x.file or "" for x in missing)
+        source.prefetch(x.file or "" for x in missing)
         found = known | {x: self.revision_of(x, pins) for x in missing}
-        if missing and not stored.git.lacks_blobs:
-            after = traced.digest()
+        after = traced.digest() if missing else before
+        if not source.git.lacks_blobs:
+            self._kept_under |= {x.path or "": (found[x], after + keys[x]) for x in candidates}
             for x in missing if after == before else candidates:
                 self._keep(after + keys[x], found[x])
             if after != before:
                 self._cache.keep("questions", start, traced.questions)
-        if not is_warm(stored.git):
-            self._cache.keep("warm", bytes(stored.git.root), True)
+        if not is_warm(source.git):
+            self._cache.keep("warm", bytes(source.git.root), True)
         return [found[x] for x in candidates]
 
     def _recall_together(self, keys: list[bytes]) -> None:
@@ -170,3 +163,34 @@ class RecalledSnapshot(Snapshot):
         else:
             self._cache.keep("substance", key, result.substance.value)
             self._cache.keep("outline", key, _outline(result))
+
+
+class StoredSnapshot(RecalledSnapshot):
+    """A commit or the index, whose attestations and set-up are recalled too."""
+
+    def __init__(self, tree: StoredTree, shared: dict[bytes, Any]) -> None:
+        super().__init__(tree, shared)
+        self._stored = tree
+
+    @cached_property
+    def all_bundles(self) -> list[Bundle | BadBundle]:
+        return indexed_bundles(self._stored, self._shared)
+
+    @cached_property
+    def setup(self) -> Setup:
+        """Kept under everything that its readers learnt of the tree."""
+        traced = ReplayableTree(self._stored, is_attestation, _summarisers)
+        # Only guesses at what will be asked. A wrong one finds nothing.
+        guesses = self._cache.recall("setup-questions", traced.hidden_digest) or []
+        for questions in guesses:
+            if isinstance(kept := self._cache.recall("setup", traced.digest_of(questions)), Setup):
+                return kept
+        found = self._setup_in(traced)
+        if not self._stored.git.lacks_blobs:
+            asked = traced.questions
+            self._cache.keep("setup", traced.digest_of(asked), found)
+            if asked not in guesses:
+                self._cache.keep(
+                    "setup-questions", traced.hidden_digest, [asked, *guesses][:_GUESSES]
+                )
+        return found

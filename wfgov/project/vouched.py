@@ -78,10 +78,12 @@ class VouchedSnapshot(Snapshot):
     def setup(self) -> Setup:
         return self._original.setup
 
-    def known_advice(self, revision: Revision) -> tuple[Finding, ...] | None:
+    def advice(
+        self, revision: Revision, find: Callable[[], tuple[Finding, ...]]
+    ) -> tuple[Finding, ...]:
         claims = (x.claim for x in self._vouched.get((revision.host, revision.path), ()))
         memo = next((x.memo for x in claims if x.shown is revision.shown), None)
-        return memo.advice if memo and memo.title == self.title(revision) else None
+        return memo.advice if memo and memo.title == self.title(revision) else find()
 
     def _build(
         self, host: str, name: str | None, path: str, content: bytes, pins: tuple[str, ...]

@@ -26,7 +26,7 @@ from wfgov.policy.snapshot import Snapshot
 from wfgov.policy.trust import Trust
 from wfgov.project.history import GitHistory
 from wfgov.project.organisation import read_organisation
-from wfgov.project.recalled import RecalledSnapshot, is_warm
+from wfgov.project.recalled import RecalledSnapshot, StoredSnapshot, is_warm
 from wfgov.support import cache
 from wfgov.support.errors import WfgovError
 from wfgov.support.home import in_home
@@ -72,13 +72,13 @@ class Workspace:
     def at(self, commit: str | None) -> Snapshot:
         if commit not in self._commits:
             tree = StoredTree.of_commit(self.require_git("a commit"), commit)
-            self._commits[commit] = self._governed(RecalledSnapshot(tree, self._shared))
+            self._commits[commit] = self._governed(StoredSnapshot(tree, self._shared))
         return self._commits[commit]
 
     @cached_property
     def index(self) -> Snapshot:
         """What is about to be committed."""
-        return RecalledSnapshot(StoredTree.of_index(self.require_git("--staged")), self._shared)
+        return StoredSnapshot(StoredTree.of_index(self.require_git("--staged")), self._shared)
 
     def _governed(self, snapshot: Snapshot) -> Snapshot:
         snapshot.include(lambda: included_by(self._policies))
@@ -96,8 +96,9 @@ class Workspace:
     @cached_property
     def work(self) -> Snapshot:
         """The repository as anyone would get it: tracked and unignored files."""
-        tree = WorkTree(self._listing) if self.git else DiskTree(self.root, self._watched())
-        return self._governed(Snapshot(tree))
+        if self.git is None:
+            return self._governed(Snapshot(DiskTree(self.root, self._watched())))
+        return self._governed(RecalledSnapshot(WorkTree(self._listing), self._shared))
 
     @cached_property
     def change(self) -> Snapshot:
@@ -108,7 +109,7 @@ class Workspace:
         from wfgov.tree.checkout import RestoredTree
 
         tree = RestoredTree(self._listing, self.at(self.head).tree, self.work.attributes)
-        return self._governed(Snapshot(tree))
+        return self._governed(RecalledSnapshot(tree, self._shared))
 
     @cached_property
     def here(self) -> Snapshot:

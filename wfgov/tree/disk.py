@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import os
 import re
 import stat
@@ -133,8 +134,8 @@ class Listing(NamedTuple):
     """The commit of each; empty for a repository that is not tracked."""
     sparse: StoredTree
     """The tracked files that a sparse checkout leaves off the disk."""
-    executable: set[str]
-    """The files that the index says are."""
+    indexed: dict[str, str]
+    """The index's entry for each path; empty for one that is not tracked."""
 
     @classmethod
     def of(cls, git: Git) -> Listing:
@@ -148,7 +149,7 @@ class Listing(NamedTuple):
                 if entry[:2] == "16" or path[-1] == "/"
             },
             StoredTree(git, {path: entry for tag, entry, path in rows if tag == "S"}),
-            {path for _, entry, path in rows if entry.startswith("100755")},
+            {path: entry for _, entry, path in rows},
         )
 
 
@@ -159,9 +160,13 @@ class WorkTree(DiskTree):
     """
 
     def __init__(self, listing: Listing, watched: Iterable[str] = ()) -> None:
-        self._listed, self._submodules, self._sparse, self._executable = listing
-        super().__init__(self._sparse.git.root, watched)
+        self._listed, self._submodules, self._sparse, self._indexed = listing
+        self.git = self._sparse.git
+        # A file that is saved during a run must not be cached under the id of its old bytes.
+        self._contents: dict[str, bytes] = {}
+        self._targets: dict[str, str] = {}
         self._kinds: dict[str, Kind | None] = {}
+        super().__init__(self.git.root, watched)
 
     @cached_property
     def _found(self) -> set[str]:
@@ -194,7 +199,7 @@ class WorkTree(DiskTree):
 
     @cached_property
     def _as_listed(self) -> StoredTree:
-        return StoredTree(self._sparse.git, dict.fromkeys(self._listed, "100644"))
+        return StoredTree(self.git, dict.fromkeys(self._listed, "100644"))
 
     def _below(self, folder: str) -> Iterable[str]:
         return Tree._below(self, folder)
@@ -215,18 +220,48 @@ class WorkTree(DiskTree):
         return path in self._sparse.entries and super().kind(path) is None
 
     def read(self, path: str) -> bytes:
-        path = path if self._watched else self.real_file(path)
-        return self._sparse.read(path) if self._is_sparse(path) else super().read(path)
+        if path not in self._contents:
+            real = path if self._watched else self.real_file(path)
+            source = self._sparse if self._is_sparse(real) else super()
+            self._contents[path] = source.read(real)
+        return self._contents[path]
 
     def link_target(self, path: str) -> str:
-        return (
-            self._sparse.link_target(path) if self._is_sparse(path) else super().link_target(path)
-        )
+        if path not in self._targets:
+            source = self._sparse if self._is_sparse(path) else super()
+            self._targets[path] = source.link_target(path)
+        return self._targets[path]
+
+    def content_id(self, path: str) -> str:
+        """Decides what `read` gives. It comes from the bytes, and never from a file's time."""
+        try:
+            content = self.read(path)
+            return self._id_of(self.resolve(path) or path, content)
+        except UnreadableError as error:
+            return str(error)
+
+    def link_id(self, path: str) -> str | None:
+        """Decides what `link_target` gives."""
+        if self.kind(path) != "symlink":
+            return None
+        return self._id_of(path, os.fsencode(self.link_target(path)))
+
+    def _id_of(self, path: str, content: bytes) -> str:
+        """The index's entry if that holds these bytes, so that a commit's cache serves here too.
+
+        Git refuses an object that was made for a collision of SHA-1. Other bytes get SHA-256.
+        """
+        blob = b"blob %d\0%s" % (len(content), content)
+        entry = self._indexed.get(path, "")
+        if entry[7:] == hashlib.sha1(blob, usedforsecurity=False).hexdigest():
+            return entry
+        digest = hashlib.sha256(blob).hexdigest()
+        return entry if entry[7:] == digest else digest
 
     def is_executable(self, path: str) -> bool:
         """As `git add` would record it."""
         real = self.resolve(path) or path
-        indexed = real in self._executable
+        indexed = self._indexed.get(real, "").startswith("100755")
         if self._is_sparse(real) or indexed == super().is_executable(real):
             return indexed
         return not indexed if self._heeds_modes else indexed
@@ -235,7 +270,7 @@ class WorkTree(DiskTree):
         """Line ends that only this checkout has, as on Windows, do not count."""
         if not super().has_crlf(path):
             return False
-        git, real = self._sparse.git, self.real_file(path)
+        git, real = self.git, self.real_file(path)
         listing = git.output("ls-files", "--eol", "--cached", "--others", "--", real)
         said = listing.partition("\t")[0].split()
         if {"i/crlf", "i/mixed", "attr/-text"} & set(said):
@@ -246,4 +281,4 @@ class WorkTree(DiskTree):
 
     @cached_property
     def _heeds_modes(self) -> bool:
-        return self._sparse.git.answer("config", "--type=bool", "core.fileMode") != "false"
+        return self.git.answer("config", "--type=bool", "core.fileMode") != "false"

@@ -108,6 +108,10 @@ class StoredTree(ListedTree):
         except UnreadableError as error:
             return str(error)
 
+    def link_id(self, path: str) -> str | None:
+        """Decides what `link_target` gives."""
+        return self.entries.get(path)
+
     def _entry(self, path: str) -> str:
         entry = self.entries.get(path, "")
         return entry if entry[:3] == "100" else self.entries[self.real_file(path)]

@@ -1,4 +1,4 @@
-"""A stored tree that notes every question that it is asked, with the answer.
+"""A repository's tree that notes every question that it is asked, with the answer.
 
 Pure code that reads nothing else gives the same result on any tree with the same answers.
 """
@@ -13,6 +13,7 @@ from typing import Any
 
 from wfgov.support import cache
 from wfgov.tree import FEW, Kind, Tree, UnreadableError
+from wfgov.tree.disk import WorkTree
 from wfgov.tree.stored import StoredTree
 
 Question = tuple[str, ...]
@@ -34,21 +35,22 @@ class _Paths(Collection[str]):
 
 
 class TracedTree(Tree):
-    def __init__(self, tree: StoredTree, unlisted: Callable[[str], object]) -> None:
+    def __init__(self, tree: StoredTree | WorkTree, unlisted: Callable[[str], object]) -> None:
         """`unlisted` paths are left out of `hidden`, so that adding one changes no answer."""
         self._tree = tree
         self._answers: dict[Question, Any] = {}
         self._sources: dict[str, Callable[..., object]] = {
             "kind": tree.kind,
-            "children": tree.children,
-            "spellings": tree.spellings,
+            # In one order, so that a work tree answers as its commit does.
+            "children": lambda folder: sorted(tree.children(folder)),
+            "spellings": lambda path, under: sorted(tree.spellings(path, under)),
             "under": lambda folder, *endings: tree.under(folder, endings),
-            "entry": tree.entries.get,
+            "entry": tree.link_id,
             "content": tree.content_id,
             "executable": tree.is_executable,
-            "has": tree.entries.__contains__,
-            "paths": lambda: list(tree.paths),
-            "hidden": lambda: [path for path in tree.hidden if not unlisted(path)],
+            "has": tree.paths.__contains__,
+            "paths": lambda: sorted(tree.paths),
+            "hidden": lambda: sorted(path for path in tree.hidden if not unlisted(path)),
         }
 
     def _ask(self, *question: str) -> Any:
