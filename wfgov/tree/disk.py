@@ -222,14 +222,14 @@ class WorkTree(DiskTree):
     def read(self, path: str) -> bytes:
         if path not in self._contents:
             real = path if self._watched else self.real_file(path)
-            source = self._sparse if self._is_sparse(real) else super()
-            self._contents[path] = source.read(real)
+            read = self._sparse.read if self._is_sparse(real) else super().read
+            self._contents[path] = read(real)
         return self._contents[path]
 
     def link_target(self, path: str) -> str:
         if path not in self._targets:
-            source = self._sparse if self._is_sparse(path) else super()
-            self._targets[path] = source.link_target(path)
+            read = self._sparse.link_target if self._is_sparse(path) else super().link_target
+            self._targets[path] = read(path)
         return self._targets[path]
 
     def content_id(self, path: str) -> str:
