@@ -31,14 +31,15 @@ from wfgov.model.permissions.scopes import PERMISSION_MODES, scope_gains
 from wfgov.model.permissions.tool_rules import parse
 from wfgov.model.permissions.ways import ways_of
 from wfgov.model.permissions.wording import gist, is_telling
+from wfgov.support.compared import Compared
 
 METHOD = 1
 """Raise it when equal outlines would no longer prove what they do now."""
 _TOOL = re.compile(r"\*|mcp__[\w*-]*|(?:[A-Z][a-z]+)+|LSP?")
 
 
-@dataclass(frozen=True)
-class PowerOutline:
+@dataclass(frozen=True, eq=False, repr=False)
+class PowerOutline(Compared):
     capabilities: tuple[str, ...]
     isolated: bool
     tools: tuple[str, ...]
@@ -49,8 +50,8 @@ class PowerOutline:
     permission_mode: str = ""
 
 
-@dataclass(frozen=True)
-class WayOutline:
+@dataclass(frozen=True, eq=False, repr=False)
+class WayOutline(Compared):
     starts: tuple[str, ...]
     labels: tuple[str, ...]
     prompts: tuple[str, ...]
@@ -60,15 +61,15 @@ class WayOutline:
     """Both are places in the outline's powers."""
 
 
-@dataclass(frozen=True)
-class CodeOutline:
+@dataclass(frozen=True, eq=False, repr=False)
+class CodeOutline(Compared):
     digest: str
     texts: tuple[tuple[str, ...], ...]
     """For each piece of it, the digests of its prompts' texts, by which a move is noticed."""
 
 
-@dataclass(frozen=True)
-class StepOutline:
+@dataclass(frozen=True, eq=False, repr=False)
+class StepOutline(Compared):
     title: str
     instructions: str
     source: str
@@ -78,8 +79,8 @@ class StepOutline:
     ways: tuple[WayOutline, ...]
 
 
-@dataclass(frozen=True)
-class Outline:
+@dataclass(frozen=True, eq=False, repr=False)
+class Outline(Compared):
     method: int
     complete: bool
     powers: tuple[PowerOutline, ...]

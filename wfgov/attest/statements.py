@@ -22,6 +22,7 @@ from wfgov.model.digests import File
 from wfgov.model.kinds import Kind
 from wfgov.model.permissions import Action, ActionKind, Grant, Permissions, Spot, ordered
 from wfgov.support.cache import remembered
+from wfgov.support.compared import Compared
 
 if TYPE_CHECKING:
     from wfgov.model.receipts import Receipt
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 
-@dataclass(frozen=True)
-class ShownGrant:
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownGrant(Compared):
     line: int
     label: str | None
     capabilities: tuple[str, ...]
@@ -41,8 +42,8 @@ class ShownGrant:
     exact: bool
 
 
-@dataclass(frozen=True)
-class Approval:
+@dataclass(frozen=True, eq=False, repr=False)
+class Approval(Compared):
     """A signer accepts a revision, with the permissions that they were shown."""
 
     KIND: ClassVar[Kind] = Kind.APPROVAL
@@ -87,15 +88,15 @@ class Approval:
         return Permissions(tuple(grants), tuple(actions), self.max_calls)
 
 
-@dataclass(frozen=True)
-class ShownGain:
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownGain(Compared):
     id: str
     kind: str
     path: str
 
 
-@dataclass(frozen=True)
-class SetupApproval:
+@dataclass(frozen=True, eq=False, repr=False)
+class SetupApproval(Compared):
     """A signer accepts some gains of the set-up, each on its own."""
 
     KIND: ClassVar[Kind] = Kind.SETUP
@@ -106,14 +107,14 @@ class SetupApproval:
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class ShownPower:
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownPower(Compared):
     id: str
     text: str
 
 
-@dataclass(frozen=True)
-class CopyApproval:
+@dataclass(frozen=True, eq=False, repr=False)
+class CopyApproval(Compared):
     """A signer accepts a workflow, a plugin's set-up or both by content, wherever a copy lies."""
 
     KIND: ClassVar[Kind] = Kind.COPY
@@ -131,8 +132,8 @@ class CopyApproval:
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class Revocation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Revocation(Compared):
     """Withdraws a revision or a power of the set-up, every revision of a name, or a key."""
 
     KIND: ClassVar[Kind] = Kind.REVOCATION
@@ -147,8 +148,8 @@ class Revocation:
     key: str | None = None
 
 
-@dataclass(frozen=True)
-class PolicyChange:
+@dataclass(frozen=True, eq=False, repr=False)
+class PolicyChange(Compared):
     """An admin accepts the step from one policy to the next, each given by its digest."""
 
     KIND: ClassVar[Kind] = Kind.POLICY_CHANGE
@@ -159,8 +160,8 @@ class PolicyChange:
     signed_at: str
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Compared):
     """How a revision did on a set of seeded defects."""
 
     KIND: ClassVar[Kind] = Kind.EVALUATION

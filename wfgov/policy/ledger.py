@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from wfgov.attest.bundles import Bundle, signed_bytes
+from wfgov.attest.keys import PublicKey
 from wfgov.model.digests import File
 from wfgov.model.kinds import Kind
 from wfgov.policy.model import Credential
+from wfgov.support import cache
 
 if TYPE_CHECKING:
     from wfgov.attest.statements import P
@@ -53,12 +55,7 @@ class Keyring:
     def _verify(self, bundle: Bundle) -> Credential | None:
         if bundle.hint is not None:
             found = self._keys.get(bundle.hint)
-            key = found and found.key
-            return (
-                found
-                if key and key.verifies(bundle.signature, signed_bytes(bundle.payload))
-                else None
-            )
+            return found if found and found.key and _is_signed_by(found.key, bundle) else None
         for root, identities in self._by_root.items():
             # It loads sigstore, which only a keyless bundle needs.
             from wfgov.attest.keyless import identify
@@ -66,6 +63,15 @@ class Keyring:
             if identity := identify(bundle.content, bundle.payload, root, list(identities)):
                 return identities[identity]
         return None
+
+
+def _is_signed_by(key: PublicKey, bundle: Bundle) -> bool:
+    """Once in a run, which may hold the same bundle against several keyrings."""
+    return cache.current().held(
+        f"signed by {key}",
+        bundle.content,
+        lambda: key.verifies(bundle.signature, signed_bytes(bundle.payload)),
+    )
 
 
 class Ledger:
