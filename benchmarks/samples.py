@@ -127,8 +127,9 @@ def _verify(project: Project, files: list[Path], what: str) -> Iterator[Row]:
 def _cold_check(project: Project, files: list[Path], what: str) -> Iterator[Row]:
     """As in CI: the edit is committed, and the cache is empty."""
     by_size = sorted(files, key=lambda x: x.stat().st_size)
+    median = by_size[len(files) // 2]
     for work, edited, most in (
-        (f"`check --base`, {what}, the one of median size edited", by_size[len(files) // 2], 40),
+        (f"`check --base`, empty cache, {what}, the one of median size edited", median, 40),
         ("The same, the largest edited", by_size[-1], None),
     ):
         edited.write_bytes(edited.read_bytes() + b"\n// Again\n")
@@ -152,7 +153,7 @@ def analysis(options: Namespace) -> Iterator[Row]:
         project, files = Project(), _evenly(_scripts(folder, host), _ANALYSED)
         show = partial(_show, project, files)
         size = sum(file.stat().st_size for file in files) / 1e6
-        work = f"`show`, {len(files)} {title} scripts of {size:.1f} MB in all"
+        work = f"`show`, empty cache, {len(files)} {title} scripts of {size:.1f} MB in all"
         if host == "claude":
             yield from _against_semgrep(project, files, work, show)
         else:
