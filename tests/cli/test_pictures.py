@@ -73,7 +73,7 @@ def test_a_picture_has_the_powers_and_the_flows_that_no_path_implies(repo):
     repo.workflow(CHAIN)
     source = drawn(repo)
     assert {title: box[1:] for title, box in boxes(source).items()} == {
-        "triage": ("read only", "reads"),
+        "triage": ("web, mcp-by-name, read", "reads"),
         "plan": ("write", "acts"),
         "fix": ("execute, write", "runs"),
     }

@@ -33,7 +33,7 @@ def test_show_draws_phases_and_steps(repo):
     assert repo.ok("show", "review").out.partition("\n\n")[2] == (
         "  steps\n"
         "  ├── Scan\n"
-        "  │   └── scan-…  read only                         ×2 in parallel  line 3\n"
+        "  │   └── scan-…  web mcp-by-name read              ×2 in parallel  line 3\n"
         "  └── Fix\n"
         "      ├── fixer   execute write mcp, in a worktree  ×1              line 5\n"
         "      │   · model big\n"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from wfgov.actions.init import Overview
-from wfgov.model.permissions import EVERYDAY, gravest, ordered
-from wfgov.model.permissions.wording import counted, listed, shortened
+from wfgov.model.permissions import EVERYDAY, ordered
+from wfgov.model.permissions.wording import beyond, counted, listed, shortened
 from wfgov.model.results.analysis import Workflow
 from wfgov.report.terminal import bold, clean
 
@@ -25,7 +25,7 @@ def render(overview: Overview) -> Iterator[str]:
     if overview.powers:
         yield bold("The set-up's gravest powers. For all of them: wfgov show --setup")
         yield from _first(overview.powers, "kind")
-        yield "" if overview.gains else "  It is committed, so it needs no approval.\n"
+        yield "" if overview.gains else "  The set-up is committed, so it needs no approval.\n"
     if overview.gains:
         yield bold("Gains of the set-up to approve. For all of them: wfgov diff")
         yield from _first(overview.gains, "kind")
@@ -43,14 +43,15 @@ def _workflows(workflows: dict[str, Workflow]) -> Iterator[str]:
     room = max((len(x) for x in map(clean, workflows) if len(x) <= _NAME), default=0)
     for title, workflow in workflows.items():
         permissions = workflow.permissions
-        can = ", ".join(gravest(set(permissions.capabilities) - common))
-        can = can or ("read only" if permissions.grants else "starts no agent")
+        can = beyond(permissions.capabilities, common, ", ")
+        can = can if permissions.grants else "starts no agent"
         if permissions.actions:
             can += f"; itself: {', '.join(dict.fromkeys(x.kind for x in permissions.actions))}"
         steps = counted(len(permissions.grants), "step")
         yield f"  {clean(title):{room}}  {steps:>9}  {clean(can)}"
     if common:
-        yield f"  Each that has steps also has {listed(ordered(common))}."
+        which = "Every workflow" if len(held) == len(workflows) else "Every workflow with steps"
+        yield f"  {which} also has {listed(ordered(common))}."
 
 
 def _first(lines: Sequence[str], noun: str) -> Iterator[str]:

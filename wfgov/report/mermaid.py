@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from wfgov.model.permissions import EVERYDAY, gravest, ordered, total
-from wfgov.model.permissions.wording import counted, listed, shortened
+from wfgov.model.permissions import EVERYDAY, ordered, total
+from wfgov.model.permissions.wording import beyond, counted, listed, shortened
 from wfgov.model.results.analysis import Grant, Permissions
 from wfgov.report.feeds import names
 from wfgov.report.graph import Edge, ranks, reduced
@@ -171,8 +171,7 @@ class _Chart:
 
     def _facts(self, node: int) -> Iterator[str]:
         box = self.boxes[node]
-        held = _held(box)
-        powers = ", ".join(gravest(held - self.common)) or ("read only" if held else "no tools")
+        powers = beyond(_held(box), self.common, ", ")
         yield from textwrap.wrap(powers, 28, break_on_hyphens=False)
         bound = total(x.max_calls for x in box)
         facts = {

@@ -11,7 +11,15 @@ from rich.text import Text
 from rich.tree import Tree
 
 from wfgov.model.permissions import EVERYDAY, Scope, gravest, ordered
-from wfgov.model.permissions.wording import alternatives, calls, counted, limits, listed, shortened
+from wfgov.model.permissions.wording import (
+    alternatives,
+    beyond,
+    calls,
+    counted,
+    limits,
+    listed,
+    shortened,
+)
 from wfgov.model.results.analysis import Analysis, Grant, Workflow
 from wfgov.report.feeds import feeds, place
 from wfgov.report.layout import GAP, aside, drawn, heading, indented, spaced, table, text
@@ -97,7 +105,7 @@ def _rows(steps: list[_Cells]) -> Iterator[RenderableType]:
 
 
 def _cells(grant: Grant, common: frozenset[str]) -> _Cells:
-    power = " ".join(gravest(set(grant.capabilities) - common)) or "read only"
+    power = beyond(grant.capabilities, common, " ")
     count = "×∞" if grant.max_calls is None else f"×{grant.max_calls}"
     return _Cells(
         text(shortened(grant.caption, min(_TITLE_WIDTH, width() - 22))),

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
-from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Scope
+from wfgov.model.permissions import OR, UNKNOWN_TEXT, Grant, Scope, gravest
 from wfgov.model.permissions.masking import masked
 
 VERDICTS = {"expanded": "expanded", "narrowed": "narrowed", "unchanged": "unchanged permissions"}
@@ -25,6 +25,14 @@ def listed(items: Sequence[str], conjunction: str = "and") -> str:
     if len(items) < 2:
         return "".join(items) or "nothing"
     return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def beyond(held: Iterable[str], common: frozenset[str], separator: str) -> str:
+    """What sets a step apart from the others. It is "read only" only if it holds nothing else."""
+    names = gravest(held)
+    if names == ["read"]:
+        return "read only"
+    return separator.join([x for x in names if x not in common] or names) or "no tools"
 
 
 def counted(count: int, noun: str) -> str:
