@@ -9,6 +9,7 @@ import yaml
 
 from tests.support.ci_jobs import github_step
 from tests.support.scenario import POLICY, ROOT
+from wfgov.project.recipes import Project, ci_files
 
 COMMIT = "1" * 40
 SOURCE = f"https://github.com/acme/wfgov.git@{COMMIT}"
@@ -139,3 +140,16 @@ def test_the_source_comes_from_the_installation(repo, tmp_path):
     (repo.root / CHECK).unlink()
     installed_from({"url": "ssh://git@github.com/acme/wfgov", "vcs_info": {"commit_id": COMMIT}})
     assert steps(repo)[-1]["uses"] == f"acme/wfgov@{COMMIT}"
+
+
+@pytest.mark.parametrize("forge", ["github", "gitlab"])
+def test_a_second_run_need_not_repeat_the_forge(repo, forge):
+    origin = "ssh://git@code.acme.test/acme/app"
+    assert f"  wfgov init --reviews --forge {forge}\n" in init(repo, origin=origin).out
+    init(repo, "--forge", forge, origin=origin, source=f"https://github.com/a/b@{COMMIT}")
+    check = CHECK if forge == "github" else ".gitlab/wfgov.yml"
+    # The draft that a copy with no known source writes.
+    drafts = ci_files(Project(forge, "code.acme.test", "main"), None)
+    repo.write(check, drafts[check])
+    assert "No CI file" not in init(repo, origin=origin).out
+    assert COMMIT in repo.read(check)

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import select
 import stat
 import subprocess
@@ -230,3 +231,42 @@ def test_verify_judges_what_would_run_here(governed):
     copy.unlink()
     governed.workflow(step(prompt="Other words."))
     assert [governed.wfgov("verify", x).code for x in ("review", PATH, "nothing")] == [1, 1, 2]
+
+
+@pytest.mark.parametrize("rule", ["/*", ".*", "*.json", "*.toml"])
+def test_init_says_how_to_stop_git_ignoring_its_files(repo, rule):
+    repo.workflow(step())
+    repo.git("add", "--all")
+    repo.write(".gitignore", f"{rule}\n")
+    refused = repo.wfgov("init", "--yes")
+    assert (refused.code, (repo.root / ".wfgov").exists()) == (2, False)
+    lines = re.findall(r"`(!.*?)`", refused.err)
+    repo.write(".gitignore", "\n".join([rule, *lines, ""]))
+    repo.ok("init", "--yes")
+    repo.git("add", ".wfgov")
+    assert len(repo.git("ls-files", ".wfgov").split()) == 2
+
+
+def test_nothing_is_signed_that_git_would_leave_out(governed):
+    governed.workflow(step("execute"))
+    governed.write(".gitignore", "*.json\n")
+    before = governed.attestations()
+    refused = governed.wfgov("sign", "review", "--yes", "--key", governed.key("ana"))
+    assert (refused.code, "git ignores" in refused.err) == (2, True)
+    assert governed.attestations() == before
+
+
+@pytest.mark.parametrize(
+    ("target", "holders"),
+    [
+        (["review"], ".grok/workflows/review.rhai"),
+        (["review", "--whole-name"], ".grok/workflows/review.rhai"),
+        ([".claude/commands/a.md"], ".claude/commands/a.md and .claude/commands/b.md"),
+    ],
+)
+def test_revoke_names_the_files_that_will_fail(governed, target, holders):
+    for name, tool in {"a": "Bash", "b": "Bash", "c": "Read"}.items():
+        governed.write(f".claude/commands/{name}.md", f"---\nallowed-tools: {tool}\n---\n")
+    key = governed.key("ana")
+    out = governed.ok("revoke", *target, "--reason", "bad", "--yes", "--key", key).out
+    assert f"It is still in {holders}. " in out

@@ -550,6 +550,13 @@ def test_set_up_reviews_step_by_step(governed):
     assert "wfgov" in governed.read(file)
 
 
+@pastes("support/shell.py: git add --force")
+def test_stage_ci_files_that_git_ignores(governed):
+    governed.write(".gitignore", ".github\n")
+    paste(governed, said(governed, "init", "--reviews", "--forge", "github"), "git add")
+    assert ".github/workflows/wfgov.yml" in governed.git("ls-files").split()
+
+
 @pastes("attest/programs.py: git commit", "attest/programs.py: git config --global")
 def test_set_and_try_the_program_that_signs(governed):
     program = governed.write("sign.sh", "#!/bin/sh\n")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from wfgov.actions.approval import approval_of, memo_of
 from wfgov.actions.setup_approval import SetupProposal, propose_setup, setup_approval_of
-from wfgov.actions.signers import Means, Signatory
+from wfgov.actions.signers import Means, Signatory, require_committable
 from wfgov.actions.survey import workflow_record
 from wfgov.attest import signing
 from wfgov.attest.own_keys import own_keys
@@ -85,14 +85,13 @@ class Overview(NamedTuple):
 
 def begin(workspace: Workspace, may_resume: bool) -> Start:
     """Refuse a repository that is governed already, or whose policy could not be committed."""
-    tree, git = workspace.work.tree, workspace.git
+    tree = workspace.work.tree
     has_policy = bool(tree.kind(POLICY_PATH)) or (workspace.root / POLICY_PATH).exists()
     if has_policy and not (may_resume and _is_unfinished(workspace)):
         raise _already_there()
-    if tree.obstacle(POLICY_PATH) or (git and git.ignores(POLICY_PATH)):
-        raise WfgovError(
-            ".wfgov is a link, or git ignores it", "It must be a plain folder that is committed."
-        )
+    if tree.obstacle(POLICY_PATH):
+        raise WfgovError(".wfgov is a link or a submodule", "Make it a plain folder, or remove it.")
+    require_committable(workspace, POLICY_PATH)
     return Start(workspace, has_policy)
 
 
@@ -209,7 +208,7 @@ def _make_if_missing(start: Start, path: Path) -> Path | None:
     # Without git the root is only the current folder, which may well be the home folder.
     if start.workspace.relative(path) and (start.workspace.git or path != signing.own_key_path()):
         raise WfgovError(
-            f"a new key at {path} could be committed", "Give --key a path outside the repository."
+            f"a new key at {path} could be committed", "Give a path outside the repository."
         )
     return path if signing.generate(path) else None
 

@@ -12,7 +12,7 @@ from wfgov.policy.editing import with_reviews
 from wfgov.policy.model import POLICY_PATH, Policy, PolicyError
 from wfgov.policy.parse import parse_policy
 from wfgov.project.installation import Source, own_source, remote_at, source_at
-from wfgov.project.recipes import GITLAB_ENTRY, GITLAB_JOBS, Forge, Project, ci_files
+from wfgov.project.recipes import CHECK_FILES, GITLAB_ENTRY, GITLAB_JOBS, Forge, Project, ci_files
 from wfgov.project.workspace import Workspace
 from wfgov.support.errors import WfgovError
 from wfgov.support.files import make_folders, utf8, write_atomically
@@ -45,6 +45,8 @@ class ReviewsAdded(NamedTuple):
     forge: Forge | None
     default_branch: str | None
     written: list[str]
+    is_ignored: bool
+    """Whether git ignores a file that was written."""
     kept: list[str]
     """Someone's own files, which were in the way."""
     to_include: str | None
@@ -71,7 +73,7 @@ def plan(
         )
     origin = remote_at(git.answer("remote", "get-url", "origin") or "")
     server = origin.server if origin else ""
-    forge = forge or _forge_at(server)
+    forge = forge or _forge_at(server) or _forge_chosen_before(workspace)
     has_owners = any((workspace.root / f"{x}CODEOWNERS").is_file() for x in _OWNERS_FOLDERS[forge])
     # An SSH alias such as github.com-work, or no origin at all, most likely stands for github.com.
     if forge == "github" and ("." not in server or "github.com" in server):
@@ -92,6 +94,7 @@ def add_reviews(workspace: Workspace, wanted: Plan) -> ReviewsAdded:
     drafts = ci_files(project, None) if project else {}
     outcomes = {path: _place(workspace, path, text, drafts[path]) for path, text in files.items()}
     kept = [path for path, outcome in outcomes.items() if outcome == "kept"]
+    written = [path for path, outcome in outcomes.items() if outcome == "written"]
     is_included = GITLAB_ENTRY not in kept or GITLAB_JOBS in _text(workspace, GITLAB_ENTRY)
     return ReviewsAdded(
         approvers=table.approvers,
@@ -99,7 +102,8 @@ def add_reviews(workspace: Workspace, wanted: Plan) -> ReviewsAdded:
         needs_signature=committed is not None and not is_as_committed,
         forge=project.forge if project else None,
         default_branch=project.default_branch if project else None,
-        written=[path for path, outcome in outcomes.items() if outcome == "written"],
+        written=written,
+        is_ignored=any(map(workspace.require_git("--reviews").ignores, written)),
         kept=[path for path in kept if path != GITLAB_ENTRY],
         to_include=None if is_included else GITLAB_JOBS,
         lacks_source=any("@COMMIT" in _text(workspace, path) for path in files),
@@ -110,6 +114,11 @@ def _forge_at(server: str) -> Forge | None:
     if "github" in server or server.endswith(".ghe.com"):
         return "github"
     return "gitlab" if "gitlab" in server else None
+
+
+def _forge_chosen_before(workspace: Workspace) -> Forge | None:
+    """By the files of an earlier run, so that a second one need not repeat --forge."""
+    return next((x for x, path in CHECK_FILES.items() if (workspace.root / path).is_file()), None)
 
 
 def _default_branch(workspace: Workspace) -> str:

@@ -33,6 +33,8 @@ class Plan(NamedTuple):
     signatory: Signatory
     affected: list[str]
     """For a key: the titles of the work tree's workflows that it approved."""
+    holders: list[str]
+    """The files of the work tree that hold what is revoked."""
 
 
 class _Described(NamedTuple):
@@ -70,7 +72,8 @@ def plan(
     if revocation.key and not freeze_policy:
         _keep_changeable(trust, revocation.key)
     affected = _approved_with(workspace, trust, revocation.key) if revocation.key else []
-    return Plan(found.description, found.statement, revoker, affected)
+    holders = _holders(workspace, found.statement)
+    return Plan(found.description, found.statement, revoker, affected, holders)
 
 
 def revoke(planned: Plan) -> Stored:
@@ -89,6 +92,22 @@ def _approved_with(workspace: Workspace, trust: Trust, key: str) -> list[str]:
         for revision in work.revisions(workspace.pins)[0].values()
         if any(x.credential.id == key for x, _ in trust.approvals_of(revision, work.digest_of))
     ]
+
+
+def _holders(workspace: Workspace, statement: Statement[Revocation]) -> list[str]:
+    work, revocation = workspace.work, statement.predicate
+    if revocation.target == "key":
+        return []
+    paths = [
+        x.path
+        for x in work.revisions(workspace.pins)[0].values()
+        if x.digest == revocation.revision
+        or (revocation.target == "name" and x.key[:2] == (revocation.host, revocation.name))
+    ]
+    if not revocation.name:
+        digests = {x.sha256 for x in statement.subjects}
+        paths += [x.path for x in work.setup.powers if x.grants and x.digest in digests]
+    return list(dict.fromkeys(paths))
 
 
 def _keep_changeable(trust: Trust, key: str) -> None:

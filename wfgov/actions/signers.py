@@ -53,6 +53,16 @@ class Means(NamedTuple):
     """Is told how many signatures a security key is about to make."""
 
 
+def require_committable(workspace: Workspace, *others: str) -> None:
+    """Refuse if git ignores new attestations, or other paths. `git add` would skip them unsaid."""
+    for path in (*others, f"{bundles.FOLDER}/NAME.sigstore.json"):
+        if workspace.git and workspace.git.ignores(path):
+            raise WfgovError(
+                f"git ignores {path}, which must be committed",
+                "End .gitignore with the lines `!/.wfgov/` and `!/.wfgov/**`, and run this again.",
+            )
+
+
 class Signatory:
     """Someone who holds one of the given credentials. Anyone else gets an error."""
 
@@ -88,6 +98,7 @@ class Signatory:
         root = self._workspace.root
         if not (root / bundles.FOLDER).resolve().is_relative_to(root):
             raise WfgovError(f"{bundles.FOLDER} leads out of the repository", "Remove the link.")
+        require_committable(self._workspace)
         # Otherwise a statement would be stored, and never count.
         for statement in statements:
             utf8(json.dumps(asdict(statement.predicate), ensure_ascii=False))

@@ -127,7 +127,7 @@ def _report_made(path: Path | None, as_json: bool) -> None:
 def _ask_for_recovery_key(default: Path) -> Path | None:
     if not options.confirm("Make a recovery key, in case you lose this one?", True):
         return None
-    where = options.prompt("Where", str(default))
+    where = options.prompt("Where to save it", str(default))
     try:
         return Path(where).expanduser()
     except RuntimeError:

@@ -7,6 +7,7 @@ import click
 from wfgov.actions import revoke
 from wfgov.cli import complete, options, signers
 from wfgov.cli.workspace import Workspace
+from wfgov.model.permissions.wording import some_of
 from wfgov.model.results.signing import Stored
 from wfgov.report.signing import workflows
 from wfgov.report.terminal import clean, echo
@@ -63,6 +64,9 @@ def command(
     echo(clean(f"This revokes {plan.description}, for good."), as_json)
     if plan.affected:
         echo(clean(f"That key approved {workflows(plan.affected)} in the work tree."), as_json)
+    if plan.holders:
+        where = some_of(plan.holders)
+        echo(clean(f"It is still in {where}. Checks will fail until it is gone."), as_json)
     is_confirmed = options.confirmed("Revoke it?", yes)
     stored = revoke.revoke(plan) if is_confirmed else Stored(signer=plan.signatory.name)
     signers.report_stored(stored, f"Revoked {plan.description}", as_json)

@@ -13,9 +13,10 @@ Forge = Literal["github", "gitlab"]
 
 GITLAB_ENTRY = ".gitlab-ci.yml"
 GITLAB_JOBS = ".gitlab/wfgov.yml"
+CHECK_FILES: dict[Forge, str] = {"github": ".github/workflows/wfgov.yml", "gitlab": GITLAB_JOBS}
 _RECIPES: dict[Forge, dict[str, str]] = {
     "github": {
-        ".github/workflows/wfgov.yml": "github-workflow.yml",
+        CHECK_FILES["github"]: "github-workflow.yml",
         ".github/workflows/wfgov-review.yml": "github-review.yml",
         ".github/workflows/wfgov-rerun.yml": "github-rerun.yml",
     },

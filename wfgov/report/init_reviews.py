@@ -34,7 +34,8 @@ def render_reviews(added: ReviewsAdded) -> list[str]:
             "wfgov init --reviews --approver LOGIN"
         ]
     if added.written:
-        lines.append(f"Wrote the CI files. To commit them too: {staging(added.written)}")
+        wrote = "Wrote the CI files" + (", which git ignores" if added.is_ignored else "")
+        lines.append(f"{wrote}. To commit them too: {staging(added.written, added.is_ignored)}")
     lines += [
         f"Left {path} as it is. For wfgov's own, move it away and run: wfgov init --reviews"
         for path in added.kept
@@ -49,10 +50,10 @@ def render_reviews(added: ReviewsAdded) -> list[str]:
     if added.forge:
         lines += [x.format(branch=added.default_branch) for x in _SETTINGS[added.forge]]
     else:
-        lines.append(
-            "No CI file was written, since origin names no known forge. "
-            "Run: wfgov init --reviews --forge github (or gitlab)"
-        )
+        lines += [
+            "No CI file was written, since origin names no known forge. Run one of:",
+            *(f"  wfgov init --reviews --forge {forge}" for forge in _SETTINGS),
+        ]
     if added.forge == "github" and any("/" in x for x in added.approvers):
         lines.append("For teams, add the secret WFGOV_FORGE_TOKEN: a token that can read members.")
     if added.needs_signature:

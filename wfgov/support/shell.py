@@ -18,10 +18,11 @@ def word(text: str, placeholder: str = "NAME") -> str:
     return f'"{text}"' if text.isprintable() and _LIVE_IN_QUOTES.isdisjoint(text) else placeholder
 
 
-def staging(paths: Iterable[str] = (".wfgov",)) -> str:
+def staging(paths: Iterable[str] = (".wfgov",), force: bool = False) -> str:
     """The command that stages some paths of the repository, from the current folder."""
     root = "" if os.path.lexists(".git") else ":/"
-    return "git add " + " ".join(word(root + path, "FILE") for path in paths)
+    command = "git add --force " if force else "git add "
+    return command + " ".join(word(root + path, "FILE") for path in paths)
 
 
 def suggested(command: str, name: str, arguments: str = "", options: str = "") -> str:
