@@ -307,3 +307,15 @@ def test_a_script_may_start_with_a_byte_order_mark(repo, marks, is_hidden):
     repo.write(".claude/workflows/x.js", "\ufeff" * marks + body)
     repo.commit()
     assert ("hidden" in kinds(now(repo))) == is_hidden
+
+
+def test_commits_that_the_main_line_lacks_are_pointed_out(repo):
+    repo.workflow(step())
+    repo.git("update-ref", "refs/remotes/origin/main", repo.commit())
+    assert "--main HEAD" not in repo.ok("audit", "--now").out
+    repo.write(SETTINGS, BYPASS)
+    repo.commit()
+    assert "HEAD is 1 commit ahead" in repo.ok("audit", "--now").out
+    out = repo.ok("audit", "--now", "--main", "HEAD").out
+    assert ("ahead" in out, "bypass" in out) == (False, True)
+    assert "no policy: this repository" in repo.ok("audit", "--now", "--name", "review").out

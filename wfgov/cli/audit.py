@@ -10,7 +10,7 @@ from typing import Literal, assert_never, get_args
 
 import click
 
-from wfgov.actions.audit import fleet, journal, run, stored
+from wfgov.actions.audit import fleet, journal, run, source, stored
 from wfgov.actions.audit.queries import ABOUT_THE_TIP, CONDITIONS, Condition, Filter
 from wfgov.actions.audit.reasons import ranked
 from wfgov.actions.audit.records import AuditedRepository
@@ -132,7 +132,8 @@ def command(
 ) -> None:
     """What to fix first, and who wrote and approved each revision of each workflow.
 
-    Also the set-up, each commit that gained or gave up power, and what to fix first.
+    Also the set-up, and each commit that gained or gave up power. It reads the remote's default
+    branch as last fetched, unless --main names another.
     """
     if names and (setup_history or "unapproved-setup" in fail_on):
         raise WfgovError("--name leaves the set-up out", "Audit the set-up without --name.")
@@ -193,6 +194,10 @@ def command(
             write_report(output, plain(text) + "\n" if text else "")
         elif text and not (kind == "text" and results and all(x.error for x in results)):
             echo(text)
+            # Someone who has just committed a fix would wonder why it does not show.
+            tip = results[0].main if results and named == ["."] and not main else None
+            if kind == "text" and tip and (commits := source.commits_ahead(tip)):
+                echo(report.ahead(commits))
     for each in errors:
         complain(each)
     for condition, where in audit.failures.items():

@@ -122,7 +122,8 @@ def _workflow(workflow: AuditedWorkflow) -> Iterator[str]:
             yield f"  {_when(event)} {word} by {clean(event.author + why)}"
         if revision:
             yield from _revision(revision)
-    yield ""
+    if workflow.revisions or workflow.events:
+        yield ""
 
 
 def _setup_event(
@@ -176,6 +177,11 @@ def headline(total: Totals) -> str:
     return f"{found}{where}{stood}{came}{merged}."
 
 
+def _for_repositories(title: str, names: Sequence[str]) -> Iterator[str]:
+    named = ("this repository" if x == "." else x for x in names)
+    yield from wrapped(clean(f"{title}: {', '.join(named)}"), "", "  ")
+
+
 def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
     total = totals(results)
     has_history = any(x.history for x in results)
@@ -188,7 +194,7 @@ def _summary(results: Sequence[AuditedRepository]) -> Iterator[str]:
         ("Not audited", total.not_audited),
     ):
         if names:
-            yield from wrapped(clean(f"{title}: {', '.join(names)}"), "", "  ")
+            yield from _for_repositories(title, names)
 
 
 def render(results: Sequence[AuditedRepository]) -> Iterator[str]:
@@ -199,7 +205,7 @@ def render(results: Sequence[AuditedRepository]) -> Iterator[str]:
     if opening.history:
         yield from wrapped(f"History: {headline(total)}", "", "  ")
     if total.uncovered:
-        yield from wrapped(clean(f"No review covered: {', '.join(total.uncovered)}"), "", "  ")
+        yield from _for_repositories("No review covered", total.uncovered)
     yield from audit_front.body(opening, results)
     yield ""
     if len(results) == 1 and opening.history and not results[0].known_setup.is_empty:
@@ -249,3 +255,8 @@ def places(results: Sequence[AuditedRepository]) -> Iterator[str]:
                 yield f"{_when(x)}  {clean(what)}{', revoked' if x.revoked else ''}"
         yield from _setup_places(result.repository, result.known_setup)
     yield from _summary(results)
+
+
+def ahead(commits: int) -> Iterator[str]:
+    said = f"This is the main line. HEAD is {counted(commits, 'commit')} ahead; to audit that, add:"
+    yield from wrapped(f"{said} --main HEAD", f"{bold('!', 'yellow')} ", "  ")

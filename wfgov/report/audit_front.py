@@ -135,7 +135,7 @@ def body(front: Front, results: Sequence[AuditedRepository]) -> Iterator[str]:
 
 def _fix(number: int, fix: Fix, is_fleet: bool) -> Iterator[str]:
     where = f" in {fix.repository}" if is_fleet else ""
-    more = f" (and {fix.more:,} more there)" if fix.more else ""
+    more = f" (and {fix.more:,} more{' there' if is_fleet else ''})" if fix.more else ""
     indent = " " * 4
     yield from wrapped(bold(fix.title) + clean(where + more), f"{number:2}. ", indent)
     yield from wrapped(clean(f"{fix.path}:{fix.line}: {fix.message}"), indent, indent)

@@ -36,7 +36,7 @@ _ADVICE: dict[ReasonKind, str] = {
 _FOR_RULES = {
     "hidden-text": "Delete the hidden characters, so that a reviewer sees what an agent reads.",
     "linked-file": "Put the files themselves here, so that a review covers their content.",
-    "shadowed-workflow": "Rename or delete one of the files that claim this name.",
+    "shadowed-workflow": "Give this workflow another name, or delete it.",
     "duplicate-name": "Rename or delete one of the files that claim this name.",
 }
 

@@ -105,3 +105,9 @@ def opened(
             git if given == "." or is_url(given) else None,
             lambda: given if is_url(given) else git.answer("config", "--get", "remote.origin.url"),
         )
+
+
+def commits_ahead(main: str) -> int:
+    """How many commits the current folder's HEAD has that the main line lacks."""
+    git = Git(Path.cwd(), elsewhere() | _OFFLINE)
+    return int(git.answer("rev-list", "--count", f"{main}..HEAD", "--") or 0)
