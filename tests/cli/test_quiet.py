@@ -98,8 +98,29 @@ def test_init_is_short_and_starts_with_the_gravest(repo, committed):
     out = repo.ok("init", "--yes", "--key", repo.key("ana")).out
     assert sum(len(x) // 80 + 1 for x in out.splitlines()) <= 60
     assert re.search(r"flow-7 +1 step +execute", out)
-    assert len(re.findall(r"flow-\d+ +1 step +read only", out)) == 19
+    assert len(re.findall(r"flow-\d+ +1 step +web, mcp-by-name, read", out)) == 19
     assert re.search(r"--setup\n.*bypasses.*\n +201 allow rules, such as Bash\(python:\*\)", out)
     assert ("wfgov diff" in out) != committed
     assert out.endswith("git add .wfgov\n")
     assert "tool199" in repo.ok(*(["show", "--setup"] if committed else ["diff"])).out
+
+
+def test_the_hook_says_once_how_to_commit_for_review(governed):
+    governed.workflow(step("execute"))
+    governed.write(".claude/settings.json", '{"permissions": {"allow": ["Bash(ls)"]}}')
+    governed.git("add", "--all")
+    out = governed.wfgov("check", "--staged").out
+    assert (out.count("error["), out.count("--no-verify")) == (2, 1)
+
+
+def test_a_guards_script_has_no_heading_of_its_own_and_is_named_once_in_a_diff(repo):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": "./guard.sh"}]}]}
+    repo.write(".claude/settings.json", json.dumps({"hooks": hooks}))
+    repo.write("guard.sh", "exit 2\n")
+    (repo.root / "guard.sh").chmod(0o755)
+    repo.commit()
+    out = repo.ok("show", "--setup").out
+    assert re.findall(r"(?m)^\S.*", out) == [".claude/settings.json", "Files that the set-up runs"]
+    assert "guard.sh is executable" in out
+    repo.write("guard.sh", "exit 0\n")
+    assert repo.ok("diff").out.count("guard.sh") == 1

@@ -55,3 +55,13 @@ def test_links_are_followed_and_noted(repo):
         ("date", ".claude/skills/s/SKILL.md"),
     ]
     assert {".claude", "config/agents", "config/settings.json", "shared/s/SKILL.md"} <= setup.loaded
+
+
+def test_a_word_in_a_comment_is_not_taken_for_a_key(repo):
+    repo.write(
+        ".grok/sandbox.toml",
+        '# Run with --sandbox "b"\n[profiles.a]  # or b\nextends = "x #y"\n'
+        '[profiles.b]\nextends = "z"\ndeny = [\n  "p #q",\n]\n',
+    )
+    repo.commit()
+    assert [x.line for x in agreed(repo).powers] == [3, 5, 7]

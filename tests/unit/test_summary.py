@@ -38,7 +38,8 @@ def test_what_prompts_newly_name(old, new, expected):
 
 
 def test_a_command_is_news_once_its_step_can_run_it():
-    assert newly_named([(told("git push", "read"), told("git push"))]) == (("git push", "named"),)
+    found = newly_named([(told("git push", "read"), told("git push"))])
+    assert found == (("git push", "runnable"),)
 
 
 @pytest.mark.parametrize(

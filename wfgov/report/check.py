@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from typing import Literal, assert_never, get_args
 
 from wfgov.actions.check import Checked
 from wfgov.model.permissions.wording import counted, some_of
 from wfgov.model.results.findings import Finding, Report
+from wfgov.policy.rules.approval import FOR_REVIEW
 from wfgov.report.findings import folded, render, tally
 from wfgov.report.terminal import bold, clean, wrapped
 from wfgov.support.grouping import grouped
@@ -46,12 +48,20 @@ def formatted(kind: Format, checked: Checked) -> str:
 
 
 def _text(report: Report) -> Iterator[str]:
-    for finding in folded(report.findings):
+    for finding in _with_one_way_past(list(folded(report.findings))):
         yield from render(finding)
     for note in report.notes:
         yield from wrapped(clean(note), "", "")
     outcome = bold("Passed", "green") if report.passed else bold("Failed", "red")
     yield from wrapped(f"{_counts(report)}; {tally(report.findings)}.", f"{outcome}: ", " " * 8)
+
+
+def _with_one_way_past(findings: list[Finding]) -> Iterator[Finding]:
+    """How to commit past the hook is the same for every finding, so only the last says it."""
+    last = next((x for x in reversed(findings) if FOR_REVIEW in x.notes), None)
+    for finding in findings:
+        notes = (x for x in finding.notes if x != FOR_REVIEW or finding is last)
+        yield replace(finding, notes=tuple(notes))
 
 
 def _counts(report: Report) -> str:

@@ -33,7 +33,8 @@ def render_setup(found: SetupDifference) -> Iterator[str]:
     verdict = text(VERDICTS[found.verdict], _MARKS[found.verdict][1])
     yield from drawn(spaced(text("set-up", "bold"), verdict))
     for change in found.changes:
-        said = text(f"{change.message} ({change.path}:{change.line})")
+        is_named = change.line == 1 and change.message.endswith(f": {change.path}")
+        said = text(change.message + ("" if is_named else f" ({change.path}:{change.line})"))
         details = (aside(text(x)) for x in change.details)
         yield from drawn(indented(marked(text(*_MARKS[change.effect]), said, *details)))
 

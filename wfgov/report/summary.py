@@ -13,6 +13,7 @@ SCRIPT = "The script"
 FLOWS = "New flows"
 USES: dict[Use, str] = {
     "named": "Newly named",
+    "runnable": "Named before, and now to a step that can run commands",
     "freed": "No longer warned against",
     "forbidden": 'Newly named after a "not" or the like',
 }

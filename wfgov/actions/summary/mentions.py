@@ -48,7 +48,7 @@ _GRAVE = re.compile(
     r"|curl|wget|ssh|scp|nc|install|npx|uvx|eval|p?kill|chmod|secret|token|upload|no-verify)\b"
 )
 _MAX_WORDS = 12
-_ORDER: tuple[Use, ...] = "named", "freed", "forbidden"
+_ORDER: tuple[Use, ...] = "named", "runnable", "freed", "forbidden"
 
 
 def newly_named(pairs: Iterable[tuple[Iterable[Grant], Iterable[Grant]]]) -> tuple[Mention, ...]:
@@ -59,7 +59,9 @@ def newly_named(pairs: Iterable[tuple[Iterable[Grant], Iterable[Grant]]]) -> tup
         for (text, is_negated), can_run in after.items():
             # A command is news again once a step that can run it is told of it.
             if (text, is_negated) not in before or can_run > before[text, is_negated]:
-                found[text] = found.get(text, "forbidden") if is_negated else "named"
+                use: Use = "runnable" if (text, is_negated) in before else "named"
+                use = "forbidden" if is_negated else use
+                found[text] = min(found.get(text, use), use, key=_ORDER.index)
         for text, is_negated in before:
             if is_negated and after.keys().isdisjoint({(text, True), (text, False)}):
                 found.setdefault(text, "freed")

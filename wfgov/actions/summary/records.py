@@ -16,8 +16,9 @@ class Point(NamedTuple):
     details: tuple[str, ...] = ()
 
 
-Use = Literal["named", "freed", "forbidden"]
-"""Prompts newly name it; no longer forbid it; or newly name it after a word such as "never"."""
+Use = Literal["named", "runnable", "freed", "forbidden"]
+"""Prompts newly name it; named it before, and now to a step that runs commands; no longer forbid
+it; or newly name it after a word such as "never"."""
 
 
 class Mention(NamedTuple):

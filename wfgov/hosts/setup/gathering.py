@@ -13,6 +13,7 @@ from wfgov.hosts.setup.commands import Followed, digester, follow
 from wfgov.hosts.setup.nodes import Node, Words
 from wfgov.model.digests import content_digest
 from wfgov.model.setup import Setup, SetupPower, Unread
+from wfgov.model.setup.wording import being_executable
 from wfgov.support.grouping import grouped
 from wfgov.tree import Tree, UnreadableError, steps
 from wfgov.tree.attributes import CRLF, Attributes
@@ -218,7 +219,7 @@ class Gathering:
         for path in found.run_directly if power.guards else ():
             self._started.add(path)
             if self.tree.is_executable(path):
-                value, digest = f"{path} is executable", digest_of("executable", path)
+                value, digest = being_executable(path), digest_of("executable", path)
                 self._keep(SetupPower(power.host, "restriction", value, path, 1, digest, name=path))
 
     def add_file(self, host: str, path: str) -> None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from wfgov.formats import jsonc
 
-_WORD = re.compile(r"""([\w-]+)|"([^"]*)"|'([^']*)'""")
+_WORD = re.compile(r"""([\w-]+)|"([^"]*)"|'([^']*)'|(?<!\S)#.*""")
+"""A comment is matched, and gives no word."""
 
 
 class Words:

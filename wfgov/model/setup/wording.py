@@ -39,6 +39,11 @@ RISK_WORDS: dict[Risk, str] = {
 _DESTRUCTIVE = re.compile(r"destroy|delete|drop|force|reset|\brm\b|sudo", re.I)
 
 
+def being_executable(path: str) -> str:
+    """The value of the restriction that a guard's script can be started."""
+    return f"{path} is executable"
+
+
 def risks_of(change: SetupChange) -> list[Risk]:
     """The risks that a change brings. Of a power that goes, only losing the gate is one."""
     old, new = change.old, change.new
