@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -115,7 +116,8 @@ def _is_inside(path: str) -> bool:
     return not path or path.split("/")[0] not in ("..", "")
 
 
-def _plugin(root: str, manifests: list[Entry], fallback: str) -> Plugin:
+@lru_cache(4096)  # A history asks about the same plugins at many commits.
+def _plugin(root: str, manifests: tuple[Entry, ...], fallback: str) -> Plugin:
     def paths(key: str) -> tuple[str, ...]:
         # It can be installed by any one of its manifests.
         own, *entries = (getattr(each, key) for each in manifests)
@@ -158,7 +160,7 @@ def _entries(tree: Tree, root: str, path: str) -> list[tuple[str, Entry]]:
 def _is_here(tree: Tree, root: str, given: str, more: tuple[str, ...], is_owners: bool) -> bool:
     if not _is_inside(folder := _inside(root, given)):
         return False
-    workflows = _plugin(folder, [Entry(), Entry(workflows=more)], "").workflows
+    workflows = _plugin(folder, (Entry(), Entry(workflows=more)), "").workflows
     if is_owners and any(map(tree.kind, (*workflows, *(_inside(folder, x) for x in _PARTS)))):
         return True
     # Many folders are called `workflows`. Content cannot decide, since an attribute may hide it.
@@ -183,7 +185,7 @@ def _published(tree: Tree) -> list[Plugin]:
             for folder, entry in tree.once(_entries, root, path):
                 manifests.setdefault(folder, [Entry()]).append(entry)
     return [
-        _plugin(root, found, posixpath.basename(root) or "plugin")
+        _plugin(root, tuple(found), posixpath.basename(root) or "plugin")
         for root, found in sorted(manifests.items())
     ]
 
@@ -196,4 +198,4 @@ def installed(computer: Computer) -> Iterator[tuple[Tree, Plugin]]:
             if isinstance(path, str) and install.get("projectPath") in (None, str(computer.root)):
                 tree = outside_tree(Path(path))
                 manifest = _manifest(tree, ".claude-plugin/plugin.json")
-                yield tree, _plugin("", [manifest], name.partition("@")[0])
+                yield tree, _plugin("", (manifest,), name.partition("@")[0])
