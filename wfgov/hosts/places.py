@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from wfgov.hosts.base import Fault, Found, Place
-from wfgov.support.grouping import grouped
 from wfgov.tree import Tree
 
 _CARRIED = Fault(None, "is part of a skill, so it runs only by its path")
@@ -16,13 +15,14 @@ _DOTTED = re.compile(r"(?<![^/])\.[^/]+")
 
 def dotted(tree: Tree, name: str) -> list[str]:
     """Every folder, link or submodule of a name such as `.claude`, in any letter case."""
-    if dotted not in tree.derived:
-        # Most paths have one such step, their first.
-        found = {path.partition("/")[0] for path in tree.hidden}
-        nested = (path for path in tree.hidden if "/." in path)
-        found.update(path[: step.end()] for path in nested for step in _DOTTED.finditer(path))
-        tree.derived[dotted] = grouped(sorted(found), lambda x: x.rpartition("/")[2].casefold())
-    return list(tree.derived[dotted].get(name, ()))
+    return tree.marks(_dotted_steps, name)
+
+
+def _dotted_steps(paths: list[str]) -> Iterator[str]:
+    # Most paths have one such step, their first.
+    yield from {path.partition("/")[0] for path in paths}
+    nested = (path for path in paths if "/." in path)
+    yield from (path[: step.end()] for path in nested for step in _DOTTED.finditer(path))
 
 
 def everywhere(tree: Tree, folder: str, *endings: str) -> Iterator[Place]:

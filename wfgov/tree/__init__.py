@@ -15,6 +15,8 @@ from wfgov.support.parallel import spread
 T = TypeVar("T")
 
 Kind = Literal["file", "folder", "symlink", "submodule", "special"]
+Marker = Callable[[list[str]], Iterable[str]]
+"""A pure function of paths, which looks at each one by itself."""
 
 MAX_FILE = 16 << 20
 MAX_LINKS = 40
@@ -148,7 +150,20 @@ class Tree(ABC):
     @cached_property
     def hidden(self) -> list[str]:
         """The paths with a step that starts with a dot, which is where hosts keep their files."""
-        return [path for path in self.paths if path[0] == "." or "/." in path]
+        return hidden_among(self.paths)
+
+    def marks(self, marker: Marker, name: str | None = None) -> list[str]:
+        """What a function finds in the `hidden` paths. A follower asks it only about new ones.
+
+        With a `name`, only what has that for its last step, in any letter case.
+        """
+        return sorted(x for x in self._marks(marker) if name is None or last_step(x) == name)
+
+    def _marks(self, marker: Marker) -> Collection[str]:
+        if marker not in self.derived:
+            self.derived[marker] = set(marker(self.hidden))
+        found: set[str] = self.derived[marker]
+        return found
 
     def obstacle(self, path: str) -> Obstacle | None:
         # A walk asks about each level in turn, and must not start from the root every time.
@@ -210,8 +225,17 @@ class Tree(ABC):
     def _by_name(self, folder: str) -> dict[str, list[str]]:
         if folder not in self._folded:
             children = self.children(folder)
-            self._folded[folder] = grouped(children, lambda x: x.rpartition("/")[2].casefold())
+            self._folded[folder] = grouped(children, last_step)
         return self._folded[folder]
+
+
+def hidden_among(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if path[0] == "." or "/." in path]
+
+
+def last_step(path: str) -> str:
+    """In small letters."""
+    return path.rpartition("/")[2].casefold()
 
 
 def steps(path: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +28,10 @@ CONTENT = Wanted(
 CRLF = Wanted(("eol",), rb"eol=crlf")
 
 
+def _attribute_files(paths: list[str]) -> Iterable[str]:
+    return (x for x in paths if x.rpartition("/")[2].lower() == _NAME)
+
+
 class Attributes:
     """Git attributes, as the tree's own files set them. This machine's settings have no say."""
 
@@ -41,7 +45,7 @@ class Attributes:
 
         Empty unless one of them could matter, which spares running git.
         """
-        paths = (x for x in self._tree.hidden if x.rpartition("/")[2].lower() == _NAME)
+        paths = self._tree.marks(_attribute_files)
         files = {path: self._read(path) for path in paths if _is_plain(path)}
         return files if any(re.search(self._wanted.mention, x) for x in files.values()) else {}
 

@@ -7,11 +7,13 @@ noted for each call of `Tree.once`.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from wfgov.support.patterns import matching
-from wfgov.tree import Kind, Tree, UnreadableError
+from wfgov.tree import Kind, Marker, Tree, UnreadableError, hidden_among, last_step
 from wfgov.tree.git import Git
 from wfgov.tree.stored import StoredTree
 
@@ -21,7 +23,7 @@ Changes = dict[str, str | None]
 """For each path: its mode and object as a stored tree has them, or None if it is gone."""
 _Call = tuple[Any, ...]
 """A function, and the arguments that follow the tree."""
-_OF_SHAPE = "_sorted", "_children", "_folded", "_plain_folders", "hidden"
+_OF_SHAPE = "_sorted", "_children", "_folded", "_plain_folders"
 """What a tree caches that no edit outdates."""
 
 
@@ -37,6 +39,8 @@ class _Shape:
         self.walked: set[str] = set()
         """The folders under which one of the `endings` was looked for, each with its slash."""
         self.endings: set[str] = set()
+        self.marks: set[tuple[Marker, str | None]] = set()
+        self.has_listed_hidden = False
 
     def has_asked(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
@@ -44,10 +48,11 @@ class _Shape:
             path in self.paths
             or folder in self.listed
             or (folder in self.searched and name.casefold() in self.names)
-            # Hosts go through `hidden` to find their dotted files and folders, and what is in them.
-            or name.startswith(".")
-            or folder.rpartition("/")[2].startswith(".")
+            or (self.has_listed_hidden and bool(hidden_among([path])))
         )
+
+    def has_marked(self, marker: Marker, mark: str) -> bool:
+        return (marker, None) in self.marks or (marker, last_step(mark)) in self.marks
 
     def has_walked(self, paths: list[str], is_plain: Callable[[str], bool]) -> bool:
         folders, endings = tuple(self.walked), tuple(self.endings)
@@ -77,6 +82,8 @@ class Follower:
         self.summaries: dict[Callable[[bytes], Any], dict[str, Any]] = {}
         """For each function, by content."""
         self.results: dict[_Call, _Result] = {}
+        self._marks: dict[Marker, Counter[str]] = {}
+        """How many paths give each mark."""
         self._sizes: dict[str, int] = {}
         """How many files and folders lie right in each folder."""
         self._last: _Followed | None = None
@@ -86,6 +93,7 @@ class Follower:
         """No tree that it has handed out may be asked anything after this."""
         reshaped: dict[str, bool] = {}
         folders: list[str] = []
+        marks: list[tuple[Marker, str]] = []
         for path, new in changes.items():
             old = self.entries.get(path)
             if old:
@@ -99,11 +107,13 @@ class Follower:
             reshaped[path] = all(x[:3] == "100" for x in (old, new) if x)
             if bool(old) != bool(new):
                 folders += self._resize(path, 1 if new else -1)
+                marks += self._remark(path, 1 if new else -1)
         if not reshaped:
             return
         self._last = None
         if self.results and (
             any(map(self.shape.has_asked, (*folders, *reshaped)))
+            or any(self.shape.has_marked(*x) for x in marks)
             or self.shape.has_walked([*reshaped], reshaped.__getitem__)
             or matching(reshaped, self.patterns)
         ):
@@ -117,6 +127,23 @@ class Follower:
             if before and before + step:
                 return
             yield path
+
+    def _remark(self, path: str, step: int) -> Iterator[tuple[Marker, str]]:
+        """Count a path in or out, and give the marks that come or go with it."""
+        for marker, counts in self._marks.items() if hidden_among([path]) else ():
+            for mark in set(marker([path])):
+                before = counts[mark]
+                counts[mark] = before + step
+                if not counts[mark]:
+                    del counts[mark]
+                if not (before and before + step):
+                    yield marker, mark
+
+    def marks(self, marker: Marker) -> Collection[str]:
+        if marker not in self._marks:
+            each = (set(marker([path])) for path in hidden_among(self.entries))
+            self._marks[marker] = Counter(mark for marks in each for mark in marks)
+        return self._marks[marker]
 
     def result(self, work: Callable[[Tree], T]) -> T:
         """What a pure function makes of the tree: the very same object, while that holds."""
@@ -226,6 +253,18 @@ class _Followed(StoredTree):
     @property
     def paths(self) -> Collection[str]:
         return _Paths(self.entries, self._shape.paths)
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        self._shape.has_listed_hidden = True
+        return super().hidden
+
+    def marks(self, marker: Marker, name: str | None = None) -> list[str]:
+        self._shape.marks.add((marker, name))
+        return super().marks(marker, name)
+
+    def _marks(self, marker: Marker) -> Collection[str]:
+        return self._follower.marks(marker)
 
     def kind(self, path: str) -> Kind | None:
         self._shape.paths.add(path)

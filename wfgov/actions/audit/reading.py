@@ -17,7 +17,6 @@ from wfgov.actions.audit.walk import (
     linked,
     parents_in,
 )
-from wfgov.hosts.known import HOSTS
 from wfgov.policy.model import Policy
 from wfgov.policy.situation import included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
@@ -28,8 +27,6 @@ from wfgov.tree.following import Changes
 from wfgov.tree.stored import StoredTree
 from wfgov.workflows.inventory import Key, Revisions
 from wfgov.workflows.revision import Revision, Substance
-
-_HOSTS_FOLDERS = tuple(sorted({f"**/{x}" for host in HOSTS.values() for x in host.folders}))
 
 
 class Reading(NamedTuple):
@@ -130,7 +127,7 @@ class Reader:
         snapshot = Snapshot(tree)
         revisions, faulty = self._analyse(snapshot)
         include, pins = self._patterns(snapshot)
-        self._walker.patterns = *_HOSTS_FOLDERS, *include, *pins
+        self._walker.patterns = *include, *pins
         broken = {
             key: (x.path or "", x.fault.reason)
             for x in faulty

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -38,9 +38,13 @@ class Plugin(NamedTuple):
     """Files and folders, as paths in the tree."""
 
 
+def _projects(paths: list[str]) -> Iterable[str]:
+    return (match[1] or "" for match in map(_PROJECT.match, paths) if match)
+
+
 def project_folders(tree: Tree) -> list[str]:
     """Every folder that has a `.claude` of workflows or agents."""
-    return sorted({match[1] or "" for match in map(_PROJECT.match, tree.hidden) if match})
+    return tree.marks(_projects)
 
 
 def is_within(path: str, folder: str) -> bool:

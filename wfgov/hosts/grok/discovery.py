@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wfgov.formats.encodings import as_utf8
 from wfgov.hosts.base import Fault, Found, Place, Scope, View
@@ -45,6 +45,10 @@ def scopes(view: View) -> list[Scope]:
     return [s._replace(found=[file._replace(fault=off) for file in s.found]) for s in found]
 
 
+def _elsewhere(paths: list[str]) -> Iterable[str]:
+    return filter(_ELSEWHERE.fullmatch, paths)
+
+
 def _project_files(view: View) -> list[Found]:
     tree, found = view.tree, []
     for folder in tree.spellings(_FOLDER):
@@ -56,8 +60,8 @@ def _project_files(view: View) -> list[Found]:
     lost = Fault(
         "misplaced-workflow", f"is never listed: Grok reads only {_FOLDER}/*.rhai at the root"
     )
-    misplaced = (path for path in tree.hidden if _ELSEWHERE.fullmatch(path) and tree.kind(path))
-    return found + [Found(posixpath.basename(path)[:-5], path, lost) for path in sorted(misplaced)]
+    misplaced = filter(tree.kind, tree.marks(_elsewhere))
+    return found + [Found(posixpath.basename(path)[:-5], path, lost) for path in misplaced]
 
 
 def skills(tree: Tree) -> Iterator[Place]:

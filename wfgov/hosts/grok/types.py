@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -51,6 +51,10 @@ class Meaning(NamedTuple):
     unresolved: bool
 
 
+def _with_settings(paths: list[str]) -> Iterable[str]:
+    return (match[1] or "" for match in map(_SETTINGS.match, paths) if match)
+
+
 class Types(Survey):
     def __init__(self, view: View) -> None:
         super().__init__(view)
@@ -61,8 +65,7 @@ class Types(Survey):
     @cached_property
     def _folders(self) -> list[str]:
         """Every folder that has definitions or roles."""
-        matches = map(_SETTINGS.match, self.tree.hidden)
-        return sorted({"", *(match[1] or "" for match in matches if match)})
+        return sorted({"", *self.tree.marks(_with_settings)})
 
     @cached_property
     def _places(self) -> dict[tuple[str, str], list[str]]:

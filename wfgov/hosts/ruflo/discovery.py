@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wfgov.hosts.base import Computer, Fault, Found, Scope, View
 from wfgov.hosts.ruflo import team
@@ -21,9 +21,13 @@ def locate(path: str) -> tuple[str, str] | None:
     return (match[1] or "", match[2]) if match else None
 
 
+def _roots(paths: list[str]) -> Iterable[str]:
+    return (match[1] or "" for match in map(_STATE.fullmatch, paths) if match)
+
+
 def scopes(view: View) -> list[Scope]:
     tree, computer = view
-    roots = {match[1] or "" for match in map(_STATE.fullmatch, tree.hidden) if match}
+    roots = tree.marks(_roots)
     current = _root(computer) if computer else ""
     ordered = sorted(roots, key=lambda root: (root != current, root))
     return [Scope("project", tree, [x for root in ordered for x in _teams(view, root)], local=True)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
-from wfgov.hosts.places import everywhere, loose_fault
+from wfgov.hosts.places import dotted, everywhere, loose_fault
 
 if TYPE_CHECKING:
     from wfgov.model.runs import Recorded
@@ -29,7 +29,7 @@ class Ruflo:
     call_budget = sys.maxsize
 
     def scopes(self, view: View) -> list[Scope]:
-        if not any(".claude-flow" in path.casefold() for path in view.tree.hidden):
+        if not dotted(view.tree, ".claude-flow"):
             return []
         from wfgov.hosts.ruflo import discovery
 

@@ -76,10 +76,14 @@ def _skill(content: bytes) -> Skill:
     return Skill(text, name, tuple(actions), guards(hooks and hooks.value))
 
 
+def _with_skills(paths: list[str]) -> Iterable[str]:
+    return (match[1] for match in map(_FOLDER.match, paths) if match)
+
+
 def setting_folders(tree: Tree, names: Iterable[str]) -> list[str]:
     """Every folder of one of these names, such as `.claude`, that may hold skills."""
     names = list(names)
-    found = {match[1] for match in map(_FOLDER.match, tree.hidden) if match}
+    found = set(tree.marks(_with_skills))
     found |= {path for name in names for path in tree.spellings(name)}
     return sorted(x for x in found if posixpath.basename(x).casefold() in names)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterable
 from functools import partial
 
 from wfgov.hosts.claude.places import is_within, published
@@ -27,12 +28,15 @@ def read_setup(tree: Tree, is_plugin: bool = False) -> Setup:
     return _Reading(tree).setup(is_plugin)
 
 
+def _starts(paths: list[str]) -> Iterable[str]:
+    return (path[: x.end()] for path in paths for x in _MARK.finditer(path))
+
+
 class _Reading:
     def __init__(self, tree: Tree) -> None:
         self._marks: dict[str, list[str]] = {}
         """The paths at which hosts start to look, by their last step in small letters."""
-        marks = {each[: x.end()] for each in tree.hidden for x in _MARK.finditer(each)}
-        for path in sorted(marks):
+        for path in tree.marks(_starts):
             self._marks.setdefault(posixpath.basename(path).casefold(), []).append(path)
         self._found = Gathering(tree)
         self._holders = Holders(self._found)

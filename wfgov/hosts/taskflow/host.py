@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from wfgov.hosts.base import Analysis, Computer, Fault, Place, Scope, View
 from wfgov.hosts.grok.host import GROK_SETUP
-from wfgov.hosts.places import everywhere, loose_fault
+from wfgov.hosts.places import dotted, everywhere, loose_fault
 
 if TYPE_CHECKING:
     from wfgov.hosts.narrowing import Narrower
@@ -34,7 +34,7 @@ class Taskflow:
     call_budget = sys.maxsize
 
     def scopes(self, view: View) -> list[Scope]:
-        if not (view.computer or any(".pi" in path.lower() for path in view.tree.hidden)):
+        if not (view.computer or dotted(view.tree, ".pi")):
             return []
         from wfgov.hosts.taskflow import discovery
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -30,9 +30,13 @@ def place_of(path: str) -> str | None:
     return path[: found[-1].start()] if found else None
 
 
+def _in_pi(paths: list[str]) -> Iterable[str]:
+    return (path for path in paths if ".pi" in path.lower())
+
+
 @lru_cache(8)
 def places(tree: Tree) -> list[str]:
-    found = (place_of(path) for path in tree.hidden if ".pi" in path.lower() and tree.kind(path))
+    found = (place_of(path) for path in tree.marks(_in_pi) if tree.kind(path))
     return sorted({place for place in found if place is not None})
 
 
@@ -46,7 +50,7 @@ def spelt(tree: Tree, place: str, name: str) -> list[Folder]:
 
 
 def _has_files(tree: Tree, folder: str) -> bool:
-    return any(path.startswith(f"{folder}/") and tree.kind(path) for path in tree.hidden)
+    return any(path.startswith(f"{folder}/") and tree.kind(path) for path in tree.marks(_in_pi))
 
 
 @lru_cache(16)
