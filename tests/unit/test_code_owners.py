@@ -1,7 +1,11 @@
 """CODEOWNERS, as each forge's manual says that it is read."""
 
-import pytest
+import random
 
+import pytest
+from codeowners import path_to_regex
+
+from tests.support.memory import MemoryTree
 from wfgov.project.forges.owners import owners_of
 from wfgov.tree.disk import DiskTree
 
@@ -52,3 +56,25 @@ def test_only_the_first_place_counts(folder, environment, places):
     assert owners(folder, {f"{foreign}CODEOWNERS": "* @no"}, environment) == ""
     for at, place in enumerate(places):
         assert owners(folder, {f"{place}CODEOWNERS": f"* @a{at}"}, environment) == f"@a{at}"
+
+
+@pytest.mark.parametrize("environment", [GITHUB, GITLAB])
+@pytest.mark.parametrize("wildcard", ["*", "*a", "*?", "**/", "**/a*/"])
+def test_many_wildcards_do_not_multiply_the_work(wildcard, environment):
+    tree = MemoryTree({"CODEOWNERS": f"* @a\n{wildcard * 30}b @b".encode()})
+    path = f"{'a' * 60}/" * 60 + "a" * 60
+    assert owners_of(tree, path, environment) == ["@a"]
+    found = owners_of(tree, path + ("/b" if "/" in wildcard else "b"), environment)
+    assert found == ["@b"]
+
+
+def test_a_pattern_matches_what_the_library_says():
+    chance, matches = random.Random(1), 0
+    for _ in range(3000):
+        pattern = "".join(chance.choices(["a", "b", "*", "*", "?", "/", "**/"], k=6))
+        path = "/".join("".join(chance.choices("ab", k=chance.randint(1, 4))) for _ in range(4))
+        tree = MemoryTree({"CODEOWNERS": f"{pattern} @a".encode()})
+        expected = bool(path_to_regex(pattern).search(path))
+        assert bool(owners_of(tree, path, GITHUB)) == expected, (pattern, path)
+        matches += expected
+    assert matches > 500

@@ -20,6 +20,8 @@ _WORD = re.compile(r"(?:\\.|\S)+")
 _OWNER = re.compile(r"@\w[\w.-]*(/[\w.-]+)*")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _HEADING = re.compile(r"\^?\[([^\]]+)\](?:\[\s*\d*\s*\])?(\s.*)?")
+_IN_NAME, _FOLDERS = "[^/]*", "(?:.*/)?"
+"""What the library makes of `*` and `**/`."""
 
 
 class _Rule(NamedTuple):
@@ -80,7 +82,7 @@ def _github(text: str) -> list[_Section]:
         is_valid = all(_OWNER.fullmatch(x) or _EMAIL.fullmatch(x) for x in owners)
         if is_valid and not re.search(r"^!|(?<!\\)[\[\]]", pattern):
             with suppress(ValueError, re.error):
-                section.rules.append(_Rule(path_to_regex(pattern), owners))
+                section.rules.append(_Rule(_compiled(pattern), owners))
     return [section]
 
 
@@ -111,4 +113,20 @@ def _gitlab_pattern(pattern: str) -> re.Pattern[str]:
     if pattern.endswith("/"):
         pattern += "**/*"
     pattern = re.sub(r"\*\*$", "*", pattern)
-    return re.compile(path_to_regex(pattern).pattern + r"(?<!/)\Z")
+    return _compiled(pattern, r"(?<!/)\Z")
+
+
+def _compiled(pattern: str, end: str = "") -> re.Pattern[str]:
+    """The library's expression, rewritten so that its time does not multiply with each wildcard."""
+    stretches = path_to_regex(pattern).pattern.split(_FOLDERS)
+    regex = _FOLDERS.join(_earliest(x, _IN_NAME, "[^/]*?") for x in stretches)
+    return re.compile(_earliest(regex, _FOLDERS, "(?:.*?/)??") + end, re.S)
+
+
+def _earliest(regex: str, wildcard: str, shortest: str) -> str:
+    """What lies between two wildcards is best matched as early as it can be, and nowhere else."""
+    first, *rest = regex.split(wildcard)
+    if not rest:
+        return regex
+    *between, last = rest
+    return first + "".join(f"(?>{shortest}{x})" for x in between) + wildcard + last
