@@ -86,6 +86,12 @@ def test_a_line_that_is_no_result_is_refused(tmp_path, line):
         merged([tmp_path / "a"])
 
 
+def test_an_escape_that_json_lacks_is_refused(tmp_path):
+    (tmp_path / "a").write_text(json.dumps(stored_app()).replace('"app"', r'"\Udce9"'))
+    with pytest.raises(WfgovError, match="a:1 is not a repository's result"):
+        merged([tmp_path / "a"])
+
+
 @pytest.mark.parametrize(
     ("options", "workflows", "revisions", "ungoverned"),
     [

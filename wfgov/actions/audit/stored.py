@@ -11,7 +11,7 @@ from pathlib import Path
 from wfgov.actions.audit.records import AuditedRepository
 from wfgov.support.errors import WfgovError
 
-_SURROGATE = re.compile(rb"\\ud[89a-f][0-9a-f]{2}", re.I)
+_SURROGATE = re.compile(rb"\\u(?i:d[89a-f][0-9a-f]{2})")
 
 
 def merged(files: Iterable[str]) -> list[AuditedRepository]:
