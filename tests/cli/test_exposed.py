@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cli.test_taskflow import phase, save, script
 from tests.support.scenario import step
+from tests.support.taskflows import phase, save, script
 
 TRIAGE = phase("triage", "scout", task="Read the open issues.", cwd="worktree")
 

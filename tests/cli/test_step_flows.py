@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cli.test_taskflow import approve, phase, save, script, use
+from tests.support.taskflows import approve, phase, save, script, use
 
 A, B = phase("a"), phase("b")
 FROM_A = "{steps.a.output}"

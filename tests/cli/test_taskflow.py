@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from tests.support.scenario import FIXTURES, Repo
+from tests.support.taskflows import approve, phase, save, script, use
 
 CASES = json.loads((FIXTURES / "taskflow/taskflow.json").read_text())["cases"]
 MUTATING = ["read", "web", "write", "execute", "mcp", "mcp-by-name", "spawn", "unattended"]
@@ -16,33 +17,10 @@ FLOW = ".pi/taskflows/review.json"
 JUDGES = {"(judge)": "t/judge", "p1": "p[1]", "p2": "p[2]", "made": "sub"}
 
 
-def phase(name="look", agent="critic", **more):
-    return {"id": name, "agent": agent, "task": f"Do {name}.", **more}
-
-
-def script(run, **more):
-    return {"id": "build", "type": "script", "run": run, **more}
-
-
-def use(name, **more):
-    return {"id": name, "type": "flow", "use": name, **more}
-
-
-def save(repo, *phases, name="review", path=None, **top):
-    text = json.dumps({"name": name, **top, "phases": phases}, indent=2)
-    repo.write(path or f".pi/taskflows/{name}.json", text)
-
-
 def agent(repo, name, tools, folder=".pi/agents"):
     repo.write(
         f"{folder}/{name}-file.md", f"---\nname: {name}\ndescription: d\ntools: {tools}\n---\n"
     )
-
-
-def approve(repo, more=""):
-    repo.policy(more)
-    repo.sign("ana", "--all")
-    repo.commit()
 
 
 def expansions(repo):
