@@ -153,11 +153,8 @@ def missed_flows(
 ) -> list[str]:
     """The flows that runs with markers show, and the analysis leaves out."""
     places, read = _Places(root), cache(read)
-    with (
-        patch("wfgov.hosts.claude.grants.script_facts", read),
-        patch.object(Granter, "grant", autospec=True, side_effect=Granter.grant) as grant,
-    ):
-        analysis = analyse(View(DiskTree(root)), file, places.read(file))
+    with patch.object(Granter, "grant", autospec=True, side_effect=Granter.grant) as grant:
+        analysis = analyse(View(DiskTree(root)), file, places.read(file), read)
     facts = read(places.read(file))
     if isinstance(analysis, Fault) or isinstance(facts, Fault):
         tally["unloadable"] += 1

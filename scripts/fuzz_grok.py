@@ -125,8 +125,7 @@ def _all_fit(choices: list[list[int]], room: Sequence[int | None]) -> bool:
 
 
 def _permissions(facts: Facts, empty_folder: Path) -> Permissions:
-    with patch("wfgov.hosts.grok.grants.script_facts", return_value=facts):
-        analysis = analyse(View(DiskTree(empty_folder)), b"")
+    analysis = analyse(View(DiskTree(empty_folder)), b"", lambda _: facts)
     assert not isinstance(analysis, Fault)
     return analysis.permissions
 

@@ -129,7 +129,10 @@ def grow(repo, chance, commits, count):
 
 
 def essence(revision):
-    return revision.digest, revision.decided.value
+    """One more folder to start in makes no new revision, if each step can do the same there."""
+    permissions = revision.decided.value
+    steps = [(x._replace(ways=()), x.scopes) for x in permissions.grants]
+    return revision.digest, permissions._replace(grants=()), steps
 
 
 def read_afresh(source, commit):

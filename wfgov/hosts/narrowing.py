@@ -50,6 +50,7 @@ class Narrowable(Protocol):
 
     enforcement: str
     """Tells the user what the host does about such an edit, and what it still allows."""
+    read_only_keeps_web: bool
 
     def narrower(self) -> Narrower:
         """Imports the editor, which no hook may load. A module with a `narrow` will do."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wfgov.hosts.base import Analysis, Fault, Found, View
 from wfgov.hosts.claude import discovery, places
 from wfgov.hosts.claude.agents import Agents
-from wfgov.hosts.claude.facts import decided_facts, script_facts
+from wfgov.hosts.claude.facts import decided_facts
 from wfgov.hosts.claude.flows import Family
 from wfgov.hosts.claude.types import Types
 from wfgov.hosts.scripts.facts import WIDEST, Ending, Facts, FactsOf, Nested, Step
@@ -41,9 +41,7 @@ class _Project(Types):
         return grouped((x for scope in scopes for x in scope.found if x.may_run), lambda x: x.name)
 
 
-def analyse(
-    view: View, path: str, content: bytes, facts_of: FactsOf = script_facts
-) -> Analysis | Fault:
+def analyse(view: View, path: str, content: bytes, facts_of: FactsOf) -> Analysis | Fault:
     facts = facts_of(content)
     if isinstance(facts, Fault):
         return facts

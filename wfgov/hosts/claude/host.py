@@ -34,6 +34,7 @@ class Claude:
         "**/.claude/hooks/**",
     )
     enforcement = "Claude Code documents that an agent gets only the tools that its type lists."
+    read_only_keeps_web = True
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = SUFFIXES
     meta = staticmethod(discovery.meta_in)

@@ -8,7 +8,7 @@ from functools import cached_property
 from wfgov.hosts.base import Analysis, Fault, View
 from wfgov.hosts.grok import tools
 from wfgov.hosts.grok.definition import Definition
-from wfgov.hosts.grok.facts import decided_facts, script_facts
+from wfgov.hosts.grok.facts import decided_facts
 from wfgov.hosts.grok.types import Source, Types
 from wfgov.hosts.scripts.facts import Agent, Facts, FactsOf, Launch
 from wfgov.hosts.scripts.grants import Child, Defined, Granter
@@ -34,7 +34,7 @@ class _Project(Types):
         return Granter(lambda x: (y for agent in x.agents for y in _children(x, agent, self)))
 
 
-def analyse(view: View, content: bytes, facts_of: FactsOf = script_facts) -> Analysis | Fault:
+def analyse(view: View, content: bytes, facts_of: FactsOf) -> Analysis | Fault:
     facts = facts_of(content)
     if isinstance(facts, Fault):
         return facts

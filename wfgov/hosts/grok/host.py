@@ -46,6 +46,7 @@ class Grok:
         "Grok offers an agent only the tools of its mode, and refuses the others. In any mode it "
         "can search the web, and call an MCP tool whose name it knows."
     )
+    read_only_keeps_web = True
     call_budget = CALL_BUDGET
     endings: tuple[str, ...] = (".rhai",)
     meta = staticmethod(discovery.meta_in)

@@ -31,6 +31,7 @@ class Taskflow:
         "Taskflow starts such a phase in Grok's read-only sandbox profile, with commands, edits, "
         "MCP tools and further agents denied."
     )
+    read_only_keeps_web = False
     call_budget = sys.maxsize
 
     def scopes(self, view: View) -> list[Scope]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from wfgov.hosts.known import HOSTS
 from wfgov.model.permissions import CHANGING, Grant, Permissions
 from wfgov.model.permissions.wording import is_telling, shortened, some_of
 from wfgov.policy.findings import Finding, about
@@ -17,8 +18,6 @@ from wfgov.support.grouping import grouped
 from wfgov.workflows.revision import Revision
 
 _REACHES_OUT = frozenset({"web", "execute", "mcp", "mcp-by-name"})
-_OFFLINE_WHEN_READ_ONLY = ("taskflow",)
-"""The hosts that take the web from a step along with its shell."""
 _TOLD_TO_ACT = (
     r"(?:^|[.:;)\n]\s*|\b(?:and|then) )"
     r"(?:write|create|implement|fix|update|append|apply|commit|edit|run|push|save|merge"
@@ -42,7 +41,8 @@ class _Exposure(NamedTuple):
 
 def exposed_steps(revision: Revision, case: Case) -> Iterator[Finding]:
     exposures = [*_exposures(revision)]
-    is_offline = revision.host in _OFFLINE_WHEN_READ_ONLY
+    # Such a host takes the web from a step along with its shell.
+    is_offline = not getattr(HOSTS[revision.host], "read_only_keeps_web", True)
     needs_shell = {x.path[0].id for x in exposures if x.reading.needs_shell or is_offline}
     for alike in grouped(exposures, lambda x: x.cause).values():
         first = alike[0]
