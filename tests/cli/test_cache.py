@@ -480,3 +480,14 @@ def test_an_edited_preset_is_seen_in_a_checkout(governed, tmp_path):
     preset = checkout / "policies/baseline.toml"
     preset.write_text(preset.read_text().replace('"every-revision"', '"expansions"'))
     assert shown() == "expansions"
+
+
+def test_only_entries_that_can_be_loaded_again_leave_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    own = store.Cache()
+    stored, held = own.remembered("a", b"", lambda: [1]), own.held("b", b"", lambda: [2])
+    own.unload_above(1000)
+    assert own.recall("a", b"") is stored
+    own.unload_above(0)
+    assert own.recall("a", b"") == stored and own.recall("a", b"") is not stored
+    assert own.recall("b", b"") is held

@@ -102,6 +102,9 @@ class Cache:
         self.computed = 0
         """How many results it has had to work out."""
         self._memory: Entries = {}
+        self._on_disk: set[tuple[str, bytes]] = set()
+        """The entries in memory that can be loaded again."""
+        self._bytes_on_disk = 0
         self._room: dict[Path, int] = {}
         """The bytes left in each shard that it has written to."""
         self._folder: Path | None = _users_folder()
@@ -168,6 +171,7 @@ class Cache:
                 seal, body = file.read(4), file.read()
                 if seal == _seal(path, body):
                     self._memory[kind, content] = _Records(io.BytesIO(body)).load()
+                    self._note_on_disk(kind, content, body)
         return self._memory.get((kind, content))
 
     def keep(self, kind: str, content: bytes, result: object) -> None:
@@ -179,6 +183,17 @@ class Cache:
                 if len(data) <= _SHARD_BYTES // 2:
                     self._make_room(Path(path).parent, len(data))
                     write_atomically(Path(path), data, 0o600, durable=False)
+                    self._note_on_disk(kind, content, body)
+
+    def _note_on_disk(self, kind: str, content: bytes, body: bytes) -> None:
+        self._on_disk.add((kind, content))
+        self._bytes_on_disk += len(content) + len(body)
+
+    def unload_above(self, size: int) -> None:
+        """For a long job: once the entries in memory are larger on disk than this, drop them."""
+        if self._bytes_on_disk > size:
+            self._memory = {x: y for x, y in self._memory.items() if x not in self._on_disk}
+            self._on_disk, self._bytes_on_disk = set(), 0
 
     def hand_over(self) -> Entries:
         """In a worker: what it has learnt since the last call, for `take_over` in its parent."""

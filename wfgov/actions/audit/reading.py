@@ -17,6 +17,7 @@ from wfgov.actions.audit.walk import (
     linked,
     parents_in,
 )
+from wfgov.model.permissions import Permissions
 from wfgov.policy.model import Policy
 from wfgov.policy.situation import included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
@@ -37,6 +38,8 @@ class Reading(NamedTuple):
 
 
 _NOTHING = Reading({}, {})
+_IN_MEMORY = 4 << 20
+"""The cache's bytes that stay loaded. A long history has more revisions than fit in memory."""
 
 
 class _Known(NamedTuple):
@@ -68,8 +71,9 @@ class Reader:
         self._source, self._settings = source, settings
         self._key = repr((source.identity, self._patterns(None))).encode()
         self._walker = Walker(source.git)
-        self._revisions: dict[str, Revision] = {}
-        self._latest: dict[Key, Revision] = {}
+        self._kept: set[str] = set()
+        self._latest: dict[Key, tuple[str, Lazy[Permissions]]] = {}
+        """For each workflow: the fingerprint and the deciders of the revision last kept."""
         self._first_seen: dict[str, tuple[str, Key]] = {}
         self.snapshot = lru_cache(maxsize=2)(self._snapshot)
 
@@ -114,16 +118,20 @@ class Reader:
         return found
 
     def revision(self, mark: str) -> Revision:
-        if mark not in self._revisions:
-            commit, key = self._first_seen[mark]
-            afresh = Lazy(lambda: self._analyse(self.snapshot(commit))[0][key])
-            kept = cache.remembered(
-                "audit-revision", self._key + mark.encode(), lambda: _to_keep(afresh.value)
-            )
-            self._revisions[mark] = kept._replace(decided=Lazy(lambda: afresh.value.decided.value))
-        return self._revisions[mark]
+        cache.current().unload_above(_IN_MEMORY)
+        commit, key = self._first_seen[mark]
+        afresh = Lazy(lambda: self._analyse(self.snapshot(commit))[0][key])
+        kept = cache.remembered(
+            "audit-revision", self._key + mark.encode(), lambda: _to_keep(afresh.value)
+        )
+        decided = Lazy(lambda: afresh.value.decided.value)
+        return kept._replace(decided=Lazy(lambda: self._decided(mark, decided)))
+
+    def _decided(self, mark: str, decided: Lazy[Permissions]) -> Permissions:
+        return cache.remembered("audit-decided", self._key + mark.encode(), lambda: decided.value)
 
     def _read(self, tree: Tree) -> Reading:
+        cache.current().unload_above(_IN_MEMORY)
         snapshot = Snapshot(tree)
         revisions, faulty = self._analyse(snapshot)
         include, pins = self._patterns(snapshot)
@@ -137,14 +145,14 @@ class Reader:
 
     def _keep(self, key: Key, revision: Revision) -> str:
         mark = _fingerprint(revision)
-        if mark not in self._revisions:
-            kept = _to_keep(revision)
-            cache.current().keep("audit-revision", self._key + mark.encode(), kept)
-            self._revisions[mark] = kept._replace(decided=revision.decided)
+        if mark not in self._kept:
+            self._kept.add(mark)
+            cache.current().keep("audit-revision", self._key + mark.encode(), _to_keep(revision))
             if earlier := self._latest.get(key):
                 # The two will be compared. Now the script is still parsed, and its tree can go.
-                _ = revision.decided.value, earlier.decided.value
-            self._latest[key] = self._revisions[mark]
+                self._decided(mark, revision.decided)
+                self._decided(*earlier)
+            self._latest[key] = mark, revision.decided
         return mark
 
     def _patterns(self, snapshot: Snapshot | None) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,7 @@ class Entry:
 
     node: Node
     fingerprint: str
-    revision: Revision
+    load: Callable[[str], Revision]
     previous: Entry | None
     approvers: set[str] = field(default_factory=set)
     own_approvers: set[str] = field(default_factory=set)
@@ -42,6 +43,10 @@ class Entry:
     """From when until when it stood on the main line unapproved or revoked."""
     merged_unsigned: bool = False
     review: AuditedReview | None = None
+
+    @property
+    def revision(self) -> Revision:
+        return self.load(self.fingerprint)
 
     def settle(self, time: int) -> None:
         if self.unapproved and self.unapproved[-1][1] is None:
@@ -84,7 +89,7 @@ class Timeline:
             if (source := next(same, None)) is not None:
                 found[key] = self._last[source][key]
             else:
-                found[key] = Entry(node, mark, self._states.reader.revision(mark), last.get(key))
+                found[key] = Entry(node, mark, self._states.reader.revision, last.get(key))
                 self.entries.setdefault(key, []).append(found[key])
         for key, (path, reason) in reading.broken.items():
             if all(key not in x.broken for x in earlier):
