@@ -155,7 +155,7 @@ def state():
     handlers = [signal.getsignal(x) for x in (signal.SIGINT, signal.SIGPIPE, signal.SIGTERM)]
     return (os.getcwd(), dict(os.environ), sys.getrecursionlimit(), gc.get_threshold(), handlers,
             sys.stdout.encoding, threading.active_count(), os.listdir("/dev/fd"), sys.path[:],
-            logging.root.handlers[:])
+            logging.root.handlers[:], gc.isenabled())
 before = state()
 for call in api.resolve, api.analyse, api.diff, api.check:
     call(sys.argv[1])

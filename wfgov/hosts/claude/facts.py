@@ -47,6 +47,6 @@ def decided_facts(content: bytes) -> Facts | Fault:
         from wfgov.hosts.scripts.deciding import decided
 
         facts = script_facts(content)
-        return facts if isinstance(facts, Fault) else decided(facts, slicer_of(content))
+        return facts if isinstance(facts, Fault) else decided(facts, lambda: slicer_of(content))
 
     return remembered("claude-decided", content, decide)

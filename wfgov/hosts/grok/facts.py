@@ -37,6 +37,6 @@ def decided_facts(content: bytes) -> Facts | Fault:
         from wfgov.hosts.scripts.deciding import decided
 
         facts = script_facts(content)
-        return facts if isinstance(facts, Fault) else decided(facts, slicer_of(content))
+        return facts if isinstance(facts, Fault) else decided(facts, lambda: slicer_of(content))
 
     return remembered("grok-decided", content, decide)

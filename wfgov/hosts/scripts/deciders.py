@@ -74,6 +74,9 @@ class Slicer:
         # Steps share most of their deciders, and the cache stores an object only once.
         self._decider = cache(lambda x: Decider(x.digest, spot(x.pos), x.texts))
 
+    def close(self) -> None:
+        self._graph.close()
+
     @cached_property
     def _walk(self) -> Operations | None:
         """The walk over the script; None if the IR lacks some of it, or it is too complex."""

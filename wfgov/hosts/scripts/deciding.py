@@ -5,7 +5,9 @@ They cost as much as the rest of an analysis, and only a comparison or an approv
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+import gc
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import closing
 
 from wfgov.hosts.scripts.deciders import Slicer
 from wfgov.hosts.scripts.facts import Ending, Facts, Nested, Step
@@ -15,8 +17,20 @@ from wfgov.model.permissions.wording import gist, gists, is_telling, may_be_any,
 _EACH_ONCE = (Shortfall.EACH_ONCE.decider,)
 
 
-def decided(facts: Facts, slicer: Slicer) -> Facts:
-    script = _Script(facts, slicer)
+def decided(facts: Facts, slicer_of: Callable[[], Slicer]) -> Facts:
+    # The slicer's graph is full of cycles. A collection meanwhile would go over it in vain, and
+    # then keep it among the old objects, which are seldom looked at again.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with closing(slicer_of()) as slicer:
+            return _with_deciders(facts, _Script(facts, slicer))
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _with_deciders(facts: Facts, script: _Script) -> Facts:
     return facts._replace(steps=script.steps(), nested=tuple(map(script.nested, facts.nested)))
 
 

@@ -188,6 +188,7 @@ class Graph:
         self._left = steps
         self._tasks: deque[tuple[Callable[[Thing], None], Thing]] = deque()
         self._arrivals: deque[tuple[list[Point], Thing]] = deque()
+        self._points: list[Point] = []
         self.everything = self.point(None)
         """What reaches this is decided by the whole script."""
 
@@ -211,7 +212,15 @@ class Graph:
 
     def point(self, owner: Routine | None, *data: Point, piece: Piece | None = None) -> Point:
         self._left -= 1  # The next `spend` tells.
-        return Point(owner, piece, list(data), self._left)
+        self._points.append(point := Point(owner, piece, list(data), self._left))
+        return point
+
+    def close(self) -> None:
+        """Cut the edges. That frees them sooner and more cheaply than the collector of cycles."""
+        for x in self._points:
+            del x.data, x.tests, x.callers, x.callees, x.later, x.owner, x.piece
+            del x.objects, x.copies, x.watchers, x.derived
+        self._points.clear()
 
     def holding(self, owner: Routine | None, thing: Thing, *data: Point) -> Point:
         point = self.point(owner, *data)
