@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import edits
 from tests.support.answers import timeless
-from tests.support.scenario import POLICY, ROOT, definition, offline, script, step
+from tests.support.scenario import POLICY, ROOT, definition, js, offline, script, step
 from wfgov.policy.check import advice_on
 from wfgov.policy.situation import Case, Situation
 from wfgov.policy.snapshot import Snapshot
@@ -47,7 +47,8 @@ def reused(snapshot, pins=()):
     with patch.object(snapshot, "revision_of", wraps=snapshot.revision_of) as reading:
         found = snapshot.revisions(pins)[0].values()
     read = {call.args[0].path for call in reading.call_args_list}
-    assert everything(snapshot, pins) == everything(Snapshot(snapshot.tree), pins)
+    fresh = Snapshot(snapshot.tree).including(snapshot.included)
+    assert everything(snapshot, pins) == everything(fresh, pins)
     return sum(x.path not in read for x in found)
 
 
@@ -140,6 +141,15 @@ def test_recalled_advice_follows_the_title_and_the_files(repo, compare):
         edits.VERSIONS["tools/loose.js"][0].replace("child", "review"),
     )
     compare()
+
+
+def test_a_recalled_workflow_has_the_children_that_the_policy_includes(repo, compare):
+    repo.write(".claude/workflows/a.js", js('await workflow({scriptPath: "lib/child.js"})', "a"))
+    repo.write("lib/child.js", js('await agent("Do.")', "child"))
+    for patterns in ("", '"lib/*.js"', '"other/*.js"', '"lib/*.js"'):
+        repo.policy(top=f"include = [{patterns}]")
+        repo.commit()
+        compare()
 
 
 def _skill(matter, text="Do it."):

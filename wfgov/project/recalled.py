@@ -103,7 +103,8 @@ class RecalledSnapshot(Snapshot):
         self, candidates: list[Candidate], pins: tuple[str, ...]
     ) -> list[Revision | Fault]:
         source, traced = self._source, self._traced
-        pinned = hashlib.sha256(repr(self.matching(pins)).encode()).digest()
+        # What the policy includes decides which of a revision's files are workflows too.
+        pinned = hashlib.sha256(repr((self.matching(pins), self.included)).encode()).digest()
         keys = {
             x: pinned + repr((x.host, x.name, x.path, source.content_id(x.file or ""))).encode()
             for x in candidates
