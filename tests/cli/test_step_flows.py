@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.scenario import js
 from tests.support.taskflows import approve, phase, save, script, use
 
 A, B = phase("a"), phase("b")
@@ -148,3 +149,12 @@ def test_an_approval_whose_files_are_gone_gives_no_new_flow(repo):
     shown = repo.sign("ana", "review").text
     assert "last approved" in shown.lower()
     assert "now takes" not in shown
+
+
+def test_a_step_with_very_many_sources_takes_from_every_step(repo):
+    calls = "".join(f'text += await agent("Part {n}.")\n' for n in range(101))
+    body = f'let text = ""\n{calls}await agent(text, {{label: "sum"}})\nawait agent("End.")'
+    repo.write(".claude/workflows/review.js", js(body))
+    assert [x["takes_from"] for x in repo.permissions()["grants"][-2:]] == [["*"], []]
+    assert "fed by every step" in repo.ok("show").out
+    assert "every step" in repo.ok("show", "--format", "mermaid").out

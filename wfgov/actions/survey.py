@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from wfgov.actions.digests import identity
 from wfgov.model.choices import Status
-from wfgov.model.permissions import CAPABILITIES, UNKNOWN_TEXT, Capability, Grant, Permissions
+from wfgov.model.permissions import (
+    CAPABILITIES,
+    EVERY_STEP,
+    UNKNOWN_TEXT,
+    Capability,
+    Grant,
+    Permissions,
+)
 from wfgov.model.permissions.masking import masked, masked_target
 from wfgov.model.permissions.wording import shortened
 from wfgov.model.quoting import masked_line
@@ -23,6 +30,8 @@ from wfgov.workflows.revision import Revision
 _CAPTION = 80
 _READ = 1000
 """So much of a prompt is masked for a caption, lest the cut leave half a secret."""
+_MAX_SOURCES = 100
+"""Past this a step is said to take from every step, or the lists would grow quadratically."""
 
 
 class Survey(NamedTuple):
@@ -142,8 +151,13 @@ def _grant(grant: Grant) -> records.Grant:
         typed=any(setting.key in ("type", "definition") for setting in grant.settings),
         id=grant.id,
         takes_args=grant.takes_args,
-        takes_from=tuple(sorted(grant.takes_from)),
+        takes_from=_sources(grant),
     )
+
+
+def _sources(grant: Grant) -> tuple[str, ...]:
+    is_too_long = len(grant.takes_from) > _MAX_SOURCES
+    return (EVERY_STEP,) if is_too_long else tuple(sorted(grant.takes_from))
 
 
 def _in_order(capabilities: frozenset[str]) -> tuple[Capability, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from wfgov.model.permissions import EVERY_STEP
 from wfgov.model.permissions.wording import listed, shortened
 from wfgov.model.results.analysis import Grant
 from wfgov.support.grouping import grouped
@@ -38,15 +39,16 @@ def feeds(grants: Sequence[Grant]) -> Iterator[str]:
         for phase, members in grouped(grants, lambda x: x.phase).items()
         if phase
     }
-    above: set[str] = set()
+    everyone, above = set(called), set[str]()
     for grant in grants:
-        left = set(grant.takes_from)
+        left = set(called if EVERY_STEP in grant.takes_from else grant.takes_from)
         words = ["the arguments"] * grant.takes_args
-        for name, ids in {"every step": set(called), "every step above": above, **groups}.items():
+        for name, ids in {"every step": everyone, "every step above": above, **groups}.items():
             if len(ids) >= _MANY and ids <= left:
                 words.append(name)
                 left -= ids
-        words += dict.fromkeys(called[x] for x in called if x in left and x != grant.id)
+        if left:
+            words += dict.fromkeys(called[x] for x in called if x in left and x != grant.id)
         words += ["its own answers"] * (grant.id in left)
         yield f"fed by {listed(words)}" if words else ""
         above.add(grant.id)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from wfgov.model.permissions import EVERYDAY, ordered, total
+from wfgov.model.permissions import EVERY_STEP, EVERYDAY, ordered, total
 from wfgov.model.permissions.wording import beyond, counted, listed, shortened
 from wfgov.model.results.analysis import Grant, Permissions
 from wfgov.report.feeds import names
@@ -100,9 +100,10 @@ class _Chart:
         self.phases = grouped(self.boxes, lambda x: _phase(self.boxes[x]))
         self.names = names(grants)
         self.common = EVERYDAY.intersection(*(x.capabilities for x in grants))
-        node_of = {grant.id: node for node, box in self.boxes.items() for grant in box}
+        nodes_of = {grant.id: [node] for node, box in self.boxes.items() for grant in box}
+        nodes_of[EVERY_STEP] = [*self.boxes]
         self.sources = {
-            node: {node_of[x] for grant in box for x in grant.takes_from}
+            node: {y for grant in box for x in grant.takes_from for y in nodes_of[x]}
             for node, box in self.boxes.items()
         }
         self.flows = set(self._flows())

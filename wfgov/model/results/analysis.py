@@ -62,7 +62,7 @@ class Grant(Record):
     takes_args: bool
     """Whether the workflow's arguments may be part of its prompt."""
     takes_from: tuple[str, ...]
-    """The ids of the steps whose answers may be part of its prompt."""
+    """The ids of the steps whose answers may be part of its prompt, or `*` for every step."""
 
 
 @dataclass(frozen=True, kw_only=True)
