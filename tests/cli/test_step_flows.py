@@ -157,4 +157,4 @@ def test_a_step_with_very_many_sources_takes_from_every_step(repo):
     repo.write(".claude/workflows/review.js", js(body))
     assert [x["takes_from"] for x in repo.permissions()["grants"][-2:]] == [["*"], []]
     assert "fed by every step" in repo.ok("show").out
-    assert "every step" in repo.ok("show", "--format", "mermaid").out
+    assert "n1-->n2" in repo.ok("show", "--format", "mermaid").out
