@@ -23,6 +23,7 @@ from wfgov.policy.situation import included_by, pins_of, policies_of
 from wfgov.policy.snapshot import Snapshot
 from wfgov.support import cache
 from wfgov.support.lazy import Lazy
+from wfgov.support.packed import Packed
 from wfgov.tree import Tree
 from wfgov.tree.following import Changes
 from wfgov.tree.stored import StoredTree
@@ -71,9 +72,11 @@ class Reader:
         self._source, self._settings = source, settings
         self._key = repr((source.identity, self._patterns(None))).encode()
         self._walker = Walker(source.git)
-        self._kept: set[str] = set()
-        self._latest: dict[Key, tuple[str, Lazy[Permissions]]] = {}
-        """For each workflow: the fingerprint and the deciders of the revision last kept."""
+        self._kept, self._decided = Packed[Revision](), Packed[Permissions]()
+        """By fingerprint: the revisions that this run has read, and their deciders."""
+        self._known: set[Key] = set()
+        self._undecided: dict[Key, tuple[str, Lazy[Permissions]]] = {}
+        """The last tree's workflows that have had only one revision, whose deciders can wait."""
         self._first_seen: dict[str, tuple[str, Key]] = {}
         self.snapshot = lru_cache(maxsize=2)(self._snapshot)
 
@@ -122,13 +125,12 @@ class Reader:
         commit, key = self._first_seen[mark]
         afresh = Lazy(lambda: self._analyse(self.snapshot(commit))[0][key])
         kept = cache.remembered(
-            "audit-revision", self._key + mark.encode(), lambda: _to_keep(afresh.value)
+            "audit-revision",
+            self._key + mark.encode(),
+            lambda: self._kept.get(mark) or _to_keep(afresh.value),
         )
-        decided = Lazy(lambda: afresh.value.decided.value)
-        return kept._replace(decided=Lazy(lambda: self._decided(mark, decided)))
-
-    def _decided(self, mark: str, decided: Lazy[Permissions]) -> Permissions:
-        return cache.remembered("audit-decided", self._key + mark.encode(), lambda: decided.value)
+        decided = Lazy(lambda: self._decided.get(mark) or afresh.value.decided.value)
+        return kept._replace(decided=decided)
 
     def _read(self, tree: Tree) -> Reading:
         cache.current().unload_above(_IN_MEMORY)
@@ -136,6 +138,7 @@ class Reader:
         revisions, faulty = self._analyse(snapshot)
         include, pins = self._patterns(snapshot)
         self._walker.patterns = *include, *pins
+        self._undecided = {key: x for key, x in self._undecided.items() if key in revisions}
         broken = {
             key: (x.path or "", x.fault.reason)
             for x in faulty
@@ -146,13 +149,18 @@ class Reader:
     def _keep(self, key: Key, revision: Revision) -> str:
         mark = _fingerprint(revision)
         if mark not in self._kept:
-            self._kept.add(mark)
-            cache.current().keep("audit-revision", self._key + mark.encode(), _to_keep(revision))
-            if earlier := self._latest.get(key):
-                # The two will be compared. Now the script is still parsed, and its tree can go.
-                self._decided(mark, revision.decided)
-                self._decided(*earlier)
-            self._latest[key] = mark, revision.decided
+            kept = _to_keep(revision)
+            self._kept.put(mark, kept)
+            cache.current().keep("audit-revision", self._key + mark.encode(), kept)
+            if key in self._known:
+                # It will be compared. Now the script is still parsed, and its tree can go.
+                self._decided.put(mark, revision.decided.value)
+                if key in self._undecided:
+                    first, decided = self._undecided.pop(key)
+                    self._decided.put(first, decided.value)
+            else:
+                self._known.add(key)
+                self._undecided[key] = mark, revision.decided
         return mark
 
     def _patterns(self, snapshot: Snapshot | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
