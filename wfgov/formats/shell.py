@@ -6,6 +6,8 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from wfgov.formats.chunks import ending_at
+
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
@@ -74,7 +76,7 @@ def parse(text: str) -> Script:
         # While it recovers from an error, the grammar may scan the same text again and again.
         nonlocal reads_left
         reads_left -= 1
-        return source[at : at + _CHUNK] if reads_left > 0 else b""
+        return source[at : at + _CHUNK] if reads_left > 0 else ending_at(source, at)
 
     _parser().parse(read)
     # Only a tree that is parsed from bytes holds its nodes' texts.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import tree_sitter_javascript
 from tree_sitter import Language, LogType, Node, Parser, Point
 
+from wfgov.formats.chunks import ending_at
 from wfgov.formats.source import ParseError
 from wfgov.lang.javascript.grammar.expressions import Shape
 from wfgov.lang.javascript.grammar.statements import Script
@@ -139,7 +140,7 @@ def _logged_error(line: bytes) -> int | None:
             errors.append(int(last_step.rpartition("col:")[2]))
 
     def read(offset: int, _point: Point) -> bytes:
-        return b"" if errors else line[offset : offset + _CHUNK]
+        return ending_at(line, offset) if errors else line[offset : offset + _CHUNK]
 
     Parser(_language(), logger=log).parse(read)
     return errors[0] if errors else None
